@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace outcore {
+
+enum class ErrorKind {
+  failed,       ///< The run could not finish: a singular matrix, a full disk.
+  bad_input,    ///< A file, an option or a graph is wrong.
+  budget,       ///< A memory budget is too small. The error is a `BudgetError`.
+  interrupted,  ///< `Options::stop` was raised.
+};
+
+/// Every failure that outcore reports. An exception thrown by a kernel passes through unchanged.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+/// Thrown before any work, with the smallest budgets that would do.
+class BudgetError : public Error {
+ public:
+  BudgetError(const std::string& message, std::uint64_t least_memory,
+              std::uint64_t least_device_memory)
+      : Error(ErrorKind::budget, message),
+        least_memory_(least_memory),
+        least_device_memory_(least_device_memory) {}
+
+  std::uint64_t least_memory() const { return least_memory_; }
+  /// Zero when no device is in use.
+  std::uint64_t least_device_memory() const { return least_device_memory_; }
+
+ private:
+  std::uint64_t least_memory_;
+  std::uint64_t least_device_memory_;
+};
+
+}  // namespace outcore

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <complex>
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "outcore/matrix.h"
+
+namespace outcore {
+
+enum class Precision { float32, float64 };
+
+/// The four element types that files are loaded into and saved from.
+enum class Scalar { float32, float64, complex64, complex128 };
+
+template <class T>
+constexpr Scalar scalar_of() {
+  if constexpr (std::is_same_v<T, float>) {
+    return Scalar::float32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return Scalar::float64;
+  } else if constexpr (std::is_same_v<T, std::complex<float>>) {
+    return Scalar::complex64;
+  } else {
+    static_assert(std::is_same_v<T, std::complex<double>>, "not an element type of files");
+    return Scalar::complex128;
+  }
+}
+
+/// Calls `function(T{})` with the type that `scalar` names.
+template <class Function>
+auto with_scalar(Scalar scalar, const Function& function) {
+  if (scalar == Scalar::float32) return function(float{});
+  if (scalar == Scalar::float64) return function(double{});
+  if (scalar == Scalar::complex64) return function(std::complex<float>{});
+  return function(std::complex<double>{});
+}
+
+namespace detail {
+struct Input;
+}
+
+/// An open `.npy` or Matrix Market file, from `Runtime::open`. Only its header has been read.
+class MatrixFile {
+ public:
+  const std::filesystem::path& path() const;
+  /// A one-dimensional array counts as a column.
+  Extent size() const;
+  /// 1 or 2.
+  int dimensions() const;
+  /// The same one-dimensional file, counted as a row.
+  MatrixFile as_row() const;
+
+  /// Whether the header itself says that the matrix equals its conjugate transpose.
+  bool declared_hermitian() const;
+  /// The leading `side` by `side` elements, row by row. A text file is read through for them.
+  std::vector<std::complex<double>> corner(Index side) const;
+
+  /// The type in which to compute with all of `files`: NumPy's promotion, and double precision
+  /// where all hold integers.
+  static Scalar common_scalar(const std::vector<MatrixFile>& files);
+
+ private:
+  friend class Graph;
+  friend class Runtime;
+  explicit MatrixFile(std::shared_ptr<const detail::Input> input) : input_(std::move(input)) {}
+
+  std::shared_ptr<const detail::Input> input_;
+};
+
+}  // namespace outcore

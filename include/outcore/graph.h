@@ -1,0 +1,245 @@
+/// A serial program of tasks over blocks, and its plan.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <new>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "outcore/file.h"
+#include "outcore/kernel.h"
+#include "outcore/matrix.h"
+#include "outcore/runtime.h"
+
+namespace outcore {
+
+namespace detail {
+class Recorder;
+class Schedule;
+enum class Place : std::uint8_t { cpu, io, cuda };
+inline constexpr std::size_t max_arguments = 16;
+}  // namespace detail
+
+/// A graph with its order and placement fixed, and its moves checked by the verifier.
+class Plan {
+ public:
+  /// What running it will cost.
+  const Statistics& statistics() const;
+
+  /// Runs the graph and publishes the files that it saves. A plan may be run again.
+  ///
+  /// The first exception, from a kernel or from the engine, cancels the rest and is thrown from
+  /// here. Then no file is published, and the runtime's matrices have lost their contents: a later
+  /// graph must write a block before it reads it.
+  void run();
+
+ private:
+  friend class Graph;
+  explicit Plan(std::shared_ptr<detail::Schedule> schedule) : schedule_(std::move(schedule)) {}
+
+  std::shared_ptr<detail::Schedule> schedule_;
+};
+
+/// What a graph asks of the budgets, from `Graph::measure`.
+struct Needs {
+  std::uint64_t least_memory = 0;
+  std::uint64_t least_device_memory = 0;
+  bool fits_devices = true;
+  bool fits = false;            ///< Whether all the runtime's budgets suffice. If they do:
+  std::uint64_t host_room = 0;  ///< the host memory left for blocks,
+  std::uint64_t task_room = 0;  ///< and the room in the smallest memory that runs tasks.
+};
+
+template <class... Parameters>
+class Task;
+
+/// Records tasks. The result of running them is that of running them one by one, in this order.
+class Graph {
+ public:
+  explicit Graph(Runtime& runtime);
+
+  /// Counts the graph that `build` records, without storing it. This is how a workload compares
+  /// tile sizes.
+  static Needs measure(Runtime& runtime, const std::function<void(Graph&)>& build);
+  /// Throws the `BudgetError` that says what `needs` lacks, with `advice` at its end.
+  [[noreturn]] static void refuse(Runtime& runtime, const Needs& needs,
+                                  std::string_view advice = {});
+
+  /// Adds a task with one `read`, `write`, `update` or `scratch` for each parameter of its kernels.
+  /// A block that it changes may be named only once.
+  template <class... Parameters, class... Targets>
+  Task<Parameters...> task(std::string_view name,
+                           const detail::Access<Parameters, Targets>&... accesses) {
+    static_assert(sizeof...(accesses) <= detail::max_arguments, "pass a list of blocks instead");
+    begin_task(name);
+    (add_argument(accesses.mode, accesses.target), ...);
+    return {*this, end_task()};
+  }
+
+  /// Adds the tasks that fill `matrix` from `file`, which has the same size. NaN and infinity are
+  /// errors. `each(i, j)` is called for every tile in the order of the file: tasks that it adds use
+  /// the tile while it is still in memory.
+  template <class T>
+  void load(const MatrixFile& file, const Matrix<T>& matrix,
+            const std::function<void(Index, Index)>& each = {}) {
+    load(file, *matrix.array_, scalar_of<T>(), each);
+  }
+
+  /// Adds the tasks that write `matrix` to a `.npy`, `.mtx` or `.mtx.gz` file. The file appears
+  /// whole when the run has succeeded. `dimensions` below 2 stores a single row or column as a
+  /// vector, or a single element as a scalar, where the format has them.
+  template <class T>
+  void save(const Matrix<T>& matrix, const std::filesystem::path& path, int dimensions = 2) {
+    save(*matrix.array_, scalar_of<T>(), path, dimensions);
+  }
+
+  /// Adds a task that copies a block to `destination`, which must outlive the run.
+  template <class T>
+  void fetch(Block<T> block, T* destination) {
+    task("fetch", read(block)).cpu([destination](View<const T> source) {
+      std::copy_n(source.data, source.rows * source.cols, destination);
+    });
+  }
+
+  /// Says that nothing needs `matrix` after this graph: each block is dropped at its last use, and
+  /// holds zeros afterwards.
+  template <class T>
+  void discard(const Matrix<T>& matrix) {
+    discard(*matrix.array_);
+  }
+
+  /// Starts a new loop nest. The planner orders each phase on its own, and progress reports name
+  /// it. It is no barrier: tasks of neighbouring phases overlap where their blocks allow.
+  void phase(std::string_view name);
+
+  /// Counts memory that the kernels' libraries keep for each worker, such as BLAS buffers.
+  void reserve_per_worker(std::uint64_t bytes);
+
+  /// Ends the recording. Throws `BudgetError` if the budgets are too small.
+  Plan plan();
+
+ private:
+  template <class...>
+  friend class Task;
+
+  explicit Graph(std::shared_ptr<detail::Recorder> recorder) : recorder_(std::move(recorder)) {}
+
+  void begin_task(std::string_view name);
+  void add_block(detail::Mode mode, const detail::BlockRef& block);
+  void end_argument();
+  void add_argument(detail::Mode mode, Index workspace_bytes);
+  void add_argument(detail::Mode mode, const detail::BlockRef& block) {
+    add_block(mode, block);
+    end_argument();
+  }
+  template <class T>
+  void add_argument(detail::Mode mode, const std::vector<Block<T>>& blocks) {
+    for (const Block<T>& block : blocks) add_block(mode, block);
+    end_argument();
+  }
+  std::size_t end_task();
+
+  void set_flops(std::size_t task, double flops);
+  void set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_t written_bytes);
+  /// Notes that the task can run at `place`. Returns storage for its kernel, or null if none is
+  /// needed.
+  void* offer(std::size_t task, detail::Place place, std::size_t bytes, std::size_t alignment);
+  void attach(std::size_t task, detail::Place place, detail::Kernel* kernel,
+              void (*destroy)(detail::Kernel*));
+  detail::NamedKernel find_kernel(std::string_view name);
+
+  void load(const MatrixFile& file, detail::Array& array, Scalar scalar,
+            const std::function<void(Index, Index)>& each);
+  void save(detail::Array& array, Scalar scalar, const std::filesystem::path& path, int dimensions);
+  void discard(detail::Array& array);
+
+  std::shared_ptr<detail::Recorder> recorder_;
+};
+
+/// Gives a task its cost and its kernels. With a CPU kernel and a CUDA one, it runs on a device
+/// when there is one; with a single kernel, only on that kind of processor.
+template <class... Parameters>
+class Task {
+ public:
+  Task& flops(double count) {
+    graph_->set_flops(index_, count);
+    return *this;
+  }
+
+  /// `kernel(views...)` runs on one CPU worker.
+  template <class Function>
+  Task& cpu(Function kernel) {
+    return attach(detail::Place::cpu, plain(std::move(kernel)));
+  }
+
+  /// `kernel(Workers&, views...)` runs on a CPU worker and may borrow the others.
+  template <class Function>
+  Task& parallel(Function kernel) {
+    return attach(detail::Place::cpu, [kernel = std::move(kernel)](const detail::Call& call) {
+      detail::invoke<Parameters...>([&](auto... views) { kernel(*call.workers, views...); }, call);
+    });
+  }
+
+  /// `kernel(views...)` runs beside the workers, so it may wait for a file. The planner delays one
+  /// that only produces blocks until they are wanted, and hastens one that consumes them. The byte
+  /// counts go into the planned traffic.
+  template <class Function>
+  Task& io(Function kernel, std::uint64_t read_bytes = 0, std::uint64_t written_bytes = 0) {
+    graph_->set_traffic(index_, read_bytes, written_bytes);
+    return attach(detail::Place::io, plain(std::move(kernel)));
+  }
+
+  /// `kernel(Stream, views...)` queues work on the stream. The views point to device memory.
+  template <class Function>
+  Task& cuda(Function kernel) {
+    return attach(detail::Place::cuda, [kernel = std::move(kernel)](const detail::Call& call) {
+      detail::invoke<Parameters...>([&](auto... views) { kernel(call.stream, views...); }, call);
+    });
+  }
+
+  /// A kernel of the CUDA plug-in. Built-in workloads use this, so that they link no CUDA.
+  template <class Arguments>
+  Task& cuda(std::string_view name, const Arguments& arguments) {
+    static_assert(std::is_trivially_copyable_v<Arguments>);
+    return attach(detail::Place::cuda, [kernel = graph_->find_kernel(name), arguments](
+                                           const detail::Call& call) { kernel(&arguments, call); });
+  }
+
+ private:
+  friend class Graph;
+  Task(Graph& graph, std::size_t index) : graph_(&graph), index_(index) {}
+
+  template <class Function>
+  static auto plain(Function kernel) {
+    return [kernel = std::move(kernel)](const detail::Call& call) {
+      detail::invoke<Parameters...>(kernel, call);
+    };
+  }
+
+  template <class Body>
+  Task& attach(detail::Place place, Body body) {
+    struct Stored : detail::Kernel {
+      Body body;
+    };
+    void* storage = graph_->offer(index_, place, sizeof(Stored), alignof(Stored));
+    if (storage == nullptr) return *this;
+    const auto run = [](const detail::Kernel& self, const detail::Call& call) {
+      static_cast<const Stored&>(self).body(call);
+    };
+    void (*destroy)(detail::Kernel*) = nullptr;
+    if constexpr (!std::is_trivially_destructible_v<Body>) {
+      destroy = [](detail::Kernel* self) { static_cast<Stored*>(self)->~Stored(); };
+    }
+    graph_->attach(index_, place, new (storage) Stored{{run}, std::move(body)}, destroy);
+    return *this;
+  }
+
+  Graph* graph_;
+  std::size_t index_;
+};
+
+}  // namespace outcore

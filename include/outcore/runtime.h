@@ -1,0 +1,112 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "outcore/file.h"
+#include "outcore/matrix.h"
+
+namespace outcore {
+
+std::string_view version();
+
+/// Reads `512M`, `1.5G`, `2GiB` or `2gb`. Units are powers of 1024; a bare number is bytes.
+std::uint64_t parse_size(std::string_view text);
+/// Writes a size for people, as in `1.5 GiB`.
+std::string format_size(std::uint64_t bytes);
+
+struct Progress {
+  std::string_view phase;
+  double fraction = 0;  ///< Of the running plan's estimated work.
+  double elapsed_seconds = 0;
+};
+
+struct Options {
+  /// Cap on resident memory. By default, most of what the process may use.
+  std::optional<std::uint64_t> memory = {};
+  /// Whether `memory` also covers what the process holds already, or only what outcore adds.
+  bool whole_process = false;
+  /// `auto`, `cpu`, `cuda`, `cuda:0,1` or `emulated:N`.
+  std::string device = "auto";
+  /// Cap on all that is taken on each device.
+  std::optional<std::uint64_t> device_memory = {};
+  /// By default `$TMPDIR`, unless that is in RAM, else `/var/tmp`.
+  std::filesystem::path scratch = {};
+  /// The most CPU workers to use; 0 for the cores that the process may use.
+  int threads = 0;
+  /// Called about ten times a second, on the thread that runs a plan.
+  std::function<void(const Progress&)> progress = {};
+  /// Setting this flag, from any thread or a signal handler, ends the work with an `Error`.
+  const std::atomic<bool>* stop = nullptr;
+};
+
+/// Bytes moved. Disk traffic includes the input and output files.
+struct Traffic {
+  std::uint64_t disk_read = 0;
+  std::uint64_t disk_write = 0;
+  std::uint64_t to_device = 0;
+  std::uint64_t from_device = 0;
+  bool operator==(const Traffic&) const = default;
+};
+
+/// The cost of one plan, or the totals of a runtime.
+struct Statistics {
+  std::uint64_t tasks = 0;
+  Traffic traffic;
+  std::uint64_t scratch_bytes = 0;
+  /// Planned: an upper bound. Measured: the peak resident size of the process.
+  std::uint64_t peak_bytes = 0;
+  int workers = 0;
+  double plan_seconds = 0;
+  double stall_seconds = 0;  ///< How long the average worker had no task.
+  /// Set when a text file is read or written, whose traffic cannot be known ahead.
+  bool estimated = false;
+};
+
+namespace detail {
+struct Engine;
+}
+
+/// Owns the memories, the scratch space and the devices. Use a runtime, with its matrices and
+/// graphs, from one thread at a time.
+class Runtime {
+ public:
+  explicit Runtime(Options options = {});
+
+  /// Declares a matrix of zeros. It takes no space until a task uses it.
+  template <class T>
+  Matrix<T> matrix(Extent size, Extent tile) {
+    static_assert(std::is_trivially_copyable_v<T>, "blocks are moved as bytes");
+    const Tiling tiling{size, tile};
+    return {create(tiling, sizeof(T)), tiling};
+  }
+
+  /// Opens an input file and checks its header. No graph of this runtime will overwrite it.
+  MatrixFile open(const std::filesystem::path& path);
+
+  std::uint64_t budget() const;
+  int threads() const;
+  /// The number of real GPUs in use.
+  int gpus() const;
+
+  /// What has been measured so far.
+  Statistics statistics() const;
+
+  void warn(std::string message);
+  const std::vector<std::string>& warnings() const;
+
+ private:
+  friend struct detail::Engine;
+  std::shared_ptr<detail::Array> create(const Tiling& tiling, std::size_t element_bytes);
+
+  std::shared_ptr<detail::Engine> engine_;
+};
+
+}  // namespace outcore

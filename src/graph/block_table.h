@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "machine/machine.h"
+#include "outcore/matrix.h"
+
+namespace outcore {
+
+enum class BlockId : std::uint32_t {};
+
+struct ArrayShape {
+  Tiling tiling;
+  std::uint64_t element_bytes = 1;
+
+  std::uint64_t blocks() const {
+    const Extent grid = tiling.grid();
+    return static_cast<std::uint64_t>(grid.rows * grid.cols);
+  }
+  /// The space that a tile takes in any memory: whole pages, and at least one.
+  std::uint64_t bytes_of(Index i, Index j) const {
+    const Extent extent = tiling.extent_of(i, j);
+    const auto elements = static_cast<std::uint64_t>(extent.rows * extent.cols);
+    return round_up(std::max<std::uint64_t>(elements * element_bytes, 1), page_bytes);
+  }
+};
+
+struct BlockInfo {
+  std::uint64_t bytes;
+  std::uint32_t array;
+  std::uint32_t row;  ///< In the array's grid of tiles.
+  std::uint32_t col;
+  bool discarded;  ///< Nothing needs it after the graph.
+};
+
+/// Numbers the blocks of some arrays, array by array and row by row.
+class BlockTable {
+ public:
+  /// Returns the id of the array's first block.
+  BlockId add(const ArrayShape& shape) {
+    const auto first = static_cast<BlockId>(blocks_.size());
+    const Extent grid = shape.tiling.grid();
+    for (std::uint32_t i = 0; i < grid.rows; ++i) {
+      for (std::uint32_t j = 0; j < grid.cols; ++j) {
+        blocks_.push_back(
+            {shape.bytes_of(i, j), static_cast<std::uint32_t>(arrays_.size()), i, j, false});
+      }
+    }
+    arrays_.push_back(shape);
+    return first;
+  }
+
+  void discard(BlockId block) { blocks_[index(block)].discarded = true; }
+
+  std::size_t size() const { return blocks_.size(); }
+  const BlockInfo& operator[](BlockId block) const { return blocks_[index(block)]; }
+  const std::vector<ArrayShape>& arrays() const { return arrays_; }
+  const ArrayShape& array_of(BlockId block) const { return arrays_[(*this)[block].array]; }
+  Extent extent_of(BlockId block) const {
+    return array_of(block).tiling.extent_of((*this)[block].row, (*this)[block].col);
+  }
+
+ private:
+  std::vector<ArrayShape> arrays_;
+  std::vector<BlockInfo> blocks_;
+};
+
+}  // namespace outcore

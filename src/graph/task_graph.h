@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/block_table.h"
+
+namespace outcore {
+
+/// A task's position in the program.
+enum class TaskId : std::uint32_t {};
+
+using detail::Mode;
+
+constexpr bool needs_contents(Mode mode) { return mode == Mode::read || mode == Mode::update; }
+constexpr bool changes_contents(Mode mode) { return mode == Mode::write || mode == Mode::update; }
+
+/// A workspace is an operand too. Its block only gives a size, and orders no tasks.
+struct Operand {
+  BlockId block;
+  Mode mode;
+  std::uint8_t argument = 0;  ///< The kernel parameter that it belongs to.
+};
+
+struct TaskInfo {
+  const detail::Kernel* host_kernel = nullptr;
+  const detail::Kernel* cuda_kernel = nullptr;
+  std::uint32_t first_operand = 0;
+  std::uint32_t name = 0;
+  float work = 0;  ///< Flops; for an I/O task, bytes.
+  bool io = false;
+  bool runs_on_device = false;
+};
+
+/// The tasks from `begin` to `end` in the program.
+struct Phase {
+  std::string name;
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+};
+
+/// A serial program. Dependencies are not stored: they follow from the order of each block's
+/// accesses.
+class TaskGraph {
+ public:
+  BlockTable blocks;
+  std::vector<std::string> names;
+
+  TaskId add(TaskInfo task, std::span<const Operand> operands) {
+    task.first_operand = static_cast<std::uint32_t>(operands_.size());
+    operands_.insert(operands_.end(), operands.begin(), operands.end());
+    tasks_.push_back(task);
+    most_operands_ = std::max(most_operands_, operands.size());
+    return static_cast<TaskId>(phases_.back().end++);
+  }
+
+  void begin_phase(std::string name) {
+    const std::uint32_t end = phases_.back().end;
+    if (phases_.back().begin == end) phases_.pop_back();
+    phases_.push_back({std::move(name), end, end});
+  }
+
+  std::size_t size() const { return tasks_.size(); }
+  std::size_t operand_count() const { return operands_.size(); }
+  std::size_t most_operands() const { return most_operands_; }
+  const std::vector<Phase>& phases() const { return phases_; }
+  TaskInfo& operator[](TaskId task) { return tasks_[index(task)]; }
+  const TaskInfo& operator[](TaskId task) const { return tasks_[index(task)]; }
+
+  std::span<const Operand> operands(TaskId task) const {
+    const std::size_t next = index(task) + 1;
+    const std::size_t end = next < size() ? tasks_[next].first_operand : operands_.size();
+    return {operands_.data() + (*this)[task].first_operand, operands_.data() + end};
+  }
+
+ private:
+  std::vector<TaskInfo> tasks_;
+  std::vector<Operand> operands_;
+  std::vector<Phase> phases_{Phase{}};
+  std::size_t most_operands_ = 0;
+};
+
+}  // namespace outcore

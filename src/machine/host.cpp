@@ -1,0 +1,116 @@
+#include "machine/host.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <fstream>
+#include <limits>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "machine/machine.h"
+
+namespace outcore {
+namespace {
+
+namespace fs = std::filesystem;
+using Number = std::optional<std::uint64_t>;
+
+/// The number that `text` starts with; none for words such as "max", and for -1.
+Number leading_number(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  std::uint64_t value = 0;
+  const bool found = std::from_chars(text.begin(), text.end(), value).ec == std::errc{};
+  return found ? Number(value) : std::nullopt;
+}
+
+std::string first_line(const fs::path& path) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  return line;
+}
+
+/// A field of /proc/meminfo or /proc/self/status, in bytes.
+Number proc_field(const fs::path& path, std::string_view key) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with(key)) return leading_number(line.substr(key.size())).value_or(0) * kib;
+  }
+  return std::nullopt;
+}
+
+Number environment_number(const char* name) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing here sets it
+  return text != nullptr ? leading_number(text) : std::nullopt;
+}
+
+/// The folders of this process's cgroups and their ancestors: those of version 2, and those of
+/// `controller` in version 1.
+std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& controller) {
+  std::vector<fs::path> folders;
+  std::ifstream file(root / "proc/self/cgroup");
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t first = line.find(':') + 1;
+    const std::size_t second = line.find(':', first);
+    const std::string names = line.substr(first, second - first);
+    const bool listed = ("," + names + ",").find("," + controller + ",") != std::string::npos;
+    if (!names.empty() && !listed) continue;
+    folders.push_back(root / "sys/fs/cgroup" / names);
+    for (const fs::path& part : fs::path(line.substr(second + 1)).relative_path()) {
+      folders.push_back(folders.back() / part);
+    }
+  }
+  return folders;
+}
+
+}  // namespace
+
+std::uint64_t usable_memory(const fs::path& root) {
+  std::uint64_t least = proc_field(root / "proc/meminfo", "MemAvailable:").value_or(gib);
+  for (const fs::path& folder : cgroup_folders(root, "memory")) {
+    for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+      least = std::min(least, leading_number(first_line(folder / name)).value_or(least));
+    }
+  }
+  // Slurm counts in MiB, and 0 means the whole node.
+  const std::uint64_t per_node = environment_number("SLURM_MEM_PER_NODE").value_or(0);
+  const std::uint64_t per_cores = environment_number("SLURM_MEM_PER_CPU").value_or(0) *
+                                  environment_number("SLURM_CPUS_ON_NODE").value_or(1);
+  for (const std::uint64_t allocation : {per_node, per_cores}) {
+    if (allocation > 0) least = std::min(least, allocation * mib);
+  }
+  return least;
+}
+
+int usable_cores(const fs::path& root) {
+  cpu_set_t mask;
+  std::uint64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0
+                            ? static_cast<std::uint64_t>(CPU_COUNT(&mask))
+                            : std::thread::hardware_concurrency();
+  const auto limit = [&](Number quota, Number period) {
+    if (quota && period > 0U) cores = std::min(cores, (*quota + *period - 1) / *period);
+  };
+  for (const fs::path& folder : cgroup_folders(root, "cpu")) {
+    const std::string both = first_line(folder / "cpu.max");
+    limit(leading_number(both), leading_number(both.substr(both.find(' ') + 1)));
+    limit(leading_number(first_line(folder / "cpu.cfs_quota_us")),
+          leading_number(first_line(folder / "cpu.cfs_period_us")));
+  }
+  return std::max(1, static_cast<int>(cores));
+}
+
+std::uint64_t resident_bytes() { return proc_field("/proc/self/status", "VmRSS:").value_or(0); }
+
+std::uint64_t peak_resident_bytes() {
+  return proc_field("/proc/self/status", "VmHWM:").value_or(0);
+}
+
+bool huge_pages_everywhere() {
+  return first_line("/sys/kernel/mm/transparent_hugepage/enabled").starts_with("[always]");
+}
+
+}  // namespace outcore

@@ -1,0 +1,22 @@
+/// What Linux says about this process and its limits.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace outcore {
+
+/// The least of available RAM, the limits of the process's cgroups and Slurm's allocation. `root`
+/// is where `proc` and `sys` are found.
+std::uint64_t usable_memory(const std::filesystem::path& root = "/");
+
+/// The cores in the affinity mask, or fewer under a cgroup quota.
+int usable_cores(const std::filesystem::path& root = "/");
+
+std::uint64_t resident_bytes();
+std::uint64_t peak_resident_bytes();
+
+/// Whether the kernel gives huge pages to memory that did not ask for them.
+bool huge_pages_everywhere();
+
+}  // namespace outcore

@@ -1,0 +1,201 @@
+#include "plan/address_space.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace outcore {
+
+AddressSpace::AddressSpace(std::uint64_t capacity, std::uint64_t prefetch_bytes,
+                           bool avoid_eviction)
+    : prefetch_bytes_(prefetch_bytes), avoid_eviction_(avoid_eviction) {
+  slots_.emplace(0, Slot{.bytes = capacity});
+  holes_.emplace(capacity, 0);
+}
+
+void AddressSpace::adopt(BlockId block, std::uint64_t address, std::uint64_t bytes, NextUse next) {
+  const auto slot = carve(std::prev(slots_.upper_bound(address)), address, bytes);
+  slot->second.block = block;
+  slot->second.next = next;
+  cool(slot);
+}
+
+void AddressSpace::advance(NextUse position) {
+  now_ = position;
+  while (!warm_.empty()) {
+    const auto oldest = slots_.find(warm_.front());
+    if (oldest->second.released_at + prefetch_bytes_ > allocated_) break;
+    cool(oldest);
+  }
+}
+
+std::optional<std::uint64_t> AddressSpace::allocate(BlockId block, std::uint64_t bytes,
+                                                    const Evict& evict) {
+  if (!find_hole(bytes) && !make_hole(bytes, evict)) return std::nullopt;
+  const Iterator hole = *find_hole(bytes);
+  const auto slot = carve(hole, hole->first, bytes);
+  slot->second.block = block;
+  allocated_ += bytes;
+  return slot->first;
+}
+
+void AddressSpace::lock(std::uint64_t address) { unlist(slots_.find(address)); }
+
+void AddressSpace::release(std::uint64_t address, NextUse next) {
+  const auto it = slots_.find(address);
+  unlist(it);
+  Slot& slot = it->second;
+  slot.state = State::warm;
+  slot.next = next;
+  slot.released_at = allocated_;
+  slot.in_warm = warm_.insert(warm_.end(), address);
+}
+
+void AddressSpace::reschedule(std::uint64_t address, NextUse next) {
+  const auto slot = slots_.find(address);
+  const bool cold = slot->second.state == State::cold;
+  if (cold) unlist(slot);
+  slot->second.next = next;
+  if (cold) cool(slot);
+}
+
+void AddressSpace::evict_all(const Evict& evict) {
+  for (auto slot = slots_.begin(); slot != slots_.end(); ++slot) {
+    if (slot->second.state != State::free) slot = vacate(slot, evict);
+  }
+}
+
+std::optional<AddressSpace::Iterator> AddressSpace::find_hole(std::uint64_t bytes) {
+  const auto best_fit = holes_.lower_bound({bytes, 0});
+  if (best_fit == holes_.end()) return std::nullopt;
+  return slots_.find(best_fit->second);
+}
+
+bool AddressSpace::make_hole(std::uint64_t bytes, const Evict& evict) {
+  if (avoid_eviction_) {
+    for (auto it = warm_.begin(); it != warm_.end() && !find_hole(bytes);) {
+      const auto slot = slots_.find(*it++);
+      if (slot->second.next == dead) cool(slot);
+    }
+  }
+  // Belady's rule, for as long as it promises a hole of this size at a fair price.
+  std::uint64_t evicted = 0;
+  while (!find_hole(bytes)) {
+    if (cold_.empty()) {
+      if (warm_.empty()) return false;
+      for (std::size_t n = (warm_.size() + 1) / 2; n > 0; --n) cool(slots_.find(warm_.front()));
+      continue;
+    }
+    const auto victim = slots_.find(cold_.rbegin()->second);
+    evicted += victim->second.bytes;
+    if (evicted > bytes && with_free_neighbours(victim) < bytes) {
+      return clear_cheapest_range(bytes, evict);
+    }
+    vacate(victim, evict);
+  }
+  return true;
+}
+
+bool AddressSpace::clear_cheapest_range(std::uint64_t bytes, const Evict& evict) {
+  double best_cost = std::numeric_limits<double>::infinity();
+  std::optional<std::uint64_t> best;
+  auto first = slots_.begin();
+  std::uint64_t covered = 0;
+  double cost = 0;
+  for (auto last = slots_.begin(); last != slots_.end(); ++last) {
+    if (last->second.state == State::locked) {
+      first = std::next(last);
+      covered = 0;
+      cost = 0;
+      continue;
+    }
+    covered += last->second.bytes;
+    cost += eviction_cost(last->second);
+    for (; covered - first->second.bytes >= bytes; ++first) {
+      covered -= first->second.bytes;
+      cost -= eviction_cost(first->second);
+    }
+    if (covered >= bytes && cost < best_cost) {
+      best_cost = cost;
+      best = first->first;
+    }
+  }
+  if (!best) return false;
+  for (auto slot = slots_.find(*best); slot != slots_.end() && slot->first < *best + bytes;
+       ++slot) {
+    if (slot->second.state != State::free) slot = vacate(slot, evict);
+  }
+  return true;
+}
+
+double AddressSpace::eviction_cost(const Slot& slot) const {
+  if (slot.state == State::free) return 0;
+  // Reusing a warm slot stalls the move, which is as bad as evicting a block that is wanted soon.
+  constexpr double soon = 256;
+  const double stall = slot.state == State::warm ? 1 / soon : 0;
+  const double reload = slot.next == dead ? 0 : 1 / (1.0 + slot.next - std::min(now_, slot.next));
+  return static_cast<double>(slot.bytes) * (stall + reload);
+}
+
+std::uint64_t AddressSpace::with_free_neighbours(Iterator slot) {
+  const auto if_free = [](Iterator it) {
+    return it->second.state == State::free ? it->second.bytes : 0;
+  };
+  return slot->second.bytes + (slot == slots_.begin() ? 0 : if_free(std::prev(slot))) +
+         (std::next(slot) == slots_.end() ? 0 : if_free(std::next(slot)));
+}
+
+AddressSpace::Iterator AddressSpace::carve(Iterator hole, std::uint64_t address,
+                                           std::uint64_t bytes) {
+  const std::uint64_t begin = hole->first;
+  const std::uint64_t end = begin + hole->second.bytes;
+  unlist(hole);
+  const auto leave_hole = [&](std::uint64_t from, std::uint64_t to) {
+    if (from == to) return;
+    slots_.insert_or_assign(from, Slot{.bytes = to - from});
+    holes_.emplace(to - from, from);
+  };
+  leave_hole(begin, address);
+  leave_hole(address + bytes, end);
+  high_water_ = std::max(high_water_, address + bytes);
+  return slots_.insert_or_assign(hole, address, Slot{.bytes = bytes, .state = State::locked});
+}
+
+void AddressSpace::unlist(Iterator slot) {
+  if (slot->second.state == State::free) holes_.erase({slot->second.bytes, slot->first});
+  if (slot->second.state == State::warm) warm_.erase(slot->second.in_warm);
+  if (slot->second.state == State::cold) cold_.erase({slot->second.next, slot->first});
+  slot->second.state = State::locked;
+}
+
+void AddressSpace::cool(Iterator slot) {
+  if (slot->second.next == dead) {
+    vacate(slot, {});
+    return;
+  }
+  unlist(slot);
+  slot->second.state = State::cold;
+  cold_.emplace(slot->second.next, slot->first);
+}
+
+AddressSpace::Iterator AddressSpace::vacate(Iterator slot, const Evict& evict) {
+  if (slot->second.next != dead) evict(slot->second.block);
+  unlist(slot);
+  if (const auto after = std::next(slot);
+      after != slots_.end() && after->second.state == State::free) {
+    unlist(after);
+    slot->second.bytes += after->second.bytes;
+    slots_.erase(after);
+  }
+  if (slot != slots_.begin() && std::prev(slot)->second.state == State::free) {
+    const auto before = std::prev(slot);
+    unlist(before);
+    before->second.bytes += slot->second.bytes;
+    slots_.erase(slot);
+    slot = before;
+  }
+  slot->second = Slot{.bytes = slot->second.bytes};
+  holes_.emplace(slot->second.bytes, slot->first);
+  return slot;
+}
+
+}  // namespace outcore

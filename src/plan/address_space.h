@@ -1,0 +1,83 @@
+/// Pass 4: addresses in one memory, and whom to evict for them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "plan/liveness.h"
+
+namespace outcore {
+
+/// The layout of one arena at the present point of the plan.
+///
+/// A slot that was just used is *warm*, even if its block is dead, until `prefetch_bytes` more have
+/// been allocated. Warm slots are taken last. So the step that fills a slot waits only for steps
+/// well before it, and runs ahead of the tasks.
+class AddressSpace {
+ public:
+  /// Must save the block if this is its only copy. The space is freed afterwards.
+  using Evict = std::function<void(BlockId)>;
+
+  /// With `avoid_eviction`, warm dead slots are reused before any live block is evicted.
+  AddressSpace(std::uint64_t capacity, std::uint64_t prefetch_bytes, bool avoid_eviction);
+
+  /// Records a block that an earlier plan left here.
+  void adopt(BlockId block, std::uint64_t address, std::uint64_t bytes, NextUse next);
+
+  /// Moves on to the task at `position`.
+  void advance(NextUse position);
+  /// Returns a locked slot, or none if locked slots leave no gap that is large enough.
+  std::optional<std::uint64_t> allocate(BlockId block, std::uint64_t bytes, const Evict& evict);
+  /// Keeps a slot from being evicted until it is released.
+  void lock(std::uint64_t address);
+  /// Marks a slot as just used, and says when its contents are next wanted.
+  void release(std::uint64_t address, NextUse next);
+  /// Says when its contents are next wanted, after a use of another copy.
+  void reschedule(std::uint64_t address, NextUse next);
+  /// Empties the whole space, locked slots too.
+  void evict_all(const Evict& evict);
+
+  /// One past the highest address ever used.
+  std::uint64_t high_water() const { return high_water_; }
+
+ private:
+  enum class State : std::uint8_t { free, locked, warm, cold };
+  struct Slot {
+    std::uint64_t bytes = 0;
+    State state = State::free;
+    BlockId block{};
+    NextUse next = dead;
+    std::uint64_t released_at = 0;  ///< The value of `allocated_` then.
+    std::list<std::uint64_t>::iterator in_warm = {};
+  };
+  using Slots = std::map<std::uint64_t, Slot>;
+  using Iterator = Slots::iterator;
+
+  std::optional<Iterator> find_hole(std::uint64_t bytes);
+  bool make_hole(std::uint64_t bytes, const Evict& evict);
+  bool clear_cheapest_range(std::uint64_t bytes, const Evict& evict);
+  double eviction_cost(const Slot& slot) const;
+  std::uint64_t with_free_neighbours(Iterator slot);
+
+  Iterator carve(Iterator hole, std::uint64_t address, std::uint64_t bytes);
+  void unlist(Iterator slot);
+  void cool(Iterator slot);
+  /// Returns the hole that the slot has become part of.
+  Iterator vacate(Iterator slot, const Evict& evict);
+
+  std::uint64_t prefetch_bytes_;
+  bool avoid_eviction_;
+  Slots slots_;                                              ///< They cover the whole capacity.
+  std::set<std::pair<std::uint64_t, std::uint64_t>> holes_;  ///< Bytes, address.
+  std::set<std::pair<NextUse, std::uint64_t>> cold_;         ///< Next use, address.
+  std::list<std::uint64_t> warm_;                            ///< Addresses, oldest first.
+  std::uint64_t allocated_ = 0;
+  std::uint64_t high_water_ = 0;
+  NextUse now_ = 0;
+};
+
+}  // namespace outcore

@@ -1,0 +1,42 @@
+/// The candidate orders of a phase, as ranks for the list scheduler.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "plan/list_scheduler.h"
+
+namespace outcore {
+
+/// The task with the longest chain of work behind it goes first. This keeps workers busy, and
+/// gives a factorisation its look-ahead, but pays no heed to traffic.
+std::vector<Rank> critical_path_ranks(const TaskGraph& graph, const Phase& phase);
+
+/// The box of each array, in tiles.
+using BoxShapes = std::vector<Extent>;
+
+/// Groups tasks by the box of the tile grid that holds their anchor. A box stays in memory while
+/// the blocks that its tasks read stream past, so each of those serves a whole side of the box.
+class BoxRanks {
+ public:
+  BoxRanks(const TaskGraph& graph, const Phase& phase);
+
+  /// Shapes worth trying in `capacity` bytes: squares, whole columns and whole rows.
+  std::vector<BoxShapes> candidates(std::uint64_t capacity) const;
+
+  /// Inside a box, the task that is shallowest in its anchor's chain of writes goes first. Ties
+  /// sweep along the longer side, so that only the shorter side's operands must stay resident.
+  std::vector<Rank> ranks(const BoxShapes& shapes) const;
+
+ private:
+  struct Anchor {
+    std::uint32_t block;
+    std::uint32_t depth;
+  };
+
+  const BlockTable& blocks_;
+  std::vector<Anchor> anchors_;
+  std::vector<bool> anchored_arrays_;
+};
+
+}  // namespace outcore

@@ -1,0 +1,153 @@
+#include "plan/residency.h"
+
+#include <stdexcept>
+
+#include "plan/order.h"
+
+namespace outcore {
+
+StepPlanner::StepPlanner(const Problem& problem)
+    : problem_(problem),
+      liveness_(find_liveness(problem.graph, problem.order, liveness_at_exit(problem.blocks))),
+      next_use_(std::move(liveness_.at_start)),
+      copies_(problem.blocks.size() * problem.machine.memories.size()),
+      builder_(problem.graph, problem.blocks, problem.machine.memories.size()) {
+  for (const Memory& memory : problem.machine.memories) {
+    // The disk reuses dead extents at once, to keep the scratch file small.
+    const bool disk = spaces_.empty();
+    spaces_.emplace_back(memory.capacity, disk ? 0 : prefetch_bytes(problem.graph.blocks, memory),
+                         liveness_.peak_bytes <= memory.capacity);
+  }
+  for (const Location& at : problem.start) {
+    const NextUse next = next_use_[index(at.block)];
+    if (next == dead) continue;
+    spaces_[index(at.memory)].adopt(at.block, at.address, problem.blocks[at.block].bytes, next);
+    copy(at.block, at.memory) = {at.address, true, true};
+  }
+}
+
+const Window* StepPlanner::next_window() {
+  builder_.clear();
+  const Window& window = builder_.window();
+  while (position_ < problem_.order.size() && window.entries() < problem_.window_entries) {
+    plan_task(problem_.order[position_]);
+    ++position_;
+  }
+  if (position_ == problem_.order.size() && problem_.end_on_disk) {
+    for (std::size_t memory = spaces_.size() - 1; memory > index(MemoryId::disk); --memory) {
+      spaces_[memory].evict_all(evictor(static_cast<MemoryId>(memory)));
+    }
+  }
+  return window.steps.empty() ? nullptr : &window;
+}
+
+std::vector<Location> StepPlanner::locations() const {
+  std::vector<Location> locations;
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    if (!copies_[i].valid) continue;
+    locations.push_back({static_cast<BlockId>(i / spaces_.size()),
+                         static_cast<MemoryId>(i % spaces_.size()), copies_[i].address});
+  }
+  return locations;
+}
+
+void StepPlanner::plan_task(TaskId task) {
+  const MemoryId memory = problem_.places[index(task)];
+  const auto operands = problem_.graph.operands(task);
+  for (AddressSpace& space : spaces_) space.advance(position_);
+
+  if (!place_operands(operands, memory)) {
+    // The task's own blocks split the space too finely. In an empty one they lie end to end.
+    spaces_[index(memory)].evict_all(evictor(memory));
+    for (const Operand& operand : operands) copy(operand.block, memory) = {};
+    if (!place_operands(operands, memory)) throw std::logic_error("a task exceeds its memory");
+  }
+  addresses_.clear();
+  for (const Operand& operand : operands) {
+    if (needs_contents(operand.mode)) fill(operand.block, memory);
+    addresses_.push_back(copy(operand.block, memory).address);
+  }
+  builder_.launch(task, memory, addresses_);
+  for (const Operand& operand : operands) {
+    after_use(operand, memory, liveness_.after_operand[operand_cursor_++]);
+  }
+}
+
+bool StepPlanner::place_operands(std::span<const Operand> operands, MemoryId memory) {
+  for (const Operand& operand : operands) {
+    const Copy& here = copy(operand.block, memory);
+    if (here.placed) spaces_[index(memory)].lock(here.address);
+  }
+  for (const Operand& operand : operands) {
+    if (!copy(operand.block, memory).placed && !place(operand.block, memory)) return false;
+  }
+  return true;
+}
+
+bool StepPlanner::place(BlockId block, MemoryId memory) {
+  const auto address =
+      spaces_[index(memory)].allocate(block, problem_.blocks[block].bytes, evictor(memory));
+  if (address) copy(block, memory) = {*address, true, false};
+  return address.has_value();
+}
+
+void StepPlanner::fill(BlockId block, MemoryId memory) {
+  Copy& here = copy(block, memory);
+  if (here.valid) return;
+  const auto source = other_copy(block, memory);
+  if (!source) {
+    builder_.zero({block, memory, here.address});
+    here.valid = true;
+  } else if (memory == MemoryId::host || source == MemoryId::host) {
+    move(block, *source, memory);
+  } else {
+    move(block, *source, MemoryId::host);
+    move(block, MemoryId::host, memory);
+  }
+}
+
+void StepPlanner::move(BlockId block, MemoryId from, MemoryId to) {
+  const bool passing = !copy(block, to).placed;
+  if (passing && !place(block, to)) throw std::logic_error("a block exceeds the host's memory");
+  builder_.move({block, from, copy(block, from).address}, {block, to, copy(block, to).address});
+  copy(block, to).valid = true;
+  if (passing) spaces_[index(to)].release(copy(block, to).address, next_use_[index(block)]);
+}
+
+void StepPlanner::after_use(const Operand& operand, MemoryId memory, NextUse next) {
+  next_use_[index(operand.block)] = next;
+  for (std::size_t other = 0; other < spaces_.size(); ++other) {
+    Copy& there = copy(operand.block, static_cast<MemoryId>(other));
+    if (!there.placed) continue;
+    const bool here = other == index(memory);
+    const NextUse wanted = here || operand.mode == Mode::read ? next : dead;
+    if (here) {
+      spaces_[other].release(there.address, wanted);
+    } else if (other != index(MemoryId::disk) || wanted == dead) {
+      spaces_[other].reschedule(there.address, wanted);
+    }
+    there.placed = there.valid = wanted != dead;
+  }
+}
+
+void StepPlanner::evict(BlockId block, MemoryId memory) {
+  if (!other_copy(block, memory)) {
+    move(block, memory, is_device(memory) ? MemoryId::host : MemoryId::disk);
+  }
+  copy(block, memory) = {};
+}
+
+AddressSpace::Evict StepPlanner::evictor(MemoryId memory) {
+  return [this, memory](BlockId block) { evict(block, memory); };
+}
+
+std::optional<MemoryId> StepPlanner::other_copy(BlockId block, MemoryId memory) {
+  // Nearest first: the host, then the devices, then the disk.
+  for (std::size_t i = 1; i <= spaces_.size(); ++i) {
+    const auto other = static_cast<MemoryId>(i % spaces_.size());
+    if (other != memory && copy(block, other).valid) return other;
+  }
+  return std::nullopt;
+}
+
+}  // namespace outcore

@@ -1,0 +1,64 @@
+/// The planner's product: steps, in windows.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "graph/task_graph.h"
+#include "machine/machine.h"
+
+namespace outcore {
+
+/// A valid copy of a block. A block with none holds zeros.
+struct Location {
+  BlockId block;
+  MemoryId memory;
+  std::uint64_t address;
+
+  bool operator==(const Location&) const = default;
+};
+
+enum class StepKind : std::uint8_t {
+  launch,  ///< Runs `task` in memory `to`. One address for each operand.
+  move,    ///< Copies `block`. Two addresses: in `from`, then in `to`.
+  zero,    ///< Fills `block` with zeros. One address, in `to`.
+};
+
+struct Step {
+  StepKind kind = StepKind::launch;
+  MemoryId from = MemoryId::host;
+  MemoryId to = MemoryId::host;
+  TaskId task{};
+  BlockId block{};
+  std::uint32_t first_address = 0;
+  std::uint32_t first_wait = 0;
+};
+
+/// A stretch of a plan: a DAG that is correct in any topological order. A step's position is its
+/// priority. Each window ends before the next begins, which bounds the memory that a plan takes.
+struct Window {
+  std::vector<Step> steps;
+  std::vector<std::uint64_t> addresses;
+  std::vector<std::uint32_t> waits;  ///< For each step, the earlier steps that must end first.
+
+  std::span<const std::uint64_t> addresses_of(std::size_t step) const {
+    return slice(addresses, &Step::first_address, step);
+  }
+  std::span<const std::uint32_t> waits_of(std::size_t step) const {
+    return slice(waits, &Step::first_wait, step);
+  }
+
+  /// A measure of the memory that planning, checking and running this window take.
+  std::size_t entries() const { return 2 * steps.size() + addresses.size() + waits.size(); }
+
+ private:
+  template <class T>
+  std::span<const T> slice(const std::vector<T>& all, std::uint32_t Step::*first,
+                           std::size_t step) const {
+    const std::size_t end = step + 1 < steps.size() ? steps[step + 1].*first : all.size();
+    return {all.data() + steps[step].*first, all.data() + end};
+  }
+};
+
+}  // namespace outcore
