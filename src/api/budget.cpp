@@ -1,0 +1,109 @@
+#include "api/budget.h"
+
+#include <algorithm>
+
+#include "plan/summary.h"
+
+namespace outcore {
+namespace {
+
+std::uint64_t emulated_count(const Budget& budget) {
+  return !budget.devices.empty() && budget.devices.front().emulated ? budget.devices.size() : 0;
+}
+
+/// One window for the whole graph.
+std::uint64_t most_window_entries(const Demand& demand) {
+  return 16 * (demand.tasks + demand.operands) + 64;
+}
+std::uint64_t least_window_entries(const Demand& demand) {
+  return std::min<std::uint64_t>(most_window_entries(demand), 8 * kib);
+}
+
+/// What is needed beside the base and the host's arena, with one worker.
+std::uint64_t fixed_bytes(const Budget& budget, const Demand& demand) {
+  const std::uint64_t emulated = emulated_count(budget);
+  return budget.planning(demand) + least_window_entries(demand) * bytes_per_window_entry +
+         (1 + emulated) * (budget.per_thread + demand.per_worker) + emulated * demand.device_task;
+}
+
+/// The most that a device's arena may take.
+std::uint64_t device_room(const Budget& budget, const DeviceLimit& device) {
+  const std::uint64_t cap = budget.device_memory.value_or(device.taken + device.free);
+  return round_down(std::min(device.free, cap - std::min(cap, device.taken)), page_bytes);
+}
+
+}  // namespace
+
+std::uint64_t Budget::planning(const Demand& demand) const {
+  // A window closes only between tasks, so it may run over by the steps of one.
+  const std::uint64_t overrun = 16 * demand.most_operands * bytes_per_window_entry;
+  return demand.other_bytes + overrun +
+         planning_bytes(demand.tasks, demand.operands, demand.blocks, 2 + devices.size());
+}
+
+Needs Budget::needs(const Demand& demand) const {
+  const std::uint64_t fixed = fixed_bytes(*this, demand);
+  const std::uint64_t with_grown_io = (fixed + io_task_floor) / 2 * 3;
+  Needs needs{.least_memory =
+                  round_up(base + std::max(fixed + demand.host_task, with_grown_io), mib)};
+  for (const DeviceLimit& device : devices) {
+    needs.least_device_memory =
+        std::max(needs.least_device_memory, device.taken + demand.device_task);
+    needs.fits_devices = needs.fits_devices && demand.device_task <= device_room(*this, device);
+  }
+  needs.fits = needs.fits_devices && needs.least_memory <= memory;
+  if (!needs.fits) return needs;
+
+  const Machine machine = layout(demand).machine;
+  needs.host_room = needs.task_room = machine[MemoryId::host].capacity;
+  for (std::size_t device = 0; device < devices.size(); ++device) {
+    needs.task_room = std::min(needs.task_room, machine[Machine::device(device)].capacity);
+  }
+  return needs;
+}
+
+Layout Budget::layout(const Demand& demand) const {
+  std::uint64_t spare = memory - base - fixed_bytes(*this, demand) - demand.host_task;
+  const auto take = [&spare](std::uint64_t units, std::uint64_t unit_bytes, std::uint64_t share) {
+    units = std::min(units, spare / share / unit_bytes);
+    spare -= units * unit_bytes;
+    return units;
+  };
+  const std::uint64_t more_workers =
+      take(static_cast<std::uint64_t>(threads) - 1, per_thread + demand.per_worker, 3);
+  const std::uint64_t more_entries =
+      take(most_window_entries(demand) - least_window_entries(demand), bytes_per_window_entry, 32);
+  // Headroom lets later graphs of a like size keep this layout, and so the resident blocks.
+  const std::uint64_t headroom = take(16 * mib, 1, 128);
+
+  Layout layout{.machine = {{disk_memory(), {}}},
+                .planning = planning(demand) + headroom,
+                .per_worker = demand.per_worker,
+                .window_entries = least_window_entries(demand) + more_entries,
+                .outside_arenas =
+                    memory - spare - demand.host_task - emulated_count(*this) * demand.device_task};
+  const std::uint64_t share = round_down(spare / (devices.size() + 1), page_bytes);
+  for (const DeviceLimit& device : devices) {
+    const std::uint64_t room = device_room(*this, device);
+    const std::uint64_t emulated = std::min(room, demand.device_task + share);
+    layout.machine.memories.push_back(device.emulated ? emulated_memory(emulated)
+                                                      : gpu_memory(room));
+    if (device.emulated) spare -= emulated - demand.device_task;
+  }
+  layout.machine.memories[index(MemoryId::host)] = host_memory(
+      round_down(demand.host_task + spare, page_bytes), 1 + static_cast<int>(more_workers));
+  return layout;
+}
+
+bool Budget::admits(const Layout& layout, const Demand& demand) const {
+  const Machine& machine = layout.machine;
+  bool fits = !machine.memories.empty() && planning(demand) <= layout.planning &&
+              demand.per_worker <= layout.per_worker &&
+              demand.host_task <= machine[MemoryId::host].capacity;
+  for (std::size_t device = 0; fits && device < devices.size(); ++device) {
+    fits = demand.device_task <= machine[Machine::device(device)].capacity;
+  }
+  return fits;
+}
+
+}  // namespace outcore

@@ -1,0 +1,65 @@
+/// Divides the memory budget between the process, the planner, the workers and the arenas.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "machine/machine.h"
+#include "outcore/graph.h"
+
+namespace outcore {
+
+/// What a graph takes, counted as it is recorded.
+struct Demand {
+  std::uint64_t tasks = 0;
+  std::uint64_t operands = 0;
+  std::uint64_t blocks = 0;
+  std::uint64_t most_operands = 0;  ///< Of one task.
+  std::uint64_t other_bytes = 0;    ///< Stored kernels, and the runtime's other graphs.
+  std::uint64_t host_task = 0;      ///< Bytes of the largest task or block on the host.
+  std::uint64_t device_task = 0;
+  std::uint64_t per_worker = 0;
+};
+
+struct DeviceLimit {
+  bool emulated = false;  ///< Its arena is host memory, inside the host's budget too.
+  std::uint64_t taken = 0;
+  std::uint64_t free = 0;
+};
+
+struct Layout {
+  Machine machine;
+  std::uint64_t planning = 0;  ///< The reserve for graphs and their plans, apart from the window.
+  std::uint64_t per_worker = 0;
+  std::size_t window_entries = 0;
+  std::uint64_t outside_arenas = 0;  ///< All of the budget that is not an arena.
+
+  bool operator==(const Layout&) const = default;
+};
+
+struct Budget {
+  std::uint64_t memory = 0;  ///< A whole number of MiB.
+  std::uint64_t base = 0;    ///< Code, libraries, the I/O threads and small buffers.
+  std::uint64_t per_thread = 0;
+  int threads = 1;
+  std::optional<std::uint64_t> device_memory;
+  std::vector<DeviceLimit> devices;
+
+  /// A load or save task may grow to `io_task_bytes() + io_task_floor`: the more tiles it spans,
+  /// the longer its runs in the file. The least budget allows for that growth, so a graph that was
+  /// measured with the smallest such tasks also fits with the largest.
+  std::uint64_t io_task_bytes() const { return memory > base ? (memory - base) / 3 : 0; }
+  static constexpr std::uint64_t io_task_floor = 512 * kib;
+
+  std::uint64_t planning(const Demand& demand) const;
+  /// Any budget from `least_memory` up fits, with any number of threads.
+  Needs needs(const Demand& demand) const;
+  /// The demand must fit. Fewer workers than `threads` are used if theirs would be more than a
+  /// third of the spare memory.
+  Layout layout(const Demand& demand) const;
+  /// Whether the graph can run without changing `layout`.
+  bool admits(const Layout& layout, const Demand& demand) const;
+};
+
+}  // namespace outcore

@@ -1,0 +1,200 @@
+#include "api/engine.h"
+
+#include <fmt/core.h>
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "machine/host.h"
+#include "plan/summary.h"
+
+namespace outcore::detail {
+namespace {
+
+/// What outcore adds to a process outside its arenas, plans and workers: code pages as they are
+/// first run, the I/O threads and the readers' buffers. docs/memory.md has the measurement.
+constexpr std::uint64_t engine_bytes = 5 * mib;
+/// The command line starts well below this, so that its least budget is the same in every run.
+constexpr std::uint64_t least_process_bytes = 8 * mib;
+constexpr std::uint64_t stack_bytes = 256 * kib;
+
+std::uint64_t default_memory(bool whole_process) {
+  return round_down(usable_memory() / 10 * 8 + (whole_process ? resident_bytes() : 0), mib);
+}
+
+}  // namespace
+
+Array::Array(std::shared_ptr<Engine> owner, const ArrayShape& array_shape)
+    : engine(std::move(owner)),
+      in_engine(engine->live_arrays.insert(engine->live_arrays.end(), this)),
+      shape(array_shape) {}
+
+Array::~Array() {
+  engine->live_arrays.erase(in_engine);
+  if (!copies.empty()) ++engine->epoch;
+}
+
+Engine::Engine(Options runtime_options)
+    : options(std::move(runtime_options)),
+      memory(options.memory ? *options.memory : default_memory(options.whole_process)),
+      threads(options.threads > 0 ? options.threads : usable_cores()),
+      device_choice(DeviceChoice::parse(options.device)) {
+  std::error_code ignored;
+  if (options.scratch.empty()) {
+    options.scratch = default_scratch_directory();
+  } else if (!std::filesystem::is_directory(options.scratch, ignored)) {
+    throw Error(ErrorKind::bad_input,
+                options.scratch.string() + ": the scratch directory does not exist");
+  }
+}
+
+Engine::~Engine() = default;
+
+const Budget& Engine::budget() {
+  if (budget_) return *budget_;
+  // Starting CUDA takes longer than a small problem does on the CPU.
+  constexpr double small_input_elements = 4096.0 * 4096.0;
+  if (device_choice.kind == DeviceChoice::Kind::automatic && !input_files.empty() &&
+      input_elements < small_input_elements) {
+    device_choice.kind = DeviceChoice::Kind::cpu;
+  }
+  const std::uint64_t before = resident_bytes();
+  devices = open_devices(device_choice, memory, warnings);
+  const std::uint64_t after = std::max(before, resident_bytes());
+
+  std::uint64_t base = engine_bytes;
+  if (options.whole_process) base += std::max(least_process_bytes, round_up(before, mib));
+  // The CUDA libraries go on growing as they load kernels.
+  if (devices.plugin)
+    base += std::max(cuda_host_bytes, round_up((after - before) / 2 * 3, 64 * mib));
+  // Where every mapping gets huge pages, a stack and both ends of a BLAS buffer are rounded up.
+  const std::uint64_t rounding = huge_pages_everywhere() ? 2 * huge_page_bytes : 0;
+  budget_ = {round_down(memory, mib), base,          stack_bytes + rounding, threads,
+             options.device_memory,   devices.limits};
+  return *budget_;
+}
+
+void Engine::check_stop() const {
+  if (options.stop != nullptr && options.stop->load()) {
+    throw Error(ErrorKind::interrupted, "interrupted");
+  }
+}
+
+void Engine::warn(std::string message) {
+  if (std::find(warnings.begin(), warnings.end(), message) == warnings.end()) {
+    warnings.push_back(std::move(message));
+  }
+}
+
+void Engine::adapt_layout(const Demand& demand) {
+  const bool holds_data = std::any_of(live_arrays.begin(), live_arrays.end(),
+                                      [](const Array* array) { return !array->copies.empty(); });
+  if (!holds_data) scratch.reset();
+  if (holds_data && budget().admits(layout, demand)) return;
+  const Layout wanted = budget().layout(demand);
+  if (wanted == layout) return;
+  vacate();
+  layout = wanted;
+  ++epoch;
+}
+
+void Engine::vacate() {
+  if (!arena) return;
+  const TaskGraph nothing;
+  std::vector<Array*> arrays;
+  BlockTable blocks;
+  const std::vector<Location> start = locate(arrays, blocks);
+  if (!start.empty()) {
+    const Problem problem{nothing, blocks, layout.machine, {}, {}, start, 1, true};
+    provide(verify_and_summarise(problem).high_water);
+    execute(problem, arrays, [this](const Executor::Tally&) { check_stop(); });
+  }
+  release_arenas();
+}
+
+void Engine::release_arenas() {
+  if (!devices.all.empty()) devices.all.front()->pin({});
+  pinned_bytes_ = 0;
+  for (const auto& device : devices.all) device->reserve(0);
+  arena.reset();
+}
+
+std::vector<Location> Engine::locate(std::vector<Array*>& arrays, BlockTable& blocks) const {
+  std::vector<Array*> known = arrays;
+  std::sort(known.begin(), known.end());
+  for (Array* array : live_arrays) {
+    if (array->copies.empty() || std::binary_search(known.begin(), known.end(), array)) continue;
+    arrays.push_back(array);
+    blocks.add(array->shape);
+  }
+  std::vector<Location> locations;
+  std::size_t first = 0;
+  for (const Array* array : arrays) {
+    for (const Location& at : array->copies) {
+      locations.push_back({static_cast<BlockId>(first + index(at.block)), at.memory, at.address});
+    }
+    first += array->shape.blocks();
+  }
+  return locations;
+}
+
+void Engine::provide(const std::vector<std::uint64_t>& high_water) {
+  if (const std::uint64_t bytes = high_water[index(MemoryId::disk)]; bytes > 0) {
+    if (is_in_ram(options.scratch)) {
+      warn(fmt::format("{} is in RAM, so the scratch file takes {} of memory outside the budget",
+                       options.scratch.string(), format_size(bytes)));
+    }
+    if (!scratch) scratch.emplace(options.scratch, meter);
+    scratch->file().allocate(bytes);
+    totals.scratch_bytes = std::max(totals.scratch_bytes, bytes);
+  }
+  // What planning has freed must not stay resident beside the arena.
+  malloc_trim(0);
+  if (!arena) {
+    for (std::size_t device = 0; device < devices.all.size(); ++device) {
+      devices.all[device]->reserve(layout.machine[Machine::device(device)].capacity);
+    }
+    arena.emplace(layout.machine[MemoryId::host].capacity);
+  }
+  if (!devices.all.empty() && high_water[index(MemoryId::host)] > pinned_bytes_) {
+    devices.all.front()->pin({arena->data(), high_water[index(MemoryId::host)]});
+    pinned_bytes_ = high_water[index(MemoryId::host)];
+  }
+}
+
+void Engine::execute(const Problem& problem, const std::vector<Array*>& arrays,
+                     Executor::Poll poll) {
+  Backends backends{arena->data(), scratch ? &*scratch : nullptr, {}};
+  for (const auto& device : devices.all) backends.devices.push_back(device.get());
+  StepPlanner planner(problem);
+  Executor executor(problem, backends, stress, std::move(poll));
+
+  ++epoch;
+  for (Array* array : arrays) array->copies.clear();
+  const auto began = std::chrono::steady_clock::now();
+  const auto add_to_totals = [&] {
+    const Executor::Tally& tally = executor.tally();
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
+    totals.stall_seconds += elapsed.count() - tally.busy_seconds / executor.computing_threads();
+    totals.traffic.to_device += tally.to_device;
+    totals.traffic.from_device += tally.from_device;
+    totals.workers = problem.machine[MemoryId::host].workers;
+  };
+  try {
+    while (const Window* window = planner.next_window()) executor.run(*window);
+  } catch (...) {
+    for (Array* array : arrays) array->lost.assign(array->shape.blocks(), true);
+    add_to_totals();
+    throw;
+  }
+  add_to_totals();
+
+  for (const Location& at : planner.locations()) {
+    const BlockInfo& block = problem.blocks[at.block];
+    Array& array = *arrays[block.array];
+    const Index within = block.row * array.shape.tiling.grid().cols + block.col;
+    array.copies.push_back({static_cast<BlockId>(within), at.memory, at.address});
+  }
+}
+
+}  // namespace outcore::detail

@@ -1,0 +1,96 @@
+#include "api/ingest.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace outcore::detail {
+namespace {
+
+bool has_complex_entries(const Input& input) {
+  return input.type.kind == ElementType::Kind::complex;
+}
+
+/// The buckets get a quarter of `spare`, and the staging buffer an eighth.
+Ingest::Sizes choose_sizes(const Input& input, const Array& array, std::uint64_t spare) {
+  const std::uint64_t room = std::max(round_down(spare / 4, page_bytes), 256 * kib);
+  const std::uint64_t entries = std::get<MarketHeader>(input.header).expanded() *
+                                EntryBuckets::entry_bytes(has_complex_entries(input));
+  const std::uint64_t in_one_chunk = round_up(entries + page_bytes, page_bytes);
+  if (in_one_chunk <= room) return {1, in_one_chunk, page_bytes, 0};
+
+  const auto runs = static_cast<std::uint64_t>(TileRuns(array, false, spare / 8 * 5).count());
+  const std::uint64_t buckets = std::min(runs, room / page_bytes);
+  const std::uint64_t chunk =
+      std::min(round_down(room / buckets, page_bytes), staging_bytes(spare));
+  return {static_cast<Index>(buckets), chunk, chunk, entries};
+}
+
+}  // namespace
+
+Ingest::Ingest(std::shared_ptr<const Input> source, Array& array, Scalar element,
+               std::uint64_t spare)
+    : input(std::move(source)),
+      tiling(array.shape.tiling),
+      scalar(element),
+      sizes(choose_sizes(*input, array, spare)),
+      runs(array, false, spare / 8 * 5),
+      buckets(static_cast<std::size_t>(sizes.buckets), sizes.chunk_bytes,
+              has_complex_entries(*input), input->engine->options.scratch, input->engine->meter) {
+  const Extent extent{1, static_cast<Index>(sizes.memory_bytes())};
+  memory = std::make_shared<Array>(array.engine, ArrayShape{{extent, extent}, 1});
+}
+
+std::size_t Ingest::bucket_of(Index run) const {
+  return static_cast<std::size_t>(run * sizes.buckets / runs.count());
+}
+
+void Ingest::parse(std::span<std::byte> held) {
+  MarketReader reader(*input->file, [this] { input->engine->check_stop(); });
+  const MarketHeader& opened = std::get<MarketHeader>(input->header);
+  if (reader.header().size != opened.size || reader.header().expanded() != opened.expanded()) {
+    throw Error(ErrorKind::bad_input, input->file->name() + ": it was changed during the run");
+  }
+  buckets.reset(sizes.expected_spill);
+  while (const auto entry = reader.next()) {
+    if (entry->value == 0.0) continue;
+    const Index run = runs.containing(entry->row / tiling.tile.rows, entry->col / tiling.tile.cols);
+    buckets.add(bucket_of(run), *entry, held);
+  }
+  if (reader.stores_both_triangles()) {
+    warning = input->file->name() +
+              " declares a symmetry but has entries on both sides of the diagonal. Each was "
+              "mirrored, so a pair that is listed twice counts double; if the file lists the whole "
+              "matrix, declare it general";
+  }
+}
+
+void Ingest::build(Index run, Views<std::byte> tiles, std::span<const std::byte> held,
+                   std::span<std::byte> staging) {
+  const TileRun place = runs[run];
+  with_scalar(scalar, [&]<class T>(T) {
+    const auto elements = [&](Index n) { return reinterpret_cast<T*>(tiles[n].data); };
+    for (Index n = 0; n < tiles.size(); ++n)
+      std::fill_n(elements(n), tiles[n].rows * tiles[n].cols, T{});
+
+    buckets.for_each(bucket_of(run), held, staging, [&](const Entry& entry) {
+      const Index row = entry.row - place.i * tiling.tile.rows;
+      if (row < 0 || row >= tiling.tile.rows) return;
+      const Index n = entry.col / tiling.tile.cols - place.j;
+      if (n < 0 || n >= place.count) return;
+      T& sum = elements(n)[row * tiles[n].cols + entry.col % tiling.tile.cols];
+      if constexpr (std::is_arithmetic_v<T>) {
+        sum += static_cast<T>(entry.value.real());
+      } else {
+        sum += static_cast<T>(entry.value);
+      }
+      if (std::isfinite(std::real(sum)) && std::isfinite(std::imag(sum))) return;
+      throw Error(ErrorKind::bad_input,
+                  fmt::format("{}: the entry at row {}, column {} is too large for {} precision",
+                              input->file->name(), entry.row + 1, entry.col + 1,
+                              sizeof(std::real(sum)) == sizeof(float) ? "single" : "double"));
+    });
+  });
+}
+
+}  // namespace outcore::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "api/input.h"
+#include "api/recorder.h"
+#include "api/tile_runs.h"
+#include "formats/entry_buckets.h"
+
+namespace outcore::detail {
+
+/// Text comes in any order, so its moves cannot be planned. One task parses it and sorts the
+/// entries by the run of tiles that they belong to; other tasks then build those runs. A graph that
+/// loads a file twice parses it once.
+struct Ingest {
+  struct Sizes {
+    Index buckets;
+    std::uint64_t chunk_bytes;
+    std::uint64_t staging_bytes;
+    std::uint64_t expected_spill;
+
+    std::uint64_t memory_bytes() const { return static_cast<std::uint64_t>(buckets) * chunk_bytes; }
+  };
+
+  /// `spare` is what a task may take beside one tile of `array`.
+  Ingest(std::shared_ptr<const Input> source, Array& array, Scalar element, std::uint64_t spare);
+
+  void parse(std::span<std::byte> held);
+  /// Duplicates are summed in the file's order, whatever the runs and buckets are.
+  void build(Index run, Views<std::byte> tiles, std::span<const std::byte> held,
+             std::span<std::byte> staging);
+  std::size_t bucket_of(Index run) const;
+
+  std::shared_ptr<const Input> input;
+  Tiling tiling;
+  Scalar scalar;
+  Sizes sizes;
+  TileRuns runs;
+  std::shared_ptr<Array> memory;  ///< One block: the chunks that the buckets hold.
+  EntryBuckets buckets;
+  std::string warning;
+};
+
+}  // namespace outcore::detail

@@ -1,0 +1,201 @@
+#include "api/recorder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace outcore::detail {
+namespace {
+
+/// Tasks, operands and blocks are numbered in 31 bits.
+constexpr std::uint64_t most_items = std::uint64_t{1} << 31;
+/// An array's entries in the maps here and in the engine.
+constexpr std::uint64_t bytes_per_array = 512;
+
+}  // namespace
+
+Recorder::Recorder(std::shared_ptr<Engine> owner, bool measure_only)
+    : engine(std::move(owner)), measure_only_(measure_only), storing_(!measure_only) {
+  engine->budget();
+}
+
+Recorder::~Recorder() {
+  for (const auto& [kernel, destroy] : destructors_) destroy(kernel);
+  engine->graph_bytes -= charged_;
+}
+
+void Recorder::begin_task(std::string_view name) {
+  if (closed_) throw Error(ErrorKind::bad_input, "a graph cannot grow after it has been planned");
+  settle_last_task();
+  last_ = Last{std::string(name)};
+  operands_.clear();
+  argument_ = 0;
+}
+
+void Recorder::add_block(Mode mode, const BlockRef& block) {
+  const ArrayShape& shape = block.array->shape;
+  const Extent grid = shape.tiling.grid();
+  if (block.row < 0 || block.row >= grid.rows || block.col < 0 || block.col >= grid.cols) {
+    refuse(fmt::format("tile ({}, {}) is outside a grid of {} x {}", block.row, block.col,
+                       grid.rows, grid.cols));
+  }
+  const std::uint64_t id =
+      first_block(*block.array) + static_cast<std::uint64_t>(block.row * grid.cols + block.col);
+  operands_.push_back({static_cast<BlockId>(id), mode, argument_});
+  last_->bytes += shape.bytes_of(block.row, block.col);
+}
+
+void Recorder::add_workspace(Index bytes) {
+  if (bytes < 0) refuse("its workspace has a negative size");
+  bytes = std::max<Index>(bytes, 1);
+  std::shared_ptr<Array>& array = workspaces_[{argument_, bytes}];
+  if (!array) {
+    array = std::make_shared<Array>(engine, ArrayShape{{{1, bytes}, {1, bytes}}, 1});
+    discard(*array);
+  }
+  add_block(Mode::scratch, {array.get(), 0, 0});
+}
+
+std::size_t Recorder::end_task() {
+  demand_.operands += operands_.size();
+  demand_.most_operands = std::max<std::uint64_t>(demand_.most_operands, operands_.size());
+  if (std::max(++demand_.tasks, demand_.operands) >= most_items) {
+    refuse("a graph holds fewer than 2^31 tasks and operands; use larger tiles");
+  }
+  if (demand_.tasks % 256 == 0) engine->check_stop();
+  charge();
+  if (storing_) {
+    check_aliases();
+    auto name = names_.find(last_->name);
+    if (name == names_.end()) {
+      name = names_.emplace(last_->name, graph.names.size()).first;
+      graph.names.push_back(last_->name);
+      demand_.other_bytes += 2 * last_->name.size() + 128;
+    }
+    graph.add({.name = name->second}, operands_);
+  }
+  return demand_.tasks - 1;
+}
+
+TaskInfo* Recorder::describe(std::size_t task) {
+  if (!last_ || task + 1 != demand_.tasks) {
+    throw Error(ErrorKind::bad_input, "a task gets its kernels before the next task is added");
+  }
+  return storing_ ? &graph[static_cast<TaskId>(task)] : nullptr;
+}
+
+void* Recorder::offer(std::size_t task, Place place, std::size_t bytes, std::size_t alignment) {
+  const bool stored = describe(task) != nullptr;
+  (place == Place::cuda ? last_->on_cuda : last_->on_host) = true;
+  if (place != Place::cuda) last_->on_cpu = place == Place::cpu;
+  if (place == Place::cuda && !engine->devices.plugin) return nullptr;
+  demand_.other_bytes += round_up(bytes, alignof(Kernel));
+  return stored ? kernels_.allocate(bytes, alignment) : nullptr;
+}
+
+void Recorder::attach(std::size_t task, Place place, Kernel* kernel, void (*destroy)(Kernel*)) {
+  if (destroy != nullptr) destructors_.emplace_back(kernel, destroy);
+  TaskInfo& info = *describe(task);
+  (place == Place::cuda ? info.cuda_kernel : info.host_kernel) = kernel;
+  if (place != Place::cuda) info.io = place == Place::io;
+}
+
+void Recorder::discard(Array& array) {
+  const std::uint64_t first = first_block(array);
+  for (std::uint64_t n = 0, count = array.shape.blocks(); storing_ && n < count; ++n) {
+    graph.blocks.discard(static_cast<BlockId>(first + n));
+  }
+}
+
+void Recorder::begin_phase(std::string_view name) {
+  if (storing_) graph.begin_phase(std::string(name));
+}
+
+void Recorder::close() {
+  settle_last_task();
+  charge();
+  closed_ = true;
+}
+
+Demand Recorder::demand() const {
+  Demand demand = demand_;
+  demand.per_worker = per_worker;
+  demand.other_bytes += engine->graph_bytes - charged_;
+  for (const Array* array : engine->live_arrays) {
+    if (array->copies.empty() || first_blocks_.contains(array)) continue;
+    demand.blocks += array->shape.blocks();
+    // It may have to pass through the host on its way to the disk.
+    if (!engine->devices.all.empty()) {
+      demand.host_task = std::max(demand.host_task, array->shape.bytes_of(0, 0));
+    }
+  }
+  return demand;
+}
+
+std::uint64_t Recorder::io_spare(const Array& array) const {
+  const std::uint64_t limit = measure_only_ ? 0 : engine->budget().io_task_bytes();
+  return limit - std::min(limit, array.shape.bytes_of(0, 0));
+}
+
+std::uint64_t Recorder::first_block(Array& array) {
+  const auto [entry, added] = first_blocks_.try_emplace(&array, demand_.blocks);
+  if (!added) return entry->second;
+  if (array.engine != engine) {
+    first_blocks_.erase(entry);
+    throw Error(ErrorKind::bad_input, "a matrix is used with a runtime that did not make it");
+  }
+  arrays.push_back(array.shared_from_this());
+  demand_.blocks += array.shape.blocks();
+  demand_.other_bytes += bytes_per_array;
+  if (demand_.blocks >= most_items) {
+    throw Error(ErrorKind::bad_input, "a graph holds fewer than 2^31 blocks; use larger tiles");
+  }
+  if (array.shape.blocks() > 0) {
+    demand_.host_task = std::max(demand_.host_task, array.shape.bytes_of(0, 0));
+  }
+  charge();
+  if (storing_) graph.blocks.add(array.shape);
+  return entry->second;
+}
+
+void Recorder::settle_last_task() {
+  if (!last_) return;
+  const bool gpus = engine->devices.plugin.has_value();
+  if (!last_->on_host && !(last_->on_cuda && gpus)) {
+    refuse(last_->on_cuda ? "it has only a CUDA kernel, and no GPU is in use" : "it has no kernel");
+  }
+  const bool on_device =
+      last_->on_cuda && !engine->devices.all.empty() && (last_->on_cpu || !last_->on_host);
+  std::uint64_t& largest = on_device ? demand_.device_task : demand_.host_task;
+  largest = std::max(largest, last_->bytes);
+  if (TaskInfo* info = describe(demand_.tasks - 1)) info->runs_on_device = on_device;
+  last_.reset();
+}
+
+void Recorder::check_aliases() {
+  sorted_ = operands_;
+  std::sort(sorted_.begin(), sorted_.end(),
+            [](const Operand& a, const Operand& b) { return a.block < b.block; });
+  const auto clash = [](const Operand& a, const Operand& b) {
+    return a.block == b.block && (a.mode != Mode::read || b.mode != Mode::read);
+  };
+  if (std::adjacent_find(sorted_.begin(), sorted_.end(), clash) != sorted_.end()) {
+    refuse("it names a block that it changes more than once");
+  }
+}
+
+void Recorder::charge() {
+  if (!storing_) return;
+  const Budget& budget = engine->budget();
+  const std::uint64_t bytes = budget.planning(demand_);
+  engine->graph_bytes += bytes - std::exchange(charged_, bytes);
+  // Past the budget it only counts, so that `plan` can name the budget that would do.
+  storing_ = budget.base + engine->graph_bytes <= budget.memory;
+  if (storing_ && engine->graph_bytes > engine->layout.planning) engine->vacate();
+}
+
+void Recorder::refuse(std::string_view cause) const {
+  throw Error(ErrorKind::bad_input, fmt::format("task {:?}: {}", last_->name, cause));
+}
+
+}  // namespace outcore::detail

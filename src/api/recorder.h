@@ -1,0 +1,100 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <memory_resource>
+#include <unordered_map>
+#include <vector>
+
+#include "api/engine.h"
+#include "graph/task_graph.h"
+
+namespace outcore::detail {
+
+/// A file that a graph saves.
+class Output {
+ public:
+  virtual ~Output() = default;
+  /// Before the run: creates the file, unnamed, and takes its space.
+  virtual void open() = 0;
+  /// After the run: makes it complete on the disk.
+  virtual void flush() = 0;
+  virtual void publish() = 0;
+  /// Removes it unless it was published.
+  virtual void close() noexcept = 0;
+};
+
+struct Ingest;
+
+/// The state behind a `Graph`. It counts every task, and stores them while they fit the budget.
+class Recorder {
+ public:
+  Recorder(std::shared_ptr<Engine> owner, bool measure_only);
+  ~Recorder();
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+
+  void begin_task(std::string_view name);
+  void add_block(Mode mode, const BlockRef& block);
+  void add_workspace(Index bytes);
+  void end_argument() { ++argument_; }
+  std::size_t end_task();
+  /// Null if tasks are not being stored. Only the last task may be described.
+  TaskInfo* describe(std::size_t task);
+  void* offer(std::size_t task, Place place, std::size_t bytes, std::size_t alignment);
+  void attach(std::size_t task, Place place, Kernel* kernel, void (*destroy)(Kernel*));
+  void discard(Array& array);
+  void begin_phase(std::string_view name);
+
+  /// Ends the recording.
+  void close();
+  /// With the blocks and graphs that the runtime holds beside this one.
+  Demand demand() const;
+
+  /// How much a load or save task may take beyond a single tile of `array`.
+  std::uint64_t io_spare(const Array& array) const;
+  bool storing() const { return storing_; }
+
+  const std::shared_ptr<Engine> engine;
+  TaskGraph graph;
+  std::vector<std::shared_ptr<Array>> arrays;  ///< In the order of `graph.blocks`.
+  std::uint64_t per_worker = 0;
+
+  std::vector<std::shared_ptr<Output>> outputs;
+  std::vector<std::shared_ptr<Ingest>> ingests;
+  Traffic file_traffic;
+  bool estimated = false;
+
+ private:
+  /// What is known of the last task.
+  struct Last {
+    std::string name;
+    std::uint64_t bytes = 0;
+    bool on_host = false;
+    bool on_cpu = false;
+    bool on_cuda = false;
+  };
+
+  std::uint64_t first_block(Array& array);
+  void settle_last_task();
+  void check_aliases();
+  void charge();
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+  bool measure_only_;
+  bool storing_;
+  bool closed_ = false;
+  Demand demand_;
+  std::uint64_t charged_ = 0;  ///< This graph's part of `Engine::graph_bytes`.
+  std::unordered_map<const Array*, std::uint64_t> first_blocks_;
+  std::map<std::pair<std::uint8_t, Index>, std::shared_ptr<Array>> workspaces_;
+  std::map<std::string, std::uint32_t, std::less<>> names_;
+  std::vector<Operand> operands_;
+  std::vector<Operand> sorted_;
+  std::uint8_t argument_ = 0;
+  std::optional<Last> last_;
+  std::pmr::monotonic_buffer_resource kernels_;
+  std::vector<std::pair<Kernel*, void (*)(Kernel*)>> destructors_;
+};
+
+}  // namespace outcore::detail

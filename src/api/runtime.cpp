@@ -1,0 +1,60 @@
+#include "outcore/runtime.h"
+
+#include <fmt/core.h>
+
+#include "api/engine.h"
+#include "api/input.h"
+#include "machine/host.h"
+
+namespace outcore {
+
+std::string_view version() { return OUTCORE_VERSION; }
+
+Runtime::Runtime(Options options) : engine_(std::make_shared<detail::Engine>(std::move(options))) {}
+
+std::shared_ptr<detail::Array> Runtime::create(const Tiling& tiling, std::size_t element_bytes) {
+  const auto [size, tile] = tiling;
+  constexpr Index largest = Index{1} << 60;
+  const double bytes = static_cast<double>(size.rows) * static_cast<double>(size.cols) *
+                       static_cast<double>(element_bytes);
+  if (std::min(size.rows, size.cols) < 0 || std::min(tile.rows, tile.cols) < 1 ||
+      std::max({size.rows, size.cols, tile.rows, tile.cols}) > largest || bytes > 0x1p60) {
+    throw Error(
+        ErrorKind::bad_input,
+        fmt::format("a matrix of {} x {} in tiles of {} x {} is out of range: a matrix takes "
+                    "up to 2^60 bytes, and a tile has at least one element",
+                    size.rows, size.cols, tile.rows, tile.cols));
+  }
+  return std::make_shared<detail::Array>(engine_, ArrayShape{tiling, element_bytes});
+}
+
+MatrixFile Runtime::open(const std::filesystem::path& path) {
+  auto input = std::make_shared<const detail::Input>(detail::open_input(engine_, path));
+  engine_->input_files.push_back(input->file->identity());
+  engine_->input_elements +=
+      static_cast<double>(input->size.rows) * static_cast<double>(input->size.cols);
+  return MatrixFile(std::move(input));
+}
+
+std::uint64_t Runtime::budget() const { return engine_->memory; }
+
+int Runtime::threads() const { return engine_->threads; }
+
+int Runtime::gpus() const {
+  const std::size_t devices = engine_->budget().devices.size();
+  return engine_->devices.plugin ? static_cast<int>(devices) : 0;
+}
+
+Statistics Runtime::statistics() const {
+  Statistics statistics = engine_->totals;
+  statistics.traffic.disk_read = engine_->meter->read;
+  statistics.traffic.disk_write = engine_->meter->written;
+  statistics.peak_bytes = peak_resident_bytes();
+  return statistics;
+}
+
+void Runtime::warn(std::string message) { engine_->warn(std::move(message)); }
+
+const std::vector<std::string>& Runtime::warnings() const { return engine_->warnings; }
+
+}  // namespace outcore

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "api/recorder.h"
+#include "plan/summary.h"
+
+namespace outcore::detail {
+
+/// The state behind a `Plan`. It keeps the order and the places. The steps follow from those and
+/// from where the blocks are, and are derived again, a window at a time, as they run.
+class Schedule {
+ public:
+  explicit Schedule(std::shared_ptr<Recorder> recorder);
+
+  const Statistics& statistics() const { return statistics_; }
+  void run();
+
+ private:
+  /// Brings the plan up to date with the runtime, and verifies it.
+  void prepare();
+  Problem problem() const;
+  void refuse_lost_blocks() const;
+  void forget_losses() const;
+  void execute();
+
+  std::shared_ptr<Recorder> recorder_;
+  Engine& engine_;
+  std::vector<TaskId> order_;
+  std::vector<MemoryId> places_;
+
+  std::optional<std::uint64_t> epoch_;
+  std::vector<Array*> arrays_;
+  BlockTable blocks_;
+  std::vector<Location> start_;
+  Summary summary_;
+  Statistics statistics_;
+};
+
+[[noreturn]] void throw_budget_error(Engine& engine, const Needs& needs, std::string_view advice);
+
+}  // namespace outcore::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace outcore {
+
+/// Page-aligned host memory that becomes resident only as it is touched, and never beyond its size.
+class Arena {
+ public:
+  Arena() = default;
+  explicit Arena(std::uint64_t bytes);
+
+  std::byte* data() const { return data_; }
+
+ private:
+  struct Unmap {
+    std::uint64_t bytes;
+    void operator()(void* mapping) const;
+  };
+
+  std::unique_ptr<void, Unmap> mapping_{nullptr, Unmap{0}};
+  std::byte* data_ = nullptr;
+};
+
+/// An arena's resident size grows in steps of at most this.
+constexpr std::uint64_t huge_page_bytes = std::uint64_t{2} << 20;
+
+}  // namespace outcore

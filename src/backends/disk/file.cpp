@@ -1,0 +1,144 @@
+#include "backends/disk/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "machine/machine.h"
+#include "outcore/runtime.h"
+
+namespace outcore {
+namespace {
+
+struct stat status_of(const File& file) {
+  struct stat status {};
+  if (fstat(file.fd(), &status) != 0) throw_errno(ErrorKind::failed, file.name(), "cannot examine");
+  return status;
+}
+
+bool pages_suit_direct_io([[maybe_unused]] int fd) {
+#ifdef STATX_DIOALIGN
+  struct statx status {};
+  if (statx(fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &status) == 0 &&
+      (status.stx_mask & STATX_DIOALIGN) != 0) {
+    return status.stx_dio_offset_align != 0 && status.stx_dio_offset_align <= page_bytes &&
+           status.stx_dio_mem_align <= page_bytes;
+  }
+#endif
+  return true;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+void throw_errno(ErrorKind kind, const std::string& name, const std::string& action) {
+  throw Error(kind,
+              fmt::format("{}: {}: {}", name, action, std::generic_category().message(errno)));
+}
+
+File::File(Descriptor descriptor, std::string name, std::shared_ptr<DiskMeter> meter)
+    : descriptor_(std::move(descriptor)), name_(std::move(name)), meter_(std::move(meter)) {}
+
+File File::open(const std::filesystem::path& path, std::shared_ptr<DiskMeter> meter) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (descriptor.get() < 0) throw_errno(ErrorKind::bad_input, path, "cannot open");
+  File file(std::move(descriptor), path, std::move(meter));
+  const mode_t mode = status_of(file).st_mode;
+  if (!S_ISREG(mode)) {
+    throw Error(ErrorKind::bad_input,
+                file.name() + (S_ISDIR(mode) ? ": is a directory, not a file"
+                                             : ": not a regular file; inputs are read more than "
+                                               "once, so a pipe must be saved first"));
+  }
+  fcntl(file.fd(), F_SETFL, 0);
+  return file;
+}
+
+void File::go_direct() {
+  direct_ = pages_suit_direct_io(fd()) && fcntl(fd(), F_SETFL, O_DIRECT) == 0;
+}
+
+std::size_t File::read(std::uint64_t offset, std::span<std::byte> to) const {
+  std::size_t done = 0;
+  while (done < to.size()) {
+    const ssize_t count =
+        pread(fd(), to.data() + done, to.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw_errno(ErrorKind::failed, name_, "cannot read");
+    done += static_cast<std::size_t>(count);
+    if (count == 0 || (direct_ && done % page_bytes != 0)) break;
+  }
+  meter_->read += done;
+  if (!direct_) drop_pages(offset, to.size());
+  return done;
+}
+
+void File::write(std::uint64_t offset, std::span<const std::byte> from) const {
+  for (std::size_t done = 0; done < from.size();) {
+    const ssize_t count =
+        pwrite(fd(), from.data() + done, from.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw_errno(ErrorKind::failed, name_, "cannot write");
+    done += static_cast<std::size_t>(count);
+  }
+  meter_->written += from.size();
+}
+
+void File::settle(std::uint64_t offset, std::uint64_t bytes) const {
+  if (direct_) return;
+  const unsigned flags =
+      SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+  if (sync_file_range(fd(), static_cast<off_t>(offset), static_cast<off_t>(bytes), flags) != 0 &&
+      errno != ENOSYS && errno != EINTR) {
+    throw_errno(ErrorKind::failed, name_, "cannot write");
+  }
+  drop_pages(offset, bytes);
+}
+
+void File::drop_pages(std::uint64_t offset, std::uint64_t bytes) const {
+  // The kernel keeps a folio that the range covers only in part, and a folio may be this large.
+  constexpr std::uint64_t folio = 2 * mib;
+  const std::uint64_t begin = round_down(offset, folio);
+  const std::uint64_t length = bytes == 0 ? 0 : round_up(offset + bytes, page_bytes) - begin;
+  posix_fadvise(fd(), static_cast<off_t>(begin), static_cast<off_t>(length), POSIX_FADV_DONTNEED);
+}
+
+void File::require_space(std::uint64_t bytes) const {
+  struct statvfs disk {};
+  // Some network file systems report no size at all.
+  if (fstatvfs(fd(), &disk) != 0 || disk.f_blocks == 0) return;
+  const std::uint64_t free = disk.f_bavail * disk.f_frsize;
+  if (bytes > free) {
+    throw Error(ErrorKind::failed,
+                fmt::format("{}: not enough disk space: {} are needed and {} are free", name_,
+                            format_size(bytes), format_size(free)));
+  }
+}
+
+void File::allocate(std::uint64_t bytes) const {
+  const std::uint64_t present = size();
+  if (bytes <= present) return;
+  require_space(bytes - present);
+  if (fallocate(fd(), 0, 0, static_cast<off_t>(bytes)) != 0 && errno != EOPNOTSUPP &&
+      errno != EINTR) {
+    throw_errno(ErrorKind::failed, name_, "cannot take " + format_size(bytes) + " of disk space");
+  }
+}
+
+std::uint64_t File::size() const { return static_cast<std::uint64_t>(status_of(*this).st_size); }
+
+std::pair<std::uint64_t, std::uint64_t> File::identity() const {
+  const struct stat status = status_of(*this);
+  return {status.st_dev, status.st_ino};
+}
+
+}  // namespace outcore

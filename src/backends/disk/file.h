@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "outcore/error.h"
+
+namespace outcore {
+
+/// Counts the bytes that a runtime's files really transfer.
+struct DiskMeter {
+  std::atomic<std::uint64_t> read = 0;
+  std::atomic<std::uint64_t> written = 0;
+};
+
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+  int release() { return std::exchange(fd_, -1); }
+
+ private:
+  int fd_;
+};
+
+/// Throws "`name`: `action`: " and the text of `errno`.
+[[noreturn]] void throw_errno(ErrorKind kind, const std::string& name, const std::string& action);
+
+/// An open file whose transfers leave nothing in the page cache: they are direct, or their pages
+/// are dropped at once. Any number of threads may use it.
+class File {
+ public:
+  /// `name` is what messages call it.
+  File(Descriptor descriptor, std::string name, std::shared_ptr<DiskMeter> meter);
+
+  /// Opens a regular file for reading.
+  static File open(const std::filesystem::path& path, std::shared_ptr<DiskMeter> meter);
+
+  /// Turns on direct I/O if the file system has it. From then on buffers, offsets and lengths must
+  /// be multiples of `page_bytes`.
+  void go_direct();
+
+  /// Returns fewer bytes only at the end of the file.
+  std::size_t read(std::uint64_t offset, std::span<std::byte> to) const;
+  void write(std::uint64_t offset, std::span<const std::byte> from) const;
+  /// Waits until a range that was written is on the disk, and drops its pages.
+  void settle(std::uint64_t offset, std::uint64_t bytes) const;
+  /// Drops the clean pages of a range. A length of 0 means all that follows.
+  void drop_pages(std::uint64_t offset, std::uint64_t bytes) const;
+
+  /// Throws unless the disk has `bytes` free.
+  void require_space(std::uint64_t bytes) const;
+  /// Takes the space for a file of `bytes` now, so that a full disk is found before the work.
+  void allocate(std::uint64_t bytes) const;
+
+  std::uint64_t size() const;
+  /// Equal for all names of one file.
+  std::pair<std::uint64_t, std::uint64_t> identity() const;
+  const std::string& name() const { return name_; }
+  int fd() const { return descriptor_.get(); }
+  DiskMeter& meter() const { return *meter_; }
+
+ private:
+  Descriptor descriptor_;
+  std::string name_;
+  std::shared_ptr<DiskMeter> meter_;
+  bool direct_ = false;
+};
+
+}  // namespace outcore

@@ -1,0 +1,77 @@
+#include "backends/disk/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <climits>
+#include <random>
+
+namespace outcore {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A symbolic link is kept, and the file that it points to is replaced.
+fs::path resolve(const fs::path& path) {
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  if (error) throw Error(ErrorKind::bad_input, path.string() + ": " + error.message());
+  return target;
+}
+
+}  // namespace
+
+void check_output_path(const fs::path& path) {
+  const fs::path target = resolve(path);
+  const auto refuse = [&](const char* cause) {
+    throw Error(ErrorKind::bad_input, fmt::format("{}: {}", path.string(), cause));
+  };
+  if (target.filename().native().size() > NAME_MAX) refuse("the name is too long");
+  if (fs::exists(target) && !fs::is_regular_file(target)) {
+    refuse("the output exists and is not a regular file");
+  }
+  if (!fs::is_directory(target.parent_path())) refuse("the output's directory does not exist");
+  if (access(target.parent_path().c_str(), W_OK | X_OK) != 0) {
+    throw_errno(ErrorKind::bad_input, path, "cannot write in its directory");
+  }
+}
+
+OutputFile::OutputFile(const fs::path& path, const std::shared_ptr<DiskMeter>& meter)
+    : target_(resolve(path)),
+      temporary_(target_.parent_path() / fmt::format(".outcore-{:08x}", std::random_device{}())) {
+  Descriptor descriptor(open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
+  if (descriptor.get() < 0) {
+    descriptor = Descriptor(open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666));
+    if (descriptor.get() < 0) throw_errno(ErrorKind::bad_input, path, "cannot create");
+    temporary_exists_ = true;
+  }
+  struct stat older {};
+  if (stat(target_.c_str(), &older) == 0) fchmod(descriptor.get(), older.st_mode & ACCESSPERMS);
+  file_.emplace(std::move(descriptor), path, meter);
+}
+
+OutputFile::~OutputFile() {
+  if (temporary_exists_) unlink(temporary_.c_str());
+}
+
+void OutputFile::flush() const {
+  if (fsync(file_->fd()) != 0) throw_errno(ErrorKind::failed, file_->name(), "cannot write");
+  file_->drop_pages(0, 0);
+}
+
+void OutputFile::publish() {
+  // A link cannot replace an older file, so the file gets a temporary name first.
+  const std::string self = fmt::format("/proc/self/fd/{}", file_->fd());
+  temporary_exists_ = temporary_exists_ || linkat(AT_FDCWD, self.c_str(), AT_FDCWD,
+                                                  temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  if (!temporary_exists_ || rename(temporary_.c_str(), target_.c_str()) != 0) {
+    throw_errno(ErrorKind::failed, file_->name(), "cannot create");
+  }
+  temporary_exists_ = false;
+  const Descriptor directory(open(target_.parent_path().c_str(), O_DIRECTORY | O_CLOEXEC));
+  fsync(directory.get());
+}
+
+}  // namespace outcore

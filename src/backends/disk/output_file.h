@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "backends/disk/file.h"
+
+namespace outcore {
+
+/// Throws unless a file can be written at `path`. Nothing is created.
+void check_output_path(const std::filesystem::path& path);
+
+/// A file that takes its name, whole, in `publish`. Until then an older file of that name is
+/// untouched. Where the file system allows, it has no name before that, so a kill leaves nothing.
+class OutputFile {
+ public:
+  OutputFile(const std::filesystem::path& path, const std::shared_ptr<DiskMeter>& meter);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  const File& file() const { return *file_; }
+
+  /// Waits until all is on the disk. Some file systems report a full disk only now.
+  void flush() const;
+  void publish();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  bool temporary_exists_ = false;
+  std::optional<File> file_;
+};
+
+}  // namespace outcore

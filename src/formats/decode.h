@@ -1,0 +1,21 @@
+/// Turns a file's elements into one of the four scalar types.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "formats/element_type.h"
+
+namespace outcore {
+
+/// Converts `count` elements in native byte order, at any alignment, to every `stride`-th element
+/// of `to`. Returns whether all the results are finite.
+using Decoder = bool (*)(const std::byte* from, Index count, std::byte* to, Index stride);
+
+/// `from` must not be complex unless `to` is.
+Decoder decoder_for(ElementType from, Scalar to);
+
+/// Puts elements of a swapped type into native byte order.
+void swap_bytes(ElementType type, std::span<std::byte> elements);
+
+}  // namespace outcore

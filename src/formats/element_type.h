@@ -1,0 +1,37 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+
+#include "outcore/file.h"
+
+namespace outcore {
+
+/// An element type of a file, as NumPy describes one.
+struct ElementType {
+  enum class Kind : char { boolean = 'b', integer = 'i', natural = 'u', real = 'f', complex = 'c' };
+
+  Kind kind = Kind::real;
+  int bytes = 8;
+  bool swapped = false;  ///< Its byte order is not this machine's.
+};
+
+constexpr std::uint64_t bytes_of(Scalar scalar) {
+  return scalar == Scalar::float32 ? 4 : scalar == Scalar::complex128 ? 16 : 8;
+}
+constexpr bool is_complex(Scalar scalar) {
+  return scalar == Scalar::complex64 || scalar == Scalar::complex128;
+}
+
+/// Tiles that lie side by side, or one above the other, in a file's order.
+struct TileRun {
+  Index i = 0;  ///< The first tile.
+  Index j = 0;
+  Index count = 1;
+  bool downward = false;
+
+  Index row(Index n) const { return downward ? i + n : i; }
+  Index col(Index n) const { return downward ? j : j + n; }
+};
+
+}  // namespace outcore

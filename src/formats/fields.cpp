@@ -1,0 +1,99 @@
+#include "formats/fields.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace outcore {
+namespace {
+
+std::string_view without_plus(std::string_view text) {
+  return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
+}
+
+template <class Number>
+std::errc parse(std::string_view text, Number& value) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return end == text.end() ? error : std::errc::invalid_argument;
+}
+
+}  // namespace
+
+Fields::Fields(const LineReader& reader, std::string_view line) : reader_(reader), line_(line) {
+  split(false);
+}
+
+void Fields::split(bool at_commas) {
+  const auto separates = [at_commas](char c) {
+    return c == ' ' || c == '\t' || c == ';' || (at_commas && c == ',');
+  };
+  size_ = 0;
+  for (const char* end = line_.begin();; ++size_) {
+    const char* begin = std::find_if_not(end, line_.end(), separates);
+    if (begin == line_.end() || *begin == '%' || *begin == '#') return;
+    end = std::find_if(begin, line_.end(), separates);
+    if (size_ < fields_.size()) fields_[size_] = {begin, end};
+  }
+}
+
+void Fields::expect(std::size_t count, std::string_view layout) {
+  const std::size_t found = size_;
+  const bool comma_separated =
+      size_ > 0 && (fields_[0].ends_with(',') || (size_ == 1 && count > 1));
+  if (comma_separated) split(true);
+  if (size_ == count) return;
+  reader_.refuse(fmt::format("expected {}, but found {} field{} in {}", layout, found,
+                             found == 1 ? "" : "s", quote(line_)));
+}
+
+std::int64_t Fields::integer(std::size_t i, std::string_view what) const {
+  std::int64_t value = 0;
+  const std::errc error = parse(without_plus(fields_[i]), value);
+  if (error == std::errc{}) return value;
+  // Programs that keep a table in one type write 3 as 3.0 or 3.000e+00.
+  double real = 0;
+  if (parse(without_plus(fields_[i]), real) == std::errc{} && std::abs(real) < 0x1p53 &&
+      real == std::trunc(real)) {
+    return static_cast<std::int64_t>(real);
+  }
+  reader_.refuse(
+      fmt::format("the {} {} is {}", what, quote(fields_[i]),
+                  error == std::errc::result_out_of_range ? "out of range" : "not a whole number"));
+}
+
+double Fields::real(std::size_t i) const {
+  const std::string_view text = without_plus(fields_[i]);
+  double value = 0;
+  std::errc error = parse(text, value);
+  if (error != std::errc{}) {
+    std::string in_c_notation(text);
+    std::replace_if(
+        in_c_notation.begin(), in_c_notation.end(), [](char c) { return c == 'd' || c == 'D'; },
+        'e');
+    // The wider type tells underflow, which is harmless, from overflow.
+    long double wide = 0;
+    error = parse(in_c_notation, value);
+    if (error == std::errc::result_out_of_range && parse(in_c_notation, wide) == std::errc{} &&
+        std::abs(wide) < 1) {
+      return static_cast<double>(wide);
+    }
+  }
+  if (error == std::errc{} && std::isfinite(value)) return value;
+  const char* cause =
+      error == std::errc::result_out_of_range ? "is out of the range of double precision"
+      : error == std::errc{} ? (std::isnan(value) ? "is NaN; all values must be finite"
+                                                  : "is infinite; all values must be finite")
+      : text.find(',') != std::string_view::npos
+          ? "has a comma: write a decimal comma as a point, and no thousands separator"
+          : "is not a number";
+  reader_.refuse(fmt::format("the value {} {}", quote(fields_[i]), cause));
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "..." : "");
+}
+
+}  // namespace outcore

@@ -1,0 +1,76 @@
+#include "formats/line_reader.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <algorithm>
+
+namespace outcore {
+
+LineReader::LineReader(const File& file, std::function<void()> poll)
+    : file_(file), poll_(std::move(poll)), buffer_(longest_line) {
+  // The same file, even if its name is gone, with a position of its own.
+  stream_.reset(gzopen(fmt::format("/proc/self/fd/{}", file.fd()).c_str(), "rbe"));
+  if (!stream_) throw_errno(ErrorKind::failed, file.name(), "cannot open");
+  gzbuffer(stream_.get(), longest_line / 2);
+  file.drop_pages(0, 0);
+}
+
+void LineReader::Close::operator()(gzFile_s* stream) const { gzclose(stream); }
+
+std::optional<std::string_view> LineReader::next() {
+  ++line_;
+  if (after_carriage_return_ && (begin_ < end_ || refill()) && buffer_[begin_] == '\n') ++begin_;
+  const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
+  std::size_t length = 0;
+  do {
+    const char* start = buffer_.data() + begin_;
+    length = static_cast<std::size_t>(
+        std::find_if(start + length, start + (end_ - begin_), ends_line) - start);
+  } while (begin_ + length == end_ && refill());
+  if (begin_ == end_) {
+    --line_;
+    after_carriage_return_ = false;
+    return std::nullopt;
+  }
+  std::string_view line(buffer_.data() + begin_, length);
+  begin_ += length;
+  after_carriage_return_ = begin_ < end_ && buffer_[begin_++] == '\r';
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (line_ == 1 && line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+  return line;
+}
+
+bool LineReader::compressed() const { return gzdirect(stream_.get()) == 0; }
+
+void LineReader::refuse(const std::string& cause) const {
+  throw Error(ErrorKind::bad_input, fmt::format("{}:{}: {}", file_.name(), line_, cause));
+}
+
+bool LineReader::refill() {
+  if (poll_) poll_();
+  if (end_ - begin_ == buffer_.size()) {
+    refuse(fmt::format("the line is longer than the limit of {} bytes", longest_line));
+  }
+  std::copy(buffer_.data() + begin_, buffer_.data() + end_, buffer_.data());
+  end_ -= std::exchange(begin_, 0);
+  const int count =
+      gzread(stream_.get(), buffer_.data() + end_, static_cast<unsigned>(buffer_.size() - end_));
+  int status = Z_OK;
+  gzerror(stream_.get(), &status);
+  if (status == Z_ERRNO) throw_errno(ErrorKind::failed, file_.name(), "cannot read");
+  if (status == Z_BUF_ERROR && count == 0) refuse("truncated: the gzip data ends too early");
+  if (count < 0) refuse("the gzip data is damaged");
+  end_ += static_cast<std::size_t>(count);
+
+  const auto position = static_cast<std::uint64_t>(gzoffset(stream_.get()));
+  if (position > consumed_) {
+    file_.meter().read += position - consumed_;
+    file_.drop_pages(consumed_, position - consumed_);
+    consumed_ = position;
+  }
+  return count > 0;
+}
+
+}  // namespace outcore

@@ -1,0 +1,66 @@
+/// Matrix Market files (Boisvert, Pozo and Remington, NISTIR 5935).
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <optional>
+
+#include "formats/element_type.h"
+#include "formats/fields.h"
+#include "formats/line_reader.h"
+
+namespace outcore {
+
+struct MarketHeader {
+  enum class Field : std::uint8_t { real, integer, complex, pattern };
+  enum class Symmetry : std::uint8_t { general, symmetric, skew, hermitian };
+
+  bool coordinate = true;
+  Field field = Field::real;
+  Symmetry symmetry = Symmetry::general;
+  Extent size;
+  std::uint64_t stored = 0;  ///< Entries in the file.
+
+  /// The most entries that a reader yields.
+  std::uint64_t expanded() const { return symmetry == Symmetry::general ? stored : 2 * stored; }
+  ElementType type() const;
+};
+
+/// Indices start at 0.
+struct Entry {
+  std::uint32_t row;
+  std::uint32_t col;
+  std::complex<double> value;
+};
+
+/// Yields the entries in the file's order, each followed by its mirror image if the symmetry gives
+/// it one. It checks all that it reads, to the end of the file.
+class MarketReader {
+ public:
+  /// Reads the header.
+  explicit MarketReader(const File& file, std::function<void()> poll = {});
+
+  const MarketHeader& header() const { return header_; }
+  std::optional<Entry> next();
+
+  /// Whether a file with a symmetry has stored entries on both sides of the diagonal.
+  bool stores_both_triangles() const { return below_ && above_; }
+
+ private:
+  void read_banner();
+  void read_sizes(std::uint64_t file_bytes);
+  Entry read_entry(Fields& fields);
+  std::uint32_t read_index(const Fields& fields, std::size_t i, Index size) const;
+  Index first_stored_row(Index col) const;
+
+  LineReader lines_;
+  MarketHeader header_;
+  std::uint64_t count_ = 0;
+  Index row_ = 0;  ///< The next place in an array file.
+  Index col_ = 0;
+  std::optional<Entry> mirror_;
+  bool below_ = false;
+  bool above_ = false;
+};
+
+}  // namespace outcore

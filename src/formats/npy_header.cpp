@@ -1,0 +1,197 @@
+#include "formats/npy_header.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <optional>
+#include <vector>
+
+#include "machine/machine.h"
+
+namespace outcore {
+namespace {
+
+constexpr std::uint64_t longest_header = 64 * kib;
+constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
+
+[[noreturn]] void refuse(const File& file, const std::string& cause) {
+  throw Error(ErrorKind::bad_input, file.name() + ": " + cause);
+}
+
+/// Reads the Python dictionary literal in a header.
+class Dictionary {
+ public:
+  Dictionary(const File& file, std::string_view text, std::uint64_t offset)
+      : file_(file), rest_(text), end_offset_(offset + text.size()) {
+    expect("{");
+    while (!accept("}")) {
+      read_entry();
+      if (accept(",")) continue;
+      expect("}");
+      break;
+    }
+    if (!descr || !fortran_order || !shape) {
+      refuse(file_, "the .npy header lacks one of 'descr', 'fortran_order' and 'shape'");
+    }
+  }
+
+  std::optional<std::string_view> descr;
+  std::optional<bool> fortran_order;
+  std::optional<std::vector<Index>> shape;
+
+ private:
+  void read_entry() {
+    const std::string_view key = quoted();
+    expect(":");
+    if (key == "descr") {
+      if (accept("[")) refuse(file_, "it holds records (a structured dtype), not numbers");
+      descr = quoted();
+    } else if (key == "fortran_order") {
+      fortran_order = accept("True");
+      if (!*fortran_order) expect("False");
+    } else if (key == "shape") {
+      shape = tuple();
+    } else {
+      fail("one of 'descr', 'fortran_order' and 'shape'");
+    }
+  }
+
+  std::vector<Index> tuple() {
+    std::vector<Index> values;
+    expect("(");
+    while (!accept(")")) {
+      Index value = 0;
+      const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
+      if (error != std::errc{} || value < 0) fail("a size from 0 to 2^63");
+      rest_ = {end, rest_.end()};
+      values.push_back(value);
+      accept("L");  // Python 2 wrote long integers so.
+      if (accept(",")) continue;
+      expect(")");
+      break;
+    }
+    return values;
+  }
+
+  std::string_view quoted() {
+    const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
+    const std::size_t end = rest_.find(quote);
+    if (quote == '\0' || end == std::string_view::npos) fail("a quoted string");
+    const std::string_view text = rest_.substr(0, end);
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  bool accept(std::string_view token) {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) fail(fmt::format("'{}'", token));
+  }
+
+  [[noreturn]] void fail(const std::string& wanted) const {
+    refuse(file_, fmt::format("byte {}: the .npy header is damaged: expected {}",
+                              end_offset_ - rest_.size(), wanted));
+  }
+
+  const File& file_;
+  std::string_view rest_;
+  std::uint64_t end_offset_;
+};
+
+ElementType parse_type(const File& file, std::string_view descr) {
+  std::string_view code = descr;
+  const char order = code.find_first_of("<>|=") == 0 ? code.front() : '\0';
+  if (order != '\0') code.remove_prefix(1);
+  if (code.starts_with('O')) {
+    refuse(file, "it holds pickled Python objects, which are never loaded; save a numeric array");
+  }
+  constexpr std::array<std::string_view, 14> known{"b1", "i1", "i2", "i4", "i8", "u1", "u2",
+                                                   "u4", "u8", "f2", "f4", "f8", "c8", "c16"};
+  if (std::find(known.begin(), known.end(), code) == known.end()) {
+    refuse(file, fmt::format("the dtype {:?} is not supported: use integers, or real or complex "
+                             "numbers of at most double precision",
+                             descr.substr(0, 32)));
+  }
+  return {static_cast<ElementType::Kind>(code.front()), std::stoi(std::string(code.substr(1))),
+          (order == '<' || order == '>') && order != native_order};
+}
+
+/// Returns the dictionary's text, and sets `offset` to where it starts.
+std::string read_text(const File& file, std::uint64_t& offset) {
+  const auto bytes = [&](std::uint64_t from, std::uint64_t count) {
+    std::string text(count, '\0');
+    if (file.read(from, std::as_writable_bytes(std::span(text))) < count) {
+      refuse(file, "truncated: the file ends inside its .npy header");
+    }
+    return text;
+  };
+  const int major = static_cast<unsigned char>(bytes(npy_magic.size(), 1)[0]);
+  if (major < 1 || major > 3) {
+    refuse(file, fmt::format(".npy version {} is not supported, only 1 to 3", major));
+  }
+  const std::string field = bytes(npy_magic.size() + 2, major == 1 ? 2 : 4);
+  std::uint64_t length = 0;
+  for (auto byte = field.rbegin(); byte != field.rend(); ++byte) {
+    length = length << 8U | static_cast<unsigned char>(*byte);
+  }
+  if (length > longest_header) {
+    refuse(file,
+           fmt::format("the .npy header claims {} bytes; the limit is {}", length, longest_header));
+  }
+  offset = npy_magic.size() + 2 + field.size();
+  return bytes(offset, length);
+}
+
+}  // namespace
+
+NpyHeader read_npy_header(const File& file) {
+  std::uint64_t offset = 0;
+  const std::string text = read_text(file, offset);
+  const Dictionary dictionary(file, text, offset);
+  const ElementType type = parse_type(file, *dictionary.descr);
+  const std::vector<Index>& shape = *dictionary.shape;
+  if (shape.empty() || shape.size() > 2) {
+    refuse(file, fmt::format("its shape ({}) has {} dimensions; a matrix or a vector is needed",
+                             fmt::join(shape, ", "), shape.size()));
+  }
+  const NpyHeader header{type,
+                         *dictionary.fortran_order,
+                         static_cast<int>(shape.size()),
+                         {shape[0], shape.size() == 2 ? shape[1] : 1},
+                         offset + text.size()};
+
+  const std::uint64_t held = file.size() - header.data_offset;
+  std::uint64_t claimed = 0;
+  const bool overflows = __builtin_mul_overflow(header.size.rows, header.size.cols, &claimed) ||
+                         __builtin_mul_overflow(claimed, type.bytes, &claimed);
+  if (overflows || claimed > held) {
+    refuse(file, fmt::format("truncated: the header claims shape ({}), which takes {} bytes, but "
+                             "the file holds only {} bytes of data",
+                             fmt::join(shape, ", "),
+                             overflows ? "over 2^64" : std::to_string(claimed), held));
+  }
+  return header;
+}
+
+std::string format_npy_header(Scalar scalar, Extent size, int dimensions) {
+  constexpr std::size_t total = 128;
+  constexpr std::size_t prefix = 10;
+  const std::string shape = dimensions == 2   ? fmt::format("{}, {}", size.rows, size.cols)
+                            : dimensions == 1 ? fmt::format("{},", size.rows * size.cols)
+                                              : "";
+  const std::string dictionary =
+      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}", native_order,
+                  is_complex(scalar) ? 'c' : 'f', bytes_of(scalar), shape);
+  return fmt::format("{}{}{}{}{}{:<{}}\n", npy_magic, '\1', '\0', static_cast<char>(total - prefix),
+                     '\0', dictionary, total - prefix - 1);
+}
+
+}  // namespace outcore

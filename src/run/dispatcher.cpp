@@ -1,0 +1,81 @@
+#include "run/dispatcher.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace outcore {
+
+LaneId lane_of(const TaskGraph& graph, const Step& step) {
+  const auto on_device = [](MemoryId memory, DeviceLane lane) {
+    const std::size_t device = index(memory) - index(MemoryId::first_device);
+    return static_cast<LaneId>(index(LaneId::first_device) + lanes_per_device * device +
+                               index(lane));
+  };
+  if (step.kind == StepKind::move) {
+    if (is_device(step.to)) return on_device(step.to, DeviceLane::upload);
+    return is_device(step.from) ? on_device(step.from, DeviceLane::download) : LaneId::scratch;
+  }
+  if (is_device(step.to)) return on_device(step.to, DeviceLane::compute);
+  return step.kind == StepKind::launch && graph[step.task].io ? LaneId::files : LaneId::workers;
+}
+
+Dispatcher::Dispatcher(const TaskGraph& graph, std::size_t lanes,
+                       std::optional<std::uint64_t> shuffle_seed)
+    : graph_(graph), shuffle_seed_(shuffle_seed), ready_(lanes) {}
+
+auto Dispatcher::later() const {
+  return [seed = shuffle_seed_](std::uint32_t a, std::uint32_t b) {
+    const auto scrambled = [&](std::uint64_t step) {
+      const std::uint64_t x = (step + *seed) * 0x9e3779b97f4a7c15U;
+      return (x ^ (x >> 29U)) * 0xbf58476d1ce4e5b9U;
+    };
+    return seed ? scrambled(a) > scrambled(b) : a > b;
+  };
+}
+
+void Dispatcher::start(const Window& window) {
+  window_ = &window;
+  const auto steps = static_cast<std::uint32_t>(window.steps.size());
+  unfinished_ = steps;
+
+  first_follower_.assign(steps + 1, 0);
+  for (const std::uint32_t wait : window.waits) ++first_follower_[wait];
+  std::partial_sum(first_follower_.begin(), first_follower_.end(), first_follower_.begin());
+  followers_.resize(window.waits.size());
+  waiting_.resize(steps);
+  std::vector<std::size_t> per_lane(ready_.size());
+  for (std::uint32_t step = 0; step < steps; ++step) {
+    for (const std::uint32_t wait : window.waits_of(step)) {
+      followers_[--first_follower_[wait]] = step;
+    }
+    waiting_[step] = static_cast<std::uint32_t>(window.waits_of(step).size());
+    ++per_lane[index(lane_of(graph_, window.steps[step]))];
+  }
+  for (std::size_t lane = 0; lane < ready_.size(); ++lane) ready_[lane].reserve(per_lane[lane]);
+  for (std::uint32_t step = 0; step < steps; ++step) {
+    if (waiting_[step] == 0) make_ready(step);
+  }
+}
+
+std::uint32_t Dispatcher::take(LaneId lane) {
+  auto& heap = ready_[index(lane)];
+  std::pop_heap(heap.begin(), heap.end(), later());
+  const std::uint32_t step = heap.back();
+  heap.pop_back();
+  return step;
+}
+
+void Dispatcher::finish(std::uint32_t step) {
+  --unfinished_;
+  for (std::uint32_t i = first_follower_[step]; i < first_follower_[step + 1]; ++i) {
+    if (--waiting_[followers_[i]] == 0) make_ready(followers_[i]);
+  }
+}
+
+void Dispatcher::make_ready(std::uint32_t step) {
+  auto& heap = ready_[index(lane_of(graph_, window_->steps[step]))];
+  heap.push_back(step);
+  std::push_heap(heap.begin(), heap.end(), later());
+}
+
+}  // namespace outcore

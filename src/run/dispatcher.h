@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "plan/steps.h"
+
+namespace outcore {
+
+/// A queue of steps, with its own threads.
+enum class LaneId : std::uint16_t { workers, scratch, files, first_device };
+
+/// Each device has these lanes, in this order.
+enum class DeviceLane : std::uint8_t { compute, upload, download };
+constexpr std::size_t lanes_per_device = 3;
+
+LaneId lane_of(const TaskGraph& graph, const Step& step);
+
+/// Counts a window's dependencies and hands out ready steps. It has no threads and no locks.
+class Dispatcher {
+ public:
+  /// With a `shuffle_seed`, ready steps come in random order rather than the plan's.
+  Dispatcher(const TaskGraph& graph, std::size_t lanes, std::optional<std::uint64_t> shuffle_seed);
+
+  /// Makes all the allocations that `window` needs.
+  void start(const Window& window);
+  bool has_ready(LaneId lane) const { return !ready_[index(lane)].empty(); }
+  std::uint32_t take(LaneId lane);
+  void finish(std::uint32_t step);
+  bool done() const { return unfinished_ == 0; }
+
+ private:
+  void make_ready(std::uint32_t step);
+  auto later() const;
+
+  const TaskGraph& graph_;
+  std::optional<std::uint64_t> shuffle_seed_;
+  const Window* window_ = nullptr;
+  std::vector<std::vector<std::uint32_t>> ready_;  ///< A heap for each lane.
+  std::vector<std::uint32_t> waiting_;
+  std::vector<std::uint32_t> first_follower_;
+  std::vector<std::uint32_t> followers_;
+  std::size_t unfinished_ = 0;
+};
+
+}  // namespace outcore

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "run/dispatcher.h"
+#include "run/step_runner.h"
+
+namespace outcore {
+
+/// Switches that make faults of the plan or of a kernel show. Only tests set them.
+struct Stress {
+  std::optional<std::uint64_t> shuffle_seed;
+  bool poison = false;
+};
+
+/// Runs the windows of one plan on threads of its own, which live as long as it does.
+class Executor final : private Workers {
+ public:
+  struct Tally {
+    double weight = 0;        ///< Of the finished steps.
+    std::size_t phase = 0;    ///< Of the last task to finish.
+    double busy_seconds = 0;  ///< Summed over the threads that do the computing.
+    std::uint64_t to_device = 0;
+    std::uint64_t from_device = 0;
+  };
+  /// Called on the thread that calls `run`, about ten times a second. Throwing cancels the run.
+  using Poll = std::function<void(const Tally&)>;
+
+  /// Enough to keep a disk's queue filled while some of them convert data.
+  static constexpr int scratch_threads = 3;
+  static constexpr int file_threads = 4;
+
+  Executor(const Problem& problem, Backends backends, Stress stress, Poll poll);
+  ~Executor();
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  /// After the first failure no step starts; those under way end, and the failure is thrown.
+  void run(const Window& window);
+
+  /// Valid between calls of `run`.
+  const Tally& tally() const { return tally_; }
+  /// The devices' threads if there are devices, else the CPU workers.
+  int computing_threads() const { return computing_threads_; }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  using Clock = std::chrono::steady_clock;
+
+  /// A `parallel_for` under way. It lives on its caller's stack.
+  struct Loop {
+    const void* body;
+    void (*call)(const void*, Index);
+    Index count;
+    Index next = 0;
+    int helpers = 0;
+    std::exception_ptr failure = {};
+  };
+
+  void start_threads();
+  void stop_threads();
+  void serve(LaneId lane, StepRunner runner, bool computing);
+  void run_step(Lock& lock, LaneId lane, StepRunner& runner);
+  void record(const Step& step);
+  void share(Index count, const void* body, void (*call)(const void*, Index)) override;
+  void work_on(Lock& lock, Loop& loop);
+  void wake_lanes();
+
+  const Problem& problem_;
+  Backends backends_;
+  Stress stress_;
+  Poll poll_;
+  int computing_threads_ = 0;
+  Clock::time_point next_poll_ = Clock::now();
+
+  std::mutex mutex_;  ///< Guards all that follows.
+  Dispatcher dispatcher_;
+  const Window* window_ = nullptr;
+  std::vector<Loop*> loops_;  ///< Those with iterations left.
+  int running_ = 0;
+  bool closing_ = false;
+  std::exception_ptr failure_;
+  Tally tally_;
+  std::vector<std::condition_variable> lane_changed_;
+  std::condition_variable loop_changed_;
+  std::condition_variable window_ended_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace outcore
