@@ -1,0 +1,147 @@
+#include "cli/arguments.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <limits>
+
+#include "outcore/error.h"
+
+namespace outcore::cli {
+namespace {
+
+/// Adds an option whose text `convert` turns into `target`, or refuses with an `Error`.
+template <class Target, class Convert>
+CLI::Option* add(CLI::App& app, const std::string& name, const std::string& type, Target& target,
+                 Convert convert, const std::string& help) {
+  const auto set = [&target, convert, name](const std::string& text) {
+    try {
+      target = convert(text);
+    } catch (const Error& error) {
+      throw Error(ErrorKind::bad_input, name + ": " + error.what());
+    }
+  };
+  return app.add_option_function<std::string>(name, set, help)->type_name(type);
+}
+
+/// Decimal only: CLI11 would read a leading zero as octal.
+template <class Number>
+auto number(Number least, Number most = std::numeric_limits<Number>::max()) {
+  return [least, most](std::string_view text) {
+    Number value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error == std::errc{} && end == text.end() && value >= least && value <= most) return value;
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{:?} is not a whole number from {} to {}", text, least, most));
+  };
+}
+
+template <class Value>
+auto one_of(std::vector<std::pair<std::string, Value>> choices) {
+  return [choices = std::move(choices)](const std::string& text) {
+    std::vector<std::string> names;
+    for (const auto& [name, value] : choices) {
+      if (CLI::detail::to_lower(text) == name) return value;
+      names.push_back(name);
+    }
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{:?} is not one of: {}", text, fmt::join(names, ", ")));
+  };
+}
+
+std::string path(const std::string& text) {
+  if (text.empty()) throw Error(ErrorKind::bad_input, "the name is empty");
+  return text;
+}
+
+void add_common(CLI::App& app, Arguments& arguments) {
+  Options& runtime = arguments.runtime;
+  add(app, "--precision", "single|double", arguments.run.precision,
+      one_of<Precision>({{"single", Precision::float32}, {"double", Precision::float64}}),
+      "By default, that of the inputs");
+  add(app, "--memory", "SIZE", runtime.memory, parse_size,
+      "Cap on the whole process, such as 512M or 1.5G. By default, most of what it may use");
+  app.add_option("--device", runtime.device, "Where tasks run: auto, cpu, cuda[:0,1] or emulated:N")
+      ->type_name("DEVICE");
+  add(app, "--device-memory", "SIZE", runtime.device_memory, parse_size, "Cap for each device");
+  add(app, "--scratch", "DIR", runtime.scratch, path,
+      "Where blocks go that do not fit. By default $TMPDIR, else /var/tmp");
+  add(app, "--threads", "N", runtime.threads, number(1, 4096),
+      "By default, the cores that the process may use");
+  add(app, "--tile", "N", arguments.run.tile, number<Index>(1),
+      "The side of a tile. Pins the result's bits, whatever the budget and threads");
+  app.add_flag("--dry-run", arguments.run.dry_run, "Print the plan's costs; compute nothing");
+  app.add_flag("--json", arguments.json, "Print one JSON object in place of the summary");
+  app.add_flag("--quiet", arguments.quiet, "No progress bar");
+}
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  const std::string input = "A .npy or Matrix Market file";
+  const std::string output = "A .npy, .mtx or .mtx.gz file";
+
+  CLI::App& solve = *app.add_subcommand("solve", "Solve A X = B");
+  add(solve, "A", "FILE", arguments.a, path, input)->required();
+  add(solve, "B", "FILE", arguments.b, path, "The right-hand sides. By default A times all ones");
+  add(solve, "-o,--output", "FILE", arguments.output, path, output);
+  add(solve, "--method", "auto|cholesky|lu", arguments.method,
+      one_of<Method>(
+          {{"auto", Method::automatic}, {"cholesky", Method::cholesky}, {"lu", Method::lu}}),
+      "auto tries Cholesky on a Hermitian matrix with a positive diagonal, else LU");
+  add_common(solve, arguments);
+
+  CLI::App& matmul = *app.add_subcommand("matmul", "Multiply two matrices");
+  add(matmul, "A", "FILE", arguments.a, path, input)->required();
+  add(matmul, "B", "FILE", arguments.b, path, input)->required();
+  add(matmul, "-o,--output", "FILE", arguments.output, path, output)->required();
+  add_common(matmul, arguments);
+
+  CLI::App& generate = *app.add_subcommand("generate", "Write a random matrix");
+  add(generate, "KIND", "spd|general", arguments.kind,
+      one_of<RandomMatrix>({{"spd", RandomMatrix::spd}, {"general", RandomMatrix::general}}),
+      "Symmetric positive definite, or general")
+      ->required();
+  add(generate, "SIZE", "N", arguments.order, number<Index>(1), "The order of the matrix")
+      ->required();
+  add(generate, "-o,--output", "FILE", arguments.output, path, output)->required();
+  add(generate, "--seed", "N", arguments.seed, number<std::uint64_t>(0), "By default 0");
+  add_common(generate, arguments);
+}
+
+}  // namespace
+
+bool parse_arguments(int argc, const char* const* argv, Arguments& arguments) {
+  CLI::App app("Computations too large for memory, inside a hard memory budget.", "outcore");
+  app.set_version_flag("--version", "outcore " + std::string(version()));
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(32);
+  add_commands(app, arguments);
+
+  const std::vector<std::string_view> words(argv + 1, argv + argc);
+  arguments.json = std::find(words.begin(), words.end(), "--json") != words.end();
+  std::vector<std::string> commands;
+  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  if (words.empty() || !words[0].starts_with('-')) {
+    if (words.empty() || std::find(commands.begin(), commands.end(), words[0]) == commands.end()) {
+      throw Error(
+          ErrorKind::bad_input,
+          fmt::format("{}; the commands are {}. See outcore --help",
+                      words.empty() ? "no command" : fmt::format("unknown command {:?}", words[0]),
+                      fmt::join(commands, ", ")));
+    }
+    arguments.command = words[0];
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}. See outcore {}{}--help", error.what(), arguments.command,
+                            arguments.command.empty() ? "" : " "));
+  }
+  return true;
+}
+
+}  // namespace outcore::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "outcore/dense.h"
+
+namespace outcore::cli {
+
+/// The command line, parsed.
+struct Arguments {
+  std::string command;
+  std::string a;
+  std::optional<std::string> b;
+  std::optional<std::string> output;
+  Method method = Method::automatic;
+  RandomMatrix kind = RandomMatrix::general;
+  Index order = 0;
+  std::uint64_t seed = 0;
+
+  Options runtime;
+  RunOptions run;
+  bool json = false;
+  bool quiet = false;
+};
+
+/// Returns false if it has printed the help or the version instead. If it throws, `command` and
+/// `json` are still set as far as they can be.
+bool parse_arguments(int argc, const char* const* argv, Arguments& arguments);
+
+}  // namespace outcore::cli

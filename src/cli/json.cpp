@@ -1,0 +1,84 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/outcome.h"
+#include "outcore/error.h"
+
+namespace outcore::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json envelope(const Arguments& arguments) {
+  return {{"command", arguments.command}, {"version", version()}};
+}
+
+/// File names need not be UTF-8. Numbers that are not finite come out as null.
+std::string dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+const char* name_of(Method method) { return method == Method::lu ? "lu" : "cholesky"; }
+
+Json result_of(const Outcome& outcome) {
+  const Scalar scalar = outcome.run.scalar;
+  const bool complex = scalar == Scalar::complex64 || scalar == Scalar::complex128;
+  const char* real_name = scalar == Scalar::float32 ? "float32" : "float64";
+  const char* complex_name = scalar == Scalar::complex64 ? "complex64" : "complex128";
+  Json result{{"rows", outcome.run.size.rows},
+              {"columns", outcome.run.size.cols},
+              {"dtype", complex ? complex_name : real_name}};
+  if (const auto& solve = outcome.solve) {
+    const std::complex<double> sign = solve->det_sign;
+    result.update({{"method", name_of(solve->method)},
+                   {"n", outcome.run.size.rows},
+                   {"backward_error", solve->backward_error},
+                   {"log_abs_det", solve->log_abs_det},
+                   {"det_sign", complex ? Json::array({sign.real(), sign.imag()})
+                                        : Json(sign.real() < 0 ? -1 : 1)},
+                   {"rcond", solve->rcond}});
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string format_json(const Arguments& arguments, const Outcome& outcome) {
+  const Statistics& statistics = outcome.statistics;
+  Json json = envelope(arguments);
+  if (!arguments.run.dry_run) json["result"] = result_of(outcome);
+  json["warnings"] = outcome.warnings;
+  json["tasks"] = statistics.tasks;
+  json["resumed"] = false;
+  json["plan"] = {{"tile", {outcome.run.tile.rows, outcome.run.tile.cols}},
+                  {"threads", statistics.workers}};
+  if (outcome.solve) json["plan"]["method"] = name_of(outcome.solve->method);
+  json["memory"] = {{"budget_bytes", outcome.budget},
+                    {"peak_bytes", statistics.peak_bytes},
+                    {"minimum_bytes", outcome.run.least_memory},
+                    {"scratch_bytes", statistics.scratch_bytes}};
+  json["time"] = {{"total_s", outcome.total_seconds},
+                  {"plan_s", statistics.plan_seconds},
+                  {"stall_s", statistics.stall_seconds},
+                  {"predicted_s", nullptr}};
+  json["traffic"] = {{"disk_read_bytes", statistics.traffic.disk_read},
+                     {"disk_write_bytes", statistics.traffic.disk_write},
+                     {"to_device_bytes", statistics.traffic.to_device},
+                     {"from_device_bytes", statistics.traffic.from_device},
+                     {"network_bytes", 0},
+                     {"estimated", statistics.estimated}};
+  return dump(json);
+}
+
+std::string format_json(const Arguments& arguments, const std::exception& failure,
+                        std::uint64_t budget) {
+  Json json = envelope(arguments);
+  json["error"] = failure.what();
+  if (const auto* refusal = dynamic_cast<const BudgetError*>(&failure)) {
+    json["memory"] = {{"budget_bytes", budget},
+                      {"minimum_bytes", refusal->least_memory()},
+                      {"minimum_device_bytes", refusal->least_device_memory()}};
+  }
+  return dump(json);
+}
+
+}  // namespace outcore::cli

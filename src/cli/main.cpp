@@ -1,0 +1,119 @@
+#include <malloc.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+
+#include "cli/arguments.h"
+#include "cli/outcome.h"
+#include "cli/progress_bar.h"
+#include "outcore/error.h"
+
+namespace outcore::cli {
+namespace {
+
+// A signal handler can reach nothing but globals.
+std::atomic<int> caught_signal = 0;
+std::atomic<bool> stop = false;
+
+void on_signal(int number) {
+  caught_signal = number;
+  stop = true;
+}
+
+void prepare_process() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGUSR1}) {
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    if (number == SIGHUP && action.sa_handler == SIG_IGN) continue;  // Under nohup.
+    action.sa_handler = on_signal;
+    action.sa_flags = SA_RESTART;
+    sigaction(number, &action, nullptr);
+  }
+  // A file past `ulimit -f` is then an error with a message, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  // So that the planner's freed tables go back to the system, and threads share one heap.
+  constexpr int large_allocation = 128 * 1024;
+  mallopt(M_MMAP_THRESHOLD, large_allocation);  // NOLINT(concurrency-mt-unsafe): no threads yet
+  mallopt(M_ARENA_MAX, 1);                      // NOLINT(concurrency-mt-unsafe)
+}
+
+/// What has been spent on headers and on planning, with what the plan would add.
+Statistics as_planned(const Statistics& so_far, Statistics planned) {
+  planned.traffic.disk_read += so_far.traffic.disk_read;
+  planned.plan_seconds = so_far.plan_seconds;
+  return planned;
+}
+
+void run_command(const Arguments& arguments, Outcome& outcome) {
+  ProgressBar bar;
+  Options options = arguments.runtime;
+  options.whole_process = true;
+  options.stop = &stop;
+  if (!arguments.quiet && isatty(STDERR_FILENO) != 0) {
+    options.progress = [&bar](const Progress& progress) { bar.show(progress); };
+  }
+  Runtime runtime(options);
+  outcome.budget = runtime.budget();
+
+  if (arguments.command == "solve") {
+    outcome.solve = solve(runtime, arguments.a,
+                          {arguments.b, arguments.output, arguments.method, arguments.run});
+    outcome.run = outcome.solve->run;
+  } else if (arguments.command == "matmul") {
+    outcome.run = matmul(runtime, arguments.a, *arguments.b, *arguments.output, arguments.run);
+  } else {
+    outcome.run = generate(runtime, arguments.kind, arguments.order, arguments.seed,
+                           *arguments.output, arguments.run);
+  }
+  outcome.statistics = runtime.statistics();
+  if (arguments.run.dry_run)
+    outcome.statistics = as_planned(outcome.statistics, outcome.run.planned);
+  outcome.warnings = runtime.warnings();
+}
+
+int exit_status(const std::exception& failure) {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  switch (error != nullptr ? error->kind() : ErrorKind::failed) {
+    case ErrorKind::bad_input:
+      return 2;
+    case ErrorKind::budget:
+      return 3;
+    case ErrorKind::interrupted:
+      return 128 + caught_signal;
+    default:
+      return 1;
+  }
+}
+
+int run(int argc, const char* const* argv) {
+  const auto began = std::chrono::steady_clock::now();
+  prepare_process();
+  Arguments arguments;
+  Outcome outcome;
+  try {
+    if (!parse_arguments(argc, argv, arguments)) return 0;
+    run_command(arguments, outcome);
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "outcore: %s\n", failure.what());
+    if (arguments.json) std::fputs(format_json(arguments, failure, outcome.budget).c_str(), stdout);
+    return exit_status(failure);
+  }
+  outcome.total_seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  for (const std::string& warning : outcome.warnings) {
+    std::fprintf(stderr, "outcore: warning: %s\n", warning.c_str());
+  }
+  const std::string text =
+      arguments.json ? format_json(arguments, outcome) : format_summary(arguments, outcome);
+  if (std::fputs(text.c_str(), stdout) != EOF && std::fflush(stdout) == 0) return 0;
+  std::perror("outcore: cannot write to standard output");
+  return 1;
+}
+
+}  // namespace
+}  // namespace outcore::cli
+
+int main(int argc, char** argv) { return outcore::cli::run(argc, argv); }

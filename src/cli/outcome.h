@@ -1,0 +1,28 @@
+/// What a command did, for people and for scripts.
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/arguments.h"
+
+namespace outcore::cli {
+
+struct Outcome {
+  RunReport run;
+  std::optional<SolveResult> solve;
+  Statistics statistics;  ///< Measured, or in a dry run planned.
+  std::uint64_t budget = 0;
+  double total_seconds = 0;
+  std::vector<std::string> warnings;
+};
+
+std::string format_summary(const Arguments& arguments, const Outcome& outcome);
+
+std::string format_json(const Arguments& arguments, const Outcome& outcome);
+std::string format_json(const Arguments& arguments, const std::exception& failure,
+                        std::uint64_t budget);
+
+}  // namespace outcore::cli

@@ -1,0 +1,47 @@
+#include "cli/progress_bar.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+namespace outcore::cli {
+
+std::string format_duration(double seconds) {
+  if (seconds < 10) return fmt::format("{:.2f} s", seconds);
+  if (seconds < 100) return fmt::format("{:.1f} s", seconds);
+  const long whole = std::lround(seconds);
+  if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
+  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+ProgressBar::~ProgressBar() {
+  if (shown_) std::fputs("\r\x1b[K", stderr);
+}
+
+void ProgressBar::show(const Progress& progress) {
+  constexpr double quiet_seconds = 0.15;
+  constexpr int cells = 30;
+  if (progress.elapsed_seconds < quiet_seconds) return;
+  const double done = std::clamp(progress.fraction, 0.0, 1.0);
+  const double left = done > 0 ? progress.elapsed_seconds * (1 - done) / done : 0;
+  std::string line = fmt::format("{:<11} [{:<{}}] {:3.0f}%  {}", progress.phase,
+                                 std::string(static_cast<std::size_t>(done * cells), '#'), cells,
+                                 std::floor(100 * done),
+                                 done == 0    ? ""
+                                 : left < 100 ? fmt::format("{} s left", std::ceil(left))
+                                              : format_duration(left) + " left");
+
+  // A line that wraps could not be overwritten.
+  winsize terminal{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0) {
+    line.resize(std::min<std::size_t>(line.size(), terminal.ws_col - 1U));
+  }
+  std::fputs(("\r" + line + "\x1b[K").c_str(), stderr);
+  shown_ = true;
+}
+
+}  // namespace outcore::cli

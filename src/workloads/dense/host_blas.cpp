@@ -1,0 +1,131 @@
+#include "workloads/dense/host_blas.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "workloads/dense/lapack.h"
+
+// Null with any other BLAS.
+extern "C" {
+[[gnu::weak]] int openblas_get_num_threads();
+[[gnu::weak]] void openblas_set_num_threads(int count);
+[[gnu::weak]] void* blas_memory_alloc(int unused);
+[[gnu::weak]] void blas_memory_free(void* buffer);
+}
+
+namespace outcore::dense {
+namespace {
+
+/// A BLAS packs a slab of b as wide as the product, so wider products are cut to bound its buffer.
+constexpr int widest_product = 1024;
+
+template <class Enum>
+const char* letter(const Enum& value) {
+  return reinterpret_cast<const char*>(&value);
+}
+
+}  // namespace
+
+template <class T>
+void HostBlas<T>::gemm(Op op_a, Op op_b, int m, int n, int k, double alpha, Columns<const T> a,
+                       Columns<const T> b, double beta, Columns<T> c) const {
+  const T scale = static_cast<Real<T>>(alpha);
+  const T keep = static_cast<Real<T>>(beta);
+  for (Index first = 0; first < n; first += widest_product) {
+    const int width = std::min(widest_product, n - narrow(first));
+    Lapack<T>::gemm(letter(op_a), letter(op_b), &m, &width, &k, &scale, a.data, &a.leading,
+                    b.data + first * (op_b == Op::none ? b.leading : 1), &b.leading, &keep,
+                    c.data + first * c.leading, &c.leading, 1, 1);
+  }
+}
+
+template <class T>
+void HostBlas<T>::trsm(Side side, Triangle triangle, Op op, Diagonal diagonal, int m, int n,
+                       Columns<const T> a, Columns<T> b) const {
+  const T one = 1;
+  Lapack<T>::trsm(letter(side), letter(triangle), letter(op), letter(diagonal), &m, &n, &one,
+                  a.data, &a.leading, b.data, &b.leading, 1, 1, 1, 1);
+}
+
+template <class T>
+void HostBlas<T>::subtract_gram_upper(int n, int k, Columns<const T> a, Columns<T> c) const {
+  const Real<T> one = 1;
+  const Real<T> minus_one = -1;
+  Lapack<T>::herk("U", "C", &n, &k, &minus_one, a.data, &a.leading, &one, c.data, &c.leading, 1, 1);
+}
+
+template <class T>
+int HostBlas<T>::potrf_upper(int n, Columns<T> a, std::span<T> /*workspace*/) const {
+  int info = 0;
+  Lapack<T>::potrf("U", &n, a.data, &a.leading, &info, 1);
+  return info;
+}
+
+template <class T>
+int HostBlas<T>::getrf(int m, int n, Columns<T> a, int* pivots, std::span<T> /*workspace*/) const {
+  int info = 0;
+  Lapack<T>::getrf(&m, &n, a.data, &a.leading, pivots, &info);
+  return info;
+}
+
+template <class T>
+void HostBlas<T>::transpose(In<T> from, View<T> to) const {
+  // Strides are often powers of two, and then few rows can share the cache.
+  constexpr Index side = 8;
+  for (Index row = 0; row < from.rows; row += side) {
+    const Index end_row = std::min(row + side, from.rows);
+    for (Index j = 0; j < from.cols; ++j) {
+      for (Index i = row; i < end_row; ++i) to(j, i) = from(i, j);
+    }
+  }
+}
+
+template <class T>
+void HostBlas<T>::interchange(Views<T> tiles, Interchanges interchanges, const int* pivots) const {
+  const View<T> first = tiles[0];
+  const auto starts = [&](Index n) { return tiles[n].data; };
+  for (Index step = 0; step < interchanges.count; ++step) {
+    const auto [row, other] = interchanges.at(step, pivots);
+    if (row == other) continue;
+    T* elements = row_start(starts, first.rows, first.cols, row);
+    std::swap_ranges(elements, elements + first.cols,
+                     row_start(starts, first.rows, first.cols, other));
+  }
+}
+
+#define INSTANTIATE(T) template class HostBlas<T>;
+OUTCORE_FOR_EACH_SCALAR(INSTANTIATE)
+
+std::uint64_t blas_memory(Extent tile) {
+  // OpenBLAS packs a slab of each operand, up to 3 KiB deep; the first is at most 384 long.
+  constexpr Index slab_depth = 4096;
+  const Index first = std::min<Index>(tile.cols, 384);
+  const Index second = std::max(tile.cols, std::min<Index>(tile.rows, widest_product));
+  return static_cast<std::uint64_t>(slab_depth * (first + second + 32));
+}
+
+BlasSession::BlasSession(int callers, Extent tile) : callers_(callers), bytes_(blas_memory(tile)) {
+  if (openblas_set_num_threads == nullptr) return;
+  threads_before_ = openblas_get_num_threads();
+  openblas_set_num_threads(1);
+}
+
+BlasSession::~BlasSession() {
+  if (openblas_set_num_threads != nullptr) openblas_set_num_threads(threads_before_);
+  if (blas_memory_alloc == nullptr) return;
+  // OpenBLAS lends its buffers first to last. They hold nothing between calls, and are at least
+  // this large on every 64-bit processor.
+  constexpr std::uint64_t least_buffer_bytes = std::uint64_t{16} << 20;
+  constexpr std::uint64_t gap_between_slabs = std::uint64_t{2} << 20;
+  std::vector<void*> buffers(static_cast<std::size_t>(callers_));
+  for (void*& buffer : buffers) buffer = blas_memory_alloc(0);
+  for (void* buffer : buffers) {
+    if (buffer == nullptr) continue;
+    madvise(buffer, std::min(bytes_ + gap_between_slabs, least_buffer_bytes), MADV_DONTNEED);
+    blas_memory_free(buffer);
+  }
+}
+
+}  // namespace outcore::dense

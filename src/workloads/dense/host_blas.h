@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "outcore/matrix.h"
+#include "workloads/dense/blas.h"
+#include "workloads/dense/interchanges.h"
+
+namespace outcore::dense {
+
+/// The CPU's library: any BLAS and LAPACK. See `blas.h`.
+template <class T>
+class HostBlas {
+ public:
+  static constexpr Index trsm_leaf = 96;
+
+  explicit HostBlas(Workers& workers) : workers_(workers) {}
+
+  void gemm(Op op_a, Op op_b, int m, int n, int k, double alpha, Columns<const T> a,
+            Columns<const T> b, double beta, Columns<T> c) const;
+  void trsm(Side side, Triangle triangle, Op op, Diagonal diagonal, int m, int n,
+            Columns<const T> a, Columns<T> b) const;
+  /// The upper triangle of c -= aᴴ·a.
+  void subtract_gram_upper(int n, int k, Columns<const T> a, Columns<T> c) const;
+  /// These two return LAPACK's `info`.
+  int potrf_upper(int n, Columns<T> a, std::span<T> workspace) const;
+  int getrf(int m, int n, Columns<T> a, int* pivots, std::span<T> workspace) const;
+
+  void transpose(In<T> from, View<T> to) const;
+  void interchange(Views<T> tiles, Interchanges interchanges, const int* pivots) const;
+
+  template <class Body>
+  void for_each(Index count, const Body& body) const {
+    workers_.parallel_for(count, body);
+  }
+
+ private:
+  Workers& workers_;
+};
+
+/// The most that the BLAS keeps resident for each calling thread, with tiles of this size.
+std::uint64_t blas_memory(Extent tile);
+
+/// Tasks are the parallelism, so while this lives OpenBLAS runs on one thread. At its end, the
+/// buffers that OpenBLAS would keep are given back, and a later graph has the whole budget.
+class BlasSession {
+ public:
+  BlasSession(int callers, Extent tile);
+  ~BlasSession();
+  BlasSession(const BlasSession&) = delete;
+  BlasSession& operator=(const BlasSession&) = delete;
+
+ private:
+  int callers_;
+  std::uint64_t bytes_;
+  int threads_before_ = 0;
+};
+
+}  // namespace outcore::dense

@@ -1,0 +1,81 @@
+/// The matrix product, as the i-j-k loop nest.
+
+#include <fmt/core.h>
+
+#include "outcore/error.h"
+#include "workloads/dense/submit.h"
+#include "workloads/dense/workload.h"
+
+namespace outcore {
+namespace dense {
+namespace {
+
+struct Product {
+  MatrixFile a;
+  MatrixFile b;
+  const std::filesystem::path& output;
+
+  Extent size() const { return {a.size().rows, b.size().cols}; }
+};
+
+template <class T>
+void record_product(Runtime& runtime, Graph& graph, const Product& product, Extent tile) {
+  const Matrix<T> a = temporary<T>(runtime, graph, product.a.size(), tile);
+  const Matrix<T> b = temporary<T>(runtime, graph, product.b.size(), tile);
+  const Matrix<T> c = temporary<T>(runtime, graph, product.size(), tile);
+  graph.reserve_per_worker(blas_memory(tile));
+  graph.phase("multiplying");
+  graph.load(product.a, a);
+  graph.load(product.b, b);
+  for (Index i = 0; i < c.grid().rows; ++i) {
+    for (Index j = 0; j < c.grid().cols; ++j) {
+      for (Index k = 0; k < a.grid().cols; ++k) {
+        submit<T>(graph, Gemm{.alpha = 1}, read(a(i, k)), read(b(k, j)), update(c(i, j)));
+      }
+    }
+  }
+  graph.save(c, product.output, product.a.dimensions() + product.b.dimensions() - 2);
+}
+
+}  // namespace
+}  // namespace dense
+
+RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::filesystem::path& b,
+                 const std::filesystem::path& output, const RunOptions& options) {
+  using namespace dense;
+  const MatrixFile left = runtime.open(a);
+  const Product product{left.dimensions() == 1 ? left.as_row() : left, runtime.open(b), output};
+  const Index inner = product.a.size().cols;
+  if (product.b.size().rows != inner) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows, as {} is {}",
+                            b.string(), shape_of(product.b), inner, a.string(), shape_of(left)));
+  }
+  const Scalar scalar = working_scalar({product.a, product.b}, options.precision);
+  const Extent size = product.size();
+  const auto record = [&](Graph& graph, Extent tile) {
+    with_scalar(scalar, [&]<class T>(T) { record_product<T>(runtime, graph, product, tile); });
+  };
+  const TileChoice choice =
+      choose_tile(runtime,
+                  {.subject = a,
+                   .longest_side = std::max({size.rows, size.cols, inner}),
+                   .preferred_width = preferred_width(runtime, volume(size, inner)),
+                   .shape =
+                       [](Index width) {
+                         return Extent{width, width};
+                       },
+                   .tasks =
+                       [&](Extent tile) {
+                         return volume(Tiling{size, tile}.grid(), inner / tile.cols + 1);
+                       },
+                   .comfortable_bytes = [&](Extent tile) { return 64 * bytes_of(tile, scalar); },
+                   .record = record},
+                  options.tile);
+  if (!choice.needs.fits) Graph::refuse(runtime, choice.needs);
+  Graph graph(runtime);
+  record(graph, choice.tile);
+  return carry_out(graph, options, choice, scalar, size);
+}
+
+}  // namespace outcore

@@ -1,0 +1,207 @@
+/// `solve`: picks the method and the tiles, runs the graph, and explains what it found.
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "outcore/error.h"
+#include "workloads/dense/residual.h"
+#include "workloads/dense/solve_graph.h"
+#include "workloads/dense/solve_tiles.h"
+#include "workloads/dense/submit.h"
+#include "workloads/dense/workload.h"
+
+namespace outcore {
+namespace dense {
+namespace {
+
+System open_system(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options) {
+  std::vector files{runtime.open(a)};
+  const Extent size = files[0].size();
+  if (size.rows != size.cols || files[0].dimensions() != 2) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: the matrix must be square, but its shape is {}", a.string(),
+                            shape_of(files[0])));
+  }
+  std::optional<MatrixFile> b;
+  if (options.b) b = files.emplace_back(runtime.open(*options.b));
+  if (b && b->size().rows != size.rows) {
+    throw Error(
+        ErrorKind::bad_input,
+        fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows, as {} is {}",
+                    b->path().string(), shape_of(*b), size.rows, a.string(), shape_of(files[0])));
+  }
+  return {files[0], b, options.output, working_scalar(files, options.run.precision)};
+}
+
+double epsilon_of(Scalar scalar) {
+  return with_scalar(scalar,
+                     []<class T>(T) -> double { return std::numeric_limits<Real<T>>::epsilon(); });
+}
+
+/// False if a glance shows that Cholesky is hopeless. Only the survey can show the opposite.
+bool looks_hermitian_positive(const System& system) {
+  if (system.a.declared_hermitian()) return true;
+  const Index side = std::min<Index>(system.order(), 32);
+  const std::vector<std::complex<double>> values = system.a.corner(side);
+  const View<const std::complex<double>> a{values.data(), side, side, side};
+  double largest = 0;
+  double gap = 0;
+  bool positive = true;
+  for_each_index({side, side}, [&](Index i, Index j) {
+    largest = std::max(largest, std::abs(a(i, j)));
+    gap = std::max(gap, std::abs(a(i, j) - std::conj(a(j, i))));
+    positive = positive && a(i, i).real() > 0;
+  });
+  return positive && gap <= std::sqrt(epsilon_of(system.scalar)) * largest;
+}
+
+class Solver {
+ public:
+  Solver(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options)
+      : runtime_(runtime), options_(options), system_(open_system(runtime, a, options)) {}
+
+  SolveResult run() {
+    choose_tiles();
+    try {
+      if (cholesky_ && (!lu_ || looks_hermitian_positive(system_))) {
+        if (const auto result = try_cholesky()) return *result;
+      }
+      return attempt(Method::lu, *lu_);
+    } catch (const Unsuitable& unsuitable) {
+      fail(ErrorKind::bad_input, explain(unsuitable));
+    } catch (const Breakdown& breakdown) {
+      fail(ErrorKind::failed,
+           fmt::format(fmt::runtime(
+                           lu_ ? "the matrix is singular: zero pivot in column {} (counting from 1)"
+                               : "the matrix is not positive definite: the pivot in column {} "
+                                 "(counting from 1) is not positive; try --method lu"),
+                       breakdown.column));
+    } catch (const Overflow&) {
+      fail(ErrorKind::failed,
+           "the solution overflows: the matrix is singular to working precision, or the "
+           "right-hand side is too large for it");
+    }
+  }
+
+ private:
+  /// With `auto` the budget must suit both methods, since Cholesky may fail after hours.
+  void choose_tiles() {
+    const auto choose = [&](Method method) {
+      return choose_solve_tile(runtime_, system_, method, options_.run.tile);
+    };
+    if (options_.method != Method::lu) cholesky_ = choose(Method::cholesky);
+    if (options_.method != Method::cholesky) lu_ = choose(Method::lu);
+    if (cholesky_ && lu_) {
+      const bool only_lu_is_short = cholesky_->needs.fits && !lu_->needs.fits;
+      Needs both = lu_->needs.fits ? cholesky_->needs : lu_->needs;
+      if (!lu_->needs.fits && !cholesky_->needs.fits) {
+        both.least_memory = std::max(both.least_memory, cholesky_->needs.least_memory);
+        both.least_device_memory =
+            std::max(both.least_device_memory, cholesky_->needs.least_device_memory);
+      }
+      if (!both.fits) {
+        Graph::refuse(runtime_, both,
+                      only_lu_is_short
+                          ? " (a positive definite matrix needs less, with --method cholesky)"
+                          : "");
+      }
+      lu_->least_memory = cholesky_->least_memory =
+          std::max(lu_->least_memory, cholesky_->least_memory);
+    }
+    const Needs& needs = (lu_ ? lu_ : cholesky_)->needs;
+    if (!needs.fits) Graph::refuse(runtime_, needs);
+  }
+
+  /// None if LU should take over.
+  std::optional<SolveResult> try_cholesky() {
+    try {
+      return attempt(Method::cholesky, *cholesky_);
+    } catch (const Unsuitable& unsuitable) {
+      if (!lu_ || unsuitable.cause == Unsuitable::Cause::too_large) throw;
+    } catch (const Breakdown&) {
+      if (lu_) return std::nullopt;
+      // Factoring overlaps with reading. The verdict on the matrix must not depend on which won.
+      if (!findings_.norms.complete) {
+        Graph graph(runtime_);
+        record_hermitian_test(runtime_, graph, system_, cholesky_->tile);
+        graph.plan().run();
+      }
+      throw;
+    }
+    return std::nullopt;
+  }
+
+  SolveResult attempt(Method method, const TileChoice& choice) {
+    Graph graph(runtime_);
+    record_solve(runtime_, graph, system_,
+                 {method, choice.tile, has_room_for_input(system_, method, choice)}, findings_);
+    SolveResult result{
+        carry_out(graph, options_.run, choice, system_.scalar, system_.solution_size()), method};
+    if (options_.run.dry_run) return result;
+    result.backward_error = findings_.backward_error;
+    result.log_abs_det = findings_.determinant.log_abs;
+    result.det_sign = findings_.determinant.sign;
+    result.rcond = system_.order() == 0 ? 1
+                                        : findings_.probes.rcond(system_.order(), findings_.norms,
+                                                                 method == Method::cholesky);
+    voice_doubts(result);
+    return result;
+  }
+
+  void voice_doubts(const SolveResult& result) {
+    const double epsilon = epsilon_of(system_.scalar);
+    // Below this, less than a fifth of the digits are assured.
+    if (result.rcond < std::pow(epsilon, 0.8)) {
+      const double digits = std::floor(std::log10(result.rcond / epsilon));
+      runtime_.warn(fmt::format(
+          "{} is nearly singular or badly scaled (rcond {:.1e}): the solution may have {}",
+          system_.a.path().string(), result.rcond,
+          digits >= 1 ? fmt::format("only {} correct digit{}", digits, digits > 1 ? "s" : "")
+                      : "no correct digits"));
+    }
+    if (result.backward_error > epsilon * std::max(100.0, static_cast<double>(system_.order()))) {
+      runtime_.warn(fmt::format(
+          "{}: the backward error, {:.1e}, is far above rounding: the solution is not accurate",
+          system_.a.path().string(), result.backward_error));
+    }
+  }
+
+  static std::string explain(const Unsuitable& unsuitable) {
+    using Cause = Unsuitable::Cause;
+    if (unsuitable.cause == Cause::too_large) {
+      return fmt::format("row {} (counting from 1) is too large for the working precision",
+                         unsuitable.row);
+    }
+    if (unsuitable.cause == Cause::diagonal_not_positive) {
+      return fmt::format(
+          "Cholesky needs a positive definite matrix, but the diagonal element in "
+          "column {} (counting from 1) is not positive; try --method lu",
+          unsuitable.row);
+    }
+    return fmt::format(
+        "the matrix is not symmetric (Hermitian, if complex), as Cholesky needs: row "
+        "{0} differs from column {0} (counting from 1); try --method lu",
+        unsuitable.row);
+  }
+
+  [[noreturn]] void fail(ErrorKind kind, const std::string& cause) const {
+    throw Error(kind, system_.a.path().string() + ": " + cause);
+  }
+
+  Runtime& runtime_;
+  const SolveOptions& options_;
+  System system_;
+  std::optional<TileChoice> cholesky_;
+  std::optional<TileChoice> lu_;
+  Findings findings_;
+};
+
+}  // namespace
+}  // namespace dense
+
+SolveResult solve(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options) {
+  return dense::Solver(runtime, a, options).run();
+}
+
+}  // namespace outcore

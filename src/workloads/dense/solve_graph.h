@@ -1,0 +1,44 @@
+/// A whole solve as one graph: read, factor, substitute, check and write.
+#pragma once
+
+#include <optional>
+
+#include "outcore/dense.h"
+#include "workloads/dense/condition.h"
+#include "workloads/dense/determinant.h"
+
+namespace outcore::dense {
+
+struct System {
+  MatrixFile a;
+  std::optional<MatrixFile> b;
+  std::optional<std::filesystem::path> output;
+  Scalar scalar;
+
+  Index order() const { return a.size().rows; }
+  Extent solution_size() const { return b ? b->size() : Extent{order(), 1}; }
+};
+
+struct Strategy {
+  Method method;
+  Extent tile;
+  /// Whether a copy of A stays in memory for the residual. If not, the file is read again.
+  bool keep_input = false;
+};
+
+/// What the graph's last tasks hand to the host.
+struct Findings {
+  Norms norms{};
+  Determinant determinant{0, 1};
+  ProbeSums probes{};
+  double backward_error = 0;
+};
+
+/// Running the graph may throw `Unsuitable`, `Breakdown` or `Overflow`.
+void record_solve(Runtime& runtime, Graph& graph, const System& system, const Strategy& strategy,
+                  Findings& findings);
+
+/// Only the part that reads A and tests whether Cholesky may be tried.
+void record_hermitian_test(Runtime& runtime, Graph& graph, const System& system, Extent tile);
+
+}  // namespace outcore::dense

@@ -1,0 +1,68 @@
+#include "workloads/dense/solve_tiles.h"
+
+#include <cmath>
+
+#include "workloads/dense/kernels.h"
+#include "workloads/dense/workload.h"
+
+namespace outcore::dense {
+namespace {
+
+/// LU holds whole tile columns, so a small budget needs narrow tiles. Tall ones then keep the
+/// tasks few and the transfers large.
+Extent lu_tile(Index order, Index width) {
+  constexpr double plenty_of_tasks = 1.5e5;
+  constexpr Index least_height = 512;
+  const Index columns = (order + width - 1) / width;
+  const auto for_planner = static_cast<Index>(std::pow(columns, 3) / 3 / plenty_of_tasks);
+  const Index for_transfers = std::min(least_height / width, columns / 8);
+  return {width * std::max<Index>(1, std::min(std::max(for_planner, for_transfers), columns / 3)),
+          width};
+}
+
+}  // namespace
+
+TileChoice choose_solve_tile(Runtime& runtime, const System& system, Method method,
+                             std::optional<Index> pinned) {
+  const bool lu = method == Method::lu;
+  const Extent size = system.a.size();
+  const auto count = [&](Extent tile) {
+    const Extent grid = Tiling{size, tile}.grid();
+    const Index sides = Tiling{system.solution_size(), tile}.grid().cols;
+    return volume(grid, grid.cols) / (lu ? 3 : 6) + volume(grid, 2 * sides + 4);
+  };
+  Findings unused;
+  return choose_tile(
+      runtime,
+      {.subject = system.a.path(),
+       .longest_side = std::max(size.rows, system.solution_size().cols),
+       .preferred_width = preferred_width(
+           runtime, volume(size, size.rows / (lu ? 8 : 6) + system.solution_size().cols)),
+       .shape =
+           [&](Index width) {
+             return lu ? lu_tile(size.rows, width) : Extent{width, width};
+           },
+       .tasks = count,
+       .comfortable_bytes =
+           [&](Extent tile) {
+             return lu ? 7 * bytes_of({size.rows + 1, tile.cols}, system.scalar)
+                       : 64 * bytes_of(tile, system.scalar);
+           },
+       .record =
+           [&](Graph& graph, Extent tile) {
+             record_solve(runtime, graph, system, {method, tile}, unused);
+           }},
+      pinned);
+}
+
+bool has_room_for_input(const System& system, Method method, const TileChoice& choice) {
+  const bool complex = system.scalar == Scalar::complex64 || system.scalar == Scalar::complex128;
+  const Scalar wide = complex ? Scalar::complex128 : Scalar::float64;
+  const Index n = system.order();
+  const Index factor_cols = method == Method::lu ? n : (n + choice.tile.cols) / 2;
+  const double bytes = bytes_of({n, n + 3 * system.solution_size().cols}, wide) +
+                       bytes_of({n, factor_cols}, system.scalar);
+  return 1.2 * bytes < static_cast<double>(choice.needs.host_room);
+}
+
+}  // namespace outcore::dense

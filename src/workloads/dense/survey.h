@@ -1,0 +1,64 @@
+/// What one pass over the input learns, tile by tile as it is read.
+#pragma once
+
+#include <exception>
+
+#include "outcore/graph.h"
+
+namespace outcore::dense {
+
+struct Norms {
+  double one;
+  double infinity;
+  bool complete;  ///< The whole matrix has been read, and passed the tests.
+};
+
+/// Why the matrix cannot be factored as asked.
+struct Unsuitable : std::exception {
+  enum class Cause : std::uint8_t { not_hermitian, diagonal_not_positive, too_large };
+
+  Unsuitable(Cause why, Index at) : cause(why), row(at) {}
+  Cause cause;
+  Index row;  ///< Counted from 1.
+};
+
+/// Finds the norms and row sums of a matrix of `W`, double or complex double.
+///
+/// Comparing each element with its mirror image would take a second pass, because the two lie far
+/// apart in the file. So A is tested as in Freivalds' check: it counts as Hermitian if A·z and Aᴴ·z
+/// agree to rounding in every row, for a fixed random z.
+template <class W>
+class Survey {
+ public:
+  /// `hermitian` asks for that test and for a positive diagonal, and needs square tiles. The
+  /// factors' precision, by its `epsilon` and `largest` number, sets what rounding means.
+  Survey(Runtime& runtime, Graph& graph, const Tiling& tiling, bool hermitian, double epsilon,
+         double largest);
+
+  /// Tiles may come row by row or column by column: the sums are the same.
+  void add(Block<W> tile, Index i, Index j);
+  /// Adds the tasks that throw `Unsuitable`. The block is set by the last of them.
+  Block<Norms> conclude();
+  /// b = A·1
+  void row_sums(const Matrix<W>& b);
+
+  struct Row {
+    W sum;
+    W probe;  ///< Of A·z, without the diagonal, which would only add rounding.
+    W diagonal;
+    double magnitude;
+  };
+
+ private:
+  Graph& graph_;
+  Tiling tiling_;
+  bool hermitian_;
+  double tolerance_;
+  double largest_;
+  Matrix<Row> rows_;
+  Matrix<double> column_magnitudes_;
+  Matrix<W> column_probes_;  ///< Aᵀ·z, likewise.
+  Matrix<Norms> norms_;
+};
+
+}  // namespace outcore::dense

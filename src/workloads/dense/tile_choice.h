@@ -1,0 +1,41 @@
+/// The tile size follows from the budget.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "outcore/graph.h"
+
+namespace outcore::dense {
+
+struct TileProblem {
+  std::string subject;  ///< What an error calls the problem.
+  Index longest_side;
+  /// Wider tiles than this are taken only where no narrower ones fit.
+  Index preferred_width;
+  /// The tile that goes with a width. `--tile` gives a square one instead.
+  std::function<Extent(Index)> shape;
+  /// Roughly how many tasks the graph has, to pass over those too large to count.
+  std::function<double(Extent)> tasks;
+  /// The room in which the planner can reuse such tiles well.
+  std::function<double(Extent)> comfortable_bytes;
+  std::function<void(Graph&, Extent)> record;
+};
+
+struct TileChoice {
+  Extent tile;
+  /// Of that tile. If nothing fits, of the tile that comes nearest.
+  Needs needs;
+  /// The least budget with which any tile fits.
+  std::uint64_t least_memory = 0;
+};
+
+/// Takes the widest tile that has its comfortable room, or else the one that comes nearest to it.
+TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::optional<Index> pinned);
+
+/// The width at which the BLAS is near its best, or less if that leaves a problem with `volume`
+/// multiply-adds too few tasks to keep all workers busy.
+Index preferred_width(const Runtime& runtime, double volume);
+
+}  // namespace outcore::dense

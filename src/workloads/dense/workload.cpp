@@ -1,0 +1,38 @@
+#include "workloads/dense/workload.h"
+
+#include <fmt/core.h>
+
+#include "workloads/dense/host_blas.h"
+
+namespace outcore::dense {
+
+Scalar working_scalar(const std::vector<MatrixFile>& files, std::optional<Precision> precision) {
+  const Scalar common = MatrixFile::common_scalar(files);
+  if (!precision) return common;
+  const bool complex = common == Scalar::complex64 || common == Scalar::complex128;
+  if (precision == Precision::float32) return complex ? Scalar::complex64 : Scalar::float32;
+  return complex ? Scalar::complex128 : Scalar::float64;
+}
+
+double bytes_of(Extent extent, Scalar scalar) {
+  return static_cast<double>(extent.rows) * static_cast<double>(extent.cols) *
+         with_scalar(scalar, [](auto value) { return static_cast<double>(sizeof value); });
+}
+
+std::string shape_of(const MatrixFile& file) {
+  const auto [rows, cols] = file.size();
+  return file.dimensions() == 1 ? fmt::format("a vector of {}", rows * cols)
+                                : fmt::format("{} x {}", rows, cols);
+}
+
+RunReport carry_out(Graph& graph, const RunOptions& options, const TileChoice& choice,
+                    Scalar scalar, Extent size) {
+  Plan plan = graph.plan();
+  if (!options.dry_run) {
+    const BlasSession session(plan.statistics().workers, choice.tile);
+    plan.run();
+  }
+  return {scalar, size, choice.tile, choice.least_memory, plan.statistics()};
+}
+
+}  // namespace outcore::dense
