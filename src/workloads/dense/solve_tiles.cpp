@@ -11,7 +11,7 @@ namespace {
 /// LU holds whole tile columns, so a small budget needs narrow tiles. Tall ones then keep the
 /// tasks few and the transfers large.
 Extent lu_tile(Index order, Index width) {
-  constexpr double plenty_of_tasks = 1.5e5;
+  constexpr double plenty_of_tasks = 5e4;
   constexpr Index least_height = 512;
   const Index columns = (order + width - 1) / width;
   const auto for_planner = static_cast<Index>(std::pow(columns, 3) / 3 / plenty_of_tasks);

@@ -1,0 +1,42 @@
+"""Checks that each folder includes only the layers that it may. See docs/architecture.md."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+PUBLIC = "outcore"
+ENGINE = ("machine", "graph", "plan", "run", "backends", "formats", "api")
+CLIENTS = ("workloads", "cli")  # These stand on the public API alone.
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+
+
+def folder_of(parts: tuple[str, ...]) -> str:
+    """Each back end and each workload is a folder of its own."""
+    return "/".join(parts[:2]) if parts[0] in ("backends", "workloads") else parts[0]
+
+
+def may_include(source: tuple[str, ...], header: tuple[str, ...]) -> bool:
+    if ".." in header:
+        return False
+    if header[0] not in ENGINE + CLIENTS or folder_of(source) == folder_of(header):
+        return True
+    if source[0] in ENGINE and header[0] in ENGINE:
+        return ENGINE.index(header[0]) < ENGINE.index(source[0])
+    return False
+
+
+def violations(root: Path) -> Iterator[str]:
+    for top in (root / "include", root / "src"):
+        for path in sorted(path for path in top.rglob("*") if path.is_file()):
+            source = path.relative_to(top).parts
+            if source[0] not in (PUBLIC, *ENGINE, *CLIENTS):
+                yield f"{path}: its folder is not a known layer"
+            for number, line in enumerate(path.read_text().splitlines(), 1):
+                match = INCLUDE.match(line)
+                if match and not may_include(source, Path(match[1]).parts):
+                    yield f"{path}:{number}: {folder_of(source)} may not include {match[1]}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(violations(Path(sys.argv[1]))) or 0)

@@ -1,0 +1,3 @@
+add_executable(power_iteration power_iteration.cpp)
+target_link_libraries(power_iteration PRIVATE outcore::outcore)
+add_test(NAME Example.PowerIterationFindsTheKnownEigenvalue COMMAND power_iteration)

@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(outcore_tests ${test_sources})
+target_include_directories(outcore_tests PRIVATE .)
+target_link_libraries(outcore_tests PRIVATE
+  outcore outcore_settings LAPACK::LAPACK GTest::gtest_main GTest::gmock)
+if(TARGET outcore_cuda)
+  add_dependencies(outcore_tests outcore_cuda)
+  target_compile_definitions(outcore_tests PRIVATE OUTCORE_HAS_PLUGIN)
+endif()
+gtest_discover_tests(outcore_tests DISCOVERY_MODE PRE_TEST)
+
+add_library(faulty_disk MODULE support/faulty_disk.cpp)
+target_link_libraries(faulty_disk PRIVATE outcore_settings ${CMAKE_DL_LIBS})

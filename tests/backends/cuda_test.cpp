@@ -1,0 +1,53 @@
+#include <gtest/gtest.h>
+
+#include "backends/cuda/plugin.h"
+#include "outcore/graph.h"
+#include "support/errors.h"
+#include "workloads/dense/kernels.h"
+
+namespace outcore::testing {
+namespace {
+
+#ifdef OUTCORE_HAS_PLUGIN
+constexpr bool has_plugin = true;
+#else
+constexpr bool has_plugin = false;
+#endif
+
+TEST(CudaPlugin, LoadsAndExportsEveryDenseKernel) {
+  if (!has_plugin) GTEST_SKIP() << "built without CUDA";
+  using namespace dense;  // NOLINT(google-build-using-namespace)
+  CudaPlugin plugin;
+  for (const char* name : {Gemm::name, Potrf::name, Trsm::name, Herk::name, Substitute::name,
+                           Panel::name, Eliminate::name}) {
+    EXPECT_NE(plugin.kernel(name), nullptr);
+  }
+  EXPECT_THAT([&] { plugin.kernel("other"); }, fails_with(ErrorKind::bad_input, "other"));
+}
+
+TEST(CudaPlugin, CountsNoGpuWithoutADriver) {
+  if (!has_plugin || has_gpu_driver()) GTEST_SKIP() << "needs the plug-in, and no driver";
+  EXPECT_EQ(CudaPlugin().backend().count(), 0);
+}
+
+TEST(Gpu, BlocksAreZeroedOnItAndMakeTheRoundTrip) {
+  if (!has_plugin || !has_gpu_driver()) GTEST_SKIP() << "needs a GPU";
+  Runtime runtime({.device = "cuda:0"});
+  const Matrix<int> a = runtime.matrix<int>({1, 2}, {1, 1});
+  Graph graph(runtime);
+  graph.task("set", write(a(0, 0))).cpu([](auto x) { x(0, 0) = 7; });
+  graph.task("visit", update(a(0, 0)), update(a(0, 1))).cuda([](Stream on, auto, auto) {
+    EXPECT_NE(on.cublas, nullptr);
+  });
+  int first = -1;
+  int second = -1;
+  graph.fetch(a(0, 0), &first);
+  graph.fetch(a(0, 1), &second);
+  graph.plan().run();
+  EXPECT_EQ(first, 7);
+  EXPECT_EQ(second, 0);
+  EXPECT_EQ(runtime.statistics().traffic.from_device, 2 * page_bytes);
+}
+
+}  // namespace
+}  // namespace outcore::testing

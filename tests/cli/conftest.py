@@ -1,0 +1,97 @@
+"""Tests of the built program, as a user runs it. NumPy and SciPy give the independent answers."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+BUILD = Path(os.environ.get("OUTCORE_BUILD", Path(__file__).resolve().parents[2] / "build"))
+
+
+@dataclass
+class Outcome:
+    status: int
+    json: dict
+    stderr: str
+    peak: int  # Bytes resident, as the kernel reports them.
+    disk_read: int
+    disk_written: int
+
+    @property
+    def result(self):
+        return self.json["result"]
+
+
+class Outcore:
+    """Runs the program in a fresh directory, which is also its scratch directory."""
+
+    program = BUILD / "outcore"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def environment(self, **faults):
+        preload = {"LD_PRELOAD": str(BUILD / "libfaulty_disk.so")} if faults else {}
+        named = {f"FAULT_{name.upper()}": str(value) for name, value in faults.items()}
+        return {**os.environ, "TMPDIR": str(self.folder), **preload, **named}
+
+    def run(self, *words, **faults):
+        # A child of this process would inherit its peak, so GNU time stands between.
+        done = subprocess.run(
+            ["/usr/bin/time", "-f", "%M %I %O", self.program, *map(str, words), "--json"],
+            env=self.environment(**faults),
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=600,
+        )
+        peak, read, written = map(int, done.stderr.splitlines()[-1].split())
+        report = json.loads(done.stdout)
+        return Outcome(done.returncode, report, done.stderr, peak * 1024, read * 512, written * 512)
+
+    def ok(self, *words, **faults):
+        outcome = self.run(*words, **faults)
+        assert outcome.status == 0, outcome.stderr
+        assert outcome.peak <= outcome.json["memory"]["budget_bytes"]
+        return outcome
+
+    def snapshot(self):
+        files = (path for path in self.folder.iterdir() if path.is_file())
+        return {path.name: (path.stat().st_size, path.stat().st_mtime_ns) for path in files}
+
+    def fails(self, status, *words, saying, **faults):
+        """Also checks that no file was added, removed or changed."""
+        before = self.snapshot()
+        outcome = self.run(*words, **faults)
+        assert outcome.status == status, outcome.stderr
+        assert saying in outcome.json["error"]
+        assert saying in outcome.stderr
+        assert self.snapshot() == before
+        return outcome
+
+    def least(self, *words):
+        refusal = self.fails(3, *words, "--memory", "1M", saying="the least that works is")
+        return refusal.json["memory"]["minimum_bytes"]
+
+    def save(self, name, array):
+        np.save(name, array)
+        return name
+
+    def write(self, name, contents):
+        Path(name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return name
+
+    def read_back(self, name, columns, *options):
+        """The matrix that outcore sees in a file: its product with the identity."""
+        self.ok("matmul", name, self.save("eye.npy", np.eye(columns)), "-o", "seen.npy", *options)
+        return np.load("seen.npy")
+
+
+@pytest.fixture
+def outcore(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Outcore(tmp_path)

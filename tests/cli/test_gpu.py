@@ -1,0 +1,45 @@
+import os
+
+import numpy as np
+import pytest
+from matrices import MIB, TYPES, backward_error, positive_definite, random
+
+HAS_GPU = os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+ON_GPU = "--device", "cuda", "--memory", "4G"
+
+
+@pytest.mark.skipif(HAS_GPU, reason="needs a machine with no GPU")
+def test_asking_for_a_missing_gpu_is_an_error(outcore):
+    outcore.fails(2, "solve", outcore.save("a.npy", np.eye(2)), *ON_GPU, saying="no CUDA GPU")
+
+
+@needs_gpu
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("method", ["cholesky", "lu"])
+def test_solves_at_the_least_device_budget(outcore, dtype, method):
+    a = positive_definite(2500, dtype) if method == "cholesky" else random((2500, 2500), dtype)
+    b = random((2500, 5), dtype, seed=1)
+    files = outcore.save("a.npy", a), outcore.save("b.npy", b)
+    words = "solve", *files, "-o", "x.npy", "--tile", 300, *ON_GPU
+    refusal = outcore.fails(3, *words, "--device-memory", "1M", saying="device memory")
+    least = refusal.json["memory"]["minimum_device_bytes"]
+    outcome = outcore.ok(*words, "--device-memory", least + 8 * MIB)
+    assert outcome.result["method"] == method
+    assert outcome.json["traffic"]["to_device_bytes"] > a.nbytes / 2
+    assert backward_error(a, np.load("x.npy"), b) < 100 * np.finfo(dtype).eps
+
+
+@needs_gpu
+@pytest.mark.parametrize("dtype", TYPES)
+def test_multiplies(outcore, dtype):
+    a = random((1500, 1500), dtype)
+    outcore.ok("matmul", outcore.save("a.npy", a), "a.npy", "-o", "c.npy", *ON_GPU)
+    np.testing.assert_allclose(np.load("c.npy"), a @ a, atol=1e4 * np.finfo(dtype).eps)
+
+
+@needs_gpu
+def test_a_zero_pivot_names_its_column(outcore):
+    a = random((500, 500))
+    a[:, 333] = 0
+    outcore.fails(1, "solve", outcore.save("a.npy", a), *ON_GPU, saying="column 334 ")

@@ -1,0 +1,97 @@
+"""The budget, read from outside, and the traffic that a dry run promises."""
+
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from matrices import MIB, positive_definite, random
+
+
+@pytest.fixture(params=["cholesky", "lu", "matmul"])
+def job(request, outcore):
+    outcore.ok("generate", "spd" if request.param == "cholesky" else "general", 2500, "-o", "a.npy")
+    second = ["a.npy"] if request.param == "matmul" else []
+    return ["matmul" if second else "solve", "a.npy", *second, "-o", "out.npy", "--device", "cpu"]
+
+
+def test_the_peak_stays_within_every_budget_from_the_least_up(outcore, job):
+    least = outcore.least(*job)
+    outcore.fails(3, *job, "--memory", least - 1, saying=f"the least that works is {least // MIB}M")
+    for budget, threads in ((least, 16), (least + 7 * MIB, 1), (48 * MIB, 16), (100 * MIB, 16)):
+        outcome = outcore.ok(*job, "--memory", budget, "--threads", threads)
+        assert outcome.peak <= budget
+        assert outcome.json["memory"]["minimum_bytes"] == least
+        assert outcome.json["memory"]["peak_bytes"] == pytest.approx(outcome.peak, abs=2 * MIB)
+
+
+def test_a_dry_run_gives_the_traffic_that_then_reaches_the_disk(outcore, job):
+    before = outcore.snapshot()
+    planned = outcore.ok(*job, "--memory", "32M", "--dry-run").json
+    assert "result" not in planned
+    assert outcore.snapshot() == before
+    outcome = outcore.ok(*job, "--memory", "32M")
+    assert outcome.json["traffic"] == planned["traffic"]
+    assert outcome.json["tasks"] == planned["tasks"]
+    assert outcome.json["memory"]["scratch_bytes"] == planned["memory"]["scratch_bytes"] > 0
+    assert outcome.peak <= planned["memory"]["peak_bytes"]
+    if outcome.disk_read + outcome.disk_written == 0:
+        pytest.skip("this file system reports no disk traffic")
+    assert outcome.disk_read >= 0.99 * planned["traffic"]["disk_read_bytes"]
+    assert outcome.disk_written >= 0.99 * planned["traffic"]["disk_write_bytes"]
+
+
+def test_what_fits_uses_no_scratch_and_leaves_nothing_in_the_page_cache(outcore, job):
+    report = outcore.ok(*job).json
+    assert report["memory"]["scratch_bytes"] == 0
+    assert report["traffic"]["disk_write_bytes"] == os.path.getsize("out.npy")
+    kind = subprocess.check_output(["stat", "-f", "-c", "%T", "."], text=True).strip()
+    if kind == "tmpfs":
+        pytest.skip("the test's folder is in RAM")
+    cached = subprocess.check_output(["fincore", "-nbo", "RES", "a.npy", "out.npy"], text=True)
+    assert sum(map(int, cached.split())) < MIB
+
+
+@pytest.mark.parametrize("threads", [1, 16])
+def test_a_small_solve_takes_little_memory(outcore, threads):
+    outcore.save("a.npy", random((100, 100)))
+    assert outcore.ok("solve", "a.npy", "--threads", threads).peak < 32 * MIB
+
+
+@pytest.mark.parametrize("budget", [24, 40, 64])
+def test_the_budget_holds_when_lu_follows_a_failed_cholesky(outcore, budget):
+    a = positive_definite(2000)
+    a[1999, 1998] = a[1998, 1999] = 100
+    outcome = outcore.ok("solve", outcore.save("a.npy", a), "--memory", f"{budget}M", "--threads", 16)
+    assert outcome.result["method"] == "lu"
+    assert outcome.peak <= budget * MIB
+
+
+def test_the_plan_of_very_many_tasks_counts_against_the_budget(outcore):
+    words = "solve", outcore.save("a.npy", random((900, 900))), "--tile", 10, "--method", "lu"
+    least = outcore.least(*words)
+    outcome = outcore.ok(*words, "--memory", least)
+    assert outcome.json["tasks"] > 250_000
+    assert outcome.peak <= least
+
+
+def test_a_device_budget_that_is_too_small_names_the_least(outcore):
+    words = "solve", outcore.save("a.npy", random((700, 700))), "--device", "emulated:2"
+    refusal = outcore.fails(3, *words, "--device-memory", "20K", saying="device memory budget")
+    least = refusal.json["memory"]["minimum_device_bytes"]
+    assert outcore.ok(*words, "--device-memory", least).result["backward_error"] < 1e-14
+
+
+@pytest.mark.parametrize(
+    ("method", "budget", "share"), [("cholesky", "512M", 0.49), ("auto", "2G", 0.99)]
+)
+def test_a_dry_run_of_order_200000_works(outcore, method, budget, share):
+    n = 200_000
+    with open("hole.npy", "wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (n, n)}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.truncate(file.tell() + 8 * n * n)
+    words = "solve", "hole.npy", "--method", method, "--memory", budget, "--device", "cpu"
+    report = outcore.ok(*words, "--dry-run").json
+    assert share < report["memory"]["scratch_bytes"] / (8 * n * n) < share + 0.1
+    assert report["traffic"]["disk_read_bytes"] > 2 * 8 * n * n

@@ -1,0 +1,83 @@
+/// Preloaded by the tests, to make the disk misbehave as the environment says:
+///   FAULT_FREE_BYTES=n    the disk reports n bytes free
+///   FAULT_WRITES=n        pwrite fails with ENOSPC after n calls
+///   FAULT_READS=n         pread fails with EIO after n calls
+///   FAULT_FSYNC=1         fsync fails with ENOSPC, as on NFS
+///   FAULT_PLAIN=1         no O_TMPFILE, O_DIRECT or fallocate; transfers come up short
+
+#include <dlfcn.h>
+#include <linux/fcntl.h>
+#include <sys/statvfs.h>
+#include <sys/types.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+
+namespace {
+
+long setting(const char* name) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): never set here
+  return text != nullptr ? std::strtol(text, nullptr, 10) : -1;
+}
+
+bool is_past(const char* name, std::atomic<long>& calls) {
+  const long limit = setting(name);
+  return limit >= 0 && calls++ >= limit;
+}
+
+bool plain() { return setting("FAULT_PLAIN") > 0; }
+
+std::size_t shortened(std::size_t count) { return plain() ? std::min<std::size_t>(count, 10000) : count; }
+
+int fail(int error) {
+  errno = error;
+  return -1;
+}
+
+template <class Result, class... Arguments>
+Result forward(const char* name, Arguments... arguments) {
+  return reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_NEXT, name))(arguments...);
+}
+
+}  // namespace
+
+extern "C" {
+
+ssize_t pwrite(int fd, const void* data, std::size_t count, off_t offset) {
+  static std::atomic<long> calls;
+  if (is_past("FAULT_WRITES", calls)) return fail(ENOSPC);
+  return forward<ssize_t>("pwrite", fd, data, shortened(count), offset);
+}
+
+ssize_t pread(int fd, void* data, std::size_t count, off_t offset) {
+  static std::atomic<long> calls;
+  if (is_past("FAULT_READS", calls)) return fail(EIO);
+  return forward<ssize_t>("pread", fd, data, shortened(count), offset);
+}
+
+int fsync(int fd) { return setting("FAULT_FSYNC") > 0 ? fail(ENOSPC) : forward<int>("fsync", fd); }
+
+int fallocate(int fd, int mode, off_t offset, off_t length) {
+  return plain() ? fail(EOPNOTSUPP) : forward<int>("fallocate", fd, mode, offset, length);
+}
+
+int open(const char* path, int flags, unsigned mode) {
+  if (plain() && (flags & O_TMPFILE) == O_TMPFILE) return fail(EOPNOTSUPP);
+  return forward<int>("open", path, flags, mode);
+}
+
+int fcntl(int fd, int command, long argument) {
+  if (plain() && command == F_SETFL && (argument & O_DIRECT) != 0) return fail(EINVAL);
+  return forward<int>("fcntl", fd, command, argument);
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
+int fstatvfs(int fd, struct statvfs* status) noexcept {
+  const int result = forward<int>("fstatvfs", fd, status);
+  const long free = setting("FAULT_FREE_BYTES");
+  if (free >= 0) status->f_bavail = static_cast<unsigned long>(free) / status->f_frsize;
+  return result;
+}
+}
