@@ -85,7 +85,9 @@ Square load(const std::string& path) {
   return a;
 }
 
-double largest(const Vector& v) { return std::abs(v[cblas_idamax(static_cast<int>(v.size()), v.data(), 1)]); }
+double largest(const Vector& v) {
+  return std::abs(v[cblas_idamax(static_cast<int>(v.size()), v.data(), 1)]);
+}
 
 double distance(Vector u, const Vector& v) {
   cblas_daxpy(static_cast<int>(u.size()), -1, v.data(), 1, u.data(), 1);
@@ -115,7 +117,8 @@ double solve(const Square& a, bool cholesky) {
     std::vector<int> pivots(n);
     const int one = 1;
     dgetrf_(&n, &n, factors.row(0), &n, pivots.data(), &info);
-    if (info == 0) dgetrs_("T", &n, &one, factors.row(0), &n, pivots.data(), x.data(), &n, &info, 1);
+    if (info == 0)
+      dgetrs_("T", &n, &one, factors.row(0), &n, pivots.data(), x.data(), &n, &info, 1);
     product = a.times(x);
   }
   require(info == 0, "factor");
@@ -152,9 +155,10 @@ double read_speed(const std::string& path) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const std::string& job = words.at(0);
-  const double value = job == "read"     ? read_speed(words.at(1))
-                       : job == "matmul" ? multiply(load(words.at(1)), load(words.at(2)), words.at(3))
-                                         : solve(load(words.at(1)), job == "cholesky");
+  const double value = job == "read" ? read_speed(words.at(1))
+                       : job == "matmul"
+                           ? multiply(load(words.at(1)), load(words.at(2)), words.at(3))
+                           : solve(load(words.at(1)), job == "cholesky");
   std::printf("{\"%s\": %g, \"blas\": \"%s\", \"kernels\": \"%s\", \"threads\": %d}\n",
               job == "read" ? "bytes_per_s" : "error", value, openblas_get_config(),
               openblas_get_corename(), openblas_get_num_threads());

@@ -26,7 +26,8 @@ void initialise(outcore::Runtime& runtime, const outcore::Matrix<double>& a,
     for (Index j = 0; j < tiles; ++j) {
       graph.task("fill", write(a(i, j))).cpu([i, j](Out tile) {
         for (Index k = 0; k < side * side; ++k) {
-          tile.data[k] = static_cast<double>(1 + std::min(i * side + k / side, j * side + k % side));
+          tile.data[k] =
+              static_cast<double>(1 + std::min(i * side + k / side, j * side + k % side));
         }
       });
     }
@@ -43,7 +44,8 @@ void multiply_add(In a, In x, Out y) {
 /// x = y / (y's first element), which is the estimate of the eigenvalue.
 void rescale(outcore::Views<const double> y, outcore::Views<double> x, Out estimate) {
   estimate(0, 0) = y[0](0, 0);
-  for (Index k = 0; k < n; ++k) x[k / side].data[k % side] = y[k / side].data[k % side] / estimate(0, 0);
+  for (Index k = 0; k < n; ++k)
+    x[k / side].data[k % side] = y[k / side].data[k % side] / estimate(0, 0);
 }
 
 }  // namespace
@@ -75,7 +77,7 @@ int main() {
     plan.run();
   }
   const double exact = 0.25 / std::pow(std::sin(std::numbers::pi / (4 * n + 2)), 2);
-  std::printf("largest eigenvalue %.6f, closed form %.6f; %s read from scratch\n", eigenvalue, exact,
-              outcore::format_size(runtime.statistics().traffic.disk_read).c_str());
+  std::printf("largest eigenvalue %.6f, closed form %.6f; %s read from scratch\n", eigenvalue,
+              exact, outcore::format_size(runtime.statistics().traffic.disk_read).c_str());
   return std::abs(eigenvalue / exact - 1) < 1e-10 ? 0 : 1;
 }

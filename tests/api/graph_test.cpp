@@ -48,7 +48,8 @@ TEST_F(Graphs, ADiscardedMatrixHoldsZeros) {
 
 TEST_F(Graphs, BlocksSurviveALaterGraphThatNeedsTheirMemoryForItsPlan) {
   const Matrix<int> large = runtime_.matrix<int>({48, 1 << 18}, {1, 1 << 18});
-  for (const Block<int>& block : large.column(0)) graph_.task("count", update(block)).cpu(increment);
+  for (const Block<int>& block : large.column(0))
+    graph_.task("count", update(block)).cpu(increment);
   graph_.plan().run();
   ASSERT_EQ(runtime_.statistics().scratch_bytes, 0);
 
@@ -116,13 +117,18 @@ TEST_F(Graphs, TheStopFlagEndsARunAndPublishesNothing) {
 }
 
 TEST_F(Graphs, MistakesNameTheTask) {
-  const auto refused = [](const std::string& words) { return fails_with(ErrorKind::bad_input, words); };
+  const auto refused = [](const std::string& words) {
+    return fails_with(ErrorKind::bad_input, words);
+  };
   EXPECT_THAT([&] { Graph(runtime_).task("t", read(a_(2, 0))); },
               refused("task \"t\": tile (2, 0) is outside a grid of 2 x 2"));
   EXPECT_THAT([&] { Graph(runtime_).task("t", read(a_(0, 0)), update(a_(0, 0))); },
               refused("more than once"));
-  EXPECT_THAT([&] { Graph(runtime_).task("t", read(Runtime().matrix<int>({1, 1}, {1, 1})(0, 0))); },
-              refused("a runtime that did not make it"));
+  EXPECT_THAT(
+      [&] {
+        Graph(runtime_).task("t", read(Runtime().matrix<int>({1, 1}, {1, 1})(0, 0)));
+      },
+      refused("a runtime that did not make it"));
   graph_.task("t", read(a_(0, 0))).cuda([](Stream, auto) {});
   EXPECT_THAT([&] { graph_.plan(); }, refused("only a CUDA kernel"));
 }

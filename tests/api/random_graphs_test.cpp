@@ -36,7 +36,8 @@ void run_task(Word task, const std::vector<Operand>& operands, Views<const Word>
 class RandomSession {
  public:
   explicit RandomSession(std::uint64_t seed) : dice_(seed), runtime_(random_options(dice_)) {
-    detail::Engine::of(runtime_)->stress = {dice_.one_in(3) ? std::nullopt : std::optional(seed), true};
+    detail::Engine::of(runtime_)->stress = {dice_.one_in(3) ? std::nullopt : std::optional(seed),
+                                            true};
     for (std::uint64_t count = dice_.between(3, 6); count > 0; --count) {
       const auto length = [&](Word most) { return static_cast<Index>(dice_.between(1, most)); };
       const Extent tile = dice_.one_in(4) ? Extent{1, 1} : Extent{100 + length(50), length(150)};
@@ -63,9 +64,10 @@ class RandomSession {
       const Traffic before = runtime_.statistics().traffic;
       plan.run();
       const Traffic after = runtime_.statistics().traffic;
-      EXPECT_EQ(plan.statistics().traffic,
-                (Traffic{after.disk_read - before.disk_read, after.disk_write - before.disk_write,
-                         after.to_device - before.to_device, after.from_device - before.from_device}));
+      EXPECT_EQ(
+          plan.statistics().traffic,
+          (Traffic{after.disk_read - before.disk_read, after.disk_write - before.disk_write,
+                   after.to_device - before.to_device, after.from_device - before.from_device}));
       for (std::size_t task = 0; task < program.size(); ++task) {
         apply_serially(task, program[task], expected_);
       }
@@ -77,7 +79,9 @@ class RandomSession {
     std::vector<Word> found(blocks_.size());
     Graph graph(runtime_);
     for (std::size_t n = 0; n < blocks_.size(); ++n) {
-      graph.task("look", read(blocks_[n])).cpu([&found, n](auto block) { found[n] = value_of(block); });
+      graph.task("look", read(blocks_[n])).cpu([&found, n](auto block) {
+        found[n] = value_of(block);
+      });
     }
     graph.plan().run();
     return found == expected_;

@@ -15,8 +15,11 @@ namespace {
 Sketch random_sketch(Dice& dice) {
   Sketch sketch(0, std::vector<std::uint64_t>(dice.one_in(2) ? 0 : dice.between(1, 3)));
   for (std::uint64_t arrays = dice.between(1, 6); arrays > 0; --arrays) {
-    const auto length = [&](std::uint64_t most) { return static_cast<Index>(dice.between(1, most)); };
-    sketch.graph.blocks.add({{{length(9), length(9)}, {length(3), length(3)}}, dice.between(1, 5000)});
+    const auto length = [&](std::uint64_t most) {
+      return static_cast<Index>(dice.between(1, most));
+    };
+    sketch.graph.blocks.add(
+        {{{length(9), length(9)}, {length(3), length(3)}}, dice.between(1, 5000)});
   }
   const BlockTable& blocks = sketch.graph.blocks;
   std::uint64_t needed = 0;
@@ -75,11 +78,14 @@ class Memories {
     const auto operands = problem_.graph.operands(step.task);
     std::vector<std::uint64_t> values;
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      values.push_back(needs_contents(operands[i].mode) ? get({operands[i].block, step.to, addresses[i]}) : 7);
+      values.push_back(
+          needs_contents(operands[i].mode) ? get({operands[i].block, step.to, addresses[i]}) : 7);
     }
-    apply_task(index(step.task), operands, [&](std::size_t i) -> std::uint64_t& { return values[i]; });
+    apply_task(index(step.task), operands,
+               [&](std::size_t i) -> std::uint64_t& { return values[i]; });
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (operands[i].mode != Mode::read) set({operands[i].block, step.to, addresses[i]}, values[i]);
+      if (operands[i].mode != Mode::read)
+        set({operands[i].block, step.to, addresses[i]}, values[i]);
     }
   }
 
@@ -100,7 +106,8 @@ bool equals_serial(const Problem& problem, Dice& dice,
     apply_serially(task, problem.graph.operands(TaskId{task}), expected);
   }
 
-  const std::size_t lanes = index(LaneId::first_device) + lanes_per_device * problem.machine.devices();
+  const std::size_t lanes =
+      index(LaneId::first_device) + lanes_per_device * problem.machine.devices();
   Dispatcher dispatcher(problem.graph, lanes, dice.between(0, 1U << 30U));
   StepPlanner planner(problem);
   while (const Window* planned = planner.next_window()) {

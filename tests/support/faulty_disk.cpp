@@ -29,7 +29,9 @@ bool is_past(const char* name, std::atomic<long>& calls) {
 
 bool plain() { return setting("FAULT_PLAIN") > 0; }
 
-std::size_t shortened(std::size_t count) { return plain() ? std::min<std::size_t>(count, 10000) : count; }
+std::size_t shortened(std::size_t count) {
+  return plain() ? std::min<std::size_t>(count, 10000) : count;
+}
 
 int fail(int error) {
   errno = error;

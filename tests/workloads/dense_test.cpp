@@ -66,7 +66,8 @@ TEST(Lu, GivesLapacksUAndSolvesBothWaysForAnyTileShape) {
     for_each_element(graph, lu.a, [&](T value, Index i, Index j) {
       if (i <= j && std::abs(value - lapack[j * n + i]) < 1e-9) ++agree;
     });
-    for_each_element(graph, x, [&](T value, Index, Index) { agree += std::abs(value - 1.0) < 1e-9 ? 1 : 0; });
+    for_each_element(graph, x,
+                     [&](T value, Index, Index) { agree += std::abs(value - 1.0) < 1e-9 ? 1 : 0; });
     graph.plan().run();
     EXPECT_EQ(agree, n * (n + 1) / 2 + 2 * n);
   }
@@ -81,7 +82,8 @@ TEST(Solve, RunsOutOfCoreFromEitherFormatInALibrary) {
       const SolveResult in_memory = solve(roomy, folder / name, {.run = {.tile = 100}});
 
       Runtime tight({.memory = in_memory.run.least_memory, .device = "cpu"});
-      const SolveResult result = solve(tight, folder / name, {.output = folder / "x.npy", .run = {.tile = 100}});
+      const SolveResult result =
+          solve(tight, folder / name, {.output = folder / "x.npy", .run = {.tile = 100}});
       EXPECT_EQ(result.method, kind == RandomMatrix::spd ? Method::cholesky : Method::lu);
       EXPECT_LT(result.backward_error, 1e-14);
       EXPECT_EQ(result.log_abs_det, in_memory.log_abs_det);

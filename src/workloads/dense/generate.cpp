@@ -64,19 +64,21 @@ RunReport generate(Runtime& runtime, RandomMatrix kind, Index order, std::uint64
     const Index lines = std::clamp<Index>(width * width / order, 1, order);
     return by_rows ? Extent{lines, order} : Extent{order, lines};
   };
-  const TileChoice choice =
-      choose_tile(runtime,
-                  {.subject = output,
-                   .longest_side = order,
-                   .preferred_width = 1024,
-                   .shape = shape,
-                   .tasks =
-                       [&](Extent tile) {
-                         return volume(Tiling{{order, order}, tile}.grid(), 2);
-                       },
-                   .comfortable_bytes = [&](Extent tile) { return 16 * bytes_of(tile, scalar); },
-                   .record = record},
-                  options.tile);
+  const TileChoice choice = choose_tile(
+      runtime,
+      {.subject = output,
+       .longest_side = order,
+       .preferred_width = 1024,
+       .shape = shape,
+       .tasks =
+           [&](Extent tile) {
+             return volume(Tiling{{order, order}, tile}.grid(), 2);
+           },
+       // Nothing is reused, but several tiles should be on their way at once.
+       .reach = [&](Extent tile,
+                    double room) { return 1000 * std::min(8.0, room / bytes_of(tile, scalar)); },
+       .record = record},
+      options.tile);
   if (!choice.needs.fits) Graph::refuse(runtime, choice.needs);
   Graph graph(runtime);
   record(graph, choice.tile);

@@ -56,22 +56,23 @@ RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::fi
   const auto record = [&](Graph& graph, Extent tile) {
     with_scalar(scalar, [&]<class T>(T) { record_product<T>(runtime, graph, product, tile); });
   };
-  const TileChoice choice =
-      choose_tile(runtime,
-                  {.subject = a,
-                   .longest_side = std::max({size.rows, size.cols, inner}),
-                   .preferred_width = preferred_width(runtime, volume(size, inner)),
-                   .shape =
-                       [](Index width) {
-                         return Extent{width, width};
-                       },
-                   .tasks =
-                       [&](Extent tile) {
-                         return volume(Tiling{size, tile}.grid(), inner / tile.cols + 1);
-                       },
-                   .comfortable_bytes = [&](Extent tile) { return 64 * bytes_of(tile, scalar); },
-                   .record = record},
-                  options.tile);
+  const TileChoice choice = choose_tile(
+      runtime,
+      {.subject = a,
+       .longest_side = std::max({size.rows, size.cols, inner}),
+       .preferred_width = preferred_width(runtime, volume(size, inner)),
+       .shape =
+           [](Index width) {
+             return Extent{width, width};
+           },
+       .tasks =
+           [&](Extent tile) {
+             return volume(Tiling{size, tile}.grid(), inner / tile.cols + 1);
+           },
+       .reach = [&](Extent tile,
+                    double room) { return square_reach(tile, room / bytes_of(tile, scalar)); },
+       .record = record},
+      options.tile);
   if (!choice.needs.fits) Graph::refuse(runtime, choice.needs);
   Graph graph(runtime);
   record(graph, choice.tile);

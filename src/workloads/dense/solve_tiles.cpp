@@ -11,7 +11,7 @@ namespace {
 /// LU holds whole tile columns, so a small budget needs narrow tiles. Tall ones then keep the
 /// tasks few and the transfers large.
 Extent lu_tile(Index order, Index width) {
-  constexpr double plenty_of_tasks = 5e4;
+  const double plenty_of_tasks = std::max(5e4, 2.0 * static_cast<double>(order));
   constexpr Index least_height = 512;
   const Index columns = (order + width - 1) / width;
   const auto for_planner = static_cast<Index>(std::pow(columns, 3) / 3 / plenty_of_tasks);
@@ -43,10 +43,15 @@ TileChoice choose_solve_tile(Runtime& runtime, const System& system, Method meth
              return lu ? lu_tile(size.rows, width) : Extent{width, width};
            },
        .tasks = count,
-       .comfortable_bytes =
-           [&](Extent tile) {
-             return lu ? 7 * bytes_of({size.rows + 1, tile.cols}, system.scalar)
-                       : 64 * bytes_of(tile, system.scalar);
+       .reach =
+           [&](Extent tile, double room) {
+             const double tiles = room / bytes_of(tile, system.scalar);
+             if (!lu) return square_reach(tile, tiles);
+             // Whole columns, beside the tiles of L that stream past and those being prefetched.
+             const auto height = static_cast<double>(Tiling{size, tile}.grid().rows + 1);
+             const double columns =
+                 std::floor((tiles - std::min(tiles / 4, std::max(tiles / 12, 4.0)) - 1) / height);
+             return static_cast<double>(tile.cols) * std::max(columns - 0.5, 0.1);
            },
        .record =
            [&](Graph& graph, Extent tile) {

@@ -31,11 +31,25 @@ TileChoice measure(Runtime& runtime, const TileProblem& problem, Extent tile) {
   return {tile, needs, needs.least_memory};
 }
 
+/// As shares of the time of the arithmetic: packing costs about `packing / width`, and the moves
+/// that cannot be hidden about `moving / reach`. Fitted to 2 cores and a disk of 1 GB/s.
+constexpr double packing = 30;
+constexpr double moving = 300;
+
 /// Lower is better. Of tiles that do not fit, the best asks for one budget to grow, by the least.
-auto shortfall(const Runtime& runtime, const Needs& needs) {
+auto badness(const Runtime& runtime, const TileProblem& problem, Index width,
+             const TileChoice& choice) {
+  const Needs& needs = choice.needs;
   const bool fits_host = needs.least_memory <= runtime.budget();
-  return std::tuple(!needs.fits, !fits_host, !needs.fits_devices,
-                    fits_host ? needs.least_device_memory : needs.least_memory);
+  const bool too_wide = needs.fits && width > problem.preferred_width;
+  auto cost = static_cast<double>(fits_host ? needs.least_device_memory : needs.least_memory);
+  if (needs.fits) {
+    const double reach = std::min(problem.reach(choice.tile, static_cast<double>(needs.task_room)),
+                                  static_cast<double>(problem.longest_side + 1));
+    cost = static_cast<double>(width);
+    if (!too_wide) cost = packing / cost + moving / reach;
+  }
+  return std::tuple(!needs.fits, !fits_host, !needs.fits_devices, too_wide, cost);
 }
 
 }  // namespace
@@ -53,34 +67,39 @@ TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::option
   }
 
   std::optional<TileChoice> best;
-  double best_comfort = 0;
+  std::tuple<bool, bool, bool, bool, double> best_badness;
   auto least = static_cast<std::uint64_t>(-1);
   Index previous = 0;
+  bool settled = false;
   for (const Index candidate : widths) {
     const Index width = std::min(candidate, longest);
     if (width == std::exchange(previous, width)) continue;
     const Extent tile = problem.shape(width);
     const double tasks = problem.tasks(tile);
     if (tasks > most_tasks && !best) refuse_size(problem, tile);
-    // Narrower tiles only make more tasks. Stop when their plan alone is larger than it is worth.
-    const auto worth =
-        static_cast<double>(best_comfort < 1 ? std::max(least, runtime.budget()) : least);
+    // Narrower tiles make more tasks. With a plan larger than the least budget so far, they cannot
+    // lower that, and are worth counting only if they might be faster.
+
+    const auto worth = static_cast<double>(settled ? least : std::max(least, runtime.budget()));
     if (tasks > most_tasks || tasks * bytes_per_task > worth) break;
 
     const TileChoice choice = measure(runtime, problem, tile);
     if (choice.needs.fits_devices) least = std::min(least, choice.least_memory);
-    const double comfort = static_cast<double>(choice.needs.task_room) /
-                           problem.comfortable_bytes(tile) *
-                           (width > problem.preferred_width ? 1e-30 : 1);
-    const bool better = choice.needs.fits ? best_comfort < 1 && comfort > best_comfort
-                                          : !best || shortfall(runtime, choice.needs) <
-                                                         shortfall(runtime, best->needs);
-    if (!better) continue;
+    const auto its_badness = badness(runtime, problem, width, choice);
+    settled =
+        choice.needs.fits && width <= problem.preferred_width && best && its_badness > best_badness;
+    if (best && its_badness >= best_badness) continue;
     best = choice;
-    best_comfort = comfort;
+    best_badness = its_badness;
   }
   if (best->needs.fits) best->least_memory = least;
   return *best;
+}
+
+double square_reach(Extent tile, double tiles_of_room) {
+  // A fifth of the room is for prefetch, and the box has a row of operands on two sides.
+  const double side = std::floor(std::sqrt(0.8 * tiles_of_room + 1)) - 1;
+  return static_cast<double>(tile.cols) * std::max(side, 0.5);
 }
 
 Index preferred_width(const Runtime& runtime, double volume) {

@@ -18,8 +18,9 @@ struct TileProblem {
   std::function<Extent(Index)> shape;
   /// Roughly how many tasks the graph has, to pass over those too large to count.
   std::function<double(Extent)> tasks;
-  /// The room in which the planner can reuse such tiles well.
-  std::function<double(Extent)> comfortable_bytes;
+  /// The side, in elements, of the box of such tiles that the planner can keep in so many bytes.
+  /// Traffic falls as it grows.
+  std::function<double(Extent, double)> reach;
   std::function<void(Graph&, Extent)> record;
 };
 
@@ -31,8 +32,11 @@ struct TileChoice {
   std::uint64_t least_memory = 0;
 };
 
-/// Takes the widest tile that has its comfortable room, or else the one that comes nearest to it.
+/// Weighs the BLAS's liking for wide tiles against the traffic that they cause in a small memory.
 TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::optional<Index> pinned);
+
+/// `TileProblem::reach` for a square box of square tiles.
+double square_reach(Extent tile, double tiles_of_room);
 
 /// The width at which the BLAS is near its best, or less if that leaves a problem with `volume`
 /// multiply-adds too few tasks to keep all workers busy.
