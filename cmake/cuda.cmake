@@ -22,5 +22,6 @@ add_library(outcore_cuda MODULE ${plugin_sources})
 set_target_properties(outcore_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Shared CUDA_STANDARD 17)
 # Device code calls the constexpr index arithmetic that the host runs and tests too.
 target_compile_options(outcore_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-target_link_libraries(outcore_cuda PRIVATE outcore_settings CUDA::cudart CUDA::cublas CUDA::cusolver)
+target_link_libraries(outcore_cuda PRIVATE outcore_settings CUDA::cudart CUDA::cublas CUDA::cusolver
+  Threads::Threads)
 target_link_options(outcore_cuda PRIVATE LINKER:--no-undefined)

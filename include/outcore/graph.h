@@ -33,8 +33,8 @@ class Plan {
   /// Runs the graph and publishes the files that it saves. A plan may be run again.
   ///
   /// The first exception, from a kernel or from the engine, cancels the rest and is thrown from
-  /// here. Then no file is published, and the runtime's matrices have lost their contents: a later
-  /// graph must write a block before it reads it.
+  /// here. Then no file is published, and the blocks that the graph changes have lost their
+  /// contents: a later graph must write them before it reads them. All others are kept.
   void run();
 
  private:
@@ -116,7 +116,8 @@ class Graph {
   /// it. It is no barrier: tasks of neighbouring phases overlap where their blocks allow.
   void phase(std::string_view name);
 
-  /// Counts memory that the kernels' libraries keep for each worker, such as BLAS buffers.
+  /// Counts memory that the kernels' libraries hold for each worker during the run, such as BLAS
+  /// buffers.
   void reserve_per_worker(std::uint64_t bytes);
 
   /// Ends the recording. Throws `BudgetError` if the budgets are too small.

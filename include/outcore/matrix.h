@@ -124,7 +124,9 @@ detail::Access<Views<T>, std::vector<Block<T>>> update(std::vector<Block<T>> blo
 /// Uninitialised workspace for `count` elements, inside the budget, for the length of the task.
 template <class T>
 detail::Access<std::span<T>, Index> scratch(Index count) {
-  return {detail::Mode::scratch, count * static_cast<Index>(sizeof(T))};
+  constexpr auto size = static_cast<Index>(sizeof(T));
+  const bool sane = count >= 0 && count <= (Index{1} << 60) / size;
+  return {detail::Mode::scratch, sane ? count * size : -1};
 }
 
 }  // namespace outcore

@@ -88,7 +88,8 @@ class Runtime {
     return {create(tiling, sizeof(T)), tiling};
   }
 
-  /// Opens an input file and checks its header. No graph of this runtime will overwrite it.
+  /// Opens an input file and checks its header. While it is open, no graph of this runtime will
+  /// overwrite it.
   MatrixFile open(const std::filesystem::path& path);
 
   std::uint64_t budget() const;

@@ -24,16 +24,6 @@ std::uint64_t default_memory(bool whole_process) {
 
 }  // namespace
 
-Array::Array(std::shared_ptr<Engine> owner, const ArrayShape& array_shape)
-    : engine(std::move(owner)),
-      in_engine(engine->live_arrays.insert(engine->live_arrays.end(), this)),
-      shape(array_shape) {}
-
-Array::~Array() {
-  engine->live_arrays.erase(in_engine);
-  if (!copies.empty()) ++engine->epoch;
-}
-
 Engine::Engine(Options runtime_options)
     : options(std::move(runtime_options)),
       memory(options.memory ? *options.memory : default_memory(options.whole_process)),
@@ -52,21 +42,17 @@ Engine::~Engine() = default;
 
 const Budget& Engine::budget() {
   if (budget_) return *budget_;
-  // Starting CUDA takes longer than a small problem does on the CPU.
-  constexpr double small_input_elements = 4096.0 * 4096.0;
-  if (device_choice.kind == DeviceChoice::Kind::automatic && !input_files.empty() &&
-      input_elements < small_input_elements) {
-    device_choice.kind = DeviceChoice::Kind::cpu;
-  }
+
   const std::uint64_t before = resident_bytes();
   devices = open_devices(device_choice, memory, warnings);
   const std::uint64_t after = std::max(before, resident_bytes());
 
   std::uint64_t base = engine_bytes;
   if (options.whole_process) base += std::max(least_process_bytes, round_up(before, mib));
-  // The CUDA libraries go on growing as they load kernels.
-  if (devices.plugin)
-    base += std::max(cuda_host_bytes, round_up((after - before) / 2 * 3, 64 * mib));
+  // The CUDA libraries stay loaded even if no GPU turned out to be usable. In use, they go on
+  // growing as they load kernels.
+  const std::uint64_t grown = round_up(round_down(after - before, mib), 64 * mib);
+  base += devices.plugin ? std::max(cuda_host_bytes, grown / 2 * 3) : grown;
   // Where every mapping gets huge pages, a stack and both ends of a BLAS buffer are rounded up.
   const std::uint64_t rounding = huge_pages_everywhere() ? 2 * huge_page_bytes : 0;
   budget_ = {round_down(memory, mib), base,          stack_bytes + rounding, threads,
@@ -90,12 +76,37 @@ void Engine::adapt_layout(const Demand& demand) {
   const bool holds_data = std::any_of(live_arrays.begin(), live_arrays.end(),
                                       [](const Array* array) { return !array->copies.empty(); });
   if (!holds_data) scratch.reset();
-  if (holds_data && budget().admits(layout, demand)) return;
   const Layout wanted = budget().layout(demand);
-  if (wanted == layout) return;
-  vacate();
+  const bool present_will_do = holds_data && budget().admits(layout, demand);
+  if (wanted == layout || (present_will_do && wanted.window_entries <= layout.window_entries))
+    return;
+  if (can_resize_in_place(wanted)) {
+    arena->limit(wanted.machine[MemoryId::host].capacity);
+  } else if (present_will_do) {
+    return;
+  } else {
+    vacate();
+  }
   layout = wanted;
   ++epoch;
+}
+
+bool Engine::can_resize_in_place(const Layout& wanted) const {
+  if (!arena) return false;
+  const auto devices_of = [](const Layout& of) {
+    return of.machine.memories.begin() + index(MemoryId::first_device);
+  };
+  return round_up(touched_bytes_, huge_page_bytes) <= wanted.machine[MemoryId::host].capacity &&
+
+         std::equal(devices_of(wanted), wanted.machine.memories.end(), devices_of(layout));
+}
+
+void Engine::make_room_for_graphs() {
+  if (!arena || graph_bytes <= layout.planning) return;
+  const std::uint64_t capacity = layout.machine[MemoryId::host].capacity;
+  const std::uint64_t untouched =
+      capacity - std::min(capacity, round_up(touched_bytes_, huge_page_bytes));
+  if (graph_bytes > layout.planning + untouched) vacate();
 }
 
 void Engine::vacate() {
@@ -103,7 +114,7 @@ void Engine::vacate() {
   const TaskGraph nothing;
   std::vector<Array*> arrays;
   BlockTable blocks;
-  const std::vector<Location> start = locate(arrays, blocks);
+  const std::vector<Location> start = locate(live_arrays, arrays, blocks);
   if (!start.empty()) {
     const Problem problem{nothing, blocks, layout.machine, {}, {}, start, 1, true};
     provide(verify_and_summarise(problem).high_water);
@@ -114,28 +125,9 @@ void Engine::vacate() {
 
 void Engine::release_arenas() {
   if (!devices.all.empty()) devices.all.front()->pin({});
-  pinned_bytes_ = 0;
+  touched_bytes_ = 0;
   for (const auto& device : devices.all) device->reserve(0);
   arena.reset();
-}
-
-std::vector<Location> Engine::locate(std::vector<Array*>& arrays, BlockTable& blocks) const {
-  std::vector<Array*> known = arrays;
-  std::sort(known.begin(), known.end());
-  for (Array* array : live_arrays) {
-    if (array->copies.empty() || std::binary_search(known.begin(), known.end(), array)) continue;
-    arrays.push_back(array);
-    blocks.add(array->shape);
-  }
-  std::vector<Location> locations;
-  std::size_t first = 0;
-  for (const Array* array : arrays) {
-    for (const Location& at : array->copies) {
-      locations.push_back({static_cast<BlockId>(first + index(at.block)), at.memory, at.address});
-    }
-    first += array->shape.blocks();
-  }
-  return locations;
 }
 
 void Engine::provide(const std::vector<std::uint64_t>& high_water) {
@@ -154,12 +146,13 @@ void Engine::provide(const std::vector<std::uint64_t>& high_water) {
     for (std::size_t device = 0; device < devices.all.size(); ++device) {
       devices.all[device]->reserve(layout.machine[Machine::device(device)].capacity);
     }
-    arena.emplace(layout.machine[MemoryId::host].capacity);
+    arena.emplace(memory);
+    arena->limit(layout.machine[MemoryId::host].capacity);
   }
-  if (!devices.all.empty() && high_water[index(MemoryId::host)] > pinned_bytes_) {
+  if (high_water[index(MemoryId::host)] <= touched_bytes_) return;
+  if (!devices.all.empty())
     devices.all.front()->pin({arena->data(), high_water[index(MemoryId::host)]});
-    pinned_bytes_ = high_water[index(MemoryId::host)];
-  }
+  touched_bytes_ = high_water[index(MemoryId::host)];
 }
 
 void Engine::execute(const Problem& problem, const std::vector<Array*>& arrays,
@@ -170,7 +163,6 @@ void Engine::execute(const Problem& problem, const std::vector<Array*>& arrays,
   Executor executor(problem, backends, stress, std::move(poll));
 
   ++epoch;
-  for (Array* array : arrays) array->copies.clear();
   const auto began = std::chrono::steady_clock::now();
   const auto add_to_totals = [&] {
     const Executor::Tally& tally = executor.tally();
@@ -180,21 +172,23 @@ void Engine::execute(const Problem& problem, const std::vector<Array*>& arrays,
     totals.traffic.from_device += tally.from_device;
     totals.workers = problem.machine[MemoryId::host].workers;
   };
+  std::vector<Location> settled(problem.start.begin(), problem.start.end());
+  const Window* running = nullptr;
   try {
-    while (const Window* window = planner.next_window()) executor.run(*window);
+    while (const Window* window = planner.next_window()) {
+      running = window;
+      executor.run(*window);
+      running = nullptr;
+      settled = planner.locations();
+    }
   } catch (...) {
-    for (Array* array : arrays) array->lost.assign(array->shape.blocks(), true);
+    if (running != nullptr) settled = salvage(problem, settled, *running, executor.states());
+    record_failure(problem, arrays, std::move(settled));
     add_to_totals();
     throw;
   }
+  record_success(problem, arrays, planner.locations());
   add_to_totals();
-
-  for (const Location& at : planner.locations()) {
-    const BlockInfo& block = problem.blocks[at.block];
-    Array& array = *arrays[block.array];
-    const Index within = block.row * array.shape.tiling.grid().cols + block.col;
-    array.copies.push_back({static_cast<BlockId>(within), at.memory, at.address});
-  }
 }
 
 }  // namespace outcore::detail

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "api/array.h"
 #include "api/budget.h"
 #include "api/device_choice.h"
 #include "backends/cpu/arena.h"
@@ -13,20 +14,6 @@
 #include "run/executor.h"
 
 namespace outcore::detail {
-
-/// What a `Matrix` refers to. Its space in every memory is free once it is gone.
-struct Array : std::enable_shared_from_this<Array> {
-  Array(std::shared_ptr<Engine> owner, const ArrayShape& array_shape);
-  ~Array();
-  Array(const Array&) = delete;
-  Array& operator=(const Array&) = delete;
-
-  std::shared_ptr<Engine> engine;
-  std::list<Array*>::iterator in_engine;
-  ArrayShape shape;
-  std::vector<Location> copies;  ///< Blocks are numbered within the array.
-  std::vector<bool> lost;        ///< Per block, after a failed run; else empty.
-};
 
 /// The state behind a `Runtime`: the back ends, and where the last plan left each block.
 struct Engine {
@@ -44,12 +31,9 @@ struct Engine {
 
   /// Makes `layout` suit a graph that fits the budget, keeping resident blocks if it can.
   void adapt_layout(const Demand& demand);
-  /// Moves every block to the disk and gives the arenas' memory back.
-  void vacate();
+  /// Keeps the budget as `graph_bytes` grows, by emptying the arenas if it must.
+  void make_room_for_graphs();
 
-  /// Numbers the blocks of `arrays`, then those of all other arrays that hold data, which it
-  /// appends. Returns where they are.
-  std::vector<Location> locate(std::vector<Array*>& arrays, BlockTable& blocks) const;
   /// Takes the disk space and the arenas that a plan needs.
   void provide(const std::vector<std::uint64_t>& high_water);
   /// Runs a plan and records where it leaves the blocks of `arrays`.
@@ -62,8 +46,7 @@ struct Engine {
   std::shared_ptr<DiskMeter> meter = std::make_shared<DiskMeter>();
   Stress stress;
 
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> input_files;
-  double input_elements = 0;
+  std::vector<std::weak_ptr<const File>> input_files;
   std::list<Array*> live_arrays;
   std::uint64_t graph_bytes = 0;  ///< The planning memory of all live graphs.
 
@@ -78,10 +61,14 @@ struct Engine {
   std::vector<std::string> warnings;
 
  private:
+  /// Moves every block to the disk and gives the arenas' memory back.
+  void vacate();
   void release_arenas();
+  /// Whether all that has been touched lies within the arenas of `wanted`.
+  bool can_resize_in_place(const Layout& wanted) const;
 
   std::optional<Budget> budget_;
-  std::uint64_t pinned_bytes_ = 0;
+  std::uint64_t touched_bytes_ = 0;  ///< Of the host's arena. With devices, they are pinned.
 };
 
 }  // namespace outcore::detail

@@ -93,6 +93,7 @@ void load_text(Graph& graph, Ingest& ingest, Array& array, const Each& each) {
 }  // namespace
 
 void Graph::load(const MatrixFile& file, Array& array, Scalar scalar, const Each& each) {
+  recorder_->require_open();
   const std::shared_ptr<const Input>& input = file.input_;
   const Extent size = array.shape.tiling.size;
   if (input->size != size) {

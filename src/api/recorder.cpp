@@ -24,8 +24,12 @@ Recorder::~Recorder() {
   engine->graph_bytes -= charged_;
 }
 
+void Recorder::require_open() const {
+  if (closed_) throw Error(ErrorKind::bad_input, "a graph cannot change after it has been planned");
+}
+
 void Recorder::begin_task(std::string_view name) {
-  if (closed_) throw Error(ErrorKind::bad_input, "a graph cannot grow after it has been planned");
+  require_open();
   settle_last_task();
   last_ = Last{std::string(name)};
   operands_.clear();
@@ -46,7 +50,7 @@ void Recorder::add_block(Mode mode, const BlockRef& block) {
 }
 
 void Recorder::add_workspace(Index bytes) {
-  if (bytes < 0) refuse("its workspace has a negative size");
+  if (bytes < 0) refuse("its workspace has a negative or absurd size");
   bytes = std::max<Index>(bytes, 1);
   std::shared_ptr<Array>& array = workspaces_[{argument_, bytes}];
   if (!array) {
@@ -101,6 +105,7 @@ void Recorder::attach(std::size_t task, Place place, Kernel* kernel, void (*dest
 }
 
 void Recorder::discard(Array& array) {
+  require_open();
   const std::uint64_t first = first_block(array);
   for (std::uint64_t n = 0, count = array.shape.blocks(); storing_ && n < count; ++n) {
     graph.blocks.discard(static_cast<BlockId>(first + n));
@@ -108,6 +113,7 @@ void Recorder::discard(Array& array) {
 }
 
 void Recorder::begin_phase(std::string_view name) {
+  require_open();
   if (storing_) graph.begin_phase(std::string(name));
 }
 
@@ -120,7 +126,7 @@ void Recorder::close() {
 Demand Recorder::demand() const {
   Demand demand = demand_;
   demand.per_worker = per_worker;
-  demand.other_bytes += engine->graph_bytes - charged_;
+  demand.other_bytes += buffer_bytes + std::max(engine->graph_bytes - charged_, others_when_full_);
   for (const Array* array : engine->live_arrays) {
     if (array->copies.empty() || first_blocks_.contains(array)) continue;
     demand.blocks += array->shape.blocks();
@@ -168,7 +174,10 @@ void Recorder::settle_last_task() {
       last_->on_cuda && !engine->devices.all.empty() && (last_->on_cpu || !last_->on_host);
   std::uint64_t& largest = on_device ? demand_.device_task : demand_.host_task;
   largest = std::max(largest, last_->bytes);
-  if (TaskInfo* info = describe(demand_.tasks - 1)) info->runs_on_device = on_device;
+  if (TaskInfo* info = describe(demand_.tasks - 1)) {
+    info->runs_on_host = last_->on_host;
+    info->runs_on_device = on_device;
+  }
   last_.reset();
 }
 
@@ -191,7 +200,11 @@ void Recorder::charge() {
   engine->graph_bytes += bytes - std::exchange(charged_, bytes);
   // Past the budget it only counts, so that `plan` can name the budget that would do.
   storing_ = budget.base + engine->graph_bytes <= budget.memory;
-  if (storing_ && engine->graph_bytes > engine->layout.planning) engine->vacate();
+  if (storing_) {
+    engine->make_room_for_graphs();
+  } else {
+    others_when_full_ = engine->graph_bytes - charged_;
+  }
 }
 
 void Recorder::refuse(std::string_view cause) const {

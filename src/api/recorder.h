@@ -34,6 +34,8 @@ class Recorder {
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
 
+  /// Throws once the graph has been planned.
+  void require_open() const;
   void begin_task(std::string_view name);
   void add_block(Mode mode, const BlockRef& block);
   void add_workspace(Index bytes);
@@ -59,6 +61,7 @@ class Recorder {
   TaskGraph graph;
   std::vector<std::shared_ptr<Array>> arrays;  ///< In the order of `graph.blocks`.
   std::uint64_t per_worker = 0;
+  std::uint64_t buffer_bytes = 0;  ///< What outputs hold outside the arena during a run.
 
   std::vector<std::shared_ptr<Output>> outputs;
   std::vector<std::shared_ptr<Ingest>> ingests;
@@ -86,6 +89,8 @@ class Recorder {
   bool closed_ = false;
   Demand demand_;
   std::uint64_t charged_ = 0;  ///< This graph's part of `Engine::graph_bytes`.
+  /// The other graphs' part when this one stopped being stored.
+  std::uint64_t others_when_full_ = 0;
   std::unordered_map<const Array*, std::uint64_t> first_blocks_;
   std::map<std::pair<std::uint8_t, Index>, std::shared_ptr<Array>> workspaces_;
   std::map<std::string, std::uint32_t, std::less<>> names_;

@@ -30,9 +30,8 @@ std::shared_ptr<detail::Array> Runtime::create(const Tiling& tiling, std::size_t
 
 MatrixFile Runtime::open(const std::filesystem::path& path) {
   auto input = std::make_shared<const detail::Input>(detail::open_input(engine_, path));
-  engine_->input_files.push_back(input->file->identity());
-  engine_->input_elements +=
-      static_cast<double>(input->size.rows) * static_cast<double>(input->size.cols);
+  std::erase_if(engine_->input_files, [](const auto& file) { return file.expired(); });
+  engine_->input_files.push_back(input->file);
   return MatrixFile(std::move(input));
 }
 

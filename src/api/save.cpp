@@ -27,7 +27,11 @@ void check_target(const Engine& engine, const fs::path& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return;
   const std::pair<std::uint64_t, std::uint64_t> identity{status.st_dev, status.st_ino};
-  if (std::count(engine.input_files.begin(), engine.input_files.end(), identity) > 0) {
+  const auto is_target = [&](const std::weak_ptr<const File>& input) {
+    const auto file = input.lock();
+    return file && file->identity() == identity;
+  };
+  if (std::any_of(engine.input_files.begin(), engine.input_files.end(), is_target)) {
     throw Error(ErrorKind::bad_input,
                 path.string() + ": the output is one of the inputs, which are never changed");
   }
@@ -106,6 +110,7 @@ class MarketOutput final : public MatrixOutput {
   void add_tasks(Graph& graph, Recorder& recorder, Array& array, bool compress) {
     compress_ = compress;
     recorder.estimated = true;
+    recorder.buffer_bytes += MarketWriter::buffer_bytes;
     const auto turn = std::make_shared<Array>(recorder.engine, ArrayShape{{{1, 1}, {1, 1}}, 1});
     recorder.discard(*turn);
     const Extent grid = tiling_.grid();
@@ -141,6 +146,7 @@ class MarketOutput final : public MatrixOutput {
 }  // namespace
 
 void Graph::save(Array& array, Scalar scalar, const fs::path& path, int dimensions) {
+  recorder_->require_open();
   const Engine& engine = *recorder_->engine;
   const Tiling& tiling = array.shape.tiling;
   const int long_axes = (tiling.size.rows != 1 ? 1 : 0) + (tiling.size.cols != 1 ? 1 : 0);

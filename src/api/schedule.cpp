@@ -49,7 +49,7 @@ void Schedule::prepare() {
   const TaskGraph& graph = recorder_->graph;
   const Demand demand = recorder_->demand();
   const Needs needs = engine_.budget().needs(demand);
-  if (!needs.fits || !recorder_->storing()) throw_budget_error(engine_, needs, {});
+  if (!needs.fits) throw_budget_error(engine_, needs, {});
   engine_.adapt_layout(demand);
   const Machine& machine = engine_.layout.machine;
   if (!epoch_) {
@@ -60,8 +60,8 @@ void Schedule::prepare() {
   arrays_.clear();
   for (const auto& array : recorder_->arrays) arrays_.push_back(array.get());
   blocks_ = graph.blocks;
-  start_ = engine_.locate(arrays_, blocks_);
-  refuse_lost_blocks();
+  start_ = locate(engine_.live_arrays, arrays_, blocks_);
+  refuse_lost_blocks(problem(), arrays_);
   summary_ = verify_and_summarise(problem(), poll);
   epoch_ = engine_.epoch;
 
@@ -89,38 +89,8 @@ Problem Schedule::problem() const {
           places_,          start_,  engine_.layout.window_entries};
 }
 
-void Schedule::refuse_lost_blocks() const {
-  const auto has_losses = [](const Array* array) { return !array->lost.empty(); };
-  if (std::none_of(arrays_.begin(), arrays_.end(), has_losses)) return;
-  const Liveness liveness = find_liveness(recorder_->graph, order_, liveness_at_exit(blocks_));
-  auto first_use = liveness.at_start.begin();
-  for (const Array* array : arrays_) {
-    for (std::size_t block = 0; block < array->shape.blocks(); ++block, ++first_use) {
-      if (*first_use < after_the_end && has_losses(array) && array->lost[block]) {
-        const TaskGraph& graph = recorder_->graph;
-        throw Error(
-            ErrorKind::bad_input,
-            fmt::format("task \"{}\" reads a block whose contents were lost in a failed run",
-                        graph.names[graph[order_[*first_use]].name]));
-      }
-    }
-  }
-}
-
-void Schedule::forget_losses() const {
-  for (Array* array : arrays_) {
-    if (array->lost.empty()) continue;
-    for (const Location& at : array->copies) array->lost[index(at.block)] = false;
-  }
-  std::uint32_t block = 0;
-  for (Array* array : arrays_) {
-    if (!array->lost.empty() && blocks_[BlockId{block}].discarded) array->lost.clear();
-    block += static_cast<std::uint32_t>(array->shape.blocks());
-  }
-}
-
 void Schedule::run() {
-  if (epoch_ != engine_.epoch) prepare();
+  if (epoch_ != engine_.epoch || engine_.graph_bytes > engine_.layout.planning) prepare();
   const auto for_outputs = [this](void (Output::*action)()) {
     for (const auto& output : recorder_->outputs) ((*output).*action)();
   };
@@ -146,7 +116,6 @@ void Schedule::execute() {
     engine_.options.progress({recorder_->graph.phases()[tally.phase].name,
                               tally.weight / summary_.weight, seconds_since(began)});
   });
-  forget_losses();
 
   std::uint64_t scratch = summary_.high_water[index(MemoryId::disk)];
   for (const auto& ingest : recorder_->ingests) {

@@ -22,8 +22,7 @@ class Schedule {
   /// Brings the plan up to date with the runtime, and verifies it.
   void prepare();
   Problem problem() const;
-  void refuse_lost_blocks() const;
-  void forget_losses() const;
+
   void execute();
 
   std::shared_ptr<Recorder> recorder_;

@@ -47,11 +47,25 @@ Statistics as_planned(const Statistics& so_far, Statistics planned) {
   return planned;
 }
 
+/// Starting CUDA takes longer than a small problem does on the CPU.
+bool is_worth_a_gpu(const Arguments& arguments) {
+  constexpr double least_elements = 4096.0 * 4096.0;
+  if (arguments.command == "generate") return false;
+  Runtime headers({.device = "cpu", .stop = &stop});
+  const auto elements = [&](const std::string& path) {
+    const Extent size = headers.open(path).size();
+    return static_cast<double>(size.rows) * static_cast<double>(size.cols);
+  };
+  const double in_a = elements(arguments.a);
+  return in_a + (arguments.b ? elements(*arguments.b) : 0) >= least_elements;
+}
+
 void run_command(const Arguments& arguments, Outcome& outcome) {
   ProgressBar bar;
   Options options = arguments.runtime;
   options.whole_process = true;
   options.stop = &stop;
+  if (options.device == "auto" && !is_worth_a_gpu(arguments)) options.device = "cpu";
   if (!arguments.quiet && isatty(STDERR_FILENO) != 0) {
     options.progress = [&bar](const Progress& progress) { bar.show(progress); };
   }

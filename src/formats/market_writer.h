@@ -15,6 +15,9 @@ class MarketWriter {
  public:
   MarketWriter(const File& file, Scalar scalar, Extent size, bool compress);
 
+  /// The most that one writer holds: text, and zlib's state.
+  static constexpr std::uint64_t buffer_bytes = std::uint64_t{448} << 10;
+
   /// About how large the file will be.
   static std::uint64_t estimate(Scalar scalar, Extent size, bool compress);
 

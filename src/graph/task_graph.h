@@ -32,6 +32,7 @@ struct TaskInfo {
   std::uint32_t name = 0;
   float work = 0;  ///< Flops; for an I/O task, bytes.
   bool io = false;
+  bool runs_on_host = true;
   bool runs_on_device = false;
 };
 

@@ -1,6 +1,7 @@
 #include "machine/host.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <charconv>
@@ -76,6 +77,10 @@ std::uint64_t usable_memory(const fs::path& root) {
       least = std::min(least, leading_number(first_line(folder / name)).value_or(least));
     }
   }
+  // Half of `ulimit -v`, since libraries reserve far more address space than they touch.
+  rlimit address_space{};
+  if (getrlimit(RLIMIT_AS, &address_space) == 0)
+    least = std::min<std::uint64_t>(least, address_space.rlim_cur / 2);
   // Slurm counts in MiB, and 0 means the whole node.
   const std::uint64_t per_node = environment_number("SLURM_MEM_PER_NODE").value_or(0);
   const std::uint64_t per_cores = environment_number("SLURM_MEM_PER_CPU").value_or(0) *

@@ -6,8 +6,8 @@
 
 namespace outcore {
 
-/// The least of available RAM, the limits of the process's cgroups and Slurm's allocation. `root`
-/// is where `proc` and `sys` are found.
+/// The least of available RAM, the limits of the process's cgroups, half of its address space and
+/// Slurm's allocation. `root` is where `proc` and `sys` are found.
 std::uint64_t usable_memory(const std::filesystem::path& root = "/");
 
 /// The cores in the affinity mask, or fewer under a cgroup quota.

@@ -44,6 +44,11 @@ void Verifier::check(const Window& window) {
     }
     const Step& step = window.steps[step_];
     const auto addresses = window.addresses_of(step_);
+    const std::size_t due = step.kind == StepKind::launch ? graph_.operands(step.task).size()
+                            : step.kind == StepKind::move ? 2
+                                                          : 1;
+    if (addresses.size() != due) reject("it has the wrong number of addresses");
+    if (step.kind != StepKind::move && step.to == MemoryId::disk) reject("the disk cannot compute");
     if (step.kind == StepKind::launch) {
       check_launch(step, addresses);
     } else if (step.kind == StepKind::move) {
@@ -82,10 +87,8 @@ void Verifier::check_launch(const Step& step, std::span<const std::uint64_t> add
   const auto operands = graph_.operands(step.task);
   if (launched_[index(step.task)]) reject("the task runs twice");
   launched_[index(step.task)] = true;
-  if (step.to == MemoryId::disk || (is_device(step.to) && !task.runs_on_device)) {
+  if (!(is_device(step.to) ? task.runs_on_device : task.runs_on_host))
     reject("the task cannot run there");
-  }
-  if (addresses.size() != operands.size()) reject("operands and addresses differ in number");
 
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (!needs_contents(operands[i].mode)) continue;
@@ -127,7 +130,8 @@ void Verifier::write(const Location& at, std::uint32_t version) {
   Model& model = models_.at(index(at.memory));
   const std::uint64_t end = at.address + blocks_[at.block].bytes;
   if (at.address % page_bytes != 0) reject("an address is not aligned");
-  if (end > machine_[at.memory].capacity) reject("an address is over the budget");
+  if (std::max(at.address, end) > machine_[at.memory].capacity)
+    reject("an address is over the budget");
 
   for (const std::uint64_t cut : {at.address, end}) {
     const auto after = model.lower_bound(cut);

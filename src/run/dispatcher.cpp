@@ -37,6 +37,7 @@ void Dispatcher::start(const Window& window) {
   window_ = &window;
   const auto steps = static_cast<std::uint32_t>(window.steps.size());
   unfinished_ = steps;
+  states_.assign(steps, StepState::waiting);
 
   first_follower_.assign(steps + 1, 0);
   for (const std::uint32_t wait : window.waits) ++first_follower_[wait];
@@ -62,11 +63,13 @@ std::uint32_t Dispatcher::take(LaneId lane) {
   std::pop_heap(heap.begin(), heap.end(), later());
   const std::uint32_t step = heap.back();
   heap.pop_back();
+  states_[step] = StepState::started;
   return step;
 }
 
 void Dispatcher::finish(std::uint32_t step) {
   --unfinished_;
+  states_[step] = StepState::finished;
   for (std::uint32_t i = first_follower_[step]; i < first_follower_[step + 1]; ++i) {
     if (--waiting_[followers_[i]] == 0) make_ready(followers_[i]);
   }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "plan/salvage.h"
 #include "plan/steps.h"
 
 namespace outcore {
@@ -28,6 +29,7 @@ class Dispatcher {
   bool has_ready(LaneId lane) const { return !ready_[index(lane)].empty(); }
   std::uint32_t take(LaneId lane);
   void finish(std::uint32_t step);
+  const std::vector<StepState>& states() const { return states_; }
   bool done() const { return unfinished_ == 0; }
 
  private:
@@ -38,6 +40,7 @@ class Dispatcher {
   std::optional<std::uint64_t> shuffle_seed_;
   const Window* window_ = nullptr;
   std::vector<std::vector<std::uint32_t>> ready_;  ///< A heap for each lane.
+  std::vector<StepState> states_;
   std::vector<std::uint32_t> waiting_;
   std::vector<std::uint32_t> first_follower_;
   std::vector<std::uint32_t> followers_;

@@ -47,6 +47,7 @@ class Executor final : private Workers {
 
   /// Valid between calls of `run`.
   const Tally& tally() const { return tally_; }
+  const std::vector<StepState>& states() const { return dispatcher_.states(); }
   /// The devices' threads if there are devices, else the CPU workers.
   int computing_threads() const { return computing_threads_; }
 

@@ -54,10 +54,10 @@ TEST_F(Graphs, BlocksSurviveALaterGraphThatNeedsTheirMemoryForItsPlan) {
   ASSERT_EQ(runtime_.statistics().scratch_bytes, 0);
 
   Graph many(runtime_);
-  for (int n = 0; n < 50000; ++n) many.task("count", update(a_(0, 0))).cpu(increment);
+  for (int n = 0; n < 200000; ++n) many.task("count", update(a_(0, 0))).cpu(increment);
   EXPECT_EQ(runtime_.statistics().scratch_bytes, 48 * mib);
   many.plan().run();
-  EXPECT_EQ(value_of(runtime_, a_(0, 0)), 50000);
+  EXPECT_EQ(value_of(runtime_, a_(0, 0)), 200000);
   EXPECT_EQ(value_of(runtime_, large(47, 0)), 1);
 }
 
@@ -100,6 +100,47 @@ TEST_F(Graphs, AKernelsOwnExceptionStopsTheGraphAndTheHostRecovers) {
   again.task("set", write(a_(0, 0))).cpu([](auto x) { x(0, 0) = 9; });
   again.plan().run();
   EXPECT_EQ(value_of(runtime_, a_(0, 0)), 9);
+}
+
+TEST_F(Graphs, APlanThatSavesTextCanBeRunAgainAfterAFailure) {
+  const Folder folder;
+  const Matrix<double> x = runtime_.matrix<double>({1, 2}, {1, 1});
+  bool fail = true;
+  graph_.task("set", write(x(0, 1))).cpu([&](auto out) {
+    if (std::exchange(fail, false)) throw std::range_error("once");
+    out(0, 0) = 3;
+  });
+  graph_.save(x, folder / "x.mtx");
+  Plan plan = graph_.plan();
+  EXPECT_THROW(plan.run(), std::range_error);
+  EXPECT_THAT([&] { graph_.save(x, folder / "late.npy"); },
+              fails_with(ErrorKind::bad_input, "planned"));
+  plan.run();
+  EXPECT_EQ(runtime_.open(folder / "x.mtx").size(), x.size());
+  EXPECT_FALSE(std::filesystem::exists(folder / "late.npy"));
+}
+
+TEST_F(Graphs, BlocksStayInMemoryWhenALargerGraphFitsBesideThem) {
+  graph_.task("count", update(a_(0, 0))).cpu(increment);
+  graph_.plan().run();
+  Graph many(runtime_);
+  many.reserve_per_worker(mib);
+  for (int n = 0; n < 50000; ++n) many.task("count", update(a_(0, 0))).cpu(increment);
+  many.plan().run();
+  EXPECT_EQ(value_of(runtime_, a_(0, 0)), 50001);
+  EXPECT_EQ(runtime_.statistics().traffic, Traffic{});
+}
+
+TEST_F(Graphs, AnOlderPlanMakesRoomForAGraphRecordedSince) {
+  const Matrix<int> large = runtime_.matrix<int>({48, 1 << 18}, {1, 1 << 18});
+  for (const Block<int>& block : large.column(0))
+    graph_.task("count", update(block)).cpu(increment);
+  Plan plan = graph_.plan();
+  ASSERT_EQ(plan.statistics().scratch_bytes, 0);
+  Graph many(runtime_);
+  for (int n = 0; n < 200000; ++n) many.task("count", update(a_(0, 0))).cpu(increment);
+  plan.run();
+  EXPECT_GT(plan.statistics().scratch_bytes, 0);
 }
 
 TEST_F(Graphs, TheStopFlagEndsARunAndPublishesNothing) {

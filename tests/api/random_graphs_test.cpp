@@ -75,6 +75,24 @@ class RandomSession {
     return plan.statistics().traffic.disk_write;
   }
 
+  /// Fails at a random task of a graph that changes only a matrix of its own.
+  void run_failing_graph() {
+    const Matrix<Word> own = runtime_.matrix<Word>({30, 20000}, {1, 20000});
+    const std::uint64_t failing = dice_.between(0, 39);
+    Graph graph(runtime_);
+    for (std::uint64_t task = 0; task < 40; ++task) {
+      graph
+          .task("doomed", read(blocks_[dice_.between(0, blocks_.size() - 1)]),
+                update(own(static_cast<Index>(dice_.between(0, 29)), 0)))
+          .cpu([fails = task == failing](auto, View<Word> out) {
+            std::fill_n(out.data, out.cols, 1);
+            if (fails) throw std::range_error("as planned");
+          })
+          .cuda([](Stream, auto...) {});
+    }
+    EXPECT_THROW(graph.plan().run(), std::range_error);
+  }
+
   bool equals_serial() {
     std::vector<Word> found(blocks_.size());
     Graph graph(runtime_);
@@ -132,13 +150,14 @@ class RandomSession {
 
 TEST(RandomGraphs, EqualSerialExecutionAndMoveWhatWasPlanned) {
   int spilled = 0;
-  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     RandomSession session(seed);
     for (int graphs = 0; graphs < 3; ++graphs) spilled += session.run_random_graph() > 0 ? 1 : 0;
+    if (seed % 2 == 0) session.run_failing_graph();
     ASSERT_TRUE(session.equals_serial());
   }
-  EXPECT_GT(spilled, 100);
+  EXPECT_GT(spilled, 60);
 }
 
 }  // namespace

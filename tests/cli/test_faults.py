@@ -56,9 +56,28 @@ def test_a_file_size_limit_is_an_error_not_a_crash(outcore, name):
     assert "File too large" in done.stderr
 
 
+def test_a_limit_on_address_space_is_an_error_not_a_hang(outcore):
+    outcore.ok("generate", "spd", 1500, "-o", "a.npy")
+    for threads, status in (("16", 1), ("1", 0)):
+        words = outcore.program, "solve", "a.npy", "--threads", threads, "--memory", "200M"
+        done = subprocess.run(
+            ["prlimit", f"--as={1024 * MIB}", *words],
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+        assert (done.returncode, "ulimit -v" in done.stderr) == (status, status == 1)
+
+
 @pytest.mark.parametrize(
     ("number", "status", "plain"),
-    [(signal.SIGINT, 130, 0), (signal.SIGINT, 130, 1), (signal.SIGTERM, 143, 0), (signal.SIGKILL, -9, 0)],
+    [
+        (signal.SIGINT, 130, 0),
+        (signal.SIGINT, 130, 1),
+        (signal.SIGTERM, 143, 0),
+        (signal.SIGKILL, -9, 0),
+    ],
 )
 def test_a_signal_leaves_nothing_behind(outcore, job, number, status, plain):
     outcore.ok("generate", "general", 4000, "-o", "a.npy")

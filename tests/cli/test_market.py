@@ -81,7 +81,10 @@ def test_files_as_people_save_them_give_the_clean_result(outcore, text):
 @pytest.mark.parametrize(
     ("text", "saying"),
     [
-        (CLEAN.replace("2 1 ", "0 1 "), ":5: row 0 is out of range: Matrix Market indices start at 1"),
+        (
+            CLEAN.replace("2 1 ", "0 1 "),
+            ":5: row 0 is out of range: Matrix Market indices start at 1",
+        ),
         (CLEAN.replace("2 1 ", "2 3 "), ":5: column 3 is out of range: the matrix has 2 columns"),
         (CLEAN.replace("2 1 ", "1.5 1 "), ':5: the row "1.5" is not a whole number'),
         (CLEAN.replace("2 1 ", "9" * 30 + " 1 "), "is out of range"),

@@ -62,7 +62,9 @@ def test_a_small_solve_takes_little_memory(outcore, threads):
 def test_the_budget_holds_when_lu_follows_a_failed_cholesky(outcore, budget):
     a = positive_definite(2000)
     a[1999, 1998] = a[1998, 1999] = 100
-    outcome = outcore.ok("solve", outcore.save("a.npy", a), "--memory", f"{budget}M", "--threads", 16)
+    outcome = outcore.ok(
+        "solve", outcore.save("a.npy", a), "--memory", f"{budget}M", "--threads", 16
+    )
     assert outcome.result["method"] == "lu"
     assert outcome.peak <= budget * MIB
 

@@ -16,7 +16,8 @@ def test_the_json_has_every_promised_key(outcore):
         "result": "method n backward_error log_abs_det det_sign rcond",
         "memory": "budget_bytes peak_bytes minimum_bytes scratch_bytes",
         "time": "total_s plan_s stall_s predicted_s",
-        "traffic": "disk_read_bytes disk_write_bytes to_device_bytes from_device_bytes network_bytes",
+        "traffic": "disk_read_bytes disk_write_bytes to_device_bytes from_device_bytes "
+        "network_bytes",
     }
     for group, keys in promised.items():
         assert set(keys.split()) <= report[group].keys()

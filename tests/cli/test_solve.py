@@ -109,7 +109,9 @@ def test_a_zero_pivot_names_its_column(outcore, column):
     a = random((100, 100))
     a[:, column] = 0
     words = "solve", outcore.save("a.npy", a), "-o", "x.npy", "--tile", 48
-    outcore.fails(1, *words, saying=f"a.npy: the matrix is singular: zero pivot in column {column + 1} ")
+    outcore.fails(
+        1, *words, saying=f"a.npy: the matrix is singular: zero pivot in column {column + 1} "
+    )
 
 
 @pytest.mark.parametrize("symmetric", [False, True])
@@ -136,6 +138,15 @@ def test_a_nearly_singular_matrix_is_never_solved_in_silence(outcore, kind, dtyp
     assert "singular" in outcome.stderr
 
 
+@pytest.mark.parametrize("method", ["cholesky", "lu"])
+def test_any_two_nearly_equal_columns_are_noticed(outcore, method):
+    for column in range(1, 40):
+        a = np.eye(40)
+        a[0, column] = a[column, 0] = 1 - 1e-15
+        outcome = outcore.ok("solve", outcore.save("a.npy", a), "--method", method)
+        assert "nearly singular" in outcome.stderr
+
+
 def test_growth_in_lu_is_reported(outcore):
     a = np.eye(100) - np.tril(np.ones((100, 100)), -1)
     a[:, -1] = 1
@@ -150,7 +161,15 @@ def test_a_solution_that_overflows_is_not_written(outcore):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [("f4", "f8"), ("f4", "c8"), ("f8", "c8"), ("i2", "f4"), ("i4", "f4"), ("u1", "c8"), ("i8", "i8")],
+    [
+        ("f4", "f8"),
+        ("f4", "c8"),
+        ("f8", "c8"),
+        ("i2", "f4"),
+        ("i4", "f4"),
+        ("u1", "c8"),
+        ("i8", "i8"),
+    ],
 )
 def test_mixed_types_promote_as_in_numpy(outcore, first, second):
     a, b = np.array([[4, 1], [2, 3]], first), np.array([6, 8], second)

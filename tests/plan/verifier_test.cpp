@@ -104,6 +104,20 @@ TEST_F(HandMadePlan, AnAddressOverTheBudgetIsRejected) {
   EXPECT_THAT(verdict(), HasSubstr("over the budget"));
 }
 
+TEST_F(HandMadePlan, AnAddressThatWrapsAroundIsRejected) {
+  lines_[6].addresses[1] = -page;
+  EXPECT_THAT(verdict(), HasSubstr("over the budget"));
+}
+
+TEST_F(HandMadePlan, AStepThatCannotBeCarriedOutIsRejected) {
+  lines_.push_back({{.kind = StepKind::zero, .to = disk, .block = c_}, {0}, {}});
+  EXPECT_THAT(verdict(), HasSubstr("the disk cannot compute"));
+  sketch_.graph[change_a_].runs_on_host = false;
+  EXPECT_THAT(verdict(), HasSubstr("cannot run there"));
+  lines_[0].addresses.pop_back();
+  EXPECT_THAT(verdict(), HasSubstr("wrong number of addresses"));
+}
+
 TEST_F(HandMadePlan, AnUnalignedAddressIsRejected) {
   lines_[0].addresses[1] = 8;
   EXPECT_THAT(verdict(), HasSubstr("not aligned"));

@@ -75,7 +75,6 @@ int fcntl(int fd, int command, long argument) {
   return forward<int>("fcntl", fd, command, argument);
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
 int fstatvfs(int fd, struct statvfs* status) noexcept {
   const int result = forward<int>("fstatvfs", fd, status);
   const long free = setting("FAULT_FREE_BYTES");

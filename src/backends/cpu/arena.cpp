@@ -27,8 +27,12 @@ Arena::Arena(std::uint64_t bytes) {
 
   // A fork while direct I/O is in flight would corrupt the data.
   madvise(mapping, mapped, MADV_DONTFORK);
+  limit(bytes);
+}
+
+void Arena::limit(std::uint64_t bytes) {
   // Huge pages speed up kernels and direct I/O, but one across the end would pass the budget.
-  madvise(mapping, mapped, MADV_NOHUGEPAGE);
+  madvise(mapping_.get(), mapping_.get_deleter().bytes, MADV_NOHUGEPAGE);
   madvise(data_, round_down(bytes, huge_page_bytes), MADV_HUGEPAGE);
 }
 

@@ -13,6 +13,8 @@ class Arena {
   explicit Arena(std::uint64_t bytes);
 
   std::byte* data() const { return data_; }
+  /// Says that only the first `bytes` will be used, so that no more than that become resident.
+  void limit(std::uint64_t bytes);
 
  private:
   struct Unmap {

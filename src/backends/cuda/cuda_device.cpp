@@ -1,6 +1,7 @@
 /// The CUDA back end: an arena, streams and events. Part of the plug-in.
 
 #include <algorithm>
+#include <future>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -35,6 +36,18 @@ class Owned {
 };
 
 using DeviceMemory = Owned<void*, cudaFree>;
+
+/// Runs `work` with a device current, on a thread of its own, so that the host program's thread
+/// keeps the device that it had selected.
+template <class Work>
+auto on_device(int ordinal, const Work& work) {
+  return std::async(std::launch::async,
+                    [&] {
+                      check(cudaSetDevice(ordinal), "cudaSetDevice");
+                      return work();
+                    })
+      .get();
+}
 
 /// A stream whose thread sleeps while it waits.
 class Lane {
@@ -113,36 +126,50 @@ class CudaDevice final : public Device {
  public:
   /// The device must be current.
   CudaDevice(int ordinal, int queues)
-      : ordinal_(ordinal), queues_(static_cast<std::size_t>(queues)) {}
-  ~CudaDevice() override { cudaSetDevice(ordinal_); }
+      : ordinal_(ordinal), copies_(2), queues_(static_cast<std::size_t>(queues)) {}
+  ~CudaDevice() override {
+    try {
+      on_device(ordinal_, [this] {
+        pinned_.reset();
+        arena_.reset();
+        queues_.clear();
+        copies_.clear();
+      });
+    } catch (const std::exception&) {
+      // The context is broken. The members' own destructors do what still can be done.
+    }
+  }
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
 
   void reserve(std::uint64_t bytes) override {
-    select();
-    arena_.reset();
-    if (bytes > 0) check(cudaMalloc(arena_.slot(), bytes), "cudaMalloc");
+    on_device(ordinal_, [&] {
+      arena_.reset();
+      if (bytes > 0) check(cudaMalloc(arena_.slot(), bytes), "cudaMalloc");
+    });
   }
 
   std::byte* arena() override { return static_cast<std::byte*>(arena_.get()); }
 
   void pin(std::span<std::byte> host) override {
-    select();
-    pinned_.reset();
-    if (host.empty()) return;
-    // Portable, so that this one registration serves every GPU.
-    check(cudaHostRegister(host.data(), host.size(), cudaHostRegisterPortable), "cudaHostRegister");
-    *pinned_.slot() = host.data();
+    on_device(ordinal_, [&] {
+      pinned_.reset();
+      if (host.empty()) return;
+      // Portable, so that this one registration serves every GPU.
+      check(cudaHostRegister(host.data(), host.size(), cudaHostRegisterPortable),
+            "cudaHostRegister");
+      *pinned_.slot() = host.data();
+    });
   }
 
   void upload(std::span<const std::byte> from, std::byte* to) override {
     select();
-    uploads_.copy(to, from.data(), from.size(), cudaMemcpyHostToDevice);
+    copies_.front().copy(to, from.data(), from.size(), cudaMemcpyHostToDevice);
   }
 
   void download(const std::byte* from, std::span<std::byte> to) override {
     select();
-    downloads_.copy(to.data(), from, to.size(), cudaMemcpyDeviceToHost);
+    copies_.back().copy(to.data(), from, to.size(), cudaMemcpyDeviceToHost);
   }
 
   void fill(int queue, std::span<std::byte> bytes, std::byte value) override {
@@ -169,11 +196,11 @@ class CudaDevice final : public Device {
   }
 
  private:
+  /// For the executor's threads.
   void select() const { check(cudaSetDevice(ordinal_), "cudaSetDevice"); }
 
   int ordinal_;
-  Lane uploads_;
-  Lane downloads_;
+  std::vector<Lane> copies_;  ///< Uploads, and downloads.
   std::vector<Queue> queues_;
   DeviceMemory arena_;
   Owned<void*, cudaHostUnregister> pinned_;
@@ -184,12 +211,11 @@ int count_gpus() {
   return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
 }
 
-OpenedGpu open_gpu(int ordinal, int queues) {
+OpenedGpu open_current_gpu(int ordinal, int queues) {
   // A context's own size cannot be seen from inside it: this is the largest that is known.
   constexpr std::uint64_t context_bytes = 616 * mib;
   // The libraries load each kernel's code when it is first used.
   constexpr std::uint64_t late_bytes = 128 * mib;
-  check(cudaSetDevice(ordinal), "cudaSetDevice");
   std::size_t before = 0;
   std::size_t after = 0;
   std::size_t total = 0;
@@ -200,6 +226,10 @@ OpenedGpu open_gpu(int ordinal, int queues) {
       std::min<std::uint64_t>(total - before, context_bytes) + before - std::min(before, after);
   return {std::move(device), taken + late_bytes,
           after - std::min<std::uint64_t>(after, late_bytes)};
+}
+
+OpenedGpu open_gpu(int ordinal, int queues) {
+  return on_device(ordinal, [&] { return open_current_gpu(ordinal, queues); });
 }
 
 }  // namespace

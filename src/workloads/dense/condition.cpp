@@ -7,9 +7,10 @@
 namespace outcore::dense {
 namespace {
 
-double sign_at(Index row, Index probe) {
+/// Magnitudes are random too: with signs alone, two equal columns of A would often cancel exactly.
+double probe_at(Index row, Index probe) {
   const double u = random_at(static_cast<std::uint64_t>(probe), static_cast<std::uint64_t>(row));
-  return probe == 0 ? 1 : std::copysign(1.0, u);
+  return probe == 0 ? 1 : u + std::copysign(0.5, u);
 }
 
 /// Probes of this size neither overflow nor underflow, however A is scaled.
@@ -24,10 +25,10 @@ double size_of(T value) {
 
 }  // namespace
 
-double ProbeSums::rcond(Index order, const Norms& norms, bool cholesky) const {
+double ProbeSums::rcond(const Norms& norms, bool cholesky) const {
   double inverse = largest_of_adjoint;
   for (Index p = 0; p < probe_count; ++p) {
-    inverse = std::max(inverse, one_norm[p] / static_cast<double>(order));
+    inverse = std::max(inverse, one_norm[p] / probe_norm[p]);
     if (cholesky) inverse = std::max(inverse, one_norm[p] / std::abs(dot[p]) * largest[p]);
   }
   return std::min(1.0, scale_of(norms) / norms.one / inverse);
@@ -45,7 +46,7 @@ ConditionEstimate<T>::ConditionEstimate(Runtime& runtime, Graph& graph, const Ti
     graph.task("probes", read(norms), write(probes_(i, 0)))
         .cpu([first = i * tiling.tile.rows](In<Norms> of_a, View<T> z) {
           for_each_index({z.rows, z.cols}, [&](Index row, Index p) {
-            z(row, p) = static_cast<Real<T>>(sign_at(first + row, p) * scale_of(of_a(0, 0)));
+            z(row, p) = static_cast<Real<T>>(probe_at(first + row, p) * scale_of(of_a(0, 0)));
           });
         });
   }
@@ -58,9 +59,10 @@ void ConditionEstimate<T>::add_up() {
         .cpu([first = i * probes_.tiling().tile.rows](In<T> x, View<ProbeSums> out) {
           ProbeSums& sums = out(0, 0);
           for_each_index({x.rows, x.cols}, [&](Index row, Index p) {
+            sums.probe_norm[p] += std::abs(probe_at(first + row, p));
             sums.one_norm[p] += size_of(x(row, p));
             sums.largest[p] = std::max(sums.largest[p], size_of(x(row, p)));
-            sums.dot[p] += sign_at(first + row, p) * std::real(x(row, p));
+            sums.dot[p] += probe_at(first + row, p) * std::real(x(row, p));
           });
         });
   }

@@ -1,7 +1,7 @@
 /// An estimate of the 1-norm condition number that costs as few passes over the factors as it can.
 ///
-/// A few probes z, of ones and of random signs, are solved for along with the right-hand sides.
-/// With x = A⁻¹z, the estimate of ‖A⁻¹‖₁ is the largest of ‖x‖₁/n and
+/// A few probes z, one of ones and the others random, are solved for along with the right-hand
+/// sides. With x = A⁻¹z, the estimate of ‖A⁻¹‖₁ is the largest of ‖x‖₁/‖z‖₁ and
 ///  - after Cholesky, ‖x‖₁‖x‖∞/(zᴴx): the norm of x·xᴴ/(zᴴx), which is Nyström's rank-one
 ///    approximation of A⁻¹. It needs no further pass.
 ///  - after LU, ‖A⁻ᴴ sign(x)‖∞: a step of Hager's method (SIAM J. Sci. Stat. Comput. 5, 1984), and
@@ -19,12 +19,13 @@ namespace outcore::dense {
 constexpr Index probe_count = 4;
 
 struct ProbeSums {
+  std::array<double, probe_count> probe_norm;
   std::array<double, probe_count> one_norm;
   std::array<double, probe_count> largest;
   std::array<double, probe_count> dot;
   double largest_of_adjoint;
 
-  double rcond(Index order, const Norms& norms, bool cholesky) const;
+  double rcond(const Norms& norms, bool cholesky) const;
 };
 
 template <class T>

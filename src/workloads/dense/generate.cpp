@@ -47,15 +47,15 @@ void record_random(Runtime& runtime, Graph& graph, const Recipe& recipe,
 
 RunReport generate(Runtime& runtime, RandomMatrix kind, Index order, std::uint64_t seed,
                    const std::filesystem::path& output, const RunOptions& options) {
-  using namespace dense;
   constexpr Index largest_order = Index{1} << 24;
   if (order < 1 || order > largest_order) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("the order {} is out of range: use 1 to {}", order, largest_order));
   }
-  const Scalar scalar = working_scalar({}, options.precision);
+  const Scalar scalar = dense::working_scalar({}, options.precision);
   const auto record = [&](Graph& graph, Extent tile) {
-    const auto typed = scalar == Scalar::float32 ? record_random<float> : record_random<double>;
+    const auto typed =
+        scalar == Scalar::float32 ? dense::record_random<float> : dense::record_random<double>;
     typed(runtime, graph, {kind, order, seed}, output, tile);
   };
   // Whole rows for .npy and whole columns for text, so that each tile is one piece of the file.
@@ -64,25 +64,27 @@ RunReport generate(Runtime& runtime, RandomMatrix kind, Index order, std::uint64
     const Index lines = std::clamp<Index>(width * width / order, 1, order);
     return by_rows ? Extent{lines, order} : Extent{order, lines};
   };
-  const TileChoice choice = choose_tile(
-      runtime,
-      {.subject = output,
-       .longest_side = order,
-       .preferred_width = 1024,
-       .shape = shape,
-       .tasks =
-           [&](Extent tile) {
-             return volume(Tiling{{order, order}, tile}.grid(), 2);
-           },
-       // Nothing is reused, but several tiles should be on their way at once.
-       .reach = [&](Extent tile,
-                    double room) { return 1000 * std::min(8.0, room / bytes_of(tile, scalar)); },
-       .record = record},
-      options.tile);
+  const dense::TileChoice choice =
+      dense::choose_tile(runtime,
+                         {.subject = output,
+                          .longest_side = order,
+                          .preferred_width = 1024,
+                          .shape = shape,
+                          .tasks =
+                              [&](Extent tile) {
+                                return dense::volume(Tiling{{order, order}, tile}.grid(), 2);
+                              },
+                          // Nothing is reused, but several tiles should be on their way at once.
+                          .reach =
+                              [&](Extent tile, double room) {
+                                return 1000 * std::min(8.0, room / dense::bytes_of(tile, scalar));
+                              },
+                          .record = record},
+                         options.tile);
   if (!choice.needs.fits) Graph::refuse(runtime, choice.needs);
   Graph graph(runtime);
   record(graph, choice.tile);
-  return carry_out(graph, options, choice, scalar, {order, order});
+  return dense::carry_out(runtime, graph, options, choice, scalar, {order, order});
 }
 
 }  // namespace outcore

@@ -1,10 +1,14 @@
 #include "workloads/dense/host_blas.h"
 
+#include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <vector>
 
+#include "outcore/error.h"
+#include "outcore/runtime.h"
 #include "workloads/dense/lapack.h"
 
 // Null with any other BLAS.
@@ -104,6 +108,24 @@ std::uint64_t blas_memory(Extent tile) {
   const Index first = std::min<Index>(tile.cols, 384);
   const Index second = std::max(tile.cols, std::min<Index>(tile.rows, widest_product));
   return static_cast<std::uint64_t>(slab_depth * (first + second + 32));
+}
+
+void require_address_space(std::uint64_t budget, int callers) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+  constexpr std::uint64_t buffer_and_stack = std::uint64_t{140} << 20;
+  // One more share is for the stacks of the I/O threads.
+  const std::uint64_t bytes = budget + static_cast<std::uint64_t>(callers + 1) * buffer_and_stack;
+  void* trial = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (trial == MAP_FAILED) {
+    throw Error(
+        ErrorKind::failed,
+        fmt::format(
+            "the limit of {} on address space (ulimit -v) leaves less than the {} that "
+            "the budget and {} BLAS threads reserve; raise it, or lower --threads or --memory",
+            format_size(limit.rlim_cur), format_size(bytes), callers));
+  }
+  munmap(trial, bytes);
 }
 
 BlasSession::BlasSession(int callers, Extent tile) : callers_(callers), bytes_(blas_memory(tile)) {

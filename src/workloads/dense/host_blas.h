@@ -42,6 +42,10 @@ class HostBlas {
 /// The most that the BLAS keeps resident for each calling thread, with tiles of this size.
 std::uint64_t blas_memory(Extent tile);
 
+/// Throws if `ulimit -v` leaves no room for an arena of `budget` bytes and the buffers of `callers`
+/// threads. OpenBLAS would try for ever to map them.
+void require_address_space(std::uint64_t budget, int callers);
+
 /// Tasks are the parallelism, so while this lives OpenBLAS runs on one thread. At its end, the
 /// buffers that OpenBLAS would keep are given back, and a later graph has the whole budget.
 class BlasSession {

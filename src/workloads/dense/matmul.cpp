@@ -42,41 +42,45 @@ void record_product(Runtime& runtime, Graph& graph, const Product& product, Exte
 
 RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::filesystem::path& b,
                  const std::filesystem::path& output, const RunOptions& options) {
-  using namespace dense;
   const MatrixFile left = runtime.open(a);
-  const Product product{left.dimensions() == 1 ? left.as_row() : left, runtime.open(b), output};
+  const dense::Product product{left.dimensions() == 1 ? left.as_row() : left, runtime.open(b),
+                               output};
   const Index inner = product.a.size().cols;
   if (product.b.size().rows != inner) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows, as {} is {}",
-                            b.string(), shape_of(product.b), inner, a.string(), shape_of(left)));
+                            b.string(), dense::shape_of(product.b), inner, a.string(),
+                            dense::shape_of(left)));
   }
-  const Scalar scalar = working_scalar({product.a, product.b}, options.precision);
+  const Scalar scalar = dense::working_scalar({product.a, product.b}, options.precision);
   const Extent size = product.size();
   const auto record = [&](Graph& graph, Extent tile) {
-    with_scalar(scalar, [&]<class T>(T) { record_product<T>(runtime, graph, product, tile); });
+    with_scalar(scalar,
+                [&]<class T>(T) { dense::record_product<T>(runtime, graph, product, tile); });
   };
-  const TileChoice choice = choose_tile(
+  const dense::TileChoice choice = dense::choose_tile(
       runtime,
       {.subject = a,
        .longest_side = std::max({size.rows, size.cols, inner}),
-       .preferred_width = preferred_width(runtime, volume(size, inner)),
+       .preferred_width = dense::preferred_width(runtime, dense::volume(size, inner)),
        .shape =
            [](Index width) {
              return Extent{width, width};
            },
        .tasks =
            [&](Extent tile) {
-             return volume(Tiling{size, tile}.grid(), inner / tile.cols + 1);
+             return dense::volume(Tiling{size, tile}.grid(), inner / tile.cols + 1);
            },
-       .reach = [&](Extent tile,
-                    double room) { return square_reach(tile, room / bytes_of(tile, scalar)); },
+       .reach =
+           [&](Extent tile, double room) {
+             return dense::square_reach(tile, room / dense::bytes_of(tile, scalar));
+           },
        .record = record},
       options.tile);
   if (!choice.needs.fits) Graph::refuse(runtime, choice.needs);
   Graph graph(runtime);
   record(graph, choice.tile);
-  return carry_out(graph, options, choice, scalar, size);
+  return dense::carry_out(runtime, graph, options, choice, scalar, size);
 }
 
 }  // namespace outcore

@@ -137,14 +137,15 @@ class Solver {
     record_solve(runtime_, graph, system_,
                  {method, choice.tile, has_room_for_input(system_, method, choice)}, findings_);
     SolveResult result{
-        carry_out(graph, options_.run, choice, system_.scalar, system_.solution_size()), method};
+        carry_out(runtime_, graph, options_.run, choice, system_.scalar, system_.solution_size()),
+        method};
     if (options_.run.dry_run) return result;
     result.backward_error = findings_.backward_error;
     result.log_abs_det = findings_.determinant.log_abs;
     result.det_sign = findings_.determinant.sign;
-    result.rcond = system_.order() == 0 ? 1
-                                        : findings_.probes.rcond(system_.order(), findings_.norms,
-                                                                 method == Method::cholesky);
+    result.rcond = system_.order() == 0
+                       ? 1
+                       : findings_.probes.rcond(findings_.norms, method == Method::cholesky);
     voice_doubts(result);
     return result;
   }

@@ -25,10 +25,11 @@ std::string shape_of(const MatrixFile& file) {
                                 : fmt::format("{} x {}", rows, cols);
 }
 
-RunReport carry_out(Graph& graph, const RunOptions& options, const TileChoice& choice,
-                    Scalar scalar, Extent size) {
+RunReport carry_out(const Runtime& runtime, Graph& graph, const RunOptions& options,
+                    const TileChoice& choice, Scalar scalar, Extent size) {
   Plan plan = graph.plan();
   if (!options.dry_run) {
+    require_address_space(runtime.budget(), plan.statistics().workers);
     const BlasSession session(plan.statistics().workers, choice.tile);
     plan.run();
   }

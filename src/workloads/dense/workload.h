@@ -18,7 +18,7 @@ double bytes_of(Extent extent, Scalar scalar);
 std::string shape_of(const MatrixFile& file);
 
 /// Plans the graph and, unless this is a dry run, runs it.
-RunReport carry_out(Graph& graph, const RunOptions& options, const TileChoice& choice,
-                    Scalar scalar, Extent size);
+RunReport carry_out(const Runtime& runtime, Graph& graph, const RunOptions& options,
+                    const TileChoice& choice, Scalar scalar, Extent size);
 
 }  // namespace outcore::dense
