@@ -97,6 +97,10 @@ class Runtime {
   /// The number of real GPUs in use.
   int gpus() const;
 
+  /// Throws if blocks of `bytes` in all cannot be held at once by the memories and the scratch
+  /// disk. A run makes the exact check; this one saves planning what is hopeless.
+  void require_room(double bytes);
+
   /// What has been measured so far.
   Statistics statistics() const;
 

@@ -1,6 +1,6 @@
 #include "api/array.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -104,7 +104,7 @@ void refuse_lost_blocks(const Problem& problem, std::span<Array* const> arrays) 
     if (use < after_the_end && has_losses(&array) && array.lost[number]) {
       throw Error(
           ErrorKind::bad_input,
-          fmt::format("task {:?}: it reads a block whose contents were lost in a failed run",
+          fmt::format("task \"{}\": it reads a block whose contents were lost in a failed run",
                       graph.names[graph[problem.order[use]].name]));
     }
   }

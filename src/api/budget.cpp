@@ -36,7 +36,8 @@ std::uint64_t device_room(const Budget& budget, const DeviceLimit& device) {
 
 std::uint64_t Budget::planning(const Demand& demand) const {
   // A window closes only between tasks, so it may run over by the steps of one.
-  const std::uint64_t overrun = 16 * demand.most_operands * bytes_per_window_entry;
+  const std::uint64_t overrun =
+      16 * std::max(demand.most_operands, io_task_tiles + 2) * bytes_per_window_entry;
   return demand.other_bytes + overrun +
          planning_bytes(demand.tasks, demand.operands, demand.blocks, 2 + devices.size());
 }

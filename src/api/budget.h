@@ -46,11 +46,12 @@ struct Budget {
   std::optional<std::uint64_t> device_memory;
   std::vector<DeviceLimit> devices;
 
-  /// A load or save task may grow to `io_task_bytes() + io_task_floor`: the more tiles it spans,
-  /// the longer its runs in the file. The least budget allows for that growth, so a graph that was
-  /// measured with the smallest such tasks also fits with the largest.
+  /// A load or save task may grow to `io_task_bytes() + io_task_floor`, and to `io_task_tiles`:
+  /// the more tiles it spans, the longer its runs in the file. The least budget allows for that
+  /// growth, so a graph that was measured with the smallest such tasks also fits with the largest.
   std::uint64_t io_task_bytes() const { return memory > base ? (memory - base) / 3 : 0; }
   static constexpr std::uint64_t io_task_floor = 512 * kib;
+  static constexpr std::uint64_t io_task_tiles = 128;
 
   std::uint64_t planning(const Demand& demand) const;
   /// Any budget from `least_memory` up fits, with any number of threads.

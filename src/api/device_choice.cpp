@@ -1,6 +1,6 @@
 #include "api/device_choice.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
@@ -75,7 +75,7 @@ DeviceChoice DeviceChoice::parse(const std::string& text) {
     return {Kind::emulated, numbers};
   }
   throw Error(ErrorKind::bad_input,
-              fmt::format("the device {:?} is not one of: auto, cpu, cuda, cuda:0,1, emulated:N "
+              fmt::format("the device \"{}\" is not one of: auto, cpu, cuda, cuda:0,1, emulated:N "
                           "with N from 1 to {}",
                           text, most_devices));
 }
@@ -94,7 +94,7 @@ Devices open_devices(const DeviceChoice& choice, std::uint64_t memory,
   for (int n = 0; choice.kind == Kind::emulated && n < choice.numbers[0]; ++n) {
     devices.all.push_back(
         std::make_unique<EmulatedDevice>(emulated_memory(0).link_bytes_per_second));
-    devices.limits.push_back({true, 0, memory});
+    devices.limits.push_back({true, 0, disk_memory().capacity});
   }
   return devices;
 }

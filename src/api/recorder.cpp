@@ -1,6 +1,6 @@
 #include "api/recorder.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -126,6 +126,8 @@ void Recorder::close() {
 Demand Recorder::demand() const {
   Demand demand = demand_;
   demand.per_worker = per_worker;
+  // Staging buffers that are all of the least size when measured may differ when stored.
+  if (measure_only_) demand.other_bytes += 16 * kib;
   demand.other_bytes += buffer_bytes + std::max(engine->graph_bytes - charged_, others_when_full_);
   for (const Array* array : engine->live_arrays) {
     if (array->copies.empty() || first_blocks_.contains(array)) continue;
@@ -208,7 +210,7 @@ void Recorder::charge() {
 }
 
 void Recorder::refuse(std::string_view cause) const {
-  throw Error(ErrorKind::bad_input, fmt::format("task {:?}: {}", last_->name, cause));
+  throw Error(ErrorKind::bad_input, fmt::format("task \"{}\": {}", last_->name, cause));
 }
 
 }  // namespace outcore::detail

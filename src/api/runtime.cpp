@@ -44,6 +44,18 @@ int Runtime::gpus() const {
   return engine_->devices.plugin ? static_cast<int>(devices) : 0;
 }
 
+void Runtime::require_room(double bytes) {
+  bytes -= static_cast<double>(engine_->memory);
+  for (const DeviceLimit& device : engine_->budget().devices) {
+    if (!device.emulated) bytes -= static_cast<double>(device.free);
+  }
+  if (engine_->scratch) bytes -= static_cast<double>(engine_->scratch->file().size());
+  if (bytes <= 0) return;
+  ScratchFile(engine_->options.scratch, engine_->meter)
+      .file()
+      .require_space(static_cast<std::uint64_t>(std::min(bytes, 0x1p63)));
+}
+
 Statistics Runtime::statistics() const {
   Statistics statistics = engine_->totals;
   statistics.traffic.disk_read = engine_->meter->read;

@@ -1,6 +1,7 @@
 #include "api/schedule.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <chrono>
 
@@ -22,19 +23,21 @@ std::string in_mib(std::uint64_t bytes) { return fmt::format("{}M", round_up(byt
 }  // namespace
 
 void throw_budget_error(Engine& engine, const Needs& needs, std::string_view advice) {
-  const Budget& budget = engine.budget();
-  std::string message;
-  if (needs.least_memory > budget.memory) {
-    message = fmt::format("a memory budget of {} is too small: the least that works is {}",
-                          format_size(engine.memory), in_mib(needs.least_memory));
-  } else if (budget.device_memory.value_or(needs.least_device_memory) < needs.least_device_memory) {
-    message = fmt::format("a device memory budget of {} is too small: the least that works is {}",
-                          format_size(*budget.device_memory), in_mib(needs.least_device_memory));
-  } else {
-    message = fmt::format("a GPU has too little free memory: the least that works is {}",
-                          in_mib(needs.least_device_memory));
+  std::vector<std::string> causes;
+  const auto too_small = [&](std::string_view what, std::uint64_t given, std::uint64_t least) {
+    if (given >= least) return;
+    causes.push_back(fmt::format("a {} budget of {} is too small: the least that works is {}", what,
+                                 format_size(given), in_mib(least)));
+  };
+  too_small("memory", engine.memory, needs.least_memory);
+  if (const auto given = engine.options.device_memory)
+    too_small("device memory", *given, needs.least_device_memory);
+  if (causes.empty()) {
+    causes.push_back("a GPU has too little free memory: the least that works is " +
+                     in_mib(needs.least_device_memory));
   }
-  throw BudgetError(message + std::string(advice), needs.least_memory, needs.least_device_memory);
+  throw BudgetError(fmt::format("{}{}", fmt::join(causes, "; and "), advice), needs.least_memory,
+                    needs.least_device_memory);
 }
 
 Schedule::Schedule(std::shared_ptr<Recorder> recorder)

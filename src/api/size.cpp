@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
@@ -27,7 +27,7 @@ std::uint64_t parse_size(std::string_view text) {
   }
   throw Error(
       ErrorKind::bad_input,
-      fmt::format("{:?} is not a size: write it as 512M, 1.5G or 2GiB{}", text,
+      fmt::format("\"{}\" is not a size: write it as 512M, 1.5G or 2GiB{}", text,
                   text.find(',') != std::string_view::npos ? ", with a decimal point" : ""));
 }
 

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
@@ -33,7 +34,7 @@ auto number(Number least, Number most = std::numeric_limits<Number>::max()) {
     const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
     if (error == std::errc{} && end == text.end() && value >= least && value <= most) return value;
     throw Error(ErrorKind::bad_input,
-                fmt::format("{:?} is not a whole number from {} to {}", text, least, most));
+                fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most));
   };
 }
 
@@ -46,7 +47,7 @@ auto one_of(std::vector<std::pair<std::string, Value>> choices) {
       names.push_back(name);
     }
     throw Error(ErrorKind::bad_input,
-                fmt::format("{:?} is not one of: {}", text, fmt::join(names, ", ")));
+                fmt::format("\"{}\" is not one of: {}", text, fmt::join(names, ", ")));
   };
 }
 
@@ -59,7 +60,7 @@ void add_common(CLI::App& app, Arguments& arguments) {
   Options& runtime = arguments.runtime;
   add(app, "--precision", "single|double", arguments.run.precision,
       one_of<Precision>({{"single", Precision::float32}, {"double", Precision::float64}}),
-      "By default, that of the inputs");
+      "By default that of the inputs, or double");
   add(app, "--memory", "SIZE", runtime.memory, parse_size,
       "Cap on the whole process, such as 512M or 1.5G. By default, most of what it may use");
   app.add_option("--device", runtime.device, "Where tasks run: auto, cpu, cuda[:0,1] or emulated:N")
@@ -123,11 +124,11 @@ bool parse_arguments(int argc, const char* const* argv, Arguments& arguments) {
   for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
   if (words.empty() || !words[0].starts_with('-')) {
     if (words.empty() || std::find(commands.begin(), commands.end(), words[0]) == commands.end()) {
-      throw Error(
-          ErrorKind::bad_input,
-          fmt::format("{}; the commands are {}. See outcore --help",
-                      words.empty() ? "no command" : fmt::format("unknown command {:?}", words[0]),
-                      fmt::join(commands, ", ")));
+      throw Error(ErrorKind::bad_input,
+                  fmt::format("{}; the commands are {}. See outcore --help",
+                              words.empty() ? "no command"
+                                            : fmt::format("unknown command \"{}\"", words[0]),
+                              fmt::join(commands, ", ")));
     }
     arguments.command = words[0];
   }

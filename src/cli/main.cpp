@@ -5,6 +5,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <ctime>
 
 #include "cli/arguments.h"
 #include "cli/outcome.h"
@@ -17,8 +18,12 @@ namespace {
 // A signal handler can reach nothing but globals.
 std::atomic<int> caught_signal = 0;
 std::atomic<bool> stop = false;
+std::atomic<std::time_t> caught_at = 0;
 
+/// The first signal lets the steps under way end. One that comes well after it does not wait.
 void on_signal(int number) {
+  if (stop && std::time(nullptr) > caught_at + 1) _exit(128 + number);
+  if (!stop) caught_at = std::time(nullptr);
   caught_signal = number;
   stop = true;
 }

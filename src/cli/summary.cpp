@@ -66,6 +66,10 @@ std::string format_summary(const Arguments& arguments, const Outcome& outcome) {
   line("work", fmt::format("{} tasks, tiles of {} x {}, {} thread{}", statistics.tasks,
                            outcome.run.tile.rows, outcome.run.tile.cols, statistics.workers,
                            statistics.workers == 1 ? "" : "s"));
+  if (dry && outcome.solve && outcome.solve->method != Method::lu &&
+      arguments.method == Method::automatic) {
+    line("note", "LU follows if Cholesky fails; --method lu shows its costs");
+  }
   line("output", arguments.output.value_or("none: give -o FILE to keep the solution"));
   return text;
 }

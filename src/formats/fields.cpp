@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "formats/text.h"
+
 namespace outcore {
 namespace {
 
@@ -89,11 +91,6 @@ double Fields::real(std::size_t i) const {
           ? "has a comma: write a decimal comma as a point, and no thousands separator"
           : "is not a number";
   reader_.refuse(fmt::format("the value {} {}", quote(fields_[i]), cause));
-}
-
-std::string quote(std::string_view text) {
-  constexpr std::size_t longest = 60;
-  return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "..." : "");
 }
 
 }  // namespace outcore

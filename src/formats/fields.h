@@ -36,7 +36,4 @@ class Fields {
   std::size_t size_ = 0;  ///< May exceed what `fields_` holds.
 };
 
-/// Users' text for a message: quoted, escaped and cut short.
-std::string quote(std::string_view text);
-
 }  // namespace outcore

@@ -6,6 +6,7 @@
 #include <limits>
 #include <string>
 
+#include "formats/npy_header.h"
 #include "formats/text.h"
 
 namespace outcore {
@@ -48,6 +49,8 @@ void MarketReader::read_banner() {
   std::string banner;
   for (int skipped = 0;; ++skipped) {
     const auto line = lines_.next();
+    if (line && line->starts_with(npy_magic))
+      lines_.refuse("it is a gzipped .npy file; gunzip it first");
     if (!line || skipped > most_lines_above_banner || line->find('\0') != std::string_view::npos) {
       lines_.refuse(
           "neither a .npy file nor Matrix Market text in UTF-8: no line at its start begins with "
@@ -129,6 +132,11 @@ std::optional<Entry> MarketReader::next() {
     const Entry entry = read_entry(fields);
     if (header_.symmetry == Symmetry::skew && entry.row == entry.col && entry.value != 0.0) {
       lines_.refuse("the diagonal of a skew-symmetric matrix must be zero");
+    }
+    constexpr double rounding = 1e-6;
+    if (header_.symmetry == Symmetry::hermitian && entry.row == entry.col &&
+        std::abs(entry.value.imag()) > rounding * std::abs(entry.value.real())) {
+      lines_.refuse("the diagonal of a Hermitian matrix must be real");
     }
     if (header_.symmetry != Symmetry::general && entry.row != entry.col) {
       (entry.row > entry.col ? below_ : above_) = true;

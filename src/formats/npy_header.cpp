@@ -1,6 +1,7 @@
 #include "formats/npy_header.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 #include <optional>
 #include <vector>
 
+#include "formats/text.h"
 #include "machine/machine.h"
 
 namespace outcore {
@@ -116,9 +118,9 @@ ElementType parse_type(const File& file, std::string_view descr) {
   constexpr std::array<std::string_view, 14> known{"b1", "i1", "i2", "i4", "i8", "u1", "u2",
                                                    "u4", "u8", "f2", "f4", "f8", "c8", "c16"};
   if (std::find(known.begin(), known.end(), code) == known.end()) {
-    refuse(file, fmt::format("the dtype {:?} is not supported: use integers, or real or complex "
+    refuse(file, fmt::format("the dtype {} is not supported: use integers, or real or complex "
                              "numbers of at most double precision",
-                             descr.substr(0, 32)));
+                             quote(descr)));
   }
   return {static_cast<ElementType::Kind>(code.front()), std::stoi(std::string(code.substr(1))),
           (order == '<' || order == '>') && order != native_order};

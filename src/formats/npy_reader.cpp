@@ -142,7 +142,8 @@ void NpyReader::refuse_value(const std::byte* values, Index line, Index element)
                                                                              : "infinite";
   const Extent at = transposed_if(downward_, {line, element});
   throw Error(ErrorKind::bad_input,
-              fmt::format("{}: element [{}] is {}; all values must be finite", file_.name(),
+              fmt::format("{}: element [{}] is {} (counting from 0); all values must be finite",
+                          file_.name(),
                           header_.dimensions == 1 ? std::to_string(element)
                                                   : fmt::format("{}, {}", at.rows, at.cols),
                           cause));

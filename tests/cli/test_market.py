@@ -104,6 +104,7 @@ def test_files_as_people_save_them_give_the_clean_result(outcore, text):
         (CLEAN.replace("general", "skew-symmetric"), ":4: the diagonal of a skew-symmetric"),
         (CLEAN.replace("a comment", "x" * 70_000), ":2: the line is longer than the limit"),
         (BANNER + "1 1 2\n1 1 1e308\n1 1 1e308\n", "row 1, column 1 is too large"),
+        (BANNER.replace("real general", "complex hermitian") + "1 1 1\n1 1 1 5\n", "must be real"),
         (BANNER, "truncated"),
         ("1,2\n3,4\n", "%%MatrixMarket"),
     ],

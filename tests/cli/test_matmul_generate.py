@@ -41,6 +41,11 @@ def test_a_product_has_the_same_bits_at_any_budget(outcore):
         assert Path("c.npy").read_bytes() == expected
 
 
+def test_a_product_that_overflows_is_not_written(outcore):
+    outcore.save("a.npy", np.full((3, 3), 1e20, np.float32))
+    outcore.fails(1, "matmul", "a.npy", "a.npy", "-o", "c.npy", saying="overflows")
+
+
 @pytest.mark.parametrize("kind", ["spd", "general"])
 def test_a_random_matrix_depends_only_on_its_seed(outcore, kind):
     words = "generate", kind, 1200, "--seed", 5

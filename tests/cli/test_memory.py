@@ -1,11 +1,21 @@
 """The budget, read from outside, and the traffic that a dry run promises."""
 
+import ctypes
+import mmap
 import os
 import subprocess
 
 import numpy as np
 import pytest
 from matrices import MIB, positive_definite, random
+
+
+def cached_bytes(name):
+    mapped = np.memmap(name, mode="r")
+    pages = (ctypes.c_ubyte * -(-mapped.size // mmap.PAGESIZE))()
+    start, size = ctypes.c_void_p(mapped.ctypes.data), ctypes.c_size_t(mapped.size)
+    assert ctypes.CDLL(None).mincore(start, size, pages) == 0
+    return mmap.PAGESIZE * sum(page & 1 for page in pages)
 
 
 @pytest.fixture(params=["cholesky", "lu", "matmul"])
@@ -48,8 +58,7 @@ def test_what_fits_uses_no_scratch_and_leaves_nothing_in_the_page_cache(outcore,
     kind = subprocess.check_output(["stat", "-f", "-c", "%T", "."], text=True).strip()
     if kind == "tmpfs":
         pytest.skip("the test's folder is in RAM")
-    cached = subprocess.check_output(["fincore", "-nbo", "RES", "a.npy", "out.npy"], text=True)
-    assert sum(map(int, cached.split())) < MIB
+    assert cached_bytes("a.npy") + cached_bytes("out.npy") < MIB
 
 
 @pytest.mark.parametrize("threads", [1, 16])
@@ -75,6 +84,23 @@ def test_the_plan_of_very_many_tasks_counts_against_the_budget(outcore):
     outcome = outcore.ok(*words, "--memory", least)
     assert outcome.json["tasks"] > 250_000
     assert outcome.peak <= least
+
+
+@pytest.mark.parametrize("devices", ["cpu", "emulated:3"])
+@pytest.mark.parametrize(
+    ("n", "sides", "order"), [(3, 300_000, "F"), (3, 300_000, "C"), (900, 2, "C")]
+)
+def test_every_budget_from_the_least_up_is_accepted_and_names_the_same_least(
+    outcore, devices, n, sides, order
+):
+    outcore.save("a.npy", random((n, n)))
+    outcore.save("b.npy", np.array(random((n, sides)), order=order))
+    words = "solve", "a.npy", "b.npy", "-o", "x.npy", "--device", devices, "--dry-run"
+    least = outcore.least(*words)
+    for budget in range(least - 2 * MIB, least + 10 * MIB, MIB):
+        outcome = outcore.run(*words, "--memory", budget, "--threads", 16)
+        assert outcome.status == (3 if budget < least else 0)
+        assert outcome.json["memory"]["minimum_bytes"] == least
 
 
 def test_a_device_budget_that_is_too_small_names_the_least(outcore):

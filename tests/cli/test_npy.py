@@ -1,3 +1,4 @@
+import gzip
 import pickle
 from pathlib import Path
 
@@ -88,6 +89,7 @@ def header(descr="'<f8'", shape="(1, 1)"):
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff", "the limit is"),
         (pickle.dumps([1.0]), "pickle"),
         (b"PK\x03\x04....", ".npz"),
+        (gzip.compress(header(), mtime=0), "gunzip"),
         (b"", "empty"),
         (bytes(100), "neither a .npy file nor Matrix Market"),
     ],

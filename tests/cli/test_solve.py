@@ -187,6 +187,8 @@ def test_single_precision_is_checked_against_the_double_input(outcore):
     assert result["backward_error"] == pytest.approx(backward_error(a, np.load("x.npy"), b))
     outcore.save("a.npy", a * 1e60)
     outcore.fails(2, *words, saying="too large for the working precision")
+    outcore.save("a.npy", a * 1e-60)
+    outcore.fails(2, *words, saying="too small for the working precision")
 
 
 @pytest.mark.parametrize(("n", "sides"), [(0, 2), (3, 0), (3, 2)])

@@ -119,8 +119,8 @@ void File::require_space(std::uint64_t bytes) const {
   const std::uint64_t free = disk.f_bavail * disk.f_frsize;
   if (bytes > free) {
     throw Error(ErrorKind::failed,
-                fmt::format("{}: not enough disk space: {} are needed and {} are free", name_,
-                            format_size(bytes), format_size(free)));
+                fmt::format("{}: not enough disk space: at least {} are needed and {} are free",
+                            name_, format_size(bytes), format_size(free)));
   }
 }
 

@@ -19,6 +19,17 @@ struct Product {
 };
 
 template <class T>
+void require_finite(In<T> values, const Product& product) {
+  const auto finite = [](T x) {
+    return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+  };
+  if (std::all_of(values.data, values.data + values.rows * values.cols, finite)) return;
+  throw Error(ErrorKind::failed,
+              fmt::format("the product of {} and {} overflows the working precision",
+                          product.a.path().string(), product.b.path().string()));
+}
+
+template <class T>
 void record_product(Runtime& runtime, Graph& graph, const Product& product, Extent tile) {
   const Matrix<T> a = temporary<T>(runtime, graph, product.a.size(), tile);
   const Matrix<T> b = temporary<T>(runtime, graph, product.b.size(), tile);
@@ -32,6 +43,9 @@ void record_product(Runtime& runtime, Graph& graph, const Product& product, Exte
       for (Index k = 0; k < a.grid().cols; ++k) {
         submit<T>(graph, Gemm{.alpha = 1}, read(a(i, k)), read(b(k, j)), update(c(i, j)));
       }
+      graph.task("check", read(c(i, j))).cpu([&product](In<T> values) {
+        require_finite<T>(values, product);
+      });
     }
   }
   graph.save(c, product.output, product.a.dimensions() + product.b.dimensions() - 2);

@@ -118,27 +118,35 @@ class Solver {
     try {
       return attempt(Method::cholesky, *cholesky_);
     } catch (const Unsuitable& unsuitable) {
-      if (!lu_ || unsuitable.cause == Unsuitable::Cause::too_large) throw;
+      if (!lu_ || !unsuitable.only_for_cholesky()) throw;
     } catch (const Breakdown&) {
-      if (lu_) return std::nullopt;
-      // Factoring overlaps with reading. The verdict on the matrix must not depend on which won.
-      if (!findings_.norms.complete) {
-        Graph graph(runtime_);
-        record_hermitian_test(runtime_, graph, system_, cholesky_->tile);
-        graph.plan().run();
-      }
-      throw;
+      if (!lu_) throw;
     }
     return std::nullopt;
   }
 
   SolveResult attempt(Method method, const TileChoice& choice) {
-    Graph graph(runtime_);
-    record_solve(runtime_, graph, system_,
-                 {method, choice.tile, has_room_for_input(system_, method, choice)}, findings_);
-    SolveResult result{
-        carry_out(runtime_, graph, options_.run, choice, system_.scalar, system_.solution_size()),
-        method};
+    if (!options_.run.dry_run) {
+      runtime_.require_room(bytes_of(system_.a.size(), system_.scalar) /
+                            (method == Method::lu ? 1 : 2));
+    }
+    SolveResult result{.run = {}, .method = method};
+    try {
+      Graph graph(runtime_);
+      record_solve(runtime_, graph, system_,
+                   {method, choice.tile, has_room_for_input(system_, method, choice)}, findings_);
+      result.run =
+          carry_out(runtime_, graph, options_.run, choice, system_.scalar, system_.solution_size());
+    } catch (const Breakdown&) {
+      // Factoring overlaps with reading. What is reported must not depend on which got further.
+      const bool last_attempt = method == Method::lu || !lu_;
+      if (last_attempt && !findings_.norms.complete) {
+        Graph survey(runtime_);
+        record_survey(runtime_, survey, system_, {method, choice.tile});
+        survey.plan().run();
+      }
+      throw;
+    }
     if (options_.run.dry_run) return result;
     result.backward_error = findings_.backward_error;
     result.log_abs_det = findings_.determinant.log_abs;
@@ -170,9 +178,11 @@ class Solver {
 
   static std::string explain(const Unsuitable& unsuitable) {
     using Cause = Unsuitable::Cause;
-    if (unsuitable.cause == Cause::too_large) {
-      return fmt::format("row {} (counting from 1) is too large for the working precision",
-                         unsuitable.row);
+    if (!unsuitable.only_for_cholesky()) {
+      return fmt::format(
+          "the sum of magnitudes in row {} (counting from 1) is too {} for the working precision; "
+          "rescale the matrix",
+          unsuitable.row, unsuitable.cause == Cause::too_large ? "large" : "small");
     }
     if (unsuitable.cause == Cause::diagonal_not_positive) {
       return fmt::format(

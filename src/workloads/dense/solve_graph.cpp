@@ -12,6 +12,7 @@ namespace {
 template <class T>
 class SolveRecorder {
   using W = Wide<T>;
+  using Range = std::numeric_limits<Real<T>>;
 
  public:
   SolveRecorder(Runtime& runtime, Graph& graph, const System& system, const Strategy& strategy)
@@ -21,12 +22,12 @@ class SolveRecorder {
         strategy_(strategy),
         cholesky_(strategy.method == Method::cholesky),
         input_(tiled<W>(system.a.size())),
-        survey_(runtime, graph, input_.tiling(), cholesky_, std::numeric_limits<Real<T>>::epsilon(),
-                std::numeric_limits<Real<T>>::max()) {
+        survey_(runtime, graph, input_.tiling(), cholesky_,
+                {Range::epsilon(), Range::min(), Range::max()}) {
     graph.phase("reading");
   }
 
-  void test_only() {
+  void survey_only() {
     graph_.load(system_.a, input_, [&](Index i, Index j) { survey_.add(input_(i, j), i, j); });
     survey_.conclude();
   }
@@ -129,9 +130,9 @@ void record_solve(Runtime& runtime, Graph& graph, const System& system, const St
   });
 }
 
-void record_hermitian_test(Runtime& runtime, Graph& graph, const System& system, Extent tile) {
+void record_survey(Runtime& runtime, Graph& graph, const System& system, const Strategy& strategy) {
   with_scalar(system.scalar, [&]<class T>(T) {
-    SolveRecorder<T>(runtime, graph, system, {Method::cholesky, tile}).test_only();
+    SolveRecorder<T>(runtime, graph, system, strategy).survey_only();
   });
 }
 

@@ -38,7 +38,7 @@ struct Findings {
 void record_solve(Runtime& runtime, Graph& graph, const System& system, const Strategy& strategy,
                   Findings& findings);
 
-/// Only the part that reads A and tests whether Cholesky may be tried.
-void record_hermitian_test(Runtime& runtime, Graph& graph, const System& system, Extent tile);
+/// Only the part that reads A, and may throw `Unsuitable`.
+void record_survey(Runtime& runtime, Graph& graph, const System& system, const Strategy& strategy);
 
 }  // namespace outcore::dense

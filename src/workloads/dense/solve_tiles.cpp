@@ -11,7 +11,7 @@ namespace {
 /// LU holds whole tile columns, so a small budget needs narrow tiles. Tall ones then keep the
 /// tasks few and the transfers large.
 Extent lu_tile(Index order, Index width) {
-  const double plenty_of_tasks = std::max(5e4, 2.0 * static_cast<double>(order));
+  const double plenty_of_tasks = std::clamp(2.0 * static_cast<double>(order), 5e4, 1e6);
   constexpr Index least_height = 512;
   const Index columns = (order + width - 1) / width;
   const auto for_planner = static_cast<Index>(std::pow(columns, 3) / 3 / plenty_of_tasks);

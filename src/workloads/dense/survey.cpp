@@ -69,13 +69,13 @@ void add_tile(Extent origin, In<W> tile, View<typename Survey<W>::Row> rows,
 
 template <class W>
 Survey<W>::Survey(Runtime& runtime, Graph& graph, const Tiling& tiling, bool hermitian,
-                  double epsilon, double largest)
+                  const Limits& limits)
     : graph_(graph),
       tiling_(tiling),
       hermitian_(hermitian),
       // The first term is for the input's rounding, the second for that of the sums here.
-      tolerance_(8 * epsilon + 56 * std::numeric_limits<double>::epsilon()),
-      largest_(largest),
+      tolerance_(8 * limits.epsilon + 56 * std::numeric_limits<double>::epsilon()),
+      limits_(limits),
       rows_(temporary<Row>(runtime, graph, {tiling.size.rows, 1}, tiling.tile)),
       column_magnitudes_(temporary<double>(runtime, graph, {1, tiling.size.cols}, tiling.tile)),
       column_probes_(temporary<W>(runtime, graph, {1, tiling.size.cols}, tiling.tile)),
@@ -98,10 +98,12 @@ Block<Norms> Survey<W>::conclude() {
   for (Index i = 0; i < rows_.grid().rows; ++i) {
     const Index first = i * tiling_.tile.rows + 1;
     graph_.task("norm", read(rows_(i, 0)), update(norms))
-        .cpu([first, largest = largest_](In<Row> rows, View<Norms> out) {
+        .cpu([first, limits = limits_](In<Row> rows, View<Norms> out) {
           for (Index n = 0; n < rows.rows; ++n) {
-            if (rows(n, 0).magnitude > largest) throw Unsuitable(Cause::too_large, first + n);
-            out(0, 0).infinity = std::max(out(0, 0).infinity, rows(n, 0).magnitude);
+            const double sum = rows(n, 0).magnitude;
+            if (sum > limits.largest) throw Unsuitable(Cause::too_large, first + n);
+            if (sum > 0 && sum < limits.smallest) throw Unsuitable(Cause::too_small, first + n);
+            out(0, 0).infinity = std::max(out(0, 0).infinity, sum);
           }
         });
     if (!hermitian_) continue;

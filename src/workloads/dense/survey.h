@@ -15,11 +15,20 @@ struct Norms {
 
 /// Why the matrix cannot be factored as asked.
 struct Unsuitable : std::exception {
-  enum class Cause : std::uint8_t { not_hermitian, diagonal_not_positive, too_large };
+  enum class Cause : std::uint8_t { not_hermitian, diagonal_not_positive, too_large, too_small };
 
   Unsuitable(Cause why, Index at) : cause(why), row(at) {}
+  bool only_for_cholesky() const { return cause < Cause::too_large; }
+
   Cause cause;
   Index row;  ///< Counted from 1.
+};
+
+/// Of the precision in which the matrix will be factored.
+struct Limits {
+  double epsilon;
+  double smallest;
+  double largest;
 };
 
 /// Finds the norms and row sums of a matrix of `W`, double or complex double.
@@ -30,10 +39,9 @@ struct Unsuitable : std::exception {
 template <class W>
 class Survey {
  public:
-  /// `hermitian` asks for that test and for a positive diagonal, and needs square tiles. The
-  /// factors' precision, by its `epsilon` and `largest` number, sets what rounding means.
-  Survey(Runtime& runtime, Graph& graph, const Tiling& tiling, bool hermitian, double epsilon,
-         double largest);
+  /// `hermitian` asks for that test and for a positive diagonal, and needs square tiles.
+  Survey(Runtime& runtime, Graph& graph, const Tiling& tiling, bool hermitian,
+         const Limits& limits);
 
   /// Tiles may come row by row or column by column: the sums are the same.
   void add(Block<W> tile, Index i, Index j);
@@ -54,7 +62,7 @@ class Survey {
   Tiling tiling_;
   bool hermitian_;
   double tolerance_;
-  double largest_;
+  Limits limits_;
   Matrix<Row> rows_;
   Matrix<double> column_magnitudes_;
   Matrix<W> column_probes_;  ///< Aᵀ·z, likewise.

@@ -15,7 +15,9 @@ namespace {
 /// The widest still has fewer elements than a 32-bit BLAS can count.
 constexpr std::array<Index, 18> widths{32768, 16384, 8192, 4096, 3072, 2048, 1536, 1024, 768,
                                        512,   384,   256,  192,  128,  96,   64,   48,   32};
-constexpr double most_tasks = 5e7;
+constexpr double most_tasks = 2e7;
+/// Counting more than this for each width would make a refusal slow.
+constexpr double most_tasks_to_compare = 4e6;
 /// Less than any task takes to plan.
 constexpr double bytes_per_task = 100;
 
@@ -81,7 +83,7 @@ TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::option
     // lower that, and are worth counting only if they might be faster.
 
     const auto worth = static_cast<double>(settled ? least : std::max(least, runtime.budget()));
-    if (tasks > most_tasks || tasks * bytes_per_task > worth) break;
+    if (best && (tasks > most_tasks_to_compare || tasks * bytes_per_task > worth)) break;
 
     const TileChoice choice = measure(runtime, problem, tile);
     if (choice.needs.fits_devices) least = std::min(least, choice.least_memory);
