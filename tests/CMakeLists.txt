@@ -14,3 +14,8 @@ gtest_discover_tests(outcore_tests DISCOVERY_MODE PRE_TEST)
 
 add_library(faulty_disk MODULE support/faulty_disk.cpp)
 target_link_libraries(faulty_disk PRIVATE outcore_settings ${CMAKE_DL_LIBS})
+
+if(TARGET outcore_cuda)
+  add_library(cuda_stand_in MODULE support/cuda_stand_in.cpp)
+  target_link_libraries(cuda_stand_in PRIVATE outcore_settings CUDA::toolkit LAPACK::LAPACK)
+endif()

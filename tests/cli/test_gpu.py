@@ -14,6 +14,29 @@ def test_asking_for_a_missing_gpu_is_an_error(outcore):
     outcore.fails(2, "solve", outcore.save("a.npy", np.eye(2)), *ON_GPU, saying="no CUDA GPU")
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+@pytest.mark.parametrize("method", ["cholesky", "lu"])
+def test_the_plug_ins_host_code_solves_against_a_stand_in_for_cuda(
+    outcore, monkeypatch, dtype, method
+):
+    """No GPU takes part. See support/cuda_stand_in.cpp."""
+    stand_in = outcore.program.parent / "libcuda_stand_in.so"
+    if not stand_in.exists():
+        pytest.skip("built without CUDA")
+    monkeypatch.setenv("LD_PRELOAD", str(stand_in))
+    a = positive_definite(700, dtype) if method == "cholesky" else random((700, 700), dtype)
+    b = random((700, 5), dtype, seed=1)
+    words = "solve", outcore.save("a.npy", a), outcore.save("b.npy", b), "-o", "x.npy", "--tile", 90
+    outcore.fails(3, *words, "--device", "cuda", "--memory", "1G", saying="CUDA libraries")
+    outcore.fails(2, *words, "--device", "cuda:2", "--memory", "4G", saying="no CUDA GPU 2")
+    refusal = outcore.fails(3, *words, *ON_GPU, "--device-memory", "1M", saying="device memory")
+    least = refusal.json["memory"]["minimum_device_bytes"]
+    outcome = outcore.ok(*words, *ON_GPU, "--device-memory", least)
+    assert outcome.result["method"] == method
+    assert outcome.json["traffic"]["to_device_bytes"] > a.nbytes
+    assert backward_error(a, np.load("x.npy"), b) < 1e-14
+
+
 @needs_gpu
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("method", ["cholesky", "lu"])

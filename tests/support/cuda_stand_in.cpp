@@ -1,0 +1,160 @@
+/// Preloaded by a test, to run the plug-in's host code with no GPU. It stands in for the driver's
+/// device file, the CUDA runtime, the double-precision calls of cuBLAS and cuSOLVER, and the one
+/// kernel launch. All is synchronous and on the host, so it shows that calls get the right
+/// arguments, and nothing about a GPU.
+
+#include <cublas_v2.h>
+#include <cuda_runtime_api.h>
+#include <cusolverDn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+#include "workloads/dense/cuda/launch_interchanges.h"
+#include "workloads/dense/lapack.h"
+
+namespace {
+
+using outcore::dense::Lapack;
+using Complex = std::complex<double>;
+
+const char* letter(cublasOperation_t op) {
+  return op == CUBLAS_OP_N ? "N" : op == CUBLAS_OP_T ? "T" : "C";
+}
+const char* letter(cublasFillMode_t fill) { return fill == CUBLAS_FILL_MODE_LOWER ? "L" : "U"; }
+
+double* host(double* x) { return x; }
+const double* host(const double* x) { return x; }
+Complex* host(cuDoubleComplex* x) { return reinterpret_cast<Complex*>(x); }
+const Complex* host(const cuDoubleComplex* x) { return reinterpret_cast<const Complex*>(x); }
+
+/// Only the form that transposes its first operand is used.
+template <class T>
+cublasStatus_t transpose(bool form, int m, int n, const T* a, int lda, T* c, int ldc) {
+  if (!form || lda < n || ldc < m) return CUBLAS_STATUS_INVALID_VALUE;
+  for (long j = 0; j < n; ++j) {
+    for (long i = 0; i < m; ++i) c[j * ldc + i] = a[i * lda + j];
+  }
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+}  // namespace
+
+void outcore::dense::launch_interchanges(cudaStream_t /*stream*/, std::uint32_t* const* tiles,
+                                         Index tile_rows, Index words, Interchanges interchanges,
+                                         const int* pivots) {
+  for (Index word = 0; word < words; ++word)
+    interchange_word(word, tiles, tile_rows, words, interchanges, pivots);
+}
+
+#define SUCCEEDS(Status, call) \
+  Status call { return {}; }
+
+#define NUMERICS(P, Native, T, rank_k)                                                             \
+  cublasStatus_t cublas##P##gemm_v2(                                                               \
+      cublasHandle_t, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,         \
+      const Native* alpha, const Native* a, int lda, const Native* b, int ldb, const Native* beta, \
+      Native* c, int ldc) {                                                                        \
+    Lapack<T>::gemm(letter(op_a), letter(op_b), &m, &n, &k, host(alpha), host(a), &lda, host(b),   \
+                    &ldb, host(beta), host(c), &ldc, 1, 1);                                        \
+    return {};                                                                                     \
+  }                                                                                                \
+  cublasStatus_t cublas##P##trsm_v2(cublasHandle_t, cublasSideMode_t side, cublasFillMode_t fill,  \
+                                    cublasOperation_t op, cublasDiagType_t diagonal, int m, int n, \
+                                    const Native* alpha, const Native* a, int lda, Native* b,      \
+                                    int ldb) {                                                     \
+    Lapack<T>::trsm(side == CUBLAS_SIDE_LEFT ? "L" : "R", letter(fill), letter(op),                \
+                    diagonal == CUBLAS_DIAG_UNIT ? "U" : "N", &m, &n, host(alpha), host(a), &lda,  \
+                    host(b), &ldb, 1, 1, 1, 1);                                                    \
+    return {};                                                                                     \
+  }                                                                                                \
+  cublasStatus_t cublas##P##rank_k##_v2(                                                           \
+      cublasHandle_t, cublasFillMode_t fill, cublasOperation_t op, int n, int k,                   \
+      const double* alpha, const Native* a, int lda, const double* beta, Native* c, int ldc) {     \
+    Lapack<T>::herk(letter(fill), letter(op), &n, &k, alpha, host(a), &lda, beta, host(c), &ldc,   \
+                    1, 1);                                                                         \
+    return {};                                                                                     \
+  }                                                                                                \
+  cublasStatus_t cublas##P##geam(cublasHandle_t, cublasOperation_t op, cublasOperation_t, int m,   \
+                                 int n, const Native* alpha, const Native* a, int lda,             \
+                                 const Native* beta, const Native*, int, Native* c, int ldc) {     \
+    return transpose(op == CUBLAS_OP_T && *host(alpha) == 1.0 && *host(beta) == 0.0, m, n, a, lda, \
+                     c, ldc);                                                                      \
+  }                                                                                                \
+  cusolverStatus_t cusolverDn##P##potrf_bufferSize(cusolverDnHandle_t, cublasFillMode_t, int n,    \
+                                                   Native*, int, int* size) {                      \
+    *size = n;                                                                                     \
+    return {};                                                                                     \
+  }                                                                                                \
+  cusolverStatus_t cusolverDn##P##getrf_bufferSize(cusolverDnHandle_t, int m, int n, Native*, int, \
+                                                   int* size) {                                    \
+    *size = m * n;                                                                                 \
+    return {};                                                                                     \
+  }                                                                                                \
+  cusolverStatus_t cusolverDn##P##potrf(cusolverDnHandle_t, cublasFillMode_t fill, int n,          \
+                                        Native* a, int lda, Native* work, int, int* info) {        \
+    std::fill_n(host(work), n, -1);                                                                \
+    Lapack<T>::potrf(letter(fill), &n, host(a), &lda, info, 1);                                    \
+    return {};                                                                                     \
+  }                                                                                                \
+  cusolverStatus_t cusolverDn##P##getrf(cusolverDnHandle_t, int m, int n, Native* a, int lda,      \
+                                        Native* work, int* pivots, int* info) {                    \
+    std::fill_n(host(work), m* n, -1);                                                             \
+    Lapack<T>::getrf(&m, &n, host(a), &lda, pivots, info);                                         \
+    return {};                                                                                     \
+  }
+
+extern "C" {
+
+int stat(const char* path, struct stat* status) noexcept {
+  return fstatat(AT_FDCWD, std::string_view(path) == "/dev/nvidiactl" ? "/dev/null" : path, status,
+                 0);
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 2;
+  return {};
+}
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  *free = *total = std::size_t{1} << 30;
+  return {};
+}
+cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
+  return posix_memalign(memory, 256, bytes) == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+cudaError_t cudaFree(void* memory) {
+  std::free(memory);
+  return {};
+}
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind,
+                            cudaStream_t) {
+  std::memcpy(to, from, bytes);
+  return {};
+}
+cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t) {
+  std::memset(memory, value, bytes);
+  return {};
+}
+
+SUCCEEDS(cudaError_t, cudaSetDevice(int))
+SUCCEEDS(cudaError_t, cudaGetLastError())
+SUCCEEDS(cudaError_t, cudaHostRegister(void*, std::size_t, unsigned))
+SUCCEEDS(cudaError_t, cudaHostUnregister(void*))
+SUCCEEDS(cudaError_t, cudaStreamCreateWithFlags(cudaStream_t*, unsigned))
+SUCCEEDS(cudaError_t, cudaStreamSynchronize(cudaStream_t))
+SUCCEEDS(cudaError_t, cudaEventCreateWithFlags(cudaEvent_t*, unsigned))
+SUCCEEDS(cudaError_t, cudaEventRecord(cudaEvent_t, cudaStream_t))
+SUCCEEDS(cudaError_t, cudaEventSynchronize(cudaEvent_t))
+SUCCEEDS(cublasStatus_t, cublasCreate(cublasHandle_t*))
+SUCCEEDS(cublasStatus_t, cublasSetStream(cublasHandle_t, cudaStream_t))
+SUCCEEDS(cublasStatus_t, cublasSetWorkspace(cublasHandle_t, void*, std::size_t))
+SUCCEEDS(cusolverStatus_t, cusolverDnCreate(cusolverDnHandle_t*))
+SUCCEEDS(cusolverStatus_t, cusolverDnSetStream(cusolverDnHandle_t, cudaStream_t))
+
+NUMERICS(D, double, double, syrk)
+NUMERICS(Z, cuDoubleComplex, Complex, herk)
+}
