@@ -12,10 +12,10 @@ namespace outcore::detail {
 namespace {
 
 /// What outcore adds to a process outside its arenas, plans and workers: code pages as they are
-/// first run, the I/O threads and the readers' buffers. docs/memory.md has the measurement.
+/// first run, the I/O threads and the readers' buffers. The tests of the budget check it.
 constexpr std::uint64_t engine_bytes = 5 * mib;
 /// The command line starts well below this, so that its least budget is the same in every run.
-constexpr std::uint64_t least_process_bytes = 8 * mib;
+constexpr std::uint64_t least_process_bytes = 10 * mib;
 constexpr std::uint64_t stack_bytes = 256 * kib;
 
 std::uint64_t default_memory(bool whole_process) {
@@ -42,13 +42,18 @@ Engine::~Engine() = default;
 
 const Budget& Engine::budget() {
   if (budget_) return *budget_;
-
   const std::uint64_t before = resident_bytes();
   devices = open_devices(device_choice, memory, warnings);
   const std::uint64_t after = std::max(before, resident_bytes());
 
   std::uint64_t base = engine_bytes;
-  if (options.whole_process) base += std::max(least_process_bytes, round_up(before, mib));
+  if (options.whole_process) {
+    const auto counted = [](std::uint64_t bytes) {
+      return std::max(least_process_bytes, round_up(bytes, mib));
+    };
+    base += counted(before);
+    base_drift = counted(before + 512 * kib) - counted(before);
+  }
   // The CUDA libraries stay loaded even if no GPU turned out to be usable. In use, they go on
   // growing as they load kernels.
   const std::uint64_t grown = round_up(round_down(after - before, mib), 64 * mib);
@@ -97,7 +102,6 @@ bool Engine::can_resize_in_place(const Layout& wanted) const {
     return of.machine.memories.begin() + index(MemoryId::first_device);
   };
   return round_up(touched_bytes_, huge_page_bytes) <= wanted.machine[MemoryId::host].capacity &&
-
          std::equal(devices_of(wanted), wanted.machine.memories.end(), devices_of(layout));
 }
 

@@ -50,6 +50,9 @@ struct Engine {
   std::list<Array*> live_arrays;
   std::uint64_t graph_bytes = 0;  ///< The planning memory of all live graphs.
 
+  /// How much more the next run may measure the process at. A refusal adds it to what it asks for.
+  std::uint64_t base_drift = 0;
+
   Layout layout;
   /// Changes whenever the layout does or blocks move, which outdates the plans made before.
   std::uint64_t epoch = 0;

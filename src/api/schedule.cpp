@@ -29,14 +29,16 @@ void throw_budget_error(Engine& engine, const Needs& needs, std::string_view adv
     causes.push_back(fmt::format("a {} budget of {} is too small: the least that works is {}", what,
                                  format_size(given), in_mib(least)));
   };
-  too_small("memory", engine.memory, needs.least_memory);
+  const std::uint64_t least_memory =
+      needs.least_memory + (needs.least_memory > engine.memory ? engine.base_drift : 0);
+  too_small("memory", engine.memory, least_memory);
   if (const auto given = engine.options.device_memory)
     too_small("device memory", *given, needs.least_device_memory);
   if (causes.empty()) {
     causes.push_back("a GPU has too little free memory: the least that works is " +
                      in_mib(needs.least_device_memory));
   }
-  throw BudgetError(fmt::format("{}{}", fmt::join(causes, "; and "), advice), needs.least_memory,
+  throw BudgetError(fmt::format("{}{}", fmt::join(causes, "; and "), advice), least_memory,
                     needs.least_device_memory);
 }
 

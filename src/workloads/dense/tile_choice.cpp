@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
 #include "outcore/error.h"
 
@@ -34,7 +35,7 @@ TileChoice measure(Runtime& runtime, const TileProblem& problem, Extent tile) {
 }
 
 /// As shares of the time of the arithmetic: packing costs about `packing / width`, and the moves
-/// that cannot be hidden about `moving / reach`. Fitted to 2 cores and a disk of 1 GB/s.
+/// that cannot be hidden about `moving / reach`. Rough figures, from 2 cores and a 1 GB/s disk.
 constexpr double packing = 30;
 constexpr double moving = 300;
 
@@ -81,7 +82,6 @@ TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::option
     if (tasks > most_tasks && !best) refuse_size(problem, tile);
     // Narrower tiles make more tasks. With a plan larger than the least budget so far, they cannot
     // lower that, and are worth counting only if they might be faster.
-
     const auto worth = static_cast<double>(settled ? least : std::max(least, runtime.budget()));
     if (best && (tasks > most_tasks_to_compare || tasks * bytes_per_task > worth)) break;
 
