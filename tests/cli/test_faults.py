@@ -27,8 +27,9 @@ def test_too_little_disk_is_found_before_the_work(outcore, job, budget, name):
 
 
 @pytest.mark.parametrize("plain", [0, 1])
-@pytest.mark.parametrize("writes", [0, 1, 20, 90])
-def test_a_disk_that_fills_later_ends_the_run_cleanly(outcore, job, writes, plain):
+@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.999])
+def test_a_disk_that_fills_later_ends_the_run_cleanly(outcore, job, share, plain):
+    writes = int(share * outcore.ok(*job, "--dry-run").json["traffic"]["disk_write_bytes"])
     outcore.fails(1, *job, saying="No space left on device", writes=writes, plain=plain)
 
 
@@ -36,8 +37,9 @@ def test_a_full_disk_that_shows_only_at_the_end_is_found(outcore, job):
     outcore.fails(1, *job, saying="out.npy: cannot write: No space left", fsync=1)
 
 
-@pytest.mark.parametrize("reads", [0, 30, 100])
-def test_a_read_error_ends_the_run_cleanly(outcore, job, reads):
+@pytest.mark.parametrize("share", [0, 0.1, 0.9])
+def test_a_read_error_ends_the_run_cleanly(outcore, job, share):
+    reads = int(share * outcore.ok(*job, "--dry-run").json["traffic"]["disk_read_bytes"])
     outcore.fails(1, *job, saying="cannot read: Input/output error", reads=reads)
 
 

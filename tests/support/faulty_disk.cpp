@@ -1,7 +1,7 @@
 /// Preloaded by the tests, to make the disk misbehave as the environment says:
 ///   FAULT_FREE_BYTES=n    the disk reports n bytes free
-///   FAULT_WRITES=n        pwrite fails with ENOSPC after n calls
-///   FAULT_READS=n         pread fails with EIO after n calls
+///   FAULT_WRITES=n        pwrite fails with ENOSPC after n bytes
+///   FAULT_READS=n         pread fails with EIO after n bytes
 ///   FAULT_FSYNC=1         fsync fails with ENOSPC, as on NFS
 ///   FAULT_PLAIN=1         no O_TMPFILE, O_DIRECT or fallocate; transfers come up short
 
@@ -22,9 +22,9 @@ long setting(const char* name) {
   return text != nullptr ? std::strtol(text, nullptr, 10) : -1;
 }
 
-bool is_past(const char* name, std::atomic<long>& calls) {
+bool is_past(const char* name, std::atomic<long>& total, std::size_t bytes) {
   const long limit = setting(name);
-  return limit >= 0 && calls++ >= limit;
+  return limit >= 0 && (total += static_cast<long>(bytes)) > limit;
 }
 
 bool plain() { return setting("FAULT_PLAIN") > 0; }
@@ -48,14 +48,14 @@ Result forward(const char* name, Arguments... arguments) {
 extern "C" {
 
 ssize_t pwrite(int fd, const void* data, std::size_t count, off_t offset) {
-  static std::atomic<long> calls;
-  if (is_past("FAULT_WRITES", calls)) return fail(ENOSPC);
+  static std::atomic<long> total;
+  if (is_past("FAULT_WRITES", total, shortened(count))) return fail(ENOSPC);
   return forward<ssize_t>("pwrite", fd, data, shortened(count), offset);
 }
 
 ssize_t pread(int fd, void* data, std::size_t count, off_t offset) {
-  static std::atomic<long> calls;
-  if (is_past("FAULT_READS", calls)) return fail(EIO);
+  static std::atomic<long> total;
+  if (is_past("FAULT_READS", total, shortened(count))) return fail(EIO);
   return forward<ssize_t>("pread", fd, data, shortened(count), offset);
 }
 
