@@ -81,10 +81,7 @@ RunReport generate(Runtime& runtime, RandomMatrix kind, Index order, std::uint64
                               },
                           .record = record},
                          options.tile);
-  if (!choice.needs.fits) Graph::refuse(runtime, choice.needs);
-  Graph graph(runtime);
-  record(graph, choice.tile);
-  return dense::carry_out(runtime, graph, options, choice, scalar, {order, order});
+  return dense::carry_out(runtime, record, options, choice, scalar, {order, order});
 }
 
 }  // namespace outcore

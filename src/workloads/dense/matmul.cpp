@@ -60,12 +60,7 @@ RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::fi
   const dense::Product product{left.dimensions() == 1 ? left.as_row() : left, runtime.open(b),
                                output};
   const Index inner = product.a.size().cols;
-  if (product.b.size().rows != inner) {
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows, as {} is {}",
-                            b.string(), dense::shape_of(product.b), inner, a.string(),
-                            dense::shape_of(left)));
-  }
+  dense::require_rows(product.b, inner, left);
   const Scalar scalar = dense::working_scalar({product.a, product.b}, options.precision);
   const Extent size = product.size();
   const auto record = [&](Graph& graph, Extent tile) {
@@ -91,10 +86,7 @@ RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::fi
            },
        .record = record},
       options.tile);
-  if (!choice.needs.fits) Graph::refuse(runtime, choice.needs);
-  Graph graph(runtime);
-  record(graph, choice.tile);
-  return dense::carry_out(runtime, graph, options, choice, scalar, size);
+  return dense::carry_out(runtime, record, options, choice, scalar, size);
 }
 
 }  // namespace outcore

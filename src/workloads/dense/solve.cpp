@@ -25,12 +25,7 @@ System open_system(Runtime& runtime, const std::filesystem::path& a, const Solve
   }
   std::optional<MatrixFile> b;
   if (options.b) b = files.emplace_back(runtime.open(*options.b));
-  if (b && b->size().rows != size.rows) {
-    throw Error(
-        ErrorKind::bad_input,
-        fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows, as {} is {}",
-                    b->path().string(), shape_of(*b), size.rows, a.string(), shape_of(files[0])));
-  }
+  if (b) require_rows(*b, size.rows, files[0]);
   return {files[0], b, options.output, working_scalar(files, options.run.precision)};
 }
 
@@ -130,13 +125,14 @@ class Solver {
       runtime_.require_room(bytes_of(system_.a.size(), system_.scalar) /
                             (method == Method::lu ? 1 : 2));
     }
+    const auto record = [&](Graph& graph, Extent tile) {
+      record_solve(runtime_, graph, system_,
+                   {method, tile, has_room_for_input(system_, method, choice)}, findings_);
+    };
     SolveResult result{.run = {}, .method = method};
     try {
-      Graph graph(runtime_);
-      record_solve(runtime_, graph, system_,
-                   {method, choice.tile, has_room_for_input(system_, method, choice)}, findings_);
-      result.run =
-          carry_out(runtime_, graph, options_.run, choice, system_.scalar, system_.solution_size());
+      result.run = carry_out(runtime_, record, options_.run, choice, system_.scalar,
+                             system_.solution_size());
     } catch (const Breakdown&) {
       // Factoring overlaps with reading. What is reported must not depend on which got further.
       const bool last_attempt = method == Method::lu || !lu_;

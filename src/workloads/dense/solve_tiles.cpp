@@ -61,8 +61,7 @@ TileChoice choose_solve_tile(Runtime& runtime, const System& system, Method meth
 }
 
 bool has_room_for_input(const System& system, Method method, const TileChoice& choice) {
-  const bool complex = system.scalar == Scalar::complex64 || system.scalar == Scalar::complex128;
-  const Scalar wide = complex ? Scalar::complex128 : Scalar::float64;
+  const Scalar wide = with_precision(system.scalar, Precision::float64);
   const Index n = system.order();
   const Index factor_cols = method == Method::lu ? n : (n + choice.tile.cols) / 2;
   const double bytes = bytes_of({n, n + 3 * system.solution_size().cols}, wide) +

@@ -2,14 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "outcore/error.h"
 #include "workloads/dense/host_blas.h"
 
 namespace outcore::dense {
 
 Scalar working_scalar(const std::vector<MatrixFile>& files, std::optional<Precision> precision) {
   const Scalar common = MatrixFile::common_scalar(files);
-  if (!precision) return common;
-  const bool complex = common == Scalar::complex64 || common == Scalar::complex128;
+  return precision ? with_precision(common, *precision) : common;
+}
+
+Scalar with_precision(Scalar scalar, Precision precision) {
+  const bool complex = scalar == Scalar::complex64 || scalar == Scalar::complex128;
   if (precision == Precision::float32) return complex ? Scalar::complex64 : Scalar::float32;
   return complex ? Scalar::complex128 : Scalar::float64;
 }
@@ -25,8 +29,19 @@ std::string shape_of(const MatrixFile& file) {
                                 : fmt::format("{} x {}", rows, cols);
 }
 
-RunReport carry_out(const Runtime& runtime, Graph& graph, const RunOptions& options,
-                    const TileChoice& choice, Scalar scalar, Extent size) {
+void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a) {
+  if (b.size().rows == rows) return;
+  throw Error(ErrorKind::bad_input,
+              fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows, as {} is {}",
+                          b.path().string(), shape_of(b), rows, a.path().string(), shape_of(a)));
+}
+
+RunReport carry_out(Runtime& runtime, const std::function<void(Graph&, Extent)>& record,
+                    const RunOptions& options, const TileChoice& choice, Scalar scalar,
+                    Extent size) {
+  if (!choice.needs.fits) Graph::refuse(runtime, choice.needs);
+  Graph graph(runtime);
+  record(graph, choice.tile);
   Plan plan = graph.plan();
   if (!options.dry_run) {
     require_address_space(runtime.budget(), plan.statistics().workers);
