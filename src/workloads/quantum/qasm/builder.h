@@ -1,0 +1,150 @@
+/// Where a reading puts the circuit. A file is read twice: the first reading only counts, so that
+/// the second can take exactly the memory that was admitted.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "workloads/quantum/qasm/bounds.h"
+#include "workloads/quantum/qasm/gates.h"
+#include "workloads/quantum/qasm/reader.h"
+
+namespace outcore::quantum::qasm {
+
+class Builder {
+ public:
+  explicit Builder(const Admit& admit) : admit_(admit) {}
+
+  /// Ends the first reading. The second must make the same calls.
+  void start_storing() {
+    admit_(held_ + size_.instructions * sizeof(Instruction) + size_.operands * sizeof(Operand) +
+           size_.entries * sizeof(Complex) + size_.conditions * sizeof(Condition) +
+           size_.condition_bytes + size_.registers * sizeof(std::uint32_t));
+    circuit_.instructions.reserve(size_.instructions);
+    circuit_.operands.reserve(size_.operands);
+    circuit_.matrices.reserve(size_.entries);
+    circuit_.conditions.reserve(size_.conditions);
+    circuit_.registers.reserve(size_.registers);
+    size_ = {};
+    stores_ = true;
+  }
+
+  Circuit finish(std::uint32_t qubits) {
+    circuit_.qubits = qubits;
+    return std::move(circuit_);
+  }
+
+  /// Accounts for memory that a reading holds until it ends.
+  void hold(std::uint64_t bytes) {
+    if (stores_) return;
+    held_ += bytes;
+    admit_(held_);
+  }
+  /// Accounts for memory that one statement holds.
+  void borrow(std::uint64_t bytes) {
+    if (bytes > borrowed_) hold(bytes - std::exchange(borrowed_, bytes));
+  }
+
+  /// Names the statement that errors point at, and the one in the main file that leads to it.
+  void move_to(const Source& source, Place place, Place in_main_file) {
+    source_ = &source;
+    place_ = place;
+    in_main_file_ = in_main_file;
+  }
+  [[noreturn]] void refuse(std::string_view cause) const { source_->refuse(place_, cause); }
+
+  Work done() const { return {size_.instructions, size_.steps}; }
+  Work since(Work before) const {
+    return {size_.instructions - before.instructions, size_.steps - before.steps};
+  }
+  /// Refuses now, if so much more work would pass a limit.
+  void foresee(Work work, double times = 1) const {
+    if (size_.instructions + times * work.instructions > most_instructions) {
+      refuse(
+          fmt::format("the circuit expands past the limit of {} instructions", most_instructions));
+    }
+    if (size_.steps + times * work.steps > most_steps) {
+      refuse(
+          fmt::format("expanding the circuit takes more than the limit of {} steps", most_steps));
+    }
+  }
+  void spend(std::uint64_t steps) {
+    foresee({.steps = steps});
+    size_.steps += steps;
+  }
+
+  void add(Instruction::Kind kind, std::span<const std::uint32_t> targets,
+           std::span<const Operand> controls = {}, std::uint32_t argument = 0) {
+    if (controls.size() >= most_bits) refuse("this gate has too many controls");
+    spend(targets.size() + controls.size());
+    append({kind, static_cast<std::uint8_t>(targets.size()),
+            static_cast<std::uint16_t>(controls.size()), size_.operands, argument});
+    size_.operands += targets.size() + controls.size();
+    if (!stores_) return;
+    for (const std::uint32_t qubit : targets) circuit_.operands.push_back({qubit, 0});
+    circuit_.operands.insert(circuit_.operands.end(), controls.begin(), controls.end());
+  }
+
+  /// Returns where it starts.
+  std::uint32_t add_matrix(const Unitary& matrix) {
+    const auto& entries = matrix.entries;
+    if (stores_) circuit_.matrices.insert(circuit_.matrices.end(), entries.begin(), entries.end());
+    return std::exchange(size_.entries, size_.entries + entries.size());
+  }
+
+  void add_register(std::uint32_t bits) {
+    ++size_.registers;
+    if (stores_) circuit_.registers.push_back(bits);
+  }
+
+  /// These return the jump, for `land`.
+  std::uint32_t add_jump() { return append({.kind = Instruction::Kind::jump}); }
+  std::uint32_t add_jump_unless(Condition condition) {
+    constexpr std::uint64_t allocator_bytes = 64;
+    borrow(3 * condition.bytes());
+    // Turning digits into words takes quadratic time.
+    spend(condition.bytes() * std::min<std::uint64_t>(condition.bytes(), most_digits) / 64);
+    size_.condition_bytes += condition.bytes() + allocator_bytes;
+    if (stores_) circuit_.conditions.push_back(std::move(condition));
+    return append({.kind = Instruction::Kind::jump_unless, .first = size_.conditions++});
+  }
+  /// Makes a jump go to the next instruction that is added.
+  void land(std::uint32_t jump) {
+    if (stores_) circuit_.instructions[jump].argument = size_.instructions;
+  }
+
+ private:
+  /// The library, the table of shared matrices, and the work on small statements.
+  static constexpr std::uint64_t fixed_bytes = 128U << 10U;
+
+  /// The limits keep these within their types.
+  struct Size {
+    std::uint32_t instructions = 0;
+    std::uint32_t operands = 0;
+    std::uint32_t entries = 0;
+    std::uint32_t conditions = 0;
+    std::uint32_t registers = 0;
+    std::uint64_t condition_bytes = 0;
+    std::uint64_t steps = 0;
+  };
+
+  std::uint32_t append(Instruction instruction) {
+    foresee({.instructions = 1});
+    instruction.place = in_main_file_;
+    if (stores_) circuit_.instructions.push_back(instruction);
+    return size_.instructions++;
+  }
+
+  const Admit& admit_;
+  bool stores_ = false;
+  Size size_;
+  Circuit circuit_;
+  std::uint64_t held_ = fixed_bytes;
+  std::uint64_t borrowed_ = 0;
+  const Source* source_ = nullptr;
+  Place place_ = {};
+  Place in_main_file_ = {};
+};
+
+}  // namespace outcore::quantum::qasm

@@ -1,0 +1,171 @@
+#include "workloads/quantum/qasm/lexer.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <charconv>
+#include <limits>
+
+#include "workloads/quantum/qasm/bounds.h"
+
+namespace outcore::quantum::qasm {
+namespace {
+
+using Kind = Token::Kind;
+
+constexpr std::string_view pairs[] = {"->", "**", "==", "!=", "<=", ">=", "&&", "||", "<<", ">>"};
+constexpr std::string_view never_paired = "[],;(){}@:+/%^~";
+constexpr std::string_view maybe_paired = "-*=!<>&|";
+/// What comes of pasting from a paper.
+constexpr std::string_view minus_sign = "\u2212";
+constexpr std::string_view no_break_space = "\u00a0";
+/// Latin with accents, Greek and their neighbours; subscripts and letterlike symbols; the scripts
+/// of East Asia; mathematical alphabets.
+constexpr std::pair<char32_t, char32_t> letters[] = {
+    {0xb5, 0xb5},     {0xc0, 0xd6},     {0xd8, 0xf6},      {0xf8, 0x1fff},
+    {0x2070, 0x218f}, {0x3040, 0xd7ff}, {0x10000, 0x3ffff}};
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// The bytes of the character that starts `text`, if a name may have it. Otherwise 0.
+std::size_t letter_length(std::string_view text) {
+  if (text.empty()) return 0;
+  const char c = text.front();
+  if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c)) return 1;
+  const auto lead = static_cast<unsigned char>(c);
+  if (lead < 0xc2) return 0;
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length > std::min<std::size_t>(4, text.size())) return 0;
+  char32_t code = lead & (0x7fU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if ((byte & 0xc0) != 0x80) return 0;
+    code = code << 6U | (byte & 0x3fU);
+  }
+  if (length != (code < 0x800 ? 2U : code < 0x10000 ? 3U : 4U)) return 0;
+  const auto has_it = [&](const auto& range) {
+    return code >= range.first && code <= range.second;
+  };
+  return std::any_of(std::begin(letters), std::end(letters), has_it) ? length : 0;
+}
+
+}  // namespace
+
+Lexer::Lexer(const Source& source) : source_(&source), rest_(source.text) { take(); }
+
+Token Lexer::take() {
+  const Token token = next_;
+  end_of_last_ = here();
+  skip_blanks();
+  next_ = scan();
+  return token;
+}
+
+void Lexer::expect(std::string_view word) {
+  if (accept(word)) return;
+  // The next token is usually on another line, which is not the one to mend.
+  if (word == ";") refuse(end_of_last_, "expected \";\"");
+  expected(fmt::format("\"{}\"", word));
+}
+
+Token Lexer::name(std::string_view what) {
+  if (next_.kind != Kind::name) expected(what);
+  return take();
+}
+
+void Lexer::skip_group(std::string_view open, std::string_view close) {
+  expect(open);
+  for (std::size_t depth = 1; depth > 0; take()) {
+    if (next_.kind == Kind::file_end) expect(close);
+    if (next_.is(open)) ++depth;
+    if (next_.is(close)) --depth;
+  }
+}
+
+void Lexer::expected(std::string_view what) const {
+  refuse(next_.place,
+         fmt::format("expected {}{}", what, next_.kind == Kind::file_end ? ", but it ends" : ""));
+}
+
+void Lexer::check_depth(int depth) const {
+  if (depth <= most_depth) return;
+  refuse(next_.place, fmt::format("this is nested more than {} deep", most_depth));
+}
+
+void Lexer::skip_blanks() {
+  while (!rest_.empty()) {
+    const char c = rest_.front();
+    std::size_t length = 1;
+    if (c == '/' && rest_.starts_with("//")) {
+      while (length < rest_.size() && rest_[length] != '\n' && rest_[length] != '\r') ++length;
+    } else if (c == '/' && rest_.starts_with("/*")) {
+      length = rest_.find("*/", 2);
+      if (length == std::string_view::npos) refuse(here(), "this comment is not closed");
+      length += 2;
+    } else if (c == no_break_space.front() && rest_.starts_with(no_break_space)) {
+      length = no_break_space.size();
+    } else if (c != ' ' && (c < '\t' || c > '\r')) {
+      return;
+    }
+    rest_.remove_prefix(length);
+  }
+}
+
+Token Lexer::scan() {
+  if (rest_.empty()) return cut(Kind::file_end, 0);
+  const char first = rest_.front();
+  const bool digit_follows = rest_.size() > 1 && is_digit(rest_[1]);
+  if (is_digit(first) || (first == '.' && digit_follows)) return number(Kind::number);
+  if (first == '$' && digit_follows) return number(Kind::physical_qubit);
+  if (first == '"' || first == '\'') return text();
+  std::size_t length = 0;
+  while (const std::size_t more = letter_length(rest_.substr(length))) length += more;
+  if (length > longest_name) {
+    refuse(here(), fmt::format("a name has at most {} bytes", longest_name));
+  }
+  return length > 0 ? cut(Kind::name, length) : symbol();
+}
+
+Token Lexer::cut(Kind kind, std::size_t length) {
+  const Token token{kind, here(), rest_.substr(0, length)};
+  rest_.remove_prefix(length);
+  return token;
+}
+
+Token Lexer::number(Kind kind) {
+  const char* start = rest_.data() + (kind == Kind::physical_qubit ? 1 : 0);
+  double value = std::numeric_limits<double>::quiet_NaN();
+  const char* end = std::from_chars(start, rest_.data() + rest_.size(), value).ptr;
+  Token token = cut(kind, static_cast<std::size_t>(end - rest_.data()));
+  token.number = value;
+  return token;
+}
+
+Token Lexer::text() {
+  std::size_t end = 1;
+  while (end < rest_.size() && rest_[end] != rest_[0] && (rest_[end] & 0xe0) != 0) ++end;
+  if (end == rest_.size() || rest_[end] != rest_[0]) {
+    refuse(here(), "this quote is not closed on its line");
+  }
+  Token token = cut(Kind::text, end + 1);
+  token.spelling = token.spelling.substr(1, end - 1);
+  return token;
+}
+
+Token Lexer::symbol() {
+  const char first = rest_.front();
+  if (std::count(never_paired.begin(), never_paired.end(), first) > 0) return cut(Kind::symbol, 1);
+  for (const std::string_view pair : pairs) {
+    if (rest_.starts_with(pair)) return cut(Kind::symbol, 2);
+  }
+  if (maybe_paired.find(first) != std::string_view::npos) return cut(Kind::symbol, 1);
+  if (rest_.starts_with(minus_sign)) return {Kind::symbol, cut({}, minus_sign.size()).place, "-"};
+  if (rest_.starts_with("#pragma")) refuse(here(), "\"pragma\" is not supported");
+  const auto byte = static_cast<unsigned char>(first);
+  refuse(here(), byte >= ' ' && byte <= '~'
+                     ? "this character has no meaning here"
+                     : fmt::format("unexpected byte 0x{:02x}: the file must be UTF-8 text, with "
+                                   "only letters outside ASCII",
+                                   byte));
+}
+
+}  // namespace outcore::quantum::qasm

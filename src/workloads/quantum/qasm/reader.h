@@ -1,0 +1,26 @@
+/// OpenQASM 2 and 3, as docs/qasm.md describes them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "workloads/quantum/circuit.h"
+
+namespace outcore::quantum {
+
+inline constexpr std::uint64_t most_qasm_bytes = std::uint64_t{256} << 20U;
+
+/// Names of `input` variables, each with a constant expression.
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
+/// Is told the memory that reading will hold in all, beside the main file's text, before it is
+/// taken. It may throw.
+using Admit = std::function<void(std::uint64_t bytes)>;
+
+/// The last call of `admit` covers the result. The runtime reads included files.
+Circuit read_qasm(Runtime& runtime, const workload::Source& source, const Settings& settings,
+                  const Admit& admit);
+
+}  // namespace outcore::quantum
