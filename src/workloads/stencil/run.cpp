@@ -66,7 +66,7 @@ StencilResult run_stencil(Runtime& runtime, const std::filesystem::path& path,
   using namespace stencil;  // NOLINT(google-build-using-namespace)
   const bool dry_run = options.run.dry_run;
   const Course course = course_of(options);
-  const Program program = check_program(runtime, Source::read(runtime, path), options);
+  const Program program = check_program(runtime, read_source(runtime, path), options);
   const Outputs outputs(runtime, program, course, options);
   if (!dry_run) runtime.require_room(bytes_of(program));
 
@@ -107,7 +107,7 @@ double count_cell_updates(Runtime& runtime, const std::filesystem::path& path,
                           const StencilOptions& options) {
   const stencil::Course course = stencil::course_of(options);
   const stencil::Program program =
-      check_program(runtime, stencil::Source::read(runtime, path), options);
+      check_program(runtime, stencil::read_source(runtime, path), options);
   return static_cast<double>(program.grid().cells()) * static_cast<double>(course.steps);
 }
 

@@ -1,4 +1,4 @@
-#include "workloads/stencil/language/source.h"
+#include "workloads/common/source.h"
 
 #include <fmt/core.h>
 
@@ -6,11 +6,10 @@
 #include <numeric>
 
 #include "outcore/error.h"
+#include "workloads/common/text.h"
 
-namespace outcore::stencil {
+namespace outcore::workload {
 namespace {
-
-constexpr std::uintmax_t most_file_bytes = 128 << 10;
 
 bool continues_a_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80; }
 
@@ -45,8 +44,8 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-Source Source::read(Runtime& runtime, const std::filesystem::path& path) {
-  Source source{path, runtime.read_text(path, most_file_bytes)};
+Source Source::read(Runtime& runtime, const std::filesystem::path& path, std::uint64_t most_bytes) {
+  Source source{path, runtime.read_text(path, most_bytes)};
   if (source.text.starts_with("\xef\xbb\xbf")) source.text.erase(0, 3);
   return source;
 }
@@ -82,4 +81,4 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
   return text;
 }
 
-}  // namespace outcore::stencil
+}  // namespace outcore::workload

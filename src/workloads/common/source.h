@@ -1,0 +1,29 @@
+/// An input's text, and errors that point into it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "outcore/runtime.h"
+
+namespace outcore::workload {
+
+/// An offset in the text.
+enum class Place : std::uint32_t {};
+
+struct Source {
+  std::string name;
+  std::string text;
+
+  static Source read(Runtime& runtime, const std::filesystem::path& path, std::uint64_t most_bytes);
+
+  /// Throws `name:line:column: cause`, with the line and a caret below it.
+  [[noreturn]] void refuse(Place place, std::string_view cause) const;
+};
+
+/// `; did you mean "x"?` with the nearest of `known`, or nothing if none is near.
+std::string suggestion(std::string_view name, const std::vector<std::string>& known);
+
+}  // namespace outcore::workload
