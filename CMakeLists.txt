@@ -41,7 +41,8 @@ file(GLOB library_sources CONFIGURE_DEPENDS
   src/machine/*.cpp src/graph/*.cpp src/plan/*.cpp src/run/*.cpp
   src/backends/cpu/*.cpp src/backends/disk/*.cpp src/backends/cuda/plugin.cpp
   src/formats/*.cpp src/report/*.cpp src/api/*.cpp src/workloads/*/*.cpp src/probe/*.cpp
-  src/workloads/stencil/*/*.cpp)
+  src/workloads/*/*/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")
 add_library(outcore STATIC ${library_sources})
 add_library(outcore::outcore ALIAS outcore)
 target_include_directories(outcore PUBLIC include)

@@ -53,6 +53,7 @@ class ArrayOutput {
     std::vector<Index> shape;
     Precision precision = Precision::float64;
     bool has_members = false;  ///< The first axis counts arrays over a grid of the other axes.
+    bool is_complex = false;   ///< Only in a `.npy` file.
   };
 
   /// Checks the name and the folder, and creates nothing.
@@ -60,6 +61,8 @@ class ArrayOutput {
 
   /// A picture takes an array of two axes, in one `write`.
   static bool is_picture(const std::filesystem::path& path);
+
+  const std::vector<Index>& shape() const;
 
   /// Takes the file's space. Each element must then be written once, from any thread.
   void open() const;

@@ -181,6 +181,7 @@ class Graph {
 
   void set_flops(std::size_t task, double flops, Arithmetic kind, Precision precision);
   void set_touched(std::size_t task, double bytes);
+  void set_width(std::size_t task, Index workers);
   void set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_t written_bytes,
                    std::uint64_t requests);
   /// Notes that the task can run at `place`. Returns storage for its kernel, or null if none is
@@ -222,9 +223,11 @@ class Task {
     return attach(detail::Place::cpu, plain(std::move(kernel)));
   }
 
-  /// `kernel(Workers&, views...)` runs on a CPU worker and may borrow the others.
+  /// `kernel(Workers&, views...)` runs on a CPU worker and may borrow the others. `width` is how
+  /// many it keeps busy throughout. Tasks that keep all of them busy run one at a time.
   template <class Function>
-  Task& parallel(Function kernel) {
+  Task& parallel(Function kernel, Index width = 1) {
+    graph_->set_width(index_, width);
     return attach(detail::Place::cpu, [kernel = std::move(kernel)](const detail::Call& call) {
       detail::invoke<Parameters...>([&](auto... views) { kernel(*call.workers, views...); }, call);
     });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "outcore/array_file.h"
+#include "outcore/circuit.h"
 #include "outcore/dense.h"
 #include "outcore/error.h"
 #include "outcore/file.h"

@@ -65,14 +65,19 @@ struct ArrayOutput::State {
 ArrayOutput::ArrayOutput(Runtime& runtime, const std::filesystem::path& path, Contents contents)
     : state_(std::make_shared<State>()) {
   State& state = *state_;
-  const Scalar scalar =
-      contents.precision == Precision::float32 ? Scalar::float32 : Scalar::float64;
+  const bool single = contents.precision == Precision::float32;
+  const Scalar real = single ? Scalar::float32 : Scalar::float64;
+  const Scalar scalar = !contents.is_complex ? real
+                        : single             ? Scalar::complex64
+                                             : Scalar::complex128;
   state.engine = detail::Engine::of(runtime);
   state.path = path;
   state.element_bytes = bytes_of(scalar);
   const std::string extension = lower_case(path.extension().native());
   if (extension == ".npy") {
     state.header = format_npy_header(scalar, contents.shape);
+  } else if (contents.is_complex) {
+    throw Error(ErrorKind::bad_input, path.string() + ": the name of this output must end in .npy");
   } else if (extension == ".vti" && contents.shape.size() <= (contents.has_members ? 4 : 3)) {
     state.header = format_vti_header(contents);
     state.arrays = contents.has_members ? contents.shape[0] : 1;
@@ -89,6 +94,8 @@ ArrayOutput::ArrayOutput(Runtime& runtime, const std::filesystem::path& path, Co
 bool ArrayOutput::is_picture(const std::filesystem::path& path) {
   return lower_case(path.extension().native()) == ".png";
 }
+
+const std::vector<Index>& ArrayOutput::shape() const { return state_->contents.shape; }
 
 void ArrayOutput::open() const {
   State& state = *state_;

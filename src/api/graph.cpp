@@ -89,6 +89,12 @@ void Graph::set_touched(std::size_t task, double bytes) {
   if (TaskInfo* info = recorder_->describe(task)) info->touched = as_cost(bytes);
 }
 
+void Graph::set_width(std::size_t task, Index workers) {
+  if (TaskInfo* info = recorder_->describe(task)) {
+    info->width = static_cast<std::uint16_t>(std::clamp<Index>(workers, 1, UINT16_MAX));
+  }
+}
+
 void Graph::set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_t written_bytes,
                         std::uint64_t requests) {
   recorder_->add_file_work({static_cast<TaskId>(task), static_cast<float>(read_bytes),

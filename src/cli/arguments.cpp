@@ -151,6 +151,32 @@ void add_stencil(CLI::App& app, Arguments& arguments) {
   add_common(stencil, arguments);
 }
 
+void add_circuit(CLI::App& app, Arguments& arguments) {
+  CLI::App& circuit = *app.add_subcommand("circuit", "Simulate a quantum circuit exactly");
+  CircuitOptions& options = arguments.circuit;
+  add(circuit, "FILE", "FILE", arguments.a, path, "OpenQASM 2 or 3")->required();
+  add(circuit, "--shots", "N", options.shots, number<Index>(0),
+      "Count the outcomes of N runs. By default none, or 1024 with measurement in mid-circuit");
+  add(circuit, "--seed", "N", options.seed, number<std::uint64_t>(0),
+      "By default random, and reported");
+  add(circuit, "--top", "K", options.top, number<Index>(0),
+      "List the K likeliest states. By default 10");
+  circuit
+      .add_option("--expect", options.expect,
+                  "The expectation value of a Pauli string, such as ZIX or Z2,X0. May be repeated")
+      ->type_name("PAULI")
+      ->allow_extra_args(false);
+  add(circuit, "--observable", "FILE", options.observable, path,
+      "The expectation value of a sum: a coefficient and a Pauli string on each line");
+  add(circuit, "--amplitudes", "FILE", options.amplitudes, path,
+      "The amplitudes of the bit strings in this file, one on each line");
+  add(circuit, "--state", "FILE", options.state, path, "Write the state vector to a .npy file");
+  add_pairs(circuit, "--set", "NAME=VALUE", options.settings, "The value of an input variable");
+  add_common(circuit, arguments);
+  circuit.get_option("--tile")->description(
+      "The qubits that a task holds. Pins the result's bits, whatever the budget and threads");
+}
+
 void add_commands(CLI::App& app, Arguments& arguments) {
   const std::string input = "A .npy or Matrix Market file";
   const std::string output = "A .npy, .mtx or .mtx.gz file";
@@ -183,6 +209,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_common(generate, arguments);
 
   add_stencil(app, arguments);
+  add_circuit(app, arguments);
   add_graph(app, arguments);
 
   CLI::App& machine = *app.add_subcommand("machine", "Measure this machine, for predictions");

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "outcore/circuit.h"
 #include "outcore/dense.h"
 #include "outcore/stencil.h"
 
@@ -22,6 +23,7 @@ struct Arguments {
   bool undirected = false;
   bool zero_edges = false;
   StencilOptions stencil;
+  CircuitOptions circuit;
 
   Options runtime;
   RunOptions run;

@@ -16,6 +16,14 @@
 namespace outcore::cli {
 namespace {
 
+bool is_large_circuit(const Arguments& arguments, const std::atomic<bool>& stop) try {
+  Runtime reader(
+      {.memory = arguments.runtime.memory, .whole_process = true, .device = "cpu", .stop = &stop});
+  return count_amplitude_updates(reader, arguments.a, arguments.circuit) >= 0x1p37;
+} catch (const BudgetError&) {
+  return false;  // The run itself reports that, with its budget.
+}
+
 /// Starting CUDA, or measuring the machine, takes longer than a small problem does on the CPU.
 bool is_large(const Arguments& arguments, const std::atomic<bool>& stop) {
   constexpr double least_elements = 4096.0 * 4096.0;
@@ -24,6 +32,7 @@ bool is_large(const Arguments& arguments, const std::atomic<bool>& stop) {
   };
   // Nothing is chosen for a random matrix that is worth seconds of measuring.
   if (arguments.command == "generate") return false;
+  if (arguments.command == "circuit") return is_large_circuit(arguments, stop);
   Runtime headers({.device = "cpu", .stop = &stop});
   if (arguments.command == "stencil") {
     // A step does little with each cell, and a dense command much with each element.
@@ -67,6 +76,11 @@ void run_workload(Runtime& runtime, const Arguments& arguments, const RunOptions
     options.run = run;
     outcome.stencil = run_stencil(runtime, arguments.a, options);
     outcome.run = outcome.stencil->run;
+  } else if (arguments.command == "circuit") {
+    CircuitOptions options = arguments.circuit;
+    options.run = run;
+    outcome.circuit = run_circuit(runtime, arguments.a, options);
+    outcome.run = outcome.circuit->run;
   } else if (arguments.command == "graph") {
     outcome.paths = apsp(runtime, arguments.a,
                          {arguments.output, arguments.undirected, arguments.zero_edges, run});

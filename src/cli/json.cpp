@@ -19,11 +19,24 @@ std::string dump(const Json& json) {
 
 const char* name_of(Method method) { return method == Method::lu ? "lu" : "cholesky"; }
 
+Json result_of(const CircuitResult& circuit, const char* dtype) {
+  Json result{{"qubits", circuit.qubits}, {"simulated_qubits", circuit.simulated_qubits},
+              {"gates", circuit.gates},   {"dtype", dtype},
+              {"passes", circuit.passes}, {"shots", circuit.shots},
+              {"seed", circuit.seed}};
+  for (const char* table : {"counts", "top", "amplitudes", "expect"})
+    result[table] = Json::object();
+  for (const auto& [pauli, value] : circuit.expect) result["expect"][pauli] = value;
+  if (circuit.observable) result["observable"] = *circuit.observable;
+  return result;
+}
+
 Json result_of(const Arguments& arguments, const Outcome& outcome) {
   const Scalar scalar = outcome.run.scalar;
   const bool complex = is_complex(scalar);
   const char* real_name = scalar == Scalar::float32 ? "float32" : "float64";
   const char* complex_name = scalar == Scalar::complex64 ? "complex64" : "complex128";
+  if (outcome.circuit) return result_of(*outcome.circuit, complex_name);
   if (const auto& stencil = outcome.stencil) {
     Json fields = Json::object();
     for (const auto& [name, min, max, sum] : stencil->fields) {
@@ -101,6 +114,9 @@ std::string format_json(const Arguments& arguments, const Outcome& outcome) {
   if (outcome.solve) json["plan"]["method"] = name_of(outcome.solve->method);
   if (const auto& stencil = outcome.stencil) {
     json["plan"].update({{"tile", stencil->tile}, {"depth", stencil->depth}});
+  }
+  if (const auto& circuit = outcome.circuit) {
+    json["plan"].update({{"tile", circuit->local_qubits}, {"passes", circuit->passes}});
   }
   json["memory"] = {{"budget_bytes", outcome.budget},
                     {"peak_bytes", statistics.peak_bytes},

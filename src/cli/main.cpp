@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "cli/arguments.h"
+#include "cli/circuit_output.h"
 #include "cli/commands.h"
 #include "outcore/error.h"
 
@@ -87,7 +88,12 @@ int run(int argc, const char* const* argv) {
   }
   const std::string text =
       arguments.json ? format_json(arguments, outcome) : format_summary(arguments, outcome);
-  if (std::fputs(text.c_str(), stdout) != EOF && std::fflush(stdout) == 0) return 0;
+  if (arguments.json && outcome.circuit) {
+    print_with_tables(stdout, text, *outcome.circuit);
+  } else {
+    std::fputs(text.c_str(), stdout);
+  }
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return 0;
   std::perror("outcore: cannot write to standard output");
   return 1;
 }

@@ -18,6 +18,7 @@ struct Outcome {
   std::optional<SolveResult> solve;
   std::optional<ApspResult> paths;
   std::optional<StencilResult> stencil;
+  std::optional<CircuitResult> circuit;
   std::optional<MeasuredMachine>
       machine;  ///< With this, only `total_seconds` and `warnings` are set.
   Sweep sweep;
@@ -30,6 +31,7 @@ struct Outcome {
 
 std::string format_summary(const Arguments& arguments, const Outcome& outcome);
 
+/// Leaves a circuit's tables empty, for `print_with_tables`.
 std::string format_json(const Arguments& arguments, const Outcome& outcome);
 std::string format_json(const Arguments& arguments, const std::exception& failure,
                         std::uint64_t budget);

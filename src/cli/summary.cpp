@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cli/circuit_output.h"
 #include "cli/outcome.h"
 
 namespace outcore::cli {
@@ -24,6 +25,12 @@ std::string headline(const Arguments& arguments, const Outcome& outcome) {
     text = fmt::format("{} {} step{} on {} cells", dry ? "Would take" : "Took",
                        arguments.stencil.steps, arguments.stencil.steps == 1 ? "" : "s",
                        fmt::join(outcome.stencil->shape, " x "));
+  } else if (const auto& circuit = outcome.circuit) {
+    const Index idle = circuit->qubits - circuit->simulated_qubits;
+    text = fmt::format("{} {} gate{} on {} qubit{}{}", dry ? "Would simulate" : "Simulated",
+                       circuit->gates, circuit->gates == 1 ? "" : "s", circuit->qubits,
+                       circuit->qubits == 1 ? "" : "s",
+                       idle == 0 ? "" : fmt::format(" ({} idle)", idle));
   } else if (outcome.paths) {
     text = fmt::format("{} the distances between {} vertices", dry ? "Would find" : "Found", rows);
   } else {
@@ -45,6 +52,7 @@ std::string labelled(std::string_view label, const std::string& value) {
 }
 
 std::string results_of(const Outcome& outcome) {
+  if (outcome.circuit) return format_tables(*outcome.circuit);
   if (const auto& solve = outcome.solve) {
     return labelled("backward error", fmt::format("{:.1e}", solve->backward_error)) +
            labelled("condition", fmt::format("about {:.1e}", 1 / solve->rcond)) +
@@ -69,12 +77,18 @@ std::string results_of(const Outcome& outcome) {
 }
 
 std::string tiles_of(const Outcome& outcome) {
+  if (const auto& circuit = outcome.circuit) {
+    return fmt::format("{} qubits, {} pass{}", circuit->local_qubits, circuit->passes,
+                       circuit->passes == 1 ? "" : "es");
+  }
   if (!outcome.stencil) return fmt::format("{} x {}", outcome.run.tile.rows, outcome.run.tile.cols);
   return fmt::format("{}, {} step{} deep", fmt::join(outcome.stencil->tile, " x "),
                      outcome.stencil->depth, outcome.stencil->depth == 1 ? "" : "s");
 }
 
 std::string outputs_of(const Arguments& arguments) {
+  if (arguments.command == "circuit")
+    return arguments.circuit.state.value_or("none: give --state FILE to keep the state");
   if (arguments.command != "stencil")
     return arguments.output.value_or("none: give -o FILE to keep the result");
   std::string text;

@@ -29,8 +29,9 @@ struct TaskInfo {
   const detail::Kernel* host_kernel = nullptr;
   const detail::Kernel* cuda_kernel = nullptr;
   std::uint32_t name = 0;
-  float work = 0;     ///< Flops.
-  float touched = 0;  ///< Bytes of memory.
+  float work = 0;           ///< Flops.
+  float touched = 0;        ///< Bytes of memory.
+  std::uint16_t width = 1;  ///< The host's workers that it can keep busy.
   Arithmetic arithmetic = Arithmetic::product;
   Precision precision = Precision::float64;
   bool io = false;

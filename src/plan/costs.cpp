@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/lanes.h"
+
 namespace outcore {
 namespace {
 
@@ -55,7 +57,12 @@ double seconds_holding_gpu(const Processor& gpu, const TaskInfo& task) {
 
 Cost cost_of_kernel(const Machine& machine, MemoryId memory, const TaskInfo& task) {
   const Processor& core = machine.hardware.cpu.core;
-  if (!is_device(memory)) return {.on_core = seconds_on_core(core, task)};
+  if (!is_device(memory)) {
+    const int cores =
+        std::min({int{task.width}, machine[memory].workers, machine.hardware.cpu.cores});
+    if (cores > 1) return {0, seconds_on_core(core, task) / cores, ResourceId::nothing};
+    return {.on_core = seconds_on_core(core, task)};
+  }
   const Processor& gpu = gpu_of(machine, memory);
   if (machine.emulated) {
     return {.on_core = seconds_on_core(core, task), .at_least = seconds_on_gpu(gpu, task)};
@@ -103,7 +110,7 @@ double weight_of(const Problem& problem, const Step& step) {
   constexpr double exposed_share = 0.3;
   const double seconds = cost_of(problem, step).alone();
   if (step.kind != StepKind::launch) return exposed_share * seconds;
-  return seconds / problem.machine[step.to].workers;
+  return seconds * width_of(problem, step) / problem.machine[step.to].workers;
 }
 
 }  // namespace outcore

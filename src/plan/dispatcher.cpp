@@ -5,9 +5,8 @@
 
 namespace outcore {
 
-Dispatcher::Dispatcher(const TaskGraph& graph, std::size_t lanes,
-                       std::optional<std::uint64_t> shuffle_seed)
-    : graph_(graph), shuffle_seed_(shuffle_seed), ready_(lanes) {}
+Dispatcher::Dispatcher(const Problem& problem, std::optional<std::uint64_t> shuffle_seed)
+    : problem_(problem), shuffle_seed_(shuffle_seed), ready_(lane_count(problem.machine)) {}
 
 auto Dispatcher::later() const {
   return [seed = shuffle_seed_](std::uint32_t a, std::uint32_t b) {
@@ -36,7 +35,7 @@ void Dispatcher::start(const Window& window) {
       followers_[--first_follower_[wait]] = step;
     }
     waiting_[step] = static_cast<std::uint32_t>(window.waits_of(step).size());
-    ++per_lane[index(lane_of(graph_, window.steps[step]))];
+    ++per_lane[index(lane_of(problem_.graph, window.steps[step]))];
   }
   for (std::size_t lane = 0; lane < ready_.size(); ++lane) ready_[lane].reserve(per_lane[lane]);
   for (std::uint32_t step = 0; step < steps; ++step) {
@@ -50,19 +49,26 @@ std::uint32_t Dispatcher::take(LaneId lane) {
   const std::uint32_t step = heap.back();
   heap.pop_back();
   states_[step] = StepState::started;
+  if (takes_all_workers(step)) workers_taken_ = true;
   return step;
 }
 
 void Dispatcher::finish(std::uint32_t step) {
   --unfinished_;
+  if (takes_all_workers(step)) workers_taken_ = false;
   states_[step] = StepState::finished;
   for (std::uint32_t i = first_follower_[step]; i < first_follower_[step + 1]; ++i) {
     if (--waiting_[followers_[i]] == 0) make_ready(followers_[i]);
   }
 }
 
+bool Dispatcher::takes_all_workers(std::uint32_t step) const {
+  const int width = width_of(problem_, window_->steps[step]);
+  return width > 1 && width == problem_.machine[MemoryId::host].workers;
+}
+
 void Dispatcher::make_ready(std::uint32_t step) {
-  auto& heap = ready_[index(lane_of(graph_, window_->steps[step]))];
+  auto& heap = ready_[index(lane_of(problem_.graph, window_->steps[step]))];
   heap.push_back(step);
   std::push_heap(heap.begin(), heap.end(), later());
 }

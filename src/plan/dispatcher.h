@@ -13,11 +13,13 @@ namespace outcore {
 class Dispatcher {
  public:
   /// With a `shuffle_seed`, ready steps come in random order rather than the plan's.
-  Dispatcher(const TaskGraph& graph, std::size_t lanes, std::optional<std::uint64_t> shuffle_seed);
+  Dispatcher(const Problem& problem, std::optional<std::uint64_t> shuffle_seed);
 
   /// Makes all the allocations that `window` needs.
   void start(const Window& window);
-  bool has_ready(LaneId lane) const { return !ready_[index(lane)].empty(); }
+  bool has_ready(LaneId lane) const {
+    return !ready_[index(lane)].empty() && !(lane == LaneId::workers && workers_taken_);
+  }
   std::uint32_t take(LaneId lane);
   void finish(std::uint32_t step);
   const std::vector<StepState>& states() const { return states_; }
@@ -26,8 +28,9 @@ class Dispatcher {
  private:
   void make_ready(std::uint32_t step);
   auto later() const;
+  bool takes_all_workers(std::uint32_t step) const;
 
-  const TaskGraph& graph_;
+  const Problem& problem_;
   std::optional<std::uint64_t> shuffle_seed_;
   const Window* window_ = nullptr;
   std::vector<std::vector<std::uint32_t>> ready_;  ///< A heap for each lane.
@@ -36,6 +39,8 @@ class Dispatcher {
   std::vector<std::uint32_t> first_follower_;
   std::vector<std::uint32_t> followers_;
   std::size_t unfinished_ = 0;
+  /// A second such step would only halve the speed of both, and hold its blocks twice as long.
+  bool workers_taken_ = false;
 };
 
 }  // namespace outcore

@@ -2,8 +2,10 @@
 /// them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
+#include "plan/residency.h"
 #include "plan/steps.h"
 
 namespace outcore {
@@ -53,6 +55,12 @@ inline int threads_of(const Machine& machine, LaneId lane) {
   if (role_of(lane) == DeviceLane::peer) return machine.devices() > 1 ? 1 : 0;
   return role_of(lane) == DeviceLane::compute ? machine[Machine::device(device_of(lane))].workers
                                               : 1;
+}
+
+/// How many of its lane's threads a step keeps busy.
+inline int width_of(const Problem& problem, const Step& step) {
+  if (step.kind != StepKind::launch || step.to != MemoryId::host) return 1;
+  return std::min<int>(problem.graph[step.task].width, problem.machine[MemoryId::host].workers);
 }
 
 /// Whether the lane's idle time counts as a stall: the devices' if there are any, else the

@@ -14,7 +14,7 @@ constexpr double seconds_to_derive_a_step = 0.5e-6;
 
 Simulator::Simulator(const Problem& problem)
     : problem_(problem),
-      dispatcher_(problem.graph, lane_count(problem.machine), std::nullopt),
+      dispatcher_(problem, std::nullopt),
       idle_(lane_count(problem.machine)),
       lane_seconds_(idle_.size()),
       resources_(resource_count(problem.machine)),
@@ -156,7 +156,8 @@ bool Simulator::enter_next_stage(std::uint32_t id) {
 void Simulator::finish(std::uint32_t id) {
   const Thread& thread = threads_[id];
   timings_[thread.step].end = now_;
-  lane_seconds_[index(thread.lane)] += now_ - timings_[thread.step].begin;
+  lane_seconds_[index(thread.lane)] +=
+      (now_ - timings_[thread.step].begin) * width_of(problem_, window_->steps[thread.step]);
   idle_[index(thread.lane)].push_back(id);
   dispatcher_.finish(thread.step);
 }

@@ -30,7 +30,7 @@ Executor::Executor(const Problem& problem, Backends backends, Stress stress, Pol
       backends_(std::move(backends)),
       stress_(stress),
       poll_(std::move(poll)),
-      dispatcher_(problem.graph, lane_count(problem.machine), stress.shuffle_seed),
+      dispatcher_(problem, stress.shuffle_seed),
       lane_changed_(lane_count(problem.machine)) {
   try {
     start_threads();

@@ -3,6 +3,7 @@ import os
 import numpy as np
 import pytest
 from matrices import MIB, TYPES, backward_error, distances, lengths, positive_definite, random
+from random_circuit import RandomCircuit, check_dynamic, check_unitary
 from random_stencil import RandomStencil
 
 HAS_GPU = os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")
@@ -100,6 +101,29 @@ def test_takes_a_stencils_steps(outcore, seed):
 @needs_gpu
 def test_a_stencil_that_blows_up_stops(outcore):
     check_blow_up(outcore)
+
+
+def check_circuit(outcore, seed):
+    qubits = 3 + seed * 5 % 15
+    circuit = RandomCircuit(seed, qubits, gates=150)
+    for tile in qubits, max(7, qubits - 1 - seed % 4):
+        outcome = check_unitary(outcore, circuit, *ON_GPU, "--tile", tile, single=seed % 2 == 0)
+        assert outcome.json["traffic"]["from_device_bytes"] > 0
+    circuit = RandomCircuit(seed, min(qubits, 13), gates=50, forks=3)
+    circuit.add_measurement(0)
+    check_dynamic(outcore, circuit, *ON_GPU)
+
+
+@pytest.mark.usefixtures("stand_in")
+@pytest.mark.parametrize("seed", range(int(os.environ.get("OUTCORE_SEEDS", 6))))
+def test_the_gate_kernels_threads_simulate_circuits_on_the_host(outcore, seed):
+    check_circuit(outcore, seed)
+
+
+@needs_gpu
+@pytest.mark.parametrize("seed", range(12))
+def test_simulates_circuits(outcore, seed):
+    check_circuit(outcore, seed)
 
 
 @needs_gpu

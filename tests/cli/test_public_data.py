@@ -1,5 +1,5 @@
-"""Real files against reference values. OUTCORE_DATA names a folder with `matrices/` and
-`formats/`, each with its `expected.json`."""
+"""Real files against reference values. OUTCORE_DATA names a folder with `matrices/`, `formats/`
+and `circuits/`, each with its `expected.json`."""
 
 import gzip
 import json
@@ -8,15 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from random_circuit import check_counts
 
 DATA = os.environ.get("OUTCORE_DATA")
 
 
-def references(folder):
+def references(folder, having=None):
     if not DATA:
         return [pytest.param(None, None, marks=pytest.mark.skip(reason="OUTCORE_DATA is not set"))]
     root = Path(DATA).resolve() / folder
     files = json.loads((root / "expected.json").read_text())["files"]
+    files = {name: expected for name, expected in files.items() if having in (None, *expected)}
     return [pytest.param(root / name, expected, id=name) for name, expected in files.items()]
 
 
@@ -39,3 +41,41 @@ def test_matrix_market_variants(outcore, path, expected):
     dense = np.array(expected["dense_rows"]) + 1j * np.array(expected.get("dense_rows_imag", 0))
     for name in (path, outcore.write("a.mtx.gz", gzip.compress(path.read_bytes()))):
         np.testing.assert_array_equal(outcore.read_back(name, expected["shape"][1]), dense)
+
+
+def in_three_ways(outcore, *words):
+    """In memory, at the least budget in small tiles, and on emulated devices."""
+    whole = outcore.ok(*words, "--device", "cpu")
+    qubits = whole.result["simulated_qubits"]
+    tiled = *words, "--tile", max(7, qubits - 4)
+    spilled = outcore.ok(*tiled, "--memory", outcore.least(*tiled))
+    assert qubits < 17 or spilled.json["memory"]["scratch_bytes"] > 0
+    return whole.result, spilled.result, outcore.ok(*tiled, "--device", "emulated:2").result
+
+
+@pytest.mark.parametrize(("path", "expected"), references("circuits", having="top"))
+def test_circuits_states(outcore, path, expected):
+    tolerance = 1e-5 if "SINGLE" in expected.get("note", "") else 1e-9
+    values = {f"{p}{n}": value for p in "ZX" for n, value in enumerate(expected[p.lower()])}
+    top = {each["bits"]: each["probability"] for each in expected["top"]}
+    words = "circuit", path, "--top", 8, "--amplitudes", outcore.write("a.txt", "\n".join(top))
+    for result in in_three_ways(outcore, *words, *(f"--expect={pauli}" for pauli in values)):
+        assert result["qubits"] == expected["qubits"]
+        assert result["expect"] == pytest.approx(values, abs=tolerance)
+        found = {bits: re**2 + im**2 for bits, (re, im) in result["amplitudes"].items()}
+        close = {"rel": 100 * tolerance, "abs": 1e-18}
+        assert found == pytest.approx(top, **close)
+        assert found == pytest.approx(top, abs=tolerance)
+        assert list(result["top"].values()) == pytest.approx(list(top.values()), **close)
+        assert expected["tie_at_cut"] or result["top"].keys() == top.keys()
+
+
+@pytest.mark.parametrize(("path", "expected"), references("circuits", having="exact"))
+def test_circuits_counts(outcore, path, expected):
+    for result in in_three_ways(outcore, "circuit", path, "--shots", 20000, "--seed", 1):
+        check_counts(result["counts"], expected["exact"], 20000)
+
+
+@pytest.mark.parametrize(("path", "expected"), references("circuits", having="error"))
+def test_circuits_that_are_refused(outcore, path, expected):
+    outcore.fails(2, "circuit", path, saying=expected["error"].split(",")[0] + ":")

@@ -112,7 +112,7 @@ bool equals_serial(const Problem& problem, Dice& dice,
   }
 
   const std::size_t lanes = lane_count(problem.machine);
-  Dispatcher dispatcher(problem.graph, lanes, dice.between(0, 1U << 30U));
+  Dispatcher dispatcher(problem, dice.between(0, 1U << 30U));
   StepPlanner planner(problem);
   while (const Window* planned = planner.next_window()) {
     Window window = *planned;

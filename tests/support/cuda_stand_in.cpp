@@ -18,6 +18,7 @@
 #include "workloads/dense/cuda/launch_interchanges.h"
 #include "workloads/dense/lapack.h"
 #include "workloads/paths/cuda/min_plus_threads.h"
+#include "workloads/quantum/cuda/sweep_threads.h"
 
 namespace {
 
@@ -87,6 +88,24 @@ template void launch_close_leaf(cudaStream_t, View<float>, Index, Index*);
 template void launch_close_leaf(cudaStream_t, View<double>, Index, Index*);
 
 }  // namespace outcore::paths
+
+namespace outcore::quantum {
+
+template <class T>
+void launch_sweep(cudaStream_t /*stream*/, const DeviceSweep<T>& sweep) {
+  using Thread = SweepThread<T>;
+  typename Thread::Shared shared{};
+  for (Index chunk = 0; chunk < sweep.chunks.count(); ++chunk) {
+    std::vector<Thread> block;
+    for (unsigned n = 0; n < Thread::threads; ++n) block.emplace_back(sweep, shared, chunk, n);
+    block[0].run([&](const auto& work) { std::for_each(block.begin(), block.end(), work); });
+  }
+}
+
+template void launch_sweep(cudaStream_t, const DeviceSweep<float>&);
+template void launch_sweep(cudaStream_t, const DeviceSweep<double>&);
+
+}  // namespace outcore::quantum
 
 #define SUCCEEDS(Status, call) \
   Status call { return {}; }

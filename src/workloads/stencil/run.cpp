@@ -107,7 +107,7 @@ double count_cell_updates(Runtime& runtime, const std::filesystem::path& path,
                           const StencilOptions& options) {
   const stencil::Course course = stencil::course_of(options);
   const stencil::Program program =
-      check_program(runtime, stencil::read_source(runtime, path), options);
+      stencil::check_program(runtime, stencil::read_source(runtime, path), options);
   return static_cast<double>(program.grid().cells()) * static_cast<double>(course.steps);
 }
 

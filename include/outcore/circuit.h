@@ -1,0 +1,83 @@
+/// Exact simulation of a quantum circuit, from an OpenQASM file. In all strings of bits and of
+/// Pauli letters, qubit 0 is rightmost.
+#pragma once
+
+#include <complex>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "outcore/workload.h"
+
+namespace outcore {
+
+namespace quantum {
+class Tally;
+}
+
+struct CircuitOptions {
+  /// By default 1024 if the circuit measures or resets before its end, else none.
+  std::optional<Index> shots = {};
+  /// By default a random one.
+  std::optional<std::uint64_t> seed = {};
+  /// By default 10, unless the circuit measures or resets before its end.
+  std::optional<Index> top = {};
+  /// Pauli strings, such as `ZIX` or `Z2,X0`.
+  std::vector<std::string> expect = {};
+  /// A text file with a coefficient and a Pauli string on each line.
+  std::optional<std::filesystem::path> observable = {};
+  /// A text file with a string of bits on each line.
+  std::optional<std::filesystem::path> amplitudes = {};
+  /// A `.npy` file to write.
+  std::optional<std::filesystem::path> state = {};
+  /// Names of `input` variables, each with a constant expression.
+  std::vector<std::pair<std::string, std::string>> settings = {};
+  RunOptions run = {};
+};
+
+/// How often each outcome came up, in the order of the keys. They are held packed.
+class Counts {
+ public:
+  std::size_t size() const { return rows_.size() / (words_ + 1); }
+  /// As Qiskit's: the registers with spaces between them, the last declared leftmost.
+  std::string key(std::size_t n) const;
+  Index count(std::size_t n) const { return static_cast<Index>(rows_[n * (words_ + 1) + words_]); }
+
+ private:
+  friend class quantum::Tally;
+
+  std::vector<std::uint32_t> registers_;
+  std::size_t words_ = 0;
+  std::vector<std::uint64_t> rows_;  ///< Each is the bits, highest word first, and the count.
+};
+
+/// A dry run leaves all after `shots` empty.
+struct CircuitResult {
+  RunReport run;
+  Index qubits = 0;
+  Index simulated_qubits = 0;  ///< Without those that no gate touches.
+  Index local_qubits = 0;
+  Index gates = 0;
+  Index passes = 0;
+  Index shots = 0;
+  std::uint64_t seed = 0;
+  Counts counts;
+  /// The likeliest strings first. Those that only rounding keeps from 0 are left out.
+  std::vector<std::pair<std::string, double>> top;
+  std::vector<std::pair<std::string, double>> expect;
+  std::optional<double> observable;
+  /// In the order of the file, without repeats.
+  std::vector<std::pair<std::string, std::complex<double>>> amplitudes;
+};
+
+/// All but `counts` describe the state before the final measurements.
+CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
+                          const CircuitOptions& options);
+
+/// Checks the circuit, and returns its amplitudes times its gates.
+double count_amplitude_updates(Runtime& runtime, const std::filesystem::path& path,
+                               const CircuitOptions& options);
+
+}  // namespace outcore

@@ -1,0 +1,65 @@
+/// A circuit as it comes from its file: definitions expanded, loops unrolled, angles evaluated.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "workloads/common/source.h"
+#include "workloads/quantum/condition.h"
+
+namespace outcore::quantum {
+
+using Complex = std::complex<double>;
+
+/// The most qubits that an instruction's matrix acts on, its controls aside.
+inline constexpr int most_instruction_targets = 3;
+
+/// A qubit, numbered through the registers in the order of their declaration.
+struct Operand {
+  std::uint32_t qubit : 31;
+  std::uint32_t negated : 1;  ///< A control that lets the gate act where it is 0.
+};
+
+struct Instruction {
+  enum class Kind : std::uint8_t {
+    /// `argument` is where its matrix starts: row by row, and the first target is the lowest bit of
+    /// an index. With no target it is a phase.
+    gate,
+    swap,         ///< Of two qubits, with no control.
+    measure,      ///< `argument` is the classical bit.
+    reset,        ///< To 0.
+    jump_unless,  ///< Goes forward to instruction `argument`, unless condition `first` holds.
+    jump,         ///< Goes forward to instruction `argument`.
+  };
+
+  Kind kind = Kind::gate;
+  std::uint8_t targets = 0;
+  std::uint16_t controls = 0;
+  std::uint32_t first = 0;  ///< Where its operands start: the targets, then the controls.
+  std::uint32_t argument = 0;
+  workload::Place place = {};  ///< Of its statement in the main file.
+};
+
+struct Circuit {
+  std::uint32_t qubits = 0;
+  /// The sizes of the classical registers, in the order of declaration, which numbers their bits.
+  std::vector<std::uint32_t> registers;
+  std::vector<Instruction> instructions;
+  std::vector<Operand> operands;
+  std::vector<Complex> matrices;
+  std::vector<Condition> conditions;
+
+  std::span<const Operand> operands_of(const Instruction& instruction) const {
+    const std::size_t count = std::size_t{instruction.targets} + instruction.controls;
+    return count == 0 ? std::span<const Operand>{}
+                      : std::span(operands).subspan(instruction.first, count);
+  }
+  std::span<const Complex> matrix_of(const Instruction& gate) const {
+    return std::span(matrices).subspan(gate.argument, std::size_t{1} << (2U * gate.targets));
+  }
+};
+
+}  // namespace outcore::quantum

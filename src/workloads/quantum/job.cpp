@@ -1,0 +1,174 @@
+#include "workloads/quantum/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "outcore/error.h"
+#include "outcore/graph.h"
+#include "workloads/quantum/kernels/sweep.h"
+#include "workloads/quantum/qasm/reader.h"
+
+namespace outcore::quantum {
+namespace {
+
+using workload::Source;
+
+constexpr std::uint64_t mib = 1 << 20;
+constexpr std::uint64_t most_list_bytes = 256 * mib;
+constexpr Index usual_shots = 1024;
+constexpr Index usual_top = 10;
+
+void check_range(std::string_view option, std::optional<Index> value, Index least, int most_bits) {
+  if (!value || (*value >= least && *value <= Index{1} << most_bits)) return;
+  throw Error(ErrorKind::bad_input, fmt::format("{} {} is out of range: use {} to 2^{}", option,
+                                                *value, least, most_bits));
+}
+
+/// What may be read with no more thought. Where that is more than the budget holds, the run is
+/// refused afterwards, with the least budget for all of it.
+std::uint64_t room_for_reading(Runtime& runtime) {
+  const Needs idle = Graph::measure(runtime, [](Graph&) {});
+  return idle.fits ? std::max(2 * mib, (runtime.budget() - idle.least_memory) / 2) : 64 * mib;
+}
+
+/// The first option that describes one state, if any.
+std::string_view option_on_the_state(const CircuitOptions& options) {
+  if (options.top.value_or(0) > 0) return "--top";
+  if (!options.expect.empty()) return "--expect";
+  if (options.observable) return "--observable";
+  return options.amplitudes ? "--amplitudes" : options.state ? "--state" : "";
+}
+
+/// `format_size` ends long before this does.
+std::string size_of_state(int qubits, Precision precision) {
+  const int power = qubits + (precision == Precision::float32 ? 3 : 4);
+  if (power >= 90) return fmt::format("2^{} bytes", power);
+  return fmt::format("{} {}iB", 1 << (power % 10), "KMGTPEZY"[power / 10 - 1]);
+}
+
+}  // namespace
+
+Job::Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptions& options)
+    : runtime_(runtime), options_(options), room_(room_for_reading(runtime)) {
+  check_range("--shots", options.shots, 0, 40);
+  check_range("--top", options.top, 0, 30);
+  check_range("--tile", options.run.tile, 1, 30);
+  read_circuit(path);
+  if (survey_->wires > most_qubits) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: the state of {} qubits would need {}; the limit is {} qubits",
+                            path.string(), survey_->wires,
+                            size_of_state(survey_->wires,
+                                          options.run.precision.value_or(Precision::float64)),
+                            most_qubits));
+  }
+  questions_.shots = options.shots.value_or(survey_->forks > 0 ? usual_shots : 0);
+  // 53 bits pass through JSON whole.
+  std::random_device device;
+  questions_.seed =
+      options.seed.value_or(std::uniform_int_distribution<Mask>(0, below(53))(device));
+  if (questions_.shots > 0 && survey_->measurements == 0) {
+    runtime.warn(path.string() + " measures nothing, so the shots measure every qubit at its end");
+    measure_all(circuit_);
+    survey_.emplace(circuit_, options.state.has_value());
+  }
+  questions_.measured = below(
+      static_cast<int>(std::min<Index>(survey_->wires, survey_->measurements + survey_->forks)));
+  if (survey_->forks == 0) ask_of_the_state();
+}
+
+void Job::afford(std::uint64_t bytes) const {
+  bytes += bytes_;
+  if (bytes <= room_) return;
+  const Needs needs = Graph::measure(runtime_, [&](Graph& graph) { graph.reserve(bytes); });
+  if (!needs.fits) Graph::refuse(runtime_, needs, " to read this far, and more to go on");
+}
+
+Source Job::read(const std::filesystem::path& path, std::uint64_t most_bytes) {
+  std::error_code missing;
+  const std::uint64_t size = std::filesystem::file_size(path, missing);
+  afford(size <= most_bytes ? size : 0);
+  Source source = Source::read(runtime_, path, most_bytes);
+  bytes_ += source.text.size();
+  return source;
+}
+
+Source Job::read_list(const std::filesystem::path& path, std::uint64_t bytes_per_line) {
+  Source source = read(path, most_list_bytes);
+  const auto count = [&](char end) {
+    return std::count(source.text.begin(), source.text.end(), end);
+  };
+  bytes_ += bytes_per_line * (1 + std::max(count('\n'), count('\r')));
+  afford(0);
+  return source;
+}
+
+void Job::read_circuit(const std::filesystem::path& path) {
+  const Source source = read(path, most_qasm_bytes);
+  std::uint64_t held = 0;
+  circuit_ = read_qasm(runtime_, source, options_.settings,
+                       [&](std::uint64_t bytes) { afford(held = bytes); });
+  bytes_ += held + 64 * std::uint64_t{circuit_.qubits} + 32 * classical_bits(circuit_);
+  if (circuit_.qubits == 0) source.refuse({}, "the circuit declares no qubits");
+  survey_.emplace(circuit_, options_.state.has_value());
+  const std::string_view option = option_on_the_state(options_);
+  const std::optional<Instruction>& fork = survey_->first_fork;
+  if (!fork || (option.empty() && options_.shots != 0)) return;
+  source.refuse(fork->place,
+                fmt::format("after this {} in mid-circuit there is no single state{}; use --shots",
+                            fork->kind == Instruction::Kind::reset ? "reset" : "measurement",
+                            option.empty() ? "" : fmt::format(" for {}", option)));
+}
+
+void Job::ask_of_the_state() {
+  const std::uint64_t bytes_per_string = 160 + 2 * circuit_.qubits;
+  questions_.top = std::min(options_.top.value_or(usual_top), Index{1} << survey_->wires);
+  bytes_ += bytes_per_string * questions_.top;
+  for (const std::string& text : options_.expect) {
+    if (std::find(expected_.begin(), expected_.end(), text) != expected_.end()) continue;
+    terms_.push_back(read_pauli({"--expect", expected_.emplace_back(text)}, *survey_));
+  }
+  if (options_.observable) {
+    const auto terms = read_observable(read_list(*options_.observable, 160), *survey_);
+    terms_.insert(terms_.end(), terms.begin(), terms.end());
+  }
+  for (const Term& term : terms_) paulis_.push_back(term.pauli);
+  questions_.paulis = paulis_;
+  if (options_.amplitudes) {
+    strings_ = read_bit_strings(read_list(*options_.amplitudes, 2 * bytes_per_string), *survey_);
+  }
+  for (const BitString& string : strings_) indices_.push_back(string.index.value_or(0));
+  questions_.amplitudes = indices_;
+  if (options_.state) {
+    questions_.file = &file_.emplace(
+        runtime_, *options_.state,
+        ArrayOutput::Contents{.name = "state",
+                              .shape = {Index{1} << circuit_.qubits},
+                              .precision = options_.run.precision.value_or(Precision::float64),
+                              .is_complex = true});
+  }
+}
+
+void Job::report(const Answers& answers, CircuitResult& result) const {
+  result.top.reserve(answers.top.size());
+  for (const auto [probability, index] : answers.top) {
+    result.top.emplace_back(survey_->bits_of(index), probability / answers.norm);
+  }
+  for (std::size_t n = 0; n < terms_.size(); ++n) {
+    // Adding 0 turns -0 into 0.
+    const double value = terms_[n].coefficient * answers.expectations[n] / answers.norm + 0.0;
+    if (n < expected_.size()) {
+      result.expect.emplace_back(expected_[n], value);
+    } else {
+      result.observable = result.observable.value_or(0) + value;
+    }
+  }
+  result.amplitudes.reserve(strings_.size());
+  for (std::size_t n = 0; n < strings_.size(); ++n) {
+    result.amplitudes.emplace_back(strings_[n].bits, strings_[n].index ? answers.amplitudes[n] : 0);
+  }
+}
+
+}  // namespace outcore::quantum

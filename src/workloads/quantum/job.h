@@ -1,0 +1,48 @@
+/// A circuit and what is asked of it, read within the budget and checked.
+#pragma once
+
+#include "outcore/circuit.h"
+#include "workloads/quantum/lists.h"
+
+namespace outcore::quantum {
+
+class Job {
+ public:
+  Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptions& options);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  const Circuit& circuit() const { return circuit_; }
+  const Survey& survey() const { return *survey_; }
+  const Questions& questions() const { return questions_; }
+  /// The most memory that it and its answers take.
+  std::uint64_t bytes() const { return bytes_; }
+
+  /// Fills in all that describes the state.
+  void report(const Answers& answers, CircuitResult& result) const;
+
+ private:
+  /// Throws unless the budget holds so much more.
+  void afford(std::uint64_t bytes) const;
+  workload::Source read(const std::filesystem::path& path, std::uint64_t most_bytes);
+  /// Also counts what its lines become.
+  workload::Source read_list(const std::filesystem::path& path, std::uint64_t bytes_per_line);
+  void read_circuit(const std::filesystem::path& path);
+  void ask_of_the_state();
+
+  Runtime& runtime_;
+  const CircuitOptions& options_;
+  std::uint64_t room_;
+  std::uint64_t bytes_ = 0;
+  Circuit circuit_;
+  std::optional<Survey> survey_;
+  std::vector<std::string> expected_;
+  std::vector<Term> terms_;  ///< Those of `expected_`, then the observable's.
+  std::vector<BitString> strings_;
+  std::vector<Pauli> paulis_;
+  std::vector<Mask> indices_;
+  std::optional<ArrayOutput> file_;
+  Questions questions_;
+};
+
+}  // namespace outcore::quantum

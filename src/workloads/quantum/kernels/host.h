@@ -1,0 +1,40 @@
+/// The CPU's kernels. Amplitudes are complex numbers of the given precision.
+#pragma once
+
+#include <cstddef>
+
+#include "outcore/file.h"
+#include "workloads/quantum/kernels/sweep.h"
+
+namespace outcore::quantum {
+
+struct ChunkWork {
+  const Sweep& sweep;
+  GroupPlace place;
+  Views<std::byte> blocks;
+  std::byte* buffer;  ///< For one chunk, aligned for any vector.
+};
+
+/// The chunk with this number, of `sweep.chunks.count()`.
+void sweep_chunk(Precision precision, const ChunkWork& work, Index number);
+
+struct Weight {
+  double sum;
+  double max;  ///< Within a rounding.
+};
+
+/// Of the squared magnitudes of at least 2^`lane_qubits` amplitudes.
+Weight weigh(Precision precision, const std::byte* amplitudes, int qubits);
+
+/// The sum over all n of ±a[n] b[n ^ flips], negative where `n & signs` has an odd count of ones.
+/// Here n counts the real and imaginary parts of 2^`qubits` amplitudes.
+double signed_overlap(Precision precision, const std::byte* a, const std::byte* b, int qubits,
+                      Mask flips, Mask signs);
+
+inline std::complex<double> amplitude_at(Precision precision, const std::byte* amplitudes, Mask n) {
+  return precision == Precision::float32
+             ? std::complex<double>(reinterpret_cast<const std::complex<float>*>(amplitudes)[n])
+             : reinterpret_cast<const std::complex<double>*>(amplitudes)[n];
+}
+
+}  // namespace outcore::quantum

@@ -1,0 +1,333 @@
+/// In the cache, a chunk is a vector of real parts, one of imaginary parts, and so on. A gate on a
+/// qubit within a vector takes shuffled copies of it, with a coefficient for each lane. Highway
+/// compiles the first part once for each instruction set.
+
+#include <algorithm>
+
+#include "workloads/quantum/kernels/host.h"
+
+// Vectors of unknown size cannot be kept in arrays.
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "workloads/quantum/kernels/host_sweep.cpp"
+#include <hwy/foreach_target.h>  // Must precede the others.
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace outcore::quantum::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+class Chunk {
+  using Tag = hn::CappedTag<T, bit(lane_qubits)>;
+  using Vector = hn::Vec<Tag>;
+  static constexpr Tag tag{};
+  static constexpr Mask lanes = hn::MaxLanes(tag);
+  static constexpr Mask in_vector = lanes - 1;
+  static constexpr Mask unit = bit(lane_qubits);
+
+  struct Vectors {
+    Vector re;
+    Vector im;
+  };
+
+ public:
+  Chunk(const ChunkWork& work, Index number)
+      : work_(work),
+        chunks_(work.sweep.chunks),
+        data_(reinterpret_cast<T*>(work.buffer)),
+        qubits_(size_of(chunks_.inner)),
+        first_(deposit(number, chunks_.outer)),
+        word_(work.place.word_of(first_)) {}
+
+  void run() const {
+    const auto applies = [&](const Step& step) { return holds_outside(step.controls, step.ones); };
+    gather();
+    for (const Step& step : work_.sweep.steps) {
+      if (!applies(step)) continue;
+      step.targets == 0 ? apply_phases(step) : apply_matrices(step);
+    }
+    scatter();
+  }
+
+ private:
+  bool holds_outside(Mask mask, Mask ones) const {
+    return ((word_ ^ ones) & mask & ~in_chunk) == 0;
+  }
+
+  static HWY_INLINE Vectors load(const T* at) {
+    return {hn::Load(tag, at), hn::Load(tag, at + lanes)};
+  }
+  static HWY_INLINE void store(Vectors value, T* at) {
+    hn::Store(value.re, tag, at);
+    hn::Store(value.im, tag, at + lanes);
+  }
+  static HWY_INLINE Vectors times(Vectors a, Vectors b) {
+    return {hn::NegMulAdd(a.im, b.im, hn::Mul(a.re, b.re)),
+            hn::MulAdd(a.im, b.re, hn::Mul(a.re, b.im))};
+  }
+  static HWY_INLINE Vectors times_plus(Vectors a, Vectors b, Vectors sum) {
+    return {hn::NegMulAdd(a.im, b.im, hn::MulAdd(a.re, b.re, sum.re)),
+            hn::MulAdd(a.im, b.re, hn::MulAdd(a.re, b.im, sum.im))};
+  }
+  static HWY_INLINE Vectors spread(Pair<double> x) {
+    return {hn::Set(tag, static_cast<T>(x.re)), hn::Set(tag, static_cast<T>(x.im))};
+  }
+
+  /// Calls `visit(index in the chunk, its place in a block)` for each unit.
+  template <class Visit>
+  HWY_INLINE void for_each_unit(const Visit& visit) const {
+    const auto shift = static_cast<unsigned>(work_.place.block_qubits);
+    const auto address = [shift, first = first_, blocks = work_.blocks](Mask offset) {
+      const Mask index = first | offset;
+      return reinterpret_cast<T*>(blocks[index >> shift].data) + 2 * (index & below(shift));
+    };
+    const Mask units = chunks_.inner & ~(unit - 1);
+    // Runs are too short for the processor's own prefetching.
+    Mask ahead = deposit(128 / sizeof(T), units);
+    Mask offset = 0;
+    for (Mask index = 0, end = bit(qubits_); index < end; index += unit) {
+      const T* coming = address(ahead);
+      for (Mask n = 0; n < 2 * unit; n += 64 / sizeof(T)) __builtin_prefetch(coming + n, 0, 2);
+      visit(index, address(offset));
+      offset = next_subset(offset, units);
+      ahead = next_subset(ahead, units);
+    }
+  }
+
+  void gather() const {
+    for_each_unit([data = data_](Mask index, const T* from) {
+      for (Mask n = 0; n < unit; n += lanes) {
+        Vectors x;
+        hn::LoadInterleaved2(tag, from + 2 * n, x.re, x.im);
+        store(x, data + 2 * (index + n));
+      }
+    });
+  }
+
+  void scatter() const {
+    constexpr int half = (most_chunk_qubits - lane_qubits) / 2;
+    std::uint32_t sources[2][bit(half)] = {};
+    for (int n = 0; n < qubits_ - lane_qubits; ++n) {
+      std::uint32_t* table = sources[n / half];
+      const Mask size = bit(n % half);
+      for (Mask k = 0; k < size; ++k)
+        table[size + k] = table[k] | bit(chunks_.source[lane_qubits + n]);
+    }
+    for_each_unit([&sources, data = data_](Mask index, T* to) {
+      const Mask source =
+          sources[0][index / unit % bit(half)] | sources[1][index / unit / bit(half)];
+      for (Mask n = 0; n < unit; n += lanes) {
+        const Vectors x = load(data + 2 * (source + n));
+        hn::StoreInterleaved2(x.re, x.im, tag, to + 2 * n);
+      }
+    });
+  }
+
+  void apply_matrices(const Step& step) const {
+    const int within = size_of(step.targets & in_vector);
+    switch (10 * (size_of(step.targets) - within) + within) {
+      case 10:
+        return apply<1, 0>(step);
+      case 20:
+        return apply<2, 0>(step);
+      case 30:
+        return apply<3, 0>(step);
+      case 1:
+        return apply<0, 1>(step);
+      case 11:
+        return apply<1, 1>(step);
+      case 21:
+        return apply<2, 1>(step);
+      case 2:
+        return apply<0, 2>(step);
+      case 12:
+        return apply<1, 2>(step);
+      default:
+        return apply<0, 3>(step);
+    }
+  }
+
+  /// Row by row, for the vectors at `word`. A column's low bits say which lanes it exchanges.
+  HWY_NOINLINE void find_coefficients(const Step& step, Mask word, T* to) const {
+    const Mask side = bit(size_of(step.targets));
+    const Mask copies = bit(size_of(step.targets & in_vector));
+    const auto matrix_at = [&](Mask at) {
+      return &work_.sweep.matrices[step.first + extract(at, step.selectors) * side * side];
+    };
+    if (((step.targets | step.selectors | step.controls) & in_vector) == 0) {
+      const Pair<double>* matrix = matrix_at(word);
+      for (Mask n = 0; n < side * side; ++n) store(spread(matrix[n]), to + 2 * lanes * n);
+      return;
+    }
+    for (Mask lane = 0; lane < lanes; ++lane) {
+      const Pair<double>* matrix = matrix_at(word | lane);
+      const Mask own = extract(lane, step.targets);
+      const bool acts = ((lane ^ step.ones) & step.controls & in_vector) == 0;
+      T* next = to + lane;
+      for (Mask row = 0; row < side; row += copies) {
+        for (Mask column = 0; column < side; ++column, next += 2 * lanes) {
+          const Pair<double> x = acts ? matrix[(row | own) * side + (column ^ own)]
+                                      : Pair<double>{row == column ? 1.0 : 0.0, 0};
+          next[0] = static_cast<T>(x.re);
+          next[lanes] = static_cast<T>(x.im);
+        }
+      }
+    }
+  }
+
+  /// With so many targets across vectors, and so many within them.
+  template <int Across, int Within>
+  HWY_NOINLINE void apply(const Step& step) const {
+    if constexpr (bit(Within) <= lanes) {
+      constexpr Mask rows = bit(Across);
+      constexpr Mask copies = bit(Within);
+      Mask offsets[rows];
+      for (Mask r = 0; r < rows; ++r) offsets[r] = 2 * deposit(r, step.targets & ~in_vector);
+      const hn::RebindToSigned<Tag> numbers;
+      decltype(hn::IndicesFromVec(tag, hn::Zero(numbers))) shuffles[copies];
+      for (Mask c = 0; c < copies; ++c) {
+        const auto flips = hn::Set(numbers, deposit(c, step.targets));
+        shuffles[c] = hn::IndicesFromVec(tag, hn::Xor(hn::Iota(numbers, 0), flips));
+      }
+      HWY_ALIGN T coefficients[2 * lanes * rows * rows * copies];
+      const Mask vectors = below(qubits_) & ~in_vector;
+      const Mask free = vectors & ~(step.targets | step.selectors | step.controls);
+      Mask selected = 0;
+      do {
+        find_coefficients(step, word_ | selected, coefficients);
+        T* const first = data_ + 2 * (selected | (step.ones & vectors));
+        Mask index = 0;
+        do {
+          multiply<rows, copies>(coefficients, shuffles, offsets, first + 2 * index);
+        } while ((index = next_subset(index, free)) != 0);
+      } while ((selected = next_subset(selected, step.selectors & vectors)) != 0);
+    }
+  }
+
+  template <Mask Rows, Mask Copies, class Shuffle>
+  static HWY_INLINE void multiply(const T* coefficients, const Shuffle* shuffles,
+                                  const Mask* offsets, T* at) {
+    constexpr Mask side = Rows * Copies;
+    Vectors in[side];
+#pragma GCC unroll 8
+    for (Mask n = 0; n < side; ++n) {
+      const Mask copy = n % Copies;
+      in[n] = copy == 0 ? load(at + offsets[n / Copies])
+                        : Vectors{hn::TableLookupLanes(in[n - copy].re, shuffles[copy]),
+                                  hn::TableLookupLanes(in[n - copy].im, shuffles[copy])};
+    }
+#pragma GCC unroll 8
+    for (Mask row = 0; row < Rows; ++row) {
+      const T* line = coefficients + 2 * lanes * side * row;
+      Vectors sum = times(load(line), in[0]);
+#pragma GCC unroll 8
+      for (Mask n = 1; n < side; ++n) sum = times_plus(load(line + 2 * lanes * n), in[n], sum);
+      store(sum, at + offsets[row]);
+    }
+  }
+
+  struct Factors {
+    double re[bit(low_half_of(most_chunk_qubits))];
+    double im[bit(low_half_of(most_chunk_qubits))];
+  };
+
+  /// The product of the step's phases for each value of `count` bits from `shift` up. The lowest
+  /// half also takes those that look at neither.
+  HWY_NOINLINE void find_factors(const Step& step, int shift, int count, Factors& factors) const {
+    const auto each = [&](const auto& visit) {
+      for (const Phase& phase : std::span(work_.sweep.phases).subspan(step.first, step.count)) {
+        const Mask mask = (phase.mask >> shift) & below(count);
+        if (mask << shift != (phase.mask & in_chunk) || (mask == 0 && shift != 0)) continue;
+        if (holds_outside(phase.mask, phase.ones))
+          visit(mask, (phase.ones >> shift) & mask, phase.factor);
+      }
+    };
+    const auto scale = [&](Mask to, Mask from, Pair<double> by) {
+      const Pair<double> x = Pair<double>{factors.re[from], factors.im[from]} * by;
+      factors.re[to] = x.re;
+      factors.im[to] = x.im;
+    };
+    std::array<Pair<double>, most_chunk_qubits> at_one;
+    at_one.fill({1, 0});
+    factors.re[0] = 1;
+    factors.im[0] = 0;
+    const auto is_simple = [](Mask mask, Mask ones) { return ones == mask && size_of(mask) <= 1; };
+    each([&](Mask mask, Mask ones, Pair<double> factor) {
+      if (!is_simple(mask, ones)) return;
+      mask == 0 ? scale(0, 0, factor)
+                : void(at_one[first_of(mask)] = at_one[first_of(mask)] * factor);
+    });
+    for (int n = 0; n < count; ++n) {
+      for (Mask k = 0; k < bit(n); ++k) scale(bit(n) + k, k, at_one[n]);
+    }
+    each([&](Mask mask, Mask ones, Pair<double> factor) {
+      if (is_simple(mask, ones)) return;
+      for_each_subset(below(count) & ~mask, [&](Mask k) { scale(k | ones, k | ones, factor); });
+    });
+  }
+
+  HWY_NOINLINE void apply_phases(const Step& step) const {
+    const int half = low_half_of(qubits_);
+    Factors factors;
+    find_factors(step, 0, half, factors);
+    HWY_ALIGN T low[2 * std::size(factors.re)];
+    for (Mask n = 0; n < bit(half); n += lanes) {
+      std::copy_n(factors.re + n, lanes, low + 2 * n);
+      std::copy_n(factors.im + n, lanes, low + 2 * n + lanes);
+    }
+    find_factors(step, half, qubits_ - half, factors);
+
+    const hn::RebindToSigned<Tag> numbers;
+    const auto acts = hn::RebindMask(
+        tag, hn::Eq(hn::And(hn::Iota(numbers, 0), hn::Set(numbers, step.controls & in_vector)),
+                    hn::Set(numbers, step.ones & in_vector)));
+    const Mask low_bits = below(half) & ~in_vector;
+    const Mask high_bits = below(qubits_) & ~below(half);
+    const Mask low_free = low_bits & ~step.controls;
+    const Mask low_ones = low_bits & step.ones;
+    Mask high = 0;
+    do {
+      const Mask row = high | (step.ones & high_bits);
+      const Vectors of_row = spread({factors.re[row >> half], factors.im[row >> half]});
+      T* const first = data_ + 2 * row;
+      Mask index = 0;
+      do {
+        const Mask n = 2 * (index | low_ones);
+        const Vectors x = load(first + n);
+        const Vectors y = times(times(load(low + n), of_row), x);
+        store({hn::IfThenElse(acts, y.re, x.re), hn::IfThenElse(acts, y.im, x.im)}, first + n);
+      } while ((index = next_subset(index, low_free)) != 0);
+    } while ((high = next_subset(high, high_bits & ~step.controls)) != 0);
+  }
+
+  const ChunkWork& work_;
+  const Chunks& chunks_;
+  T* data_;
+  int qubits_;
+  Mask first_;  ///< Within the group.
+  Mask word_;
+};
+
+void sweep_either(Precision precision, const ChunkWork& work, Index number) {
+  precision == Precision::float32 ? Chunk<float>(work, number).run()
+                                  : Chunk<double>(work, number).run();
+}
+
+}  // namespace outcore::quantum::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace outcore::quantum {
+
+HWY_EXPORT(sweep_either);
+
+void sweep_chunk(Precision precision, const ChunkWork& work, Index number) {
+  HWY_DYNAMIC_DISPATCH(sweep_either)(precision, work, number);
+}
+
+}  // namespace outcore::quantum
+#endif

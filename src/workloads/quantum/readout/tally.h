@@ -1,0 +1,25 @@
+#pragma once
+
+#include "outcore/circuit.h"
+
+namespace outcore::quantum {
+
+/// Adds up the shots' classical bits.
+class Tally {
+ public:
+  /// Of at most `shots`, which differ in at most `varying` of the registers' bits.
+  Tally(std::vector<std::uint32_t> registers, Index shots, Index varying);
+
+  /// The most memory that it takes.
+  std::uint64_t bytes() const;
+  void add(const std::vector<bool>& bits, Index count);
+  Counts finish();
+
+ private:
+  void merge();
+
+  Counts counts_;
+  std::size_t most_rows_;
+};
+
+}  // namespace outcore::quantum

@@ -1,0 +1,142 @@
+/// `run_circuit`: reads the job, chooses how many qubits a task holds, and follows the circuit.
+
+#include <fmt/core.h>
+
+#include "outcore/error.h"
+#include "workloads/common/workload.h"
+#include "workloads/quantum/branches.h"
+#include "workloads/quantum/job.h"
+
+namespace outcore {
+namespace quantum {
+namespace {
+
+class ShapeChoice {
+ public:
+  ShapeChoice(Runtime& runtime, const Simulation& simulation, int wires, Precision precision)
+      : runtime_(runtime),
+        simulation_(simulation),
+        qubits_(std::max(wires, lane_qubits)),
+        precision_(precision) {}
+
+  /// Also reports the least budgets.
+  Shape choose(std::optional<Index> pinned, RunReport& report) const {
+    const Shape least = pinned ? pinned_shape(*pinned) : frugal();
+    const Needs needs = simulation_.needs(least);
+    if (!needs.fits) Graph::refuse(runtime_, needs, pinned ? "; or give a smaller --tile" : "");
+    report.least_memory = needs.least_memory;
+    report.least_device_memory = needs.least_device_memory;
+    if (pinned) return least;
+    for (int local = qubits_; local > least.local; --local) {
+      if (suits(with_local(local))) return with_local(local);
+    }
+    return least;
+  }
+
+ private:
+  Shape with_local(int local) const { return {qubits_, local, precision_, runtime_.gpus() > 0}; }
+
+  Shape pinned_shape(Index tile) const {
+    const int least = std::min(qubits_, Shape::least_local);
+    if (tile < least)
+      runtime_.warn(fmt::format("--tile {} was raised to {}, the least", tile, least));
+    return with_local(static_cast<int>(std::clamp<Index>(tile, least, qubits_)));
+  }
+
+  /// Where a task's blocks and the plan together are about the smallest.
+  Shape frugal() const {
+    const auto bytes_of = [](const Shape& shape) {
+      return shape.bytes_of(shape.local) + 2048 * shape.blocks() + 8192 * shape.groups();
+    };
+    constexpr int least_worth_cutting = 16;
+    Shape best = with_local(qubits_);
+    for (int local = qubits_ - 1; local >= least_worth_cutting; --local) {
+      if (bytes_of(with_local(local)) < bytes_of(best)) best = with_local(local);
+    }
+    return best;
+  }
+
+  /// One memory may hold the state as one group. Otherwise a memory needs room for the group that
+  /// is computed and for the one that moves, and there must be enough groups to overlap the two.
+  bool suits(const Shape& shape) const {
+    constexpr Index least_groups = 8;
+    const auto bytes = static_cast<std::uint64_t>(shape.bytes_of(shape.local));
+    if (runtime_.gpus() == 0 && bytes > runtime_.budget()) return false;
+    if (shape.groups() > 1 && shape.groups() < least_groups) return false;
+    const Needs needs = simulation_.needs(shape);
+    if (!needs.fits) return false;
+    if (shape.groups() == 1) return needs.task_memories == 1;
+    return shape.groups() >= needs.task_memories && needs.task_room >= bytes / 4 * 9;
+  }
+
+  Runtime& runtime_;
+  const Simulation& simulation_;
+  int qubits_;
+  Precision precision_;
+};
+
+void require_room(Runtime& runtime, const std::filesystem::path& path, const Shape& whole) {
+  const auto bytes = static_cast<std::uint64_t>(whole.bytes_of(whole.qubits));
+  try {
+    runtime.require_room(static_cast<double>(bytes));
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{}: the state of {} qubits needs {}: {}", path.string(),
+                                          whole.qubits, format_size(bytes), error.what()));
+  }
+}
+
+}  // namespace
+}  // namespace quantum
+
+CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
+                          const CircuitOptions& options) {
+  using namespace quantum;  // NOLINT(google-build-using-namespace)
+  const bool dry_run = options.run.dry_run;
+  const Precision precision = options.run.precision.value_or(Precision::float64);
+  const Job job(runtime, path, options);
+  const Survey& survey = job.survey();
+  const Questions& questions = job.questions();
+  if (!dry_run) require_room(runtime, path, {survey.wires, survey.wires, precision, false});
+
+  const Index states = states_needed(survey, questions.shots);
+  Tally tally(job.circuit().registers, questions.shots, survey.measured_bits);
+  // A branch has at most half the shots of the one that waits for it.
+  const std::uint64_t outcome_bytes =
+      sizeof(Outcome) * std::min(states * questions.outcomes(), 2 * questions.shots);
+  Simulation simulation(runtime, {survey.gates + survey.forks, states, questions},
+                        job.bytes() + tally.bytes() + outcome_bytes, dry_run);
+
+  CircuitResult result;
+  const Shape shape = ShapeChoice(runtime, simulation, survey.wires, precision)
+                          .choose(options.run.tile, result.run);
+  const Answers answers =
+      follow_circuit(runtime, job.circuit(), survey, shape, simulation, questions, tally);
+  if (!dry_run) job.report(answers, result);
+  if (dry_run && survey.forks > 0) {
+    runtime.warn(
+        "the figures are for one branch of the circuit's measurements; a run follows every "
+        "branch that a shot takes");
+  }
+
+  result.run.scalar = workload::with_precision(Scalar::complex128, precision);
+  result.run.size = {Index{1} << survey.wires, 1};
+  result.run.tile = {Index{1} << shape.local, 1};
+  result.run.planned = simulation.planned();
+  result.qubits = job.circuit().qubits;
+  result.simulated_qubits = survey.wires;
+  result.local_qubits = std::min(shape.local, survey.wires);
+  result.gates = survey.gates;
+  result.passes = simulation.passes();
+  result.shots = questions.shots;
+  result.seed = questions.seed;
+  result.counts = tally.finish();
+  return result;
+}
+
+double count_amplitude_updates(Runtime& runtime, const std::filesystem::path& path,
+                               const CircuitOptions& options) {
+  const quantum::Job job(runtime, path, options);
+  return std::ldexp(static_cast<double>(job.survey().gates), job.survey().wires);
+}
+
+}  // namespace outcore

@@ -1,0 +1,41 @@
+/// How the state is cut up.
+#pragma once
+
+#include <algorithm>
+
+#include "outcore/file.h"
+#include "workloads/quantum/kernels/sweep.h"
+
+namespace outcore::quantum {
+
+/// All sizes count qubits. Each bit of an amplitude's index is a *position*, which holds a qubit.
+struct Shape {
+  static constexpr int least_local = lane_qubits + most_targets;
+
+  /// `local` is `qubits`, or at least `least_local`.
+  Shape(int all_qubits, int local_qubits, Precision number, bool for_gpu)
+      : precision(number), qubits(all_qubits), local(local_qubits) {
+    const int wider = precision == Precision::float32 ? 0 : 1;
+    // Blocks of 1 MiB suit the disk, but 2^14 of them are enough for the planner.
+    const int usual = std::clamp(local - 6, std::min(9, local - most_targets), 17 - wider);
+    block = local == qubits ? std::min(qubits, std::max(17 - wider, qubits - 14))
+                            : std::max(usual, std::min(qubits - 14, local - most_targets));
+    chunk = std::min(local, (for_gpu ? gpu_chunk_qubits : most_chunk_qubits) - wider);
+    run = std::max(lane_qubits, std::min({block, chunk - most_targets, for_gpu ? 0 : 7 - wider}));
+  }
+
+  Index bytes_of(int count) const {
+    return Index{precision == Precision::float32 ? 8 : 16} << count;
+  }
+  Index blocks() const { return Index{1} << (qubits - block); }
+  Index groups() const { return Index{1} << (qubits - local); }
+
+  Precision precision;
+  int qubits;
+  int local;  ///< A task holds a *group* of blocks: the low `block` positions, and some others.
+  int block = 0;
+  int chunk = 0;  ///< The cache holds a *chunk*: the low `run` positions, and other local ones.
+  int run = 0;
+};
+
+}  // namespace outcore::quantum

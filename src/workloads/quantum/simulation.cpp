@@ -1,0 +1,174 @@
+#include "workloads/quantum/simulation.h"
+
+#include <numeric>
+
+#include "workloads/quantum/readout/readout.h"
+
+namespace outcore::quantum {
+namespace {
+
+/// For a gate, in its several forms on the way to a step.
+constexpr std::uint64_t bytes_per_gate = 768;
+constexpr std::uint64_t table_bytes = 64 << 10;
+
+/// A longer course is cut into several graphs, so that no plan grows with the circuit.
+Index passes_in_a_graph(const Shape& shape) {
+  return shape.groups() == 1 ? 1 : std::clamp<Index>((Index{1} << 16) / shape.blocks(), 8, 256);
+}
+
+/// The passes of some gates, and then those of the questions.
+class Course {
+ public:
+  Course(Runtime& runtime, State& state, std::vector<Pass> passes, const Questions& questions,
+         const std::vector<int>& qubit_of)
+      : state_(state),
+        passes_(std::move(passes)),
+        wires_{positions_of(state, qubit_of)},
+        reading_{runtime,
+                 state,
+                 Gathering::over(passes_.back().local >> state.shape.block),
+                 BitMove(wires_.qubit_at),
+                 BitMove(wires_.positions()),
+                 questions,
+                 answers} {
+    if (questions.top > 0 || questions.shots > 0 || !questions.paulis.empty()) {
+      readouts_.push_back(read_probabilities(reading_));
+    }
+    if (!questions.paulis.empty()) readouts_.push_back(read_expectations(reading_));
+    if (!questions.amplitudes.empty()) readouts_.push_back(read_amplitudes(reading_));
+    if (questions.file != nullptr) readouts_.push_back(save_state(reading_));
+  }
+
+  Index passes() const {
+    Index count = std::ssize(passes_);
+    for (const auto& readout : readouts_) count += readout->passes();
+    return count;
+  }
+
+  void add_pass(Graph& graph, Index number) {
+    const auto read_out = [&](Mask first) {
+      if (number + 1 < std::ssize(passes_)) return;
+      for (const auto& readout : readouts_) readout->visit(graph, first);
+    };
+    if (number < std::ssize(passes_)) return state_.add_pass(graph, passes_[number], read_out);
+    number -= std::ssize(passes_);
+    for (const auto& readout : readouts_) {
+      if (number < readout->passes()) return readout->add_pass(graph, number);
+      number -= readout->passes();
+    }
+  }
+
+  void finish(Graph& graph) {
+    for (const auto& readout : readouts_) readout->finish(graph);
+  }
+
+  Answers answers;
+
+ private:
+  static std::vector<int> positions_of(const State& state, std::vector<int> qubits) {
+    const std::vector<int> positions = state.layout.positions();
+    for (int& qubit : qubits) qubit = positions[qubit];
+    return qubits;
+  }
+
+  State& state_;
+  std::vector<Pass> passes_;
+  Layout wires_;  ///< Each wire's position.
+  Reading reading_;
+  std::vector<std::unique_ptr<Readout>> readouts_;
+};
+
+void add_to(Statistics& sum, const Statistics& more) {
+  sum.tasks += more.tasks;
+  for (const auto moved_bytes : {&Traffic::disk_read, &Traffic::disk_write, &Traffic::to_device,
+                                 &Traffic::from_device, &Traffic::between_devices}) {
+    sum.traffic.*moved_bytes += more.traffic.*moved_bytes;
+  }
+  for (const auto peak :
+       {&Statistics::scratch_bytes, &Statistics::peak_bytes, &Statistics::device_peak_bytes}) {
+    sum.*peak = std::max(sum.*peak, more.*peak);
+  }
+  for (const auto seconds :
+       {&Statistics::plan_seconds, &Statistics::stall_seconds, &Statistics::predicted_seconds,
+        &Statistics::predicted_setup_seconds}) {
+    sum.*seconds += more.*seconds;
+  }
+  sum.workers = more.workers;
+}
+
+}  // namespace
+
+BitMove::BitMove(const std::vector<int>& places) {
+  for (auto& table : tables_) table[0] = 0;
+  for (int n = 0; n < std::ssize(places); ++n) {
+    auto& table = tables_[n / 8];
+    for (Mask k = 0; k < bit(n % 8); ++k) table[bit(n % 8) + k] = table[k] | bit(places[n]);
+  }
+}
+
+Simulation::Simulation(Runtime& runtime, const Bound& bound, std::uint64_t reserved, bool dry_run)
+    : runtime_(runtime),
+      bound_(bound),
+      reserved_(reserved + table_bytes + bytes_per_gate * std::min(bound.gates, most_gates)),
+      dry_run_(dry_run) {}
+
+void Simulation::prepare(Graph& graph) const {
+  graph.reserve(reserved_);
+  graph.keep_to_one_kind_of_processor();
+}
+
+Needs Simulation::needs(const Shape& shape) const {
+  std::vector<int> order(shape.qubits);
+  std::iota(order.begin(), order.end(), 0);
+  const Questions& questions = bound_.questions;
+  const Index passes = std::min(passes_in_a_graph(shape),
+                                bound_.gates + std::ssize(questions.paulis) + shape.qubits);
+  const Pass pass{below(shape.local), 0, std::vector<Sweep>(State::least_tasks)};
+  return Graph::measure(runtime_, [&](Graph& graph) {
+    prepare(graph);
+    State state(runtime_, shape, order);
+    for (Index n = 1; n < bound_.states; ++n) {
+      state.discard(graph);
+      state = state.fork();
+    }
+    Course course(runtime_, state, std::vector(passes, pass), questions, order);
+    for (Index n = 0; n < passes; ++n) course.add_pass(graph, n);
+    course.finish(graph);
+  });
+}
+
+Answers Simulation::advance(State& state, std::vector<Gate> gates, const Questions& questions,
+                            const std::vector<int>& qubit_of, bool is_last_use) {
+  const Mask wanted =
+      questions.file != nullptr ? moved(below(saved_run(state.shape)), qubit_of) : 0;
+  Course course(runtime_, state, stage(state.shape, state.layout, std::move(gates), wanted),
+                questions, qubit_of);
+  for (Index done = 0; done < course.passes();) {
+    // A dry run's later graphs find none of the blocks where the earlier ones would leave them.
+    planned_.estimated |= dry_run_ && passes_ > 0;
+    Graph graph(runtime_);
+    prepare(graph);
+    const Index end = std::min(course.passes(), done + passes_in_a_graph(state.shape));
+    for (; done < end; ++done) {
+      graph.phase("pass " + std::to_string(++passes_));
+      course.add_pass(graph, done);
+    }
+    if (done == course.passes()) {
+      course.finish(graph);
+      if (is_last_use) state.discard(graph);
+    }
+    carry_out(graph, questions);
+  }
+  if (questions.file != nullptr && !dry_run_) ArrayOutput::publish({*questions.file});
+  return std::move(course.answers);
+}
+
+void Simulation::carry_out(Graph& graph, const Questions& questions) {
+  Plan plan = graph.plan();
+  add_to(planned_, plan.statistics());
+  if (dry_run_) return plan.rehearse();
+  if (questions.file != nullptr && !std::exchange(file_is_open_, true)) questions.file->open();
+  plan.run();
+}
+
+}  // namespace outcore::quantum

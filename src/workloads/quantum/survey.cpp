@@ -1,0 +1,74 @@
+#include "workloads/quantum/survey.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace outcore::quantum {
+
+using Kind = Instruction::Kind;
+
+Survey::Survey(const Circuit& circuit, bool every_qubit)
+    : changes_end_(circuit.qubits), reads_end_(classical_bits(circuit)) {
+  const std::size_t count = circuit.instructions.size();
+  std::vector<std::size_t> first_gate(circuit.qubits, count);
+  for (std::size_t n = 0; n < count; ++n) {
+    const Instruction& instruction = circuit.instructions[n];
+    const bool is_gate = instruction.kind == Kind::gate || instruction.kind == Kind::swap;
+    gates += is_gate ? 1 : 0;
+    if (is_gate || instruction.kind == Kind::reset) {
+      for (const Operand operand : circuit.operands_of(instruction)) {
+        changes_end_[operand.qubit] = n + 1;
+        if (is_gate) first_gate[operand.qubit] = std::min(first_gate[operand.qubit], n);
+      }
+    } else if (instruction.kind == Kind::jump_unless) {
+      for (const auto [first, size] : circuit.conditions[instruction.first].reads()) {
+        std::fill_n(reads_end_.begin() + first, size, n + 1);
+      }
+    }
+  }
+  for (const std::size_t first : first_gate) {
+    wire_of.push_back(first < count || every_qubit ? wires++ : no_wire);
+  }
+
+  std::vector<bool> written(reads_end_.size());
+  for (std::size_t n = 0; n < count; ++n) {
+    const Instruction& instruction = circuit.instructions[n];
+    const bool measures = instruction.kind == Kind::measure;
+    measurements += measures ? 1 : 0;
+    if (measures) written[instruction.argument] = true;
+    const bool resets = instruction.kind == Kind::reset &&
+                        first_gate[circuit.operands_of(instruction)[0].qubit] < n;
+    if ((resets || (measures && !is_final(circuit, n))) && forks++ == 0) first_fork = instruction;
+  }
+  measured_bits = std::count(written.begin(), written.end(), true);
+}
+
+bool Survey::is_final(const Circuit& circuit, std::size_t measurement) const {
+  const Instruction& instruction = circuit.instructions[measurement];
+  return changes_end_[circuit.operands_of(instruction)[0].qubit] <= measurement &&
+         reads_end_[instruction.argument] <= measurement;
+}
+
+std::string Survey::bits_of(Mask index) const {
+  std::string bits(wire_of.size(), '0');
+  std::transform(wire_of.rbegin(), wire_of.rend(), bits.begin(),
+                 [&](int wire) { return wire != no_wire && (index & bit(wire)) != 0 ? '1' : '0'; });
+  return bits;
+}
+
+std::size_t classical_bits(const Circuit& circuit) {
+  return std::accumulate(circuit.registers.begin(), circuit.registers.end(), std::size_t{0});
+}
+
+void measure_all(Circuit& circuit) {
+  if (circuit.conditions.empty()) circuit.registers.clear();
+  const auto first_bit = static_cast<std::uint32_t>(classical_bits(circuit));
+  circuit.registers.push_back(circuit.qubits);
+  for (std::uint32_t qubit = 0; qubit < circuit.qubits; ++qubit) {
+    const auto first = static_cast<std::uint32_t>(circuit.operands.size());
+    circuit.instructions.push_back({Kind::measure, 1, 0, first, first_bit + qubit});
+    circuit.operands.push_back({qubit, 0});
+  }
+}
+
+}  // namespace outcore::quantum

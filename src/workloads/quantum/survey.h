@@ -1,0 +1,42 @@
+/// What one look through a circuit shows.
+#pragma once
+
+#include <optional>
+
+#include "workloads/quantum/bits.h"
+#include "workloads/quantum/circuit.h"
+
+namespace outcore::quantum {
+
+struct Survey {
+  static constexpr int no_wire = -1;
+
+  /// A qubit that no gate touches gets no wire, unless `every_qubit`.
+  Survey(const Circuit& circuit, bool every_qubit);
+
+  /// Whether nothing after this measurement depends on it.
+  bool is_final(const Circuit& circuit, std::size_t measurement) const;
+  /// A string of bits for all of the circuit's qubits.
+  std::string bits_of(Mask index) const;
+
+  std::vector<int> wire_of;
+  int wires = 0;
+  Index gates = 0;
+  Index measurements = 0;
+  Index measured_bits = 0;
+  /// The measurements and resets that may divide the shots, and the first of them.
+  Index forks = 0;
+  std::optional<Instruction> first_fork;
+
+ private:
+  /// One past the last instruction that changes each qubit, and that reads each classical bit.
+  std::vector<std::size_t> changes_end_;
+  std::vector<std::size_t> reads_end_;
+};
+
+std::size_t classical_bits(const Circuit& circuit);
+
+/// Adds a register, and measurements of all qubits into it.
+void measure_all(Circuit& circuit);
+
+}  // namespace outcore::quantum
