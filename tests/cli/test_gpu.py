@@ -109,9 +109,9 @@ def check_circuit(outcore, seed):
     for tile in qubits, max(7, qubits - 1 - seed % 4):
         outcome = check_unitary(outcore, circuit, *ON_GPU, "--tile", tile, single=seed % 2 == 0)
         assert outcome.json["traffic"]["from_device_bytes"] > 0
-    circuit = RandomCircuit(seed, min(qubits, 13), gates=50, forks=3)
+    circuit = RandomCircuit(seed, 15, gates=90, forks=3)
     circuit.add_measurement(0)
-    check_dynamic(outcore, circuit, *ON_GPU)
+    check_dynamic(outcore, circuit, *ON_GPU, "--tile", 13)
 
 
 @pytest.mark.usefixtures("stand_in")

@@ -55,22 +55,22 @@ class Follower {
     return branch.qubit_of;
   }
 
-  Answers follow(Branch branch, State state) {
+  Answers follow(Branch branch, Path& path) {
     while (branch.next < circuit_.instructions.size()) {
       const Instruction& instruction = circuit_.instructions[branch.next];
-      if (must_settle(branch, instruction)) settle(branch, state);
+      if (must_settle(branch, instruction)) settle(branch, path);
       if (instruction.kind == Kind::gate) add_gate(branch, instruction);
       if (instruction.kind == Kind::measure || instruction.kind == Kind::reset)
         put_off(branch, instruction);
       ++branch.next;
       steer(branch, instruction);
-      if (std::ssize(branch.gates) >= Simulation::most_gates) advance(branch, state, {}, false);
+      if (std::ssize(branch.gates) >= Simulation::most_gates) advance(branch, path, {}, false);
     }
     Questions last = questions_;
     last.shots = branch.shots;
     last.measured = 0;
     for (const Measurement& each : branch.measurements) last.measured |= bit(each.wire);
-    Answers answers = advance(branch, state, last, true);
+    Answers answers = advance(branch, path, last, true);
     for (const Outcome outcome : answers.outcomes) {
       for (const auto [wire, to] : branch.measurements)
         branch.bits[to] = (outcome.value & bit(wire)) != 0;
@@ -84,10 +84,9 @@ class Follower {
     return survey_.wire_of[circuit_.operands_of(instruction)[operand].qubit];
   }
 
-  Answers advance(Branch& branch, State& state, Questions questions, bool is_last_use) {
+  Answers advance(Branch& branch, Path& path, Questions questions, bool is_last_use) {
     if (questions.shots > 0) questions.seed = seeds_();
-    return simulation_.advance(state, std::exchange(branch.gates, {}), questions, branch.qubit_of,
-                               is_last_use);
+    return path.advance(std::exchange(branch.gates, {}), questions, branch.qubit_of, is_last_use);
   }
 
   /// Swaps and jumps.
@@ -159,9 +158,9 @@ class Follower {
 
   /// Follows each outcome but the commonest to its end, and goes on with that one. So a copy has at
   /// most half of its origin's shots.
-  void settle(Branch& branch, State& state) {
+  void settle(Branch& branch, Path& path) {
     Answers answers =
-        advance(branch, state, {.shots = branch.shots, .measured = branch.unsettled}, false);
+        advance(branch, path, {.shots = branch.shots, .measured = branch.unsettled}, false);
     if (simulation_.is_dry()) answers.outcomes = {{0, branch.shots}};
     const Outcome commonest =
         *std::max_element(answers.outcomes.begin(), answers.outcomes.end(),
@@ -170,7 +169,7 @@ class Follower {
       if (outcome.value == commonest.value) continue;
       Branch other = branch;
       collapse(other, outcome, answers.norm);
-      follow(std::move(other), state.fork());
+      follow(std::move(other), *path.fork());
     }
     collapse(branch, commonest, answers.norm);
   }
@@ -211,13 +210,15 @@ Index states_needed(const Survey& survey, Index shots) {
   return std::clamp<Index>(std::bit_width(static_cast<std::uint64_t>(shots)), 1, survey.forks + 1);
 }
 
-Answers follow_circuit(Runtime& runtime, const Circuit& circuit, const Survey& survey,
-                       const Shape& shape, Simulation& simulation, const Questions& questions,
-                       Tally& tally) {
+Answers follow_circuit(const Circuit& circuit, const Survey& survey, const Shape& shape,
+                       Simulation& simulation, const Questions& questions, Tally& tally) {
   Follower follower(circuit, survey, simulation, questions, tally);
   const Branch root = follower.root(shape.qubits);
   // The lanes keep their qubits, which a saved state needs to be the lowest wires.
-  return follower.follow(root, State(runtime, shape, follower.last_order(root)));
+  Answers answers;
+  simulation.run(shape, follower.last_order(root),
+                 [&](Path& path) { answers = follower.follow(root, path); });
+  return answers;
 }
 
 }  // namespace outcore::quantum

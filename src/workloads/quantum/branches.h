@@ -13,8 +13,7 @@ Index states_needed(const Survey& survey, Index shots);
 
 /// `questions` are for the end, and only shots may be asked of a circuit that forks. Those go to
 /// `tally`. A dry run follows one branch, on which all measurements give 0.
-Answers follow_circuit(Runtime& runtime, const Circuit& circuit, const Survey& survey,
-                       const Shape& shape, Simulation& simulation, const Questions& questions,
-                       Tally& tally);
+Answers follow_circuit(const Circuit& circuit, const Survey& survey, const Shape& shape,
+                       Simulation& simulation, const Questions& questions, Tally& tally);
 
 }  // namespace outcore::quantum

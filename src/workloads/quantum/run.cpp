@@ -13,7 +13,7 @@ namespace {
 
 class ShapeChoice {
  public:
-  ShapeChoice(Runtime& runtime, const Simulation& simulation, int wires, Precision precision)
+  ShapeChoice(Runtime& runtime, Simulation& simulation, int wires, Precision precision)
       : runtime_(runtime),
         simulation_(simulation),
         qubits_(std::max(wires, lane_qubits)),
@@ -70,7 +70,7 @@ class ShapeChoice {
   }
 
   Runtime& runtime_;
-  const Simulation& simulation_;
+  Simulation& simulation_;
   int qubits_;
   Precision precision_;
 };
@@ -103,14 +103,14 @@ CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
   // A branch has at most half the shots of the one that waits for it.
   const std::uint64_t outcome_bytes =
       sizeof(Outcome) * std::min(states * questions.outcomes(), 2 * questions.shots);
-  Simulation simulation(runtime, {survey.gates + survey.forks, states, questions},
+  Simulation simulation(runtime, {survey.gates + survey.forks, survey.forks > 0, states, questions},
                         job.bytes() + tally.bytes() + outcome_bytes, dry_run);
 
   CircuitResult result;
   const Shape shape = ShapeChoice(runtime, simulation, survey.wires, precision)
                           .choose(options.run.tile, result.run);
   const Answers answers =
-      follow_circuit(runtime, job.circuit(), survey, shape, simulation, questions, tally);
+      follow_circuit(job.circuit(), survey, shape, simulation, questions, tally);
   if (!dry_run) job.report(answers, result);
   if (dry_run && survey.forks > 0) {
     runtime.warn(

@@ -23,12 +23,11 @@ class Course {
          const std::vector<int>& qubit_of)
       : state_(state),
         passes_(std::move(passes)),
-        wires_{positions_of(state, qubit_of)},
         reading_{runtime,
                  state,
                  Gathering::over(passes_.back().local >> state.shape.block),
-                 BitMove(wires_.qubit_at),
-                 BitMove(wires_.positions()),
+                 BitMove(state.layout.wires(qubit_of).positions()),
+                 BitMove(state.layout.wires(qubit_of).qubit_at),
                  questions,
                  answers} {
     if (questions.top > 0 || questions.shots > 0 || !questions.paulis.empty()) {
@@ -65,15 +64,8 @@ class Course {
   Answers answers;
 
  private:
-  static std::vector<int> positions_of(const State& state, std::vector<int> qubits) {
-    const std::vector<int> positions = state.layout.positions();
-    for (int& qubit : qubits) qubit = positions[qubit];
-    return qubits;
-  }
-
   State& state_;
   std::vector<Pass> passes_;
-  Layout wires_;  ///< Each wire's position.
   Reading reading_;
   std::vector<std::unique_ptr<Readout>> readouts_;
 };
@@ -98,6 +90,24 @@ void add_to(Statistics& sum, const Statistics& more) {
 
 }  // namespace
 
+class Simulation::BlockPath final : public Path {
+ public:
+  BlockPath(Simulation& simulation, State state)
+      : simulation_(simulation), state_(std::move(state)) {}
+
+  Answers advance(std::vector<Gate> gates, const Questions& questions,
+                  const std::vector<int>& qubit_of, bool is_last_use) override {
+    return simulation_.advance(state_, std::move(gates), questions, qubit_of, is_last_use);
+  }
+  std::unique_ptr<Path> fork() const override {
+    return std::make_unique<BlockPath>(simulation_, state_.fork());
+  }
+
+ private:
+  Simulation& simulation_;
+  State state_;
+};
+
 BitMove::BitMove(const std::vector<int>& places) {
   for (auto& table : tables_) table[0] = 0;
   for (int n = 0; n < std::ssize(places); ++n) {
@@ -117,7 +127,25 @@ void Simulation::prepare(Graph& graph) const {
   graph.keep_to_one_kind_of_processor();
 }
 
-Needs Simulation::needs(const Shape& shape) const {
+void Simulation::add_small_task(Graph& graph, const Shape& shape, const Follow& follow) {
+  graph.task("branches", scratch<std::byte>(small_path_bytes(shape, bound_.states)))
+      .cpu([&](std::span<std::byte> space) {
+        follow(*start_small_path(runtime_, shape, space, passes_));
+      });
+}
+
+void Simulation::run(const Shape& shape, std::vector<int> qubit_at, const Follow& follow) {
+  if (!is_one_task(shape)) {
+    BlockPath path(*this, State(runtime_, shape, std::move(qubit_at)));
+    return follow(path);
+  }
+  Graph graph(runtime_);
+  prepare(graph);
+  add_small_task(graph, shape, follow);
+  carry_out(graph, {});
+}
+
+Needs Simulation::needs(const Shape& shape) {
   std::vector<int> order(shape.qubits);
   std::iota(order.begin(), order.end(), 0);
   const Questions& questions = bound_.questions;
@@ -126,6 +154,7 @@ Needs Simulation::needs(const Shape& shape) const {
   const Pass pass{below(shape.local), 0, std::vector<Sweep>(State::least_tasks)};
   return Graph::measure(runtime_, [&](Graph& graph) {
     prepare(graph);
+    if (is_one_task(shape)) return add_small_task(graph, shape, {});
     State state(runtime_, shape, order);
     for (Index n = 1; n < bound_.states; ++n) {
       state.discard(graph);

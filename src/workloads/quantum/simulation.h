@@ -1,7 +1,7 @@
 /// Turns gates and questions into graphs, and runs them.
 #pragma once
 
-#include "workloads/quantum/readout/questions.h"
+#include "workloads/quantum/small_path.h"
 #include "workloads/quantum/state.h"
 
 namespace outcore::quantum {
@@ -11,9 +11,12 @@ class Simulation {
   /// More gates than this are staged in turns, which bounds the memory of staging.
   static constexpr Index most_gates = 8192;
 
+  using Follow = std::function<void(Path&)>;
+
   /// The most that any one step of a circuit asks.
   struct Bound {
     Index gates;
+    bool forks;
     Index states;  ///< Alive at once.
     const Questions& questions;
   };
@@ -21,12 +24,11 @@ class Simulation {
   /// `reserved` is what the host program holds meanwhile.
   Simulation(Runtime& runtime, const Bound& bound, std::uint64_t reserved, bool dry_run);
 
-  Needs needs(const Shape& shape) const;
+  Needs needs(const Shape& shape);
 
-  /// Applies the gates, and answers the questions. `qubit_of` says which of the state's qubits each
-  /// wire is. A dry run answers nothing.
-  Answers advance(State& state, std::vector<Gate> gates, const Questions& questions,
-                  const std::vector<int>& qubit_of, bool is_last_use);
+  /// Gives `follow` a state whose qubits are all 0. If it can be saved, they are in these
+  /// positions.
+  void run(const Shape& shape, std::vector<int> qubit_at, const Follow& follow);
 
   bool is_dry() const { return dry_run_; }
   Index passes() const { return passes_; }
@@ -34,6 +36,12 @@ class Simulation {
   const Statistics& planned() const { return planned_; }
 
  private:
+  class BlockPath;
+
+  bool is_one_task(const Shape& shape) const { return bound_.forks && is_small(shape); }
+  void add_small_task(Graph& graph, const Shape& shape, const Follow& follow);
+  Answers advance(State& state, std::vector<Gate> gates, const Questions& questions,
+                  const std::vector<int>& qubit_of, bool is_last_use);
   void prepare(Graph& graph) const;
   void carry_out(Graph& graph, const Questions& questions);
 

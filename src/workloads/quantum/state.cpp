@@ -91,8 +91,7 @@ void State::add_pass(Graph& graph, const Pass& pass, const std::function<void(Ma
 void State::add_start(Graph& graph, const Gathering& gathering, Mask first) const {
   if (!origin_) {
     graph.task("start", update(block(0))).cpu([precision = shape.precision](View<std::byte> zeros) {
-      precision == Precision::float32 ? void(*reinterpret_cast<float*>(zeros.data) = 1)
-                                      : void(*reinterpret_cast<double*>(zeros.data) = 1);
+      set_to_one(precision, zeros.data);
     });
     return;
   }

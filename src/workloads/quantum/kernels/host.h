@@ -31,6 +31,11 @@ Weight weigh(Precision precision, const std::byte* amplitudes, int qubits);
 double signed_overlap(Precision precision, const std::byte* a, const std::byte* b, int qubits,
                       Mask flips, Mask signs);
 
+inline void set_to_one(Precision precision, std::byte* amplitude) {
+  precision == Precision::float32 ? void(*reinterpret_cast<std::complex<float>*>(amplitude) = 1)
+                                  : void(*reinterpret_cast<std::complex<double>*>(amplitude) = 1);
+}
+
 inline std::complex<double> amplitude_at(Precision precision, const std::byte* amplitudes, Mask n) {
   return precision == Precision::float32
              ? std::complex<double>(reinterpret_cast<const std::complex<float>*>(amplitudes)[n])

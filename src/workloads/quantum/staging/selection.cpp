@@ -33,12 +33,12 @@ struct Yield {
   Mask used = 0;
 };
 
-Yield yield_of(std::span<const Gate> gates, Mask held) {
+Yield yield_of(std::span<const Gate> gates, Mask held, Mask favoured = 0) {
   Backlog backlog;
   Yield yield;
   for (const Gate& gate : gates) {
     if (backlog.admits(gate, held)) {
-      yield.mixings += size_of(gate.targets);
+      yield.mixings += size_of(gate.targets) + size_of(gate.targets & favoured);
       yield.used |= gate.targets;
     } else if (backlog.blocks_all_of(held)) {
       break;
@@ -68,12 +68,12 @@ Mask Selection::choose(std::span<const Gate> gates, bool thorough) const {
   if (size_of(among) == size) return among;
   gates = gates.first(std::min(gates.size(), horizon));
   Mask held = first_come(*this, gates, fixed, 0);
-  Yield best = yield_of(gates, held);
+  Yield best = yield_of(gates, held, favoured);
   for (Mask before = 0; thorough && before != held;) {
     before = held;
     const auto consider = [&](Mask rival) {
       if (!allows(rival)) return;
-      const Yield yield = yield_of(gates, rival);
+      const Yield yield = yield_of(gates, rival, favoured);
       if (yield.mixings <= best.mixings) return;
       best = yield;
       held = rival;

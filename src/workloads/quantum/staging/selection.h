@@ -14,6 +14,7 @@ struct Selection {
   /// The low positions are held in any case, and only these qubits can be put there in time.
   Mask present;
   int low_positions;
+  Mask favoured = 0;  ///< Their gates count double.
 
   bool allows(Mask qubits) const {
     return contains(among, qubits) && size_of(qubits) <= size &&

@@ -1,5 +1,7 @@
 #include "workloads/quantum/staging/staging.h"
 
+#include <random>
+
 #include "workloads/quantum/staging/fusion.h"
 #include "workloads/quantum/staging/selection.h"
 #include "workloads/quantum/staging/steps.h"
@@ -16,25 +18,41 @@ bool is_worth_fusing(const Shape& shape) {
   return shape.qubits >= least_to_fuse || shape.local < shape.qubits;
 }
 
-struct Stage {
-  Mask held;
+/// The qubits that each pass holds. `favour` says whose gates each should take first.
+template <class Favour>
+std::vector<Mask> cut_into_passes(const Shape& shape, const Layout& layout,
+                                  const std::vector<Gate>& all_gates, Mask wanted, Favour favour) {
   std::vector<Gate> gates;
-};
-
-std::vector<Stage> cut_into_passes(const Shape& shape, const Layout& layout,
-                                   std::vector<Gate> gates, Mask wanted) {
+  gates.reserve(all_gates.size());
+  for (const Roles& roles : all_gates) gates.push_back({roles});
   const Mask all = below(shape.qubits);
   // While all qubits are 0, any layout is the same state.
   Selection selection{all, shape.local, layout.qubits_below(lane_qubits),
                       layout.unmixed == all ? all : layout.qubits_below(shape.block), shape.block};
-  std::vector<Stage> stages;
+  std::vector<Mask> passes;
   do {
+    selection.favoured = favour();
     Mask held = selection.choose(gates, true);
     for (const Mask more : {wanted, selection.present, all}) held = selection.extended(held, more);
-    stages.push_back({held, take_runnable(gates, held)});
-    selection.present = held;
+    take_runnable(gates, held);
+    selection.present = passes.emplace_back(held);
   } while (!gates.empty() || !contains(selection.present, wanted));
-  return stages;
+  return passes;
+}
+
+/// The most gates now are not always the fewest passes in the end. So other ways are tried, always
+/// the same ones, for about a hundredth of the time that the passes will take.
+std::vector<Mask> fewest_passes(const Shape& shape, const Layout& layout,
+                                const std::vector<Gate>& gates, Mask wanted) {
+  std::vector<Mask> best = cut_into_passes(shape, layout, gates, wanted, [] { return Mask{0}; });
+  std::mt19937_64 random;
+  const Mask tries = bit(std::clamp(shape.qubits - 23, 0, 10)) - 1;
+  for (Mask n = 0; n < tries && best.size() > 2; ++n) {
+    std::vector<Mask> rival =
+        cut_into_passes(shape, layout, gates, wanted, [&] { return random(); });
+    if (rival.size() < best.size()) best = std::move(rival);
+  }
+  return best;
 }
 
 /// The sweeps of one pass, which ends with only qubits of the next in a block's positions.
@@ -139,10 +157,17 @@ std::vector<int> Layout::positions() const {
   return positions;
 }
 
+Layout Layout::wires(const std::vector<int>& qubit_of) const {
+  const std::vector<int> wire_of = Layout{qubit_of}.positions();
+  Layout named{qubit_at, moved(unmixed, wire_of)};
+  for (int& qubit : named.qubit_at) qubit = wire_of[qubit];
+  return named;
+}
+
 std::vector<Pass> stage(const Shape& shape, Layout& layout, std::vector<Gate> gates, Mask wanted) {
   if (is_worth_fusing(shape)) gates = merge_runs(std::move(gates));
-  std::vector<Stage> stages = cut_into_passes(shape, layout, std::move(gates), wanted);
-  const auto held_in = [&](std::size_t n) { return n < stages.size() ? stages[n].held : anything; };
+  const std::vector<Mask> stages = fewest_passes(shape, layout, gates, wanted);
+  const auto held_in = [&](std::size_t n) { return n < stages.size() ? stages[n] : anything; };
   if (layout.unmixed == below(shape.qubits)) {
     for (const Mask first : {held_in(1), held_in(0)}) {
       std::stable_partition(layout.qubit_at.begin() + lane_qubits, layout.qubit_at.end(),
@@ -152,7 +177,7 @@ std::vector<Pass> stage(const Shape& shape, Layout& layout, std::vector<Gate> ga
   std::vector<Pass> passes;
   for (std::size_t n = 0; n < stages.size(); ++n) {
     passes.push_back(
-        Sweeps(shape, layout, held_in(n), held_in(n + 1)).cut(std::move(stages[n].gates)));
+        Sweeps(shape, layout, held_in(n), held_in(n + 1)).cut(take_runnable(gates, stages[n])));
   }
   return passes;
 }

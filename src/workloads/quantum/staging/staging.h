@@ -14,6 +14,8 @@ struct Layout {
   Mask unmixed = 0;           ///< The qubits that are still 0.
 
   std::vector<int> positions() const;
+  /// The same with each qubit called by its wire.
+  Layout wires(const std::vector<int>& qubit_of) const;
   Mask qubits_below(int position) const { return moved(below(position), qubit_at); }
 };
 
