@@ -114,24 +114,57 @@ def out_of_core(path: Path, most_passes: int, folder: Path, repeats: int) -> boo
     return few and ratio <= 1.25
 
 
+def beyond_memory(qubits: int, folder: Path) -> bool:
+    """Draper's adder: a Fourier transform, a phase on each qubit, and the transform undone."""
+    dice = random.Random(1)
+    first, second = dice.getrandbits(qubits), dice.getrandbits(qubits)
+    transform = []
+    for high in reversed(range(qubits)):
+        transform.append(f"h q[{high}];")
+        transform += [f"cp(pi/2^{high - low}) q[{high}], q[{low}];" for low in range(high)]
+    lines = [
+        f'OPENQASM 2.0; include "qelib1.inc"; qreg q[{qubits}]; creg c[{qubits}];',
+        *(f"x q[{n}];" for n in range(qubits) if first >> n & 1),
+        *transform,
+        *(f"p(pi*{second % (2 << n)}/2^{n}) q[{n}];" for n in range(qubits)),
+        *(line.replace("(pi", "(-pi") for line in reversed(transform)),
+        "measure q -> c;",
+    ]
+    path = folder / "adder.qasm"
+    path.write_text("\n".join(lines))
+    run = run_ours(path, folder, "--memory", "4G", "--shots", "100")
+    result, total = run.report["result"], f"{(first + second) % 2**qubits:0{qubits}b}"
+    right = result["counts"] == {total: 100} and result["top"][total] > 1 - 1e-5
+    print(
+        f"an adder on {qubits} qubits, {result['gates']} gates, at 4G\n"
+        f"  {run.seconds:.0f} s, peak {run.peak_bytes / MIB:.0f} MiB, {result['passes']} passes, "
+        f"{run.report['memory']['scratch_bytes'] / 2**30:.1f} GiB of scratch, "
+        f"{run.disk_bytes / 2**30:.0f} GiB moved\n"
+        f"  the sum has probability {result['top'].get(total, 0):.9f}: {verdict(right)}"
+    )
+    return bool(right)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("circuits", type=Path, help="a folder with the four circuits")
-    parser.add_argument("--only", choices=["peers", "disk"])
+    parser.add_argument("--only", choices=["peers", "disk", "large"])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
     options = parser.parse_args()
     met = []
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         rest = Path(name), options.repeats
-        if options.only != "disk":
+        if options.only in (None, "peers"):
             install_peers()
             qft = behind_rotations(options.circuits / "qft_n26.qasm", 26, Path(name))
             met.append(beside_peers(options.circuits / "qv_n26_d10.qasm", 1.2, *rest))
             met.append(beside_peers(qft, 3, *rest))
-        if options.only != "peers":
+        if options.only in (None, "disk"):
             met.append(out_of_core(options.circuits / "qv_n30_d10.qasm", 5, *rest))
             met.append(out_of_core(options.circuits / "google_rqc_n30.qasm", 7, *rest))
+        if options.only == "large":  # It needs 32 GiB of disk.
+            met.append(beyond_memory(32, Path(name)))
     return 0 if all(met) else 1
 
 

@@ -19,7 +19,9 @@ namespace {
 bool is_large_circuit(const Arguments& arguments, const std::atomic<bool>& stop) try {
   Runtime reader(
       {.memory = arguments.runtime.memory, .whole_process = true, .device = "cpu", .stop = &stop});
-  return count_amplitude_updates(reader, arguments.a, arguments.circuit) >= 0x1p37;
+  CircuitOptions options = arguments.circuit;
+  options.run = arguments.run;
+  return count_amplitude_updates(reader, arguments.a, options) >= 0x1p37;
 } catch (const BudgetError&) {
   return false;  // The run itself reports that, with its budget.
 }

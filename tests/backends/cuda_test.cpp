@@ -5,6 +5,7 @@
 #include "support/errors.h"
 #include "workloads/dense/kernels.h"
 #include "workloads/paths/kernels.h"
+#include "workloads/quantum/kernels/launches.h"
 
 namespace outcore::testing {
 namespace {
@@ -21,7 +22,8 @@ TEST(CudaPlugin, LoadsAndExportsEveryKernel) {
   CudaPlugin plugin;
   for (const char* name :
        {Gemm::name, Potrf::name, Trsm::name, Herk::name, Substitute::name, Panel::name,
-        Eliminate::name, paths::Relax::name, paths::Extend::name, paths::Close::name}) {
+        Eliminate::name, paths::Relax::name, paths::Extend::name, paths::Close::name,
+        quantum::SweepGroup::name, quantum::CopyBlock::name}) {
     EXPECT_NE(plugin.kernel(name), nullptr);
   }
   EXPECT_THAT([&] { plugin.kernel("other"); }, fails_with(ErrorKind::bad_input, "other"));

@@ -49,7 +49,7 @@ def in_three_ways(outcore, *words):
     qubits = whole.result["simulated_qubits"]
     tiled = *words, "--tile", max(7, qubits - 4)
     spilled = outcore.ok(*tiled, "--memory", outcore.least(*tiled))
-    assert qubits < 17 or spilled.json["memory"]["scratch_bytes"] > 0
+    assert qubits < 18 or spilled.json["memory"]["scratch_bytes"] > 0
     return whole.result, spilled.result, outcore.ok(*tiled, "--device", "emulated:2").result
 
 

@@ -45,6 +45,15 @@ TEST(Simulator, MoreWorkersThanCoresGainNothingAndALoneCoreIsFaster) {
   EXPECT_NEAR(seconds(sketch), 8 / 1.25, close);
 }
 
+TEST(Simulator, TasksThatTakeAllWorkersRunInTurnAndLeaveNoneIdle) {
+  Sketch sketch = slow_sketch(10);
+  for (int n = 0; n < 3; ++n) sketch.task({writes(sketch.block())}, {.work = 4, .width = 9});
+  const Summary summary = summarise(sketch.in_program_order());
+  EXPECT_NEAR(summary.seconds, 6, close);
+  EXPECT_NEAR(summary.longest_step, 2, close);
+  EXPECT_NEAR(summary.stall_seconds, 0, close);
+}
+
 TEST(Simulator, ReadsHideBehindTasksOnlyIfThereIsRoomForThem) {
   const auto with_pages = [](std::uint64_t pages) {
     Sketch sketch = slow_sketch(pages);

@@ -176,10 +176,7 @@ Term read_pauli(const Source& text, const Survey& survey) {
 std::vector<Term> read_observable(const Source& file, const Survey& survey) {
   std::vector<Term> terms;
   const auto is_entry = [](const Words& words) {
-    return starts_a_number(words[0]) ||
-           std::all_of(words.begin(), words.end(),
-                       [](auto word) { return starts_a_number(word) || starts_a_pauli(word); }) ||
-           (starts_a_pauli(words[0]) && starts_a_number(words.back()));
+    return starts_a_number(words[0]) || std::any_of(words.begin(), words.end(), starts_a_pauli);
   };
   for_each_entry(file, "a coefficient and a Pauli string", is_entry,
                  [&](const Words& words) { terms.push_back(read_term(file, words, survey)); });

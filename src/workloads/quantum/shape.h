@@ -16,12 +16,16 @@ struct Shape {
   Shape(int all_qubits, int local_qubits, Precision number, bool for_gpu)
       : precision(number), qubits(all_qubits), local(local_qubits) {
     const int wider = precision == Precision::float32 ? 0 : 1;
-    // Blocks of 1 MiB suit the disk, but 2^14 of them are enough for the planner.
+    // Blocks of 1 MiB suit the disk, and 2^14 of them the planner. It gets more where that lets a
+    // pass exchange more qubits, and they take little memory beside a group.
     const int usual = std::clamp(local - 6, std::min(9, local - most_targets), 17 - wider);
+    const int for_planner =
+        std::max(qubits - std::max(14, local - 8), std::min(qubits - 14, 2 * local - qubits));
     block = local == qubits ? std::min(qubits, std::max(17 - wider, qubits - 14))
-                            : std::max(usual, std::min(qubits - 14, local - most_targets));
+                            : std::clamp(for_planner, usual, local - most_targets);
     chunk = std::min(local, (for_gpu ? gpu_chunk_qubits : most_chunk_qubits) - wider);
-    run = std::max(lane_qubits, std::min({block, chunk - most_targets, for_gpu ? 0 : 7 - wider}));
+    // Shorter runs would spare some sweeps, but lie on too few sets of a CPU's cache.
+    run = std::max(lane_qubits, std::min({block, chunk - most_targets, for_gpu ? 0 : 10 - wider}));
   }
 
   Index bytes_of(int count) const {

@@ -86,7 +86,7 @@ class Chunk {
       return reinterpret_cast<T*>(blocks[index >> shift].data) + 2 * (index & below(shift));
     };
     const Mask units = chunks_.inner & ~(unit - 1);
-    // Runs are too short for the processor's own prefetching.
+    // The processor's own prefetching stops at each page.
     Mask ahead = deposit(128 / sizeof(T), units);
     Mask offset = 0;
     for (Mask index = 0, end = bit(qubits_); index < end; index += unit) {
