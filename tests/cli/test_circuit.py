@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from random_circuit import RandomCircuit, check_counts, check_unitary
 
 HEAD = 'OPENQASM 2.0;\ninclude "qelib1.inc";\n'
@@ -63,6 +64,12 @@ def test_inputs_and_physical_qubits(outcore):
     result = outcore.ok(*words, "--set", "t=pi/3").result
     assert (result["qubits"], result["expect"]["Z126"]) == (127, pytest.approx(0.5))
     outcore.fails(2, *words, saying="--set")
+
+
+def test_the_example_teleports(outcore):
+    words = "circuit", ROOT / "examples/circuit/teleport.qasm", "--set", "theta=pi/3", "--seed", 1
+    odds = {f"{one} {sent:02b}": (3 - 2 * one) / 16 for one in range(2) for sent in range(4)}
+    check_counts(outcore.ok(*words).result["counts"], odds, 1024)
 
 
 def test_idle_qubits_cost_no_memory(outcore):
