@@ -5,7 +5,8 @@ file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(outcore_tests ${test_sources})
 target_include_directories(outcore_tests PRIVATE .)
 target_link_libraries(outcore_tests PRIVATE
-  outcore outcore_settings nlohmann_json::nlohmann_json LAPACK::LAPACK GTest::gtest_main GTest::gmock)
+  outcore outcore_settings nlohmann_json::nlohmann_json LAPACK::LAPACK hwy::hwy GTest::gtest_main
+  GTest::gmock)
 if(TARGET outcore_cuda)
   add_dependencies(outcore_tests outcore_cuda)
   target_compile_definitions(outcore_tests PRIVATE OUTCORE_HAS_PLUGIN)

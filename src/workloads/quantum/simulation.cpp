@@ -108,14 +108,6 @@ class Simulation::BlockPath final : public Path {
   State state_;
 };
 
-BitMove::BitMove(const std::vector<int>& places) {
-  for (auto& table : tables_) table[0] = 0;
-  for (int n = 0; n < std::ssize(places); ++n) {
-    auto& table = tables_[n / 8];
-    for (Mask k = 0; k < bit(n % 8); ++k) table[bit(n % 8) + k] = table[k] | bit(places[n]);
-  }
-}
-
 Simulation::Simulation(Runtime& runtime, const Bound& bound, std::uint64_t reserved, bool dry_run)
     : runtime_(runtime),
       bound_(bound),
@@ -135,7 +127,7 @@ void Simulation::add_small_task(Graph& graph, const Shape& shape, const Follow& 
 }
 
 void Simulation::run(const Shape& shape, std::vector<int> qubit_at, const Follow& follow) {
-  if (!is_one_task(shape)) {
+  if (!is_one_task(shape) || dry_run_) {
     BlockPath path(*this, State(runtime_, shape, std::move(qubit_at)));
     return follow(path);
   }
@@ -154,7 +146,7 @@ Needs Simulation::needs(const Shape& shape) {
   const Pass pass{below(shape.local), 0, std::vector<Sweep>(State::least_tasks)};
   return Graph::measure(runtime_, [&](Graph& graph) {
     prepare(graph);
-    if (is_one_task(shape)) return add_small_task(graph, shape, {});
+    if (is_one_task(shape)) add_small_task(graph, shape, {});
     State state(runtime_, shape, order);
     for (Index n = 1; n < bound_.states; ++n) {
       state.discard(graph);

@@ -2,30 +2,14 @@
 /// pass of their own. Sums run in a fixed order, and what is carried along is in blocks.
 #pragma once
 
-#include <array>
 #include <memory>
 
 #include "workloads/quantum/kernels/host.h"
+#include "workloads/quantum/readout/bit_move.h"
 #include "workloads/quantum/readout/questions.h"
 #include "workloads/quantum/state.h"
 
 namespace outcore::quantum {
-
-/// `moved`, by tables.
-class BitMove {
- public:
-  explicit BitMove(const std::vector<int>& places);
-
-  Mask operator()(Mask word) const {
-    Mask result = 0;
-    for (const auto* table = tables_.data(); word != 0; ++table, word >>= 8U)
-      result |= (*table)[word % 256];
-    return result;
-  }
-
- private:
-  std::array<std::array<Mask, 256>, most_qubits / 8> tables_;
-};
 
 /// It must outlive the run of the tasks, which fill in `answers`.
 struct Reading {

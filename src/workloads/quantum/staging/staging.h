@@ -1,7 +1,7 @@
 /// Cuts gates into passes over the state, and each pass into sweeps over a group's chunks. Qubits
 /// change positions on the way, as chunks are put back, so that no pass is spent on that alone.
-/// The two levels follow Häner and Steiger, "0.5 petabyte simulation of a 45-qubit quantum
-/// circuit", SC 2017.
+/// On staging, see Häner and Steiger, "0.5 petabyte simulation of a 45-qubit quantum circuit",
+/// arXiv:1704.01127.
 #pragma once
 
 #include "workloads/quantum/shape.h"
