@@ -87,8 +87,7 @@ std::string tiles_of(const Outcome& outcome) {
 }
 
 std::string outputs_of(const Arguments& arguments) {
-  if (arguments.command == "circuit")
-    return arguments.circuit.state.value_or("none: give --state FILE to keep the state");
+  if (arguments.command == "circuit") return arguments.circuit.state.value_or("none");
   if (arguments.command != "stencil")
     return arguments.output.value_or("none: give -o FILE to keep the result");
   std::string text;

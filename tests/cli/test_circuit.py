@@ -167,6 +167,22 @@ def test_many_outcomes_and_a_long_circuit_keep_the_least_budget(outcore):
     assert result["expect"]["Z5"] == pytest.approx(np.cos(2), abs=1e-10)
 
 
+def test_gates_with_large_matrices_keep_the_least_budget(outcore):
+    gates = "".join(f"pow(2) @ g q[{n}], q[{n + 1}], q[{(n + 2) % 8}];" for n in range(0, 8, 2))
+    words = circuit(
+        outcore,
+        "qubit[11] q; gate g a, b, c { h a; cx a, b; ry(1) c; cx b, c; rx(1) a; cx c, a; ry(1) b; }"
+        f"for int i in [1:2000] {{ {gates} }} h q;",
+    )
+    outcore.ok(*words, "--memory", outcore.least(*words))
+
+
+def test_a_tile_that_is_too_small_is_raised(outcore):
+    outcome = outcore.ok(*circuit(outcore, "qreg q[9]; h q;"), "--tile", 2)
+    assert outcome.json["plan"]["tile"] == 7
+    assert "raised to 7" in outcome.json["warnings"][0]
+
+
 def test_shots_take_time_only_by_their_outcomes(outcore):
     outcome = outcore.ok(*circuit(outcore, BELL), "--shots", 10**12, "--seed", 1)
     check_counts(outcome.result["counts"], {"00": 0.5, "11": 0.5}, 10**12)
@@ -204,8 +220,9 @@ def test_an_observable_as_users_write_it(outcore, text):
 
 def test_bit_strings_as_users_write_them(outcore):
     outcore.write("a.txt", '\ufeffbits\r\n"11"\r\n\r\n0 1\r\n|11>')
-    found = outcore.ok(*circuit(outcore, BELL), "--amplitudes", "a.txt").result["amplitudes"]
-    assert found == {"11": [pytest.approx(0.5**0.5), 0], "01": [0, 0]}
+    outcome = outcore.ok(*circuit(outcore, BELL), "--amplitudes", "a.txt")
+    assert outcome.result["amplitudes"] == {"11": [pytest.approx(0.5**0.5), 0], "01": [0, 0]}
+    assert "taken as a title" in outcome.json["warnings"][0]
 
 
 @pytest.mark.parametrize(
@@ -219,6 +236,8 @@ def test_bit_strings_as_users_write_them(outcore):
         ("--observable", "1e999 XY", "in.txt:1:1: this is not a coefficient"),
         ("--observable", "nan XY\n1 ZZ", "in.txt:1:1: expected a coefficient"),
         ("--observable", "# none\n", "no line with a coefficient"),
+        ("--observable", "ZZIl 1\n1 ZZ", "in.txt:1:1: expected a Pauli string"),
+        ("--amplitudes", "O101\n11", "in.txt:1:1: expected 0 or 1"),
         ("--amplitudes", "01\n1", "in.txt:2:1: this line has 1 bits"),
         ("--amplitudes", "01\n12", "in.txt:2:2: expected 0 or 1"),
     ],
@@ -255,13 +274,18 @@ def test_a_state_beyond_the_disk_is_refused_but_can_be_planned(outcore):
     assert plan["memory"]["scratch_bytes"] > 0.9 * 2**40
 
 
-def test_a_signal_stops_a_long_task_and_leaves_no_file(outcore):
-    words = *circuit(outcore, layers(24, 600)), "--state", "s.npy", "--device", "cpu", "--json"
+SLOW_TO_READ = """qubit[3] q; gate g(t) a, b, c { rx(t) a; cx a, b; h c; cx b, c; }
+    for int i in [1:30000] { pow(0.3) @ g(i) q[0], q[1], q[2]; }"""
+
+
+@pytest.mark.parametrize("body", [layers(24, 600), SLOW_TO_READ], ids=["running", "reading"])
+def test_a_signal_stops_long_work_and_leaves_no_file(outcore, body):
+    words = *circuit(outcore, body), "--state", "s.npy", "--device", "cpu", "--json"
     before = outcore.snapshot()
     with subprocess.Popen([outcore.program, *words], stdout=subprocess.PIPE) as process:
         time.sleep(1)
         process.send_signal(signal.SIGTERM)
-        assert json.loads(process.communicate(timeout=60)[0])["error"] == "interrupted"
+        assert json.loads(process.communicate(timeout=10)[0])["error"] == "interrupted"
     assert outcore.snapshot() == before
 
 

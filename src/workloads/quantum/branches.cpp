@@ -21,6 +21,7 @@ struct Branch {
   std::vector<bool> bits;
   std::vector<int> qubit_of;  ///< The state's qubit for each wire. A swap only changes this.
   Mask excited = 0;           ///< The state's qubits that may not be 0.
+  Index bytes_to_stage = 0;
   /// What has yet to be done, in this order.
   std::vector<Gate> gates;
   std::vector<Measurement> measurements;
@@ -64,7 +65,8 @@ class Follower {
         put_off(branch, instruction);
       ++branch.next;
       steer(branch, instruction);
-      if (std::ssize(branch.gates) >= Simulation::most_gates) advance(branch, path, {}, false);
+      if (branch.bytes_to_stage >= Simulation::most_bytes_to_stage)
+        advance(branch, path, {}, false);
     }
     Questions last = questions_;
     last.shots = branch.shots;
@@ -85,6 +87,7 @@ class Follower {
   }
 
   Answers advance(Branch& branch, Path& path, Questions questions, bool is_last_use) {
+    branch.bytes_to_stage = 0;
     if (questions.shots > 0) questions.seed = seeds_();
     return path.advance(std::exchange(branch.gates, {}), questions, branch.qubit_of, is_last_use);
   }
@@ -118,6 +121,7 @@ class Follower {
           instruction)[index_of(row) << instruction.targets | index_of(column)];
     }));
     branch.excited |= gate.targets;
+    branch.bytes_to_stage += staging_bytes(instruction);
     if (!gate.is_identity()) branch.gates.push_back(std::move(gate));
   }
 

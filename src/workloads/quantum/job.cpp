@@ -131,13 +131,14 @@ void Job::ask_of_the_state() {
     terms_.push_back(read_pauli({"--expect", expected_.emplace_back(text)}, *survey_));
   }
   if (options_.observable) {
-    const auto terms = read_observable(read_list(*options_.observable, 160), *survey_);
+    const auto terms = read_observable(runtime_, read_list(*options_.observable, 160), *survey_);
     terms_.insert(terms_.end(), terms.begin(), terms.end());
   }
   for (const Term& term : terms_) paulis_.push_back(term.pauli);
   questions_.paulis = paulis_;
   if (options_.amplitudes) {
-    strings_ = read_bit_strings(read_list(*options_.amplitudes, 2 * bytes_per_string), *survey_);
+    strings_ =
+        read_bit_strings(runtime_, read_list(*options_.amplitudes, 2 * bytes_per_string), *survey_);
   }
   for (const BitString& string : strings_) indices_.push_back(string.index.value_or(0));
   questions_.amplitudes = indices_;

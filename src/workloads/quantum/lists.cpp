@@ -37,19 +37,31 @@ Words words_of(const Source& source, std::string_view line) {
   return words;
 }
 
-/// Passes over comments, empty lines, and the titles above the first line that `is_entry`.
+/// With at most one slip in four letters.
+bool is_nearly_all(std::string_view word, std::string_view allowed) {
+  const auto is_slip = [&](char c) { return allowed.find(c) == std::string_view::npos; };
+  return 4 * std::count_if(word.begin(), word.end(), is_slip) <= std::ssize(word);
+}
+
+/// Passes over comments, empty lines, and the titles above the first line that `is_entry`. Those
+/// get a warning, as one may be a mistyped entry.
 template <class IsEntry, class Visit>
-void for_each_entry(const Source& file, std::string_view what, const IsEntry& is_entry,
-                    const Visit& visit) {
+void for_each_entry(Runtime& runtime, const Source& file, std::string_view what,
+                    const IsEntry& is_entry, const Visit& visit) {
   bool begun = false;
+  Index titles = 0;
   for (std::string_view rest = file.text; !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
     const Words words = words_of(file, line.substr(0, line.find('#')));
     begun = begun || (!words.empty() && is_entry(words));
-    if (begun && !words.empty()) visit(words);
+    if (!words.empty()) begun ? visit(words) : void(++titles);
   }
   if (!begun) refuse(file, file.text, fmt::format("the file has no line with {}", what));
+  if (titles == 0) return;
+  runtime.warn(fmt::format("{}: {} above the first entry {} taken as a title", file.name,
+                           titles == 1 ? "the line" : fmt::format("{} lines", titles),
+                           titles == 1 ? "was" : "were"));
 }
 
 class PauliReader {
@@ -118,7 +130,7 @@ class PauliReader {
 bool starts_a_number(std::string_view word) { return is_all(word.substr(0, 1), "0123456789+-."); }
 
 bool starts_a_pauli(std::string_view word) {
-  return is_all(word, letters) ||
+  return is_nearly_all(word, letters) ||
          (is_all(word.substr(0, 1), letters) && is_all(word.substr(1, 1), digits));
 }
 
@@ -173,22 +185,25 @@ Term read_pauli(const Source& text, const Survey& survey) {
   return PauliReader(text, survey).read(words);
 }
 
-std::vector<Term> read_observable(const Source& file, const Survey& survey) {
+std::vector<Term> read_observable(Runtime& runtime, const Source& file, const Survey& survey) {
   std::vector<Term> terms;
   const auto is_entry = [](const Words& words) {
     return starts_a_number(words[0]) || std::any_of(words.begin(), words.end(), starts_a_pauli);
   };
-  for_each_entry(file, "a coefficient and a Pauli string", is_entry,
+  for_each_entry(runtime, file, "a coefficient and a Pauli string", is_entry,
                  [&](const Words& words) { terms.push_back(read_term(file, words, survey)); });
   return terms;
 }
 
-std::vector<BitString> read_bit_strings(const Source& file, const Survey& survey) {
+std::vector<BitString> read_bit_strings(Runtime& runtime, const Source& file,
+                                        const Survey& survey) {
   const std::vector<int>& wire_of = survey.wire_of;
   std::vector<BitString> strings;
   std::set<std::string> seen;
-  const auto is_entry = [](const Words& words) { return is_all(words[0].substr(0, 1), digits); };
-  for_each_entry(file, "a string of bits", is_entry, [&](const Words& words) {
+  const auto is_entry = [](const Words& words) {
+    return is_all(words[0].substr(0, 1), digits) || is_nearly_all(words[0], "01");
+  };
+  for_each_entry(runtime, file, "a string of bits", is_entry, [&](const Words& words) {
     BitString string{{}, 0};
     for (const std::string_view word : words) {
       if (!is_all(word, "01"))

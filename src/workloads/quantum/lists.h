@@ -15,7 +15,8 @@ struct Term {
 Term read_pauli(const workload::Source& text, const Survey& survey);
 
 /// A coefficient and a Pauli string on each line.
-std::vector<Term> read_observable(const workload::Source& file, const Survey& survey);
+std::vector<Term> read_observable(Runtime& runtime, const workload::Source& file,
+                                  const Survey& survey);
 
 struct BitString {
   std::string bits;
@@ -23,6 +24,7 @@ struct BitString {
 };
 
 /// One on each line. Repeats are left out.
-std::vector<BitString> read_bit_strings(const workload::Source& file, const Survey& survey);
+std::vector<BitString> read_bit_strings(Runtime& runtime, const workload::Source& file,
+                                        const Survey& survey);
 
 }  // namespace outcore::quantum

@@ -37,7 +37,7 @@ class ShapeChoice {
   Shape with_local(int local) const { return {qubits_, local, precision_, runtime_.gpus() > 0}; }
 
   Shape pinned_shape(Index tile) const {
-    const int least = std::min(qubits_, Shape::least_local);
+    const int least = Shape::least_local(qubits_);
     if (tile < least)
       runtime_.warn(fmt::format("--tile {} was raised to {}, the least", tile, least));
     return with_local(static_cast<int>(std::clamp<Index>(tile, least, qubits_)));
@@ -48,7 +48,7 @@ class ShapeChoice {
     const auto bytes_of = [](const Shape& shape) {
       return shape.bytes_of(shape.local) + 2048 * shape.blocks() + 8192 * shape.groups();
     };
-    constexpr int least_worth_cutting = 16;
+    const int least_worth_cutting = std::max(16, Shape::least_local(qubits_));
     Shape best = with_local(qubits_);
     for (int local = qubits_ - 1; local >= least_worth_cutting; --local) {
       if (bytes_of(with_local(local)) < bytes_of(best)) best = with_local(local);
@@ -103,8 +103,10 @@ CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
   // A branch has at most half the shots of the one that waits for it.
   const std::uint64_t outcome_bytes =
       sizeof(Outcome) * std::min(states * questions.outcomes(), 2 * questions.shots);
-  Simulation simulation(runtime, {survey.gates + survey.forks, survey.forks > 0, states, questions},
-                        job.bytes() + tally.bytes() + outcome_bytes, dry_run);
+  Simulation simulation(
+      runtime,
+      {survey.gates + survey.forks, survey.bytes_to_stage, survey.forks > 0, states, questions},
+      job.bytes() + tally.bytes() + outcome_bytes, dry_run);
 
   CircuitResult result;
   const Shape shape = ShapeChoice(runtime, simulation, survey.wires, precision)

@@ -10,17 +10,21 @@ namespace outcore::quantum {
 
 /// All sizes count qubits. Each bit of an amplitude's index is a *position*, which holds a qubit.
 struct Shape {
-  static constexpr int least_local = lane_qubits + most_targets;
+  /// More than 2^20 blocks would take longer to plan than to move.
+  static constexpr int most_block_bits = 20;
 
-  /// `local` is `qubits`, or at least `least_local`.
+  static int least_local(int all_qubits) {
+    return std::min(all_qubits, std::max(lane_qubits, all_qubits - most_block_bits) + most_targets);
+  }
+
   Shape(int all_qubits, int local_qubits, Precision number, bool for_gpu)
       : precision(number), qubits(all_qubits), local(local_qubits) {
     const int wider = precision == Precision::float32 ? 0 : 1;
     // Blocks of 1 MiB suit the disk, and 2^14 of them the planner. It gets more where that lets a
     // pass exchange more qubits, and they take little memory beside a group.
     const int usual = std::clamp(local - 6, std::min(9, local - most_targets), 17 - wider);
-    const int for_planner =
-        std::max(qubits - std::max(14, local - 8), std::min(qubits - 14, 2 * local - qubits));
+    const int for_planner = std::max(qubits - std::clamp(local - 8, 14, most_block_bits),
+                                     std::min(qubits - 14, 2 * local - qubits));
     block = local == qubits ? std::min(qubits, std::max(17 - wider, qubits - 14))
                             : std::clamp(for_planner, usual, local - most_targets);
     chunk = std::min(local, (for_gpu ? gpu_chunk_qubits : most_chunk_qubits) - wider);

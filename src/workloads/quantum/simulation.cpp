@@ -7,9 +7,7 @@
 namespace outcore::quantum {
 namespace {
 
-/// For a gate, in its several forms on the way to a step.
-constexpr std::uint64_t bytes_per_gate = 768;
-constexpr std::uint64_t table_bytes = 64 << 10;
+constexpr std::uint64_t table_bytes = 128 << 10;
 
 /// A longer course is cut into several graphs, so that no plan grows with the circuit.
 Index passes_in_a_graph(const Shape& shape) {
@@ -111,7 +109,7 @@ class Simulation::BlockPath final : public Path {
 Simulation::Simulation(Runtime& runtime, const Bound& bound, std::uint64_t reserved, bool dry_run)
     : runtime_(runtime),
       bound_(bound),
-      reserved_(reserved + table_bytes + bytes_per_gate * std::min(bound.gates, most_gates)),
+      reserved_(reserved + table_bytes + std::min(bound.bytes_to_stage, most_bytes_to_stage)),
       dry_run_(dry_run) {}
 
 void Simulation::prepare(Graph& graph) const {

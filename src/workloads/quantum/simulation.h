@@ -8,14 +8,15 @@ namespace outcore::quantum {
 
 class Simulation {
  public:
-  /// More gates than this are staged in turns, which bounds the memory of staging.
-  static constexpr Index most_gates = 8192;
+  /// Gates that would take more memory than this are staged in turns.
+  static constexpr Index most_bytes_to_stage = Index{6} << 20;
 
   using Follow = std::function<void(Path&)>;
 
   /// The most that any one step of a circuit asks.
   struct Bound {
     Index gates;
+    Index bytes_to_stage;
     bool forks;
     Index states;  ///< Alive at once.
     const Questions& questions;

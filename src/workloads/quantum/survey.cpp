@@ -15,6 +15,7 @@ Survey::Survey(const Circuit& circuit, bool every_qubit)
     const Instruction& instruction = circuit.instructions[n];
     const bool is_gate = instruction.kind == Kind::gate || instruction.kind == Kind::swap;
     gates += is_gate ? 1 : 0;
+    bytes_to_stage += staging_bytes(instruction);
     if (is_gate || instruction.kind == Kind::reset) {
       for (const Operand operand : circuit.operands_of(instruction)) {
         changes_end_[operand.qubit] = n + 1;

@@ -8,6 +8,11 @@
 
 namespace outcore::quantum {
 
+/// The memory for a gate in its several forms on the way to a kernel.
+inline Index staging_bytes(const Instruction& gate) {
+  return 512 + 4 * (Index{sizeof(Complex)} << (2 * gate.targets));
+}
+
 struct Survey {
   static constexpr int no_wire = -1;
 
@@ -22,6 +27,7 @@ struct Survey {
   std::vector<int> wire_of;
   int wires = 0;
   Index gates = 0;
+  Index bytes_to_stage = 0;
   Index measurements = 0;
   Index measured_bits = 0;
   /// The measurements and resets that may divide the shots, and the first of them.

@@ -14,7 +14,7 @@ namespace outcore::quantum::qasm {
 
 class Builder {
  public:
-  explicit Builder(const Admit& admit) : admit_(admit) {}
+  Builder(const Runtime& runtime, const Admit& admit) : runtime_(runtime), admit_(admit) {}
 
   /// Ends the first reading. The second must make the same calls.
   void start_storing() {
@@ -70,6 +70,7 @@ class Builder {
     }
   }
   void spend(std::uint64_t steps) {
+    runtime_.check_stop();
     foresee({.steps = steps});
     size_.steps += steps;
   }
@@ -136,6 +137,7 @@ class Builder {
     return size_.instructions++;
   }
 
+  const Runtime& runtime_;
   const Admit& admit_;
   bool stores_ = false;
   Size size_;

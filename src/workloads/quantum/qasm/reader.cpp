@@ -296,7 +296,7 @@ class Reading {
 
 Circuit read_qasm(Runtime& runtime, const workload::Source& source, const Settings& settings,
                   const Admit& admit) {
-  qasm::Builder builder(admit);
+  qasm::Builder builder(runtime, admit);
   qasm::Includes includes(runtime, builder, source);
   qasm::Reading(builder, includes, settings, source).run();
   builder.start_storing();

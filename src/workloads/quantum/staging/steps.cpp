@@ -83,6 +83,9 @@ class WaitingPhases {
 }  // namespace
 
 void add_steps(Sweep& sweep, const std::vector<Gate>& gates) {
+  std::size_t values = 0;
+  for (const Gate& gate : gates) values += gate.targets == 0 ? 0 : gate.values.size();
+  sweep.matrices.reserve(values);
   WaitingPhases waiting(sweep);
   for (const Gate& gate : gates) {
     if (gate.targets == 0) {
@@ -95,7 +98,6 @@ void add_steps(Sweep& sweep, const std::vector<Gate>& gates) {
     for (const Complex value : gate.values) sweep.matrices.push_back(pair_of(value));
   }
   waiting.release([](const Phase&) { return true; });
-  sweep.matrices.shrink_to_fit();
 }
 
 }  // namespace outcore::quantum
