@@ -29,7 +29,11 @@ def test_several_sweeps_in_each_of_several_passes_are_right(outcore, seed, singl
 def test_counts_follow_measurements_and_resets_in_mid_circuit(outcore, seed):
     circuit = RandomCircuit(seed, 2 + seed * 5 % 16, gates=80, forks=1 + seed % 6)
     circuit.add_measurement(seed % 3)
-    options = [(), ("--tile", max(7, circuit.qubits - 3)), ("--device", "emulated:2", "--precision", "single")]
+    options = [
+        (),
+        ("--tile", max(7, circuit.qubits - 3)),
+        ("--device", "emulated:2", "--precision", "single"),
+    ]
     check_dynamic(outcore, circuit, *options[seed % 3])
 
 

@@ -4,6 +4,7 @@ and `circuits/`, each with its `expected.json`."""
 import gzip
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from random_circuit import check_counts
 
 DATA = os.environ.get("OUTCORE_DATA")
+CIRCUITS = Path(DATA or ".").resolve() / "circuits"
 
 
 def references(folder, having=None):
@@ -62,7 +64,7 @@ def test_circuits_states(outcore, path, expected):
     for result in in_three_ways(outcore, *words, *(f"--expect={pauli}" for pauli in values)):
         assert result["qubits"] == expected["qubits"]
         assert result["expect"] == pytest.approx(values, abs=tolerance)
-        found = {bits: re**2 + im**2 for bits, (re, im) in result["amplitudes"].items()}
+        found = {bits: abs(complex(*value)) ** 2 for bits, value in result["amplitudes"].items()}
         close = {"rel": 100 * tolerance, "abs": 1e-18}
         assert found == pytest.approx(top, **close)
         assert found == pytest.approx(top, abs=tolerance)
@@ -79,3 +81,27 @@ def test_circuits_counts(outcore, path, expected):
 @pytest.mark.parametrize(("path", "expected"), references("circuits", having="error"))
 def test_circuits_that_are_refused(outcore, path, expected):
     outcore.fails(2, "circuit", path, saying=expected["error"].split(",")[0] + ":")
+
+
+@pytest.mark.skipif(not DATA, reason="OUTCORE_DATA is not set")
+def test_large_circuits_with_known_outcomes(outcore):
+    def top_and_gates(name):
+        path = CIRCUITS / name
+        words = "circuit", path, "--precision", "single", "--memory", "512M", "--top", 27
+        lines = re.findall(r"^c*x (.*);", path.read_text(), re.MULTILINE)
+        gates = [[int(n) for n in re.findall(r"\[(\d+)\]", line)] for line in lines]
+        return outcore.ok(*words, "--device", "cpu").result["top"], gates
+
+    top, gates = top_and_gates("adder_n28.qasm")
+    bits = 0
+    for *controls, target in gates:
+        bits ^= all(bits >> n & 1 for n in controls) << target
+    assert top == {f"{bits:028b}": 1}
+
+    top, gates = top_and_gates("bv_n30.qasm")
+    secret = sum(1 << qubits[0] for qubits in gates if len(qubits) == 2)
+    halves = {f"{last}{secret:029b}": 0.5 for last in "01"}
+    assert {bits: p for bits, p in top.items() if p > 1e-9} == pytest.approx(halves)
+
+    top, _ = top_and_gates("wstate_n27.qasm")
+    assert top == pytest.approx({f"{1 << n:027b}": 1 / 27 for n in range(27)}, abs=1e-5)
