@@ -23,7 +23,7 @@ class ShapeChoice {
   Shape choose(std::optional<Index> pinned, RunReport& report) const {
     const Shape least = pinned ? pinned_shape(*pinned) : frugal();
     const Needs needs = simulation_.needs(least);
-    if (!needs.fits) Graph::refuse(runtime_, needs, pinned ? "; or give a smaller --tile" : "");
+    if (!needs.fits) Graph::refuse(runtime_, needs, pinned ? "; or give another --tile" : "");
     report.least_memory = needs.least_memory;
     report.least_device_memory = needs.least_device_memory;
     if (pinned) return least;

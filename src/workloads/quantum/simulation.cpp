@@ -132,7 +132,7 @@ void Simulation::run(const Shape& shape, std::vector<int> qubit_at, const Follow
   Graph graph(runtime_);
   prepare(graph);
   add_small_task(graph, shape, follow);
-  carry_out(graph, {});
+  carry_out(graph);
 }
 
 Needs Simulation::needs(const Shape& shape) {
@@ -176,17 +176,19 @@ Answers Simulation::advance(State& state, std::vector<Gate> gates, const Questio
       course.finish(graph);
       if (is_last_use) state.discard(graph);
     }
-    carry_out(graph, questions);
+    carry_out(graph);
   }
   if (questions.file != nullptr && !dry_run_) ArrayOutput::publish({*questions.file});
   return std::move(course.answers);
 }
 
-void Simulation::carry_out(Graph& graph, const Questions& questions) {
+void Simulation::carry_out(Graph& graph) {
   Plan plan = graph.plan();
   add_to(planned_, plan.statistics());
   if (dry_run_) return plan.rehearse();
-  if (questions.file != nullptr && !std::exchange(file_is_open_, true)) questions.file->open();
+  // Before the first graph, so that a long run does not find the disk too small at its end.
+  const ArrayOutput* file = bound_.questions.file;
+  if (file != nullptr && !std::exchange(file_is_open_, true)) file->open();
   plan.run();
 }
 

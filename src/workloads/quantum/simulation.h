@@ -44,7 +44,7 @@ class Simulation {
   Answers advance(State& state, std::vector<Gate> gates, const Questions& questions,
                   const std::vector<int>& qubit_of, bool is_last_use);
   void prepare(Graph& graph) const;
-  void carry_out(Graph& graph, const Questions& questions);
+  void carry_out(Graph& graph);
 
   Runtime& runtime_;
   Bound bound_;

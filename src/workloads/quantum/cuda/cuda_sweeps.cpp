@@ -15,7 +15,7 @@ class Uploads {
   /// A copy from pageable memory has been staged by the time that this returns.
   template <class T>
   const T* add(const std::vector<T>& values) {
-    const std::size_t bytes = values.size() * sizeof(T);
+    const std::size_t bytes = std::span(values).size_bytes();
     const std::size_t taken = (bytes + 255) / 256 * 256;
     if (taken > free_.size()) {
       throw Error(ErrorKind::failed,
