@@ -7,7 +7,6 @@ They are installed from PyPI into build/circuit-peers. Run it while nothing else
 
 import argparse
 import random
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -19,6 +18,7 @@ from harness import (
     ROOT,
     Run,
     describe,
+    install_peers,
     measure,
     median_seconds,
     outcore,
@@ -27,14 +27,6 @@ from harness import (
 
 PEERS = BUILD / "circuit-peers" / "bin" / "python"
 FUSION_SIZES = 2, 3, 4, 5
-
-
-def install_peers() -> None:
-    if PEERS.exists():
-        return
-    subprocess.run([sys.executable, "-m", "venv", PEERS.parent.parent], check=True)
-    packages = "qsimcirq==0.22.1", "qiskit-aer==0.18.4"
-    subprocess.run([PEERS, "-m", "pip", "install", "--quiet", *packages], check=True)
 
 
 def behind_rotations(path: Path, qubits: int, folder: Path) -> Path:
@@ -156,7 +148,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         rest = Path(name), options.repeats
         if options.only in (None, "peers"):
-            install_peers()
+            install_peers(PEERS, "qsimcirq==0.22.1", "qiskit-aer==0.18.4")
             qft = behind_rotations(options.circuits / "qft_n26.qasm", 26, Path(name))
             met.append(beside_peers(options.circuits / "qv_n26_d10.qasm", 1.2, *rest))
             met.append(beside_peers(qft, 3, *rest))

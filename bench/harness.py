@@ -45,6 +45,13 @@ def measure(command: Sequence[str | Path], inputs: Sequence[Path], threads: int 
     return Run(seconds, peak * 1024, (sectors_in + sectors_out) * 512, json.loads(done.stdout))
 
 
+def install_peers(python: Path, *packages: str) -> None:
+    """From PyPI, into the virtual environment of that interpreter, which is made if need be."""
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+
+
 def outcore(*words: object) -> Run:
     """Runs the program. Words that are paths of files count as its inputs."""
     inputs = [word for word in words if isinstance(word, Path) and word.is_file()]

@@ -21,6 +21,7 @@ from harness import (
     ROOT,
     Run,
     describe,
+    install_peers,
     measure,
     median_seconds,
     outcore,
@@ -46,12 +47,6 @@ CASES = (
     Case("wave3d", 384, 256, 1.3),
     Case("heat3d", 640, 128, 1, budget_mib=400),
 )
-
-
-def install_devito() -> None:
-    if not DEVITO.exists():
-        subprocess.run([sys.executable, "-m", "venv", DEVITO.parents[1]], check=True)
-    subprocess.run([DEVITO, "-m", "pip", "install", "--quiet", "devito==4.8.23"], check=True)
 
 
 def compare(case: Case, folder: Path, repeats: int) -> bool:
@@ -131,7 +126,7 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
     options = parser.parse_args()
-    install_devito()
+    install_peers(DEVITO, "devito==4.8.23")
     outcore("machine", "--device", "cpu", "--scratch", options.folder)
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         chosen = [case for case in CASES if options.only in (None, case.side)]

@@ -37,6 +37,13 @@ std::string shape_of(const MatrixFile& file) {
                                 : fmt::format("{} x {}", rows, cols);
 }
 
+void require_range(std::string_view option, std::optional<Index> value, Index least,
+                   int most_bits) {
+  if (!value || (*value >= least && *value <= Index{1} << most_bits)) return;
+  throw Error(ErrorKind::bad_input, fmt::format("{} {} is out of range: use {} to 2^{}", option,
+                                                *value, least, most_bits));
+}
+
 void require_square(const MatrixFile& file) {
   if (file.size().rows == file.size().cols && file.dimensions() == 2) return;
   throw Error(ErrorKind::bad_input,

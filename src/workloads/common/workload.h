@@ -24,6 +24,9 @@ double bytes_of(Extent extent, Scalar scalar);
 /// For messages: `3 x 4`, or `a vector of 3`.
 std::string shape_of(const MatrixFile& file);
 
+/// Throws unless the option, if given, is from `least` to 2^`most_bits`.
+void require_range(std::string_view option, std::optional<Index> value, Index least, int most_bits);
+
 void require_square(const MatrixFile& file);
 /// Throws unless `b` has the `rows` that `a` asks of it.
 void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a);

@@ -7,6 +7,7 @@
 
 #include "outcore/error.h"
 #include "outcore/graph.h"
+#include "workloads/common/workload.h"
 #include "workloads/quantum/kernels/sweep.h"
 #include "workloads/quantum/qasm/reader.h"
 
@@ -19,12 +20,6 @@ constexpr std::uint64_t mib = 1 << 20;
 constexpr std::uint64_t most_list_bytes = 256 * mib;
 constexpr Index usual_shots = 1024;
 constexpr Index usual_top = 10;
-
-void check_range(std::string_view option, std::optional<Index> value, Index least, int most_bits) {
-  if (!value || (*value >= least && *value <= Index{1} << most_bits)) return;
-  throw Error(ErrorKind::bad_input, fmt::format("{} {} is out of range: use {} to 2^{}", option,
-                                                *value, least, most_bits));
-}
 
 /// What may be read with no more thought. Where that is more than the budget holds, the run is
 /// refused afterwards, with the least budget for all of it.
@@ -52,9 +47,9 @@ std::string size_of_state(int qubits, Precision precision) {
 
 Job::Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptions& options)
     : runtime_(runtime), options_(options), room_(room_for_reading(runtime)) {
-  check_range("--shots", options.shots, 0, 40);
-  check_range("--top", options.top, 0, 30);
-  check_range("--tile", options.run.tile, 1, 30);
+  workload::require_range("--shots", options.shots, 0, 40);
+  workload::require_range("--top", options.top, 0, 30);
+  workload::require_range("--tile", options.run.tile, 1, 30);
   read_circuit(path);
   if (survey_->wires > most_qubits) {
     throw Error(ErrorKind::bad_input,

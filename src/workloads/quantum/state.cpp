@@ -75,27 +75,28 @@ void State::add_pass(Graph& graph, const Pass& pass, const std::function<void(Ma
   for_each_group(gathering, [&](Mask first) {
     const GroupPlace place{shape.block, pass.local, first << shape.block};
     if ((place.first & pass.empty) == 0) {
-      if (!started_) add_start(graph, gathering, first);
+      const std::vector<Block<std::byte>> group = blocks(gathering, first);
+      if (!started_) add_start(graph, group);
       for (Index n = 0; n < tasks; ++n) {
         const Sweep* sweeps = pass.sweeps.data();
         add_sweeps(graph, {sweeps + count * n / tasks, sweeps + count * (n + 1) / tasks}, place,
-                   blocks(gathering, first));
+                   group);
       }
     }
-    if (after) after(first);
+    after(first);
   });
   started_ = true;
   origin_.reset();
 }
 
-void State::add_start(Graph& graph, const Gathering& gathering, Mask first) const {
+void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group) const {
   if (!origin_) {
     graph.task("start", update(block(0))).cpu([precision = shape.precision](View<std::byte> zeros) {
       set_to_one(precision, zeros.data);
     });
     return;
   }
-  for (const Block<std::byte>& to : blocks(gathering, first)) {
+  for (const Block<std::byte>& to : group) {
     graph.task("fork", write(to), read((*origin_)(0, to.col)))
         .cpu([](auto copy, auto from) { std::memcpy(copy.data, from.data, from.cols); })
         .cuda(CopyBlock::name, launch_of(shape, CopyBlock{}));

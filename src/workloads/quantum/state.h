@@ -54,7 +54,7 @@ class State {
   Layout layout;
 
  private:
-  void add_start(Graph& graph, const Gathering& gathering, Mask first) const;
+  void add_start(Graph& graph, const std::vector<Block<std::byte>>& group) const;
   void add_sweeps(Graph& graph, std::span<const Sweep> sweeps, const GroupPlace& place,
                   const std::vector<Block<std::byte>>& group) const;
 

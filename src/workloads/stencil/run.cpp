@@ -1,8 +1,5 @@
 /// `run_stencil`: checks the program, chooses its tiles, compiles it, and runs it leg by leg.
 
-#include <fmt/core.h>
-
-#include "outcore/error.h"
 #include "workloads/common/workload.h"
 #include "workloads/stencil/planning.h"
 
@@ -11,16 +8,11 @@ namespace stencil {
 namespace {
 
 Course course_of(const StencilOptions& options) {
-  constexpr Index most_steps = Index{1} << 40;
-  const auto check = [](std::string_view what, Index value, Index least) {
-    if (value >= least && value <= most_steps) return;
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{} {} is out of range: use {} to 2^40", what, value, least));
-  };
-  check("--steps", options.steps, 0);
-  check("--first-step", options.first_step, 0);
-  check("--every", options.every.value_or(1), 1);
-  check("--tile", options.run.tile.value_or(1), 1);
+  constexpr int most_bits = 40;
+  workload::require_range("--steps", options.steps, 0, most_bits);
+  workload::require_range("--first-step", options.first_step, 0, most_bits);
+  workload::require_range("--every", options.every, 1, most_bits);
+  workload::require_range("--tile", options.run.tile, 1, most_bits);
   return {options.first_step, options.steps, options.every};
 }
 
