@@ -40,7 +40,7 @@ target_compile_options(outcore_settings INTERFACE
 file(GLOB library_sources CONFIGURE_DEPENDS
   src/machine/*.cpp src/graph/*.cpp src/plan/*.cpp src/run/*.cpp
   src/backends/cpu/*.cpp src/backends/disk/*.cpp src/backends/cuda/plugin.cpp
-  src/formats/*.cpp src/report/*.cpp src/api/*.cpp src/workloads/*/*.cpp src/probe/*.cpp
+  src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/workloads/*/*.cpp src/probe/*.cpp
   src/workloads/*/*/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")
 add_library(outcore STATIC ${library_sources})
