@@ -5,7 +5,9 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "outcore/entries.h"
 #include "outcore/runtime.h"
@@ -21,7 +23,35 @@ class TextOutput {
   /// Checks the name and the folder, and creates nothing.
   TextOutput(Runtime& runtime, const std::filesystem::path& path);
 
+  /// Throws unless its disk has `bytes` free, so that a full one is found before the work.
+  void require_space(std::uint64_t bytes) const;
   void append(std::string_view text) const;
+  void publish() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+/// A `.npy` file of one array, or a `.npz` file of several. It has no buffer: give it large pieces.
+class NumpyOutput {
+ public:
+  struct Array {
+    std::string name;
+    char kind = 'f';  ///< As in NumPy: `i`, `u`, `f`, `c`, or `S` for text.
+    int bytes = 8;    ///< Of an element.
+    std::vector<Index> shape;
+  };
+
+  /// Checks the name and the folder, and creates nothing.
+  NumpyOutput(Runtime& runtime, const std::filesystem::path& path,
+              const std::vector<Array>& arrays);
+
+  std::uint64_t file_bytes() const;
+  /// Takes the file's space.
+  void open() const;
+  /// The next elements of one array, in C order. The arrays may take turns.
+  void append(std::size_t array, std::span<const std::byte> bytes) const;
   void publish() const;
 
  private:

@@ -1,8 +1,6 @@
 #include "formats/market_writer.h"
 
-#include <fcntl.h>
 #include <fmt/compile.h>
-#include <zlib.h>
 
 #include <iterator>
 
@@ -11,17 +9,10 @@
 namespace outcore {
 
 MarketWriter::MarketWriter(const File& file, Scalar scalar, Extent size, bool compress)
-    : file_(file),
+    : writer_(file, compress),
       scalar_(scalar),
       text_(fmt::format("%%MatrixMarket matrix array {} general\n{} {}\n",
-                        is_complex(scalar) ? "complex" : "real", size.rows, size.cols)) {
-  Descriptor duplicate(fcntl(file.fd(), F_DUPFD_CLOEXEC, 0));
-  stream_.reset(gzdopen(duplicate.get(), compress ? "wb1" : "wbT"));
-  if (!stream_) throw_errno(ErrorKind::failed, file.name(), "cannot write");
-  duplicate.release();
-}
-
-void MarketWriter::Close::operator()(gzFile_s* stream) const { gzclose(stream); }
+                        is_complex(scalar) ? "complex" : "real", size.rows, size.cols)) {}
 
 std::uint64_t MarketWriter::estimate(Scalar scalar, Extent size, bool compress) {
   const std::uint64_t binary = static_cast<std::uint64_t>(size.rows * size.cols) * bytes_of(scalar);
@@ -40,7 +31,7 @@ void MarketWriter::append(Views<const std::byte> tiles) {
             fmt::format_to(std::back_inserter(text_), FMT_COMPILE(" {}"), std::imag(value));
           }
           text_ += '\n';
-          if (text_.size() > 60 * kib) flush_text();
+          if (text_.size() > 15 * kib) flush_text();
         }
       }
     }
@@ -49,23 +40,12 @@ void MarketWriter::append(Views<const std::byte> tiles) {
 
 void MarketWriter::finish() {
   flush_text();
-  if (gzclose(stream_.release()) != Z_OK)
-    throw_errno(ErrorKind::failed, file_.name(), "cannot write");
-  settle();
+  writer_.finish();
 }
 
 void MarketWriter::flush_text() {
-  if (gzfwrite(text_.data(), 1, text_.size(), stream_.get()) != text_.size()) {
-    throw_errno(ErrorKind::failed, file_.name(), "cannot write");
-  }
+  writer_.append(text_);
   text_.clear();
-  if (file_.size() > settled_ + 2 * mib) settle();
-}
-
-void MarketWriter::settle() {
-  const std::uint64_t size = file_.size();
-  file_.settle(settled_, size - settled_);
-  file_.meter().written += size - std::exchange(settled_, size);
 }
 
 }  // namespace outcore

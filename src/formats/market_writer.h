@@ -1,12 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
-#include "backends/disk/file.h"
 #include "formats/element_type.h"
-
-struct gzFile_s;
+#include "formats/text_writer.h"
 
 namespace outcore {
 
@@ -16,7 +13,8 @@ class MarketWriter {
   MarketWriter(const File& file, Scalar scalar, Extent size, bool compress);
 
   /// The most that one writer holds: text, and zlib's state.
-  static constexpr std::uint64_t buffer_bytes = std::uint64_t{448} << 10;
+  static constexpr std::uint64_t buffer_bytes =
+      TextWriter::buffer_bytes + (std::uint64_t{32} << 10);
 
   /// About how large the file will be.
   static std::uint64_t estimate(Scalar scalar, Extent size, bool compress);
@@ -26,18 +24,11 @@ class MarketWriter {
   void finish();
 
  private:
-  struct Close {
-    void operator()(gzFile_s* stream) const;
-  };
-
   void flush_text();
-  void settle();
 
-  const File& file_;
+  TextWriter writer_;
   Scalar scalar_;
-  std::unique_ptr<gzFile_s, Close> stream_;
   std::string text_;
-  std::uint64_t settled_ = 0;
 };
 
 }  // namespace outcore

@@ -9,22 +9,22 @@
 #include <random>
 
 namespace outcore {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// A symbolic link is kept, and the file that it points to is replaced.
-fs::path resolve(const fs::path& path) {
+fs::path resolve_output(const fs::path& path) {
   std::error_code error;
   fs::path target = fs::weakly_canonical(fs::absolute(path), error);
   if (error) throw Error(ErrorKind::bad_input, path.string() + ": " + error.message());
   return target;
 }
 
-}  // namespace
+fs::path hidden_name_beside(const fs::path& target) {
+  return target.parent_path() / fmt::format(".outcore-{:08x}", std::random_device{}());
+}
 
 void check_output_path(const fs::path& path) {
-  const fs::path target = resolve(path);
+  const fs::path target = resolve_output(path);
   const auto refuse = [&](const char* cause) {
     throw Error(ErrorKind::bad_input, fmt::format("{}: {}", path.string(), cause));
   };
@@ -39,21 +39,21 @@ void check_output_path(const fs::path& path) {
 }
 
 bool is_same_output(const fs::path& output, const fs::path& other) {
-  return !output.empty() && !other.empty() && resolve(output) == resolve(other);
+  return !output.empty() && !other.empty() && resolve_output(output) == resolve_output(other);
 }
 
-OutputFile::OutputFile(const fs::path& path, const std::shared_ptr<DiskMeter>& meter)
-    : target_(resolve(path)),
-      temporary_(target_.parent_path() / fmt::format(".outcore-{:08x}", std::random_device{}())) {
+OutputFile::OutputFile(const fs::path& path, const std::shared_ptr<DiskMeter>& meter,
+                       const std::string& name)
+    : target_(resolve_output(path)), temporary_(hidden_name_beside(target_)) {
   Descriptor descriptor(open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
   if (descriptor.get() < 0) {
     descriptor = Descriptor(open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666));
-    if (descriptor.get() < 0) throw_errno(ErrorKind::bad_input, path, "cannot create");
+    if (descriptor.get() < 0) throw_errno(ErrorKind::bad_input, name, "cannot create");
     temporary_exists_ = true;
   }
   struct stat older {};
   if (stat(target_.c_str(), &older) == 0) fchmod(descriptor.get(), older.st_mode & ACCESSPERMS);
-  file_.emplace(std::move(descriptor), path, meter);
+  file_.emplace(std::move(descriptor), name, meter);
 }
 
 OutputFile::~OutputFile() {
@@ -76,6 +76,11 @@ void OutputFile::publish() {
   temporary_exists_ = false;
   const Descriptor directory(open(target_.parent_path().c_str(), O_DIRECTORY | O_CLOEXEC));
   fsync(directory.get());
+}
+
+void OutputFile::publish_as(const fs::path& target) {
+  target_ = target;
+  publish();
 }
 
 }  // namespace outcore

@@ -7,6 +7,12 @@
 
 namespace outcore {
 
+/// What an output at `path` replaces. A symbolic link is kept, and what it points to is replaced.
+std::filesystem::path resolve_output(const std::filesystem::path& path);
+
+/// A random name in the directory of `target`, for what is to take its place.
+std::filesystem::path hidden_name_beside(const std::filesystem::path& target);
+
 /// Throws unless a file can be written at `path`. Nothing is created.
 void check_output_path(const std::filesystem::path& path);
 
@@ -18,7 +24,11 @@ bool is_same_output(const std::filesystem::path& output, const std::filesystem::
 /// untouched. Where the file system allows, it has no name before that, so a kill leaves nothing.
 class OutputFile {
  public:
-  OutputFile(const std::filesystem::path& path, const std::shared_ptr<DiskMeter>& meter);
+  OutputFile(const std::filesystem::path& path, const std::shared_ptr<DiskMeter>& meter)
+      : OutputFile(path, meter, path) {}
+  /// `name` is what messages call it.
+  OutputFile(const std::filesystem::path& path, const std::shared_ptr<DiskMeter>& meter,
+             const std::string& name);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -28,6 +38,8 @@ class OutputFile {
   /// Waits until all is on the disk. Some file systems report a full disk only now.
   void flush() const;
   void publish();
+  /// At another place of the same file system.
+  void publish_as(const std::filesystem::path& target);
 
  private:
   std::filesystem::path target_;

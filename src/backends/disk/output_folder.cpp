@@ -1,0 +1,106 @@
+#include "backends/disk/output_folder.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+namespace outcore {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path without_slash(const fs::path& path) {
+  return path.has_filename() ? path : path.parent_path();
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(const fs::path& path, std::span<const std::string_view> names)
+    : path_(without_slash(path)),
+      target_(without_slash(resolve_output(path_))),
+      hidden_(hidden_name_beside(target_)),
+      names_(names) {}
+
+bool OutputFolder::check_older() const {
+  const auto refuse = [&](const std::string& cause) {
+    throw Error(ErrorKind::bad_input, fmt::format("{}: {}", path_.string(), cause));
+  };
+  struct stat older {};
+  if (stat(target_.c_str(), &older) != 0) return false;
+  if (!S_ISDIR(older.st_mode)) refuse("the output exists and is not a folder");
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(target_, error)) {
+    const std::string name = entry.path().filename();
+    if (std::find(names_.begin(), names_.end(), name) == names_.end() ||
+        !fs::is_regular_file(entry.symlink_status())) {
+      refuse(fmt::format("the folder holds {}, which would be lost; name a new folder", name));
+    }
+  }
+  if (error) refuse("cannot list: " + error.message());
+  struct stat parent {};
+  if (stat(target_.parent_path().c_str(), &parent) != 0 || parent.st_dev != older.st_dev ||
+      fs::equivalent(target_, ".", error)) {
+    refuse("a mount point or the working directory cannot be replaced; name a folder inside it");
+  }
+  if (access(target_.parent_path().c_str(), W_OK | X_OK) != 0) {
+    throw_errno(ErrorKind::bad_input, path_, "cannot write in the directory above it");
+  }
+  return true;
+}
+
+const File& OutputFolder::add(std::string_view name, const std::shared_ptr<DiskMeter>& meter) {
+  return files_.try_emplace(std::string(name), hidden_, meter, path_ / name).first->second.file();
+}
+
+void OutputFolder::flush() const {
+  for (const auto& [name, file] : files_) file.flush();
+}
+
+void OutputFolder::publish() {
+  if (mkdir(hidden_.c_str(), ACCESSPERMS) != 0) {
+    throw_errno(ErrorKind::failed, path_, "cannot create");
+  }
+  try {
+    for (auto& [name, file] : files_) file.publish_as(hidden_ / name);
+    if (check_older()) {
+      replace_older();
+    } else if (rename(hidden_.c_str(), target_.c_str()) != 0) {
+      throw_errno(ErrorKind::failed, path_, "cannot create");
+    }
+  } catch (...) {
+    remove(hidden_);
+    throw;
+  }
+  files_.clear();
+  const Descriptor directory(open(target_.parent_path().c_str(), O_DIRECTORY | O_CLOEXEC));
+  fsync(directory.get());
+}
+
+void OutputFolder::replace_older() const {
+  std::error_code ignored;
+  fs::permissions(hidden_, fs::status(target_).permissions(), ignored);
+  if (renameat2(AT_FDCWD, hidden_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) {
+    return remove(hidden_);
+  }
+  // Network file systems cannot exchange. There the name is missing for a moment.
+  const fs::path aside = hidden_name_beside(target_);
+  if (rename(target_.c_str(), aside.c_str()) == 0) {
+    if (rename(hidden_.c_str(), target_.c_str()) == 0) return remove(aside);
+    const int cause = errno;
+    rename(aside.c_str(), target_.c_str());
+    errno = cause;
+  }
+  throw_errno(ErrorKind::failed, path_, "cannot replace");
+}
+
+void OutputFolder::remove(const fs::path& folder) const {
+  for (const std::string_view name : names_) unlink((folder / name).c_str());
+  rmdir(folder.c_str());
+}
+
+}  // namespace outcore

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string_view>
+
+#include "backends/disk/output_file.h"
+
+namespace outcore {
+
+/// A folder that takes its name, whole, in `publish`. Until then its files are `OutputFile`s beside
+/// it, and an older folder of that name is untouched.
+class OutputFolder {
+ public:
+  /// Creates nothing. `names` are all that such a folder may hold, and must outlive this.
+  OutputFolder(const std::filesystem::path& path, std::span<const std::string_view> names);
+
+  /// As it was given, without a trailing slash.
+  const std::filesystem::path& path() const { return path_; }
+
+  /// Throws if something is in the way that may not, or cannot, be replaced. Returns whether there
+  /// is an older folder.
+  bool check_older() const;
+
+  const File& add(std::string_view name, const std::shared_ptr<DiskMeter>& meter);
+  /// Waits until all files are on the disk.
+  void flush() const;
+  void publish();
+
+ private:
+  void replace_older() const;
+  /// Removes no file but those of `names_`, and the folder only if that empties it.
+  void remove(const std::filesystem::path& folder) const;
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;
+  std::filesystem::path hidden_;
+  std::span<const std::string_view> names_;
+  std::map<std::string, OutputFile> files_;
+};
+
+}  // namespace outcore

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "backends/disk/appender.h"
+#include "backends/disk/output_folder.h"
+#include "outcore/stream_output.h"
+
+namespace outcore {
+
+/// Fills a folder with the arrays of a compressed sparse row matrix, as SciPy names them.
+class CsrWriter {
+ public:
+  static constexpr std::array<std::string_view, 5> names{"indptr.npy", "indices.npy", "data.npy",
+                                                         "ids.npy", "format.json"};
+
+  /// Takes the files' space.
+  CsrWriter(OutputFolder& folder, const CsrOutput::Contents& contents,
+            const std::shared_ptr<DiskMeter>& meter);
+
+  /// Throws if the entries are out of order, outside the matrix, or too many.
+  void append(const Entries& entries);
+  void append_ids(std::span<const std::uint64_t> ids);
+  /// Throws if entries or ids are missing.
+  void finish();
+
+ private:
+  [[noreturn]] void refuse(const std::string& cause) const;
+  void check_places(const Entries& entries);
+  template <class Offset>
+  void append_starts(const Entries& entries);
+  template <class Real>
+  void append_values(const Entries& entries);
+
+  std::string name_;
+  CsrOutput::Contents contents_;
+  bool wide_indices_;
+  bool wide_starts_;
+  std::optional<Appender> indptr_, indices_, data_, ids_;
+  std::uint64_t entries_ = 0;
+  std::uint64_t starts_ = 0;  ///< How many of `indptr` are written.
+  std::uint64_t id_count_ = 0;
+  std::pair<std::uint64_t, std::uint64_t> last_place_;
+};
+
+}  // namespace outcore
