@@ -13,5 +13,7 @@
 #include "outcore/recording.h"
 #include "outcore/runtime.h"
 #include "outcore/shortest_paths.h"
+#include "outcore/sparse_examples.h"
 #include "outcore/stencil.h"
+#include "outcore/stream_output.h"
 #include "outcore/sweep.h"

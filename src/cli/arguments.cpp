@@ -197,14 +197,20 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add(matmul, "-o,--output", "FILE", arguments.output, path, output)->required();
   add_common(matmul, arguments);
 
-  CLI::App& generate = *app.add_subcommand("generate", "Write a random matrix");
-  add(generate, "KIND", "spd|general", arguments.kind,
-      one_of<RandomMatrix>({{"spd", RandomMatrix::spd}, {"general", RandomMatrix::general}}),
-      "Symmetric positive definite, or general")
+  CLI::App& generate = *app.add_subcommand("generate", "Write an example matrix or graph");
+  add(generate, "KIND", "spd|general|poisson3d|rmat", arguments.kind,
+      one_of<decltype(arguments.kind)>({{"spd", RandomMatrix::spd},
+                                        {"general", RandomMatrix::general},
+                                        {"poisson3d", SparseExample::poisson3d},
+                                        {"rmat", SparseExample::rmat}}),
+      "Dense and positive definite, or general; the Laplacian on a cube; a Graph 500 graph")
       ->required();
-  add(generate, "SIZE", "N", arguments.order, number<Index>(1), "The order of the matrix")
+  add(generate, "SIZE", "N", arguments.order, number<Index>(1),
+      "The order of the matrix, the side of the cube, or the log2 of the vertex count")
       ->required();
-  add(generate, "-o,--output", "FILE", arguments.output, path, output)->required();
+  add(generate, "-o,--output", "FILE", arguments.output, path,
+      output + ". If sparse, also .npz, .txt, .tsv, .csv, .el or .edges")
+      ->required();
   add(generate, "--seed", "N", arguments.seed, number<std::uint64_t>(0), "By default 0");
   add_common(generate, arguments);
 

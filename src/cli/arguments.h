@@ -2,9 +2,11 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "outcore/circuit.h"
 #include "outcore/dense.h"
+#include "outcore/sparse_examples.h"
 #include "outcore/stencil.h"
 
 namespace outcore::cli {
@@ -17,7 +19,7 @@ struct Arguments {
   std::optional<std::string> b;
   std::optional<std::string> output;
   Method method = Method::automatic;
-  RandomMatrix kind = RandomMatrix::general;
+  std::variant<RandomMatrix, SparseExample> kind = RandomMatrix::general;
   Index order = 0;
   std::uint64_t seed = 0;
   bool undirected = false;

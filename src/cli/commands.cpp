@@ -87,9 +87,13 @@ void run_workload(Runtime& runtime, const Arguments& arguments, const RunOptions
     outcome.paths = apsp(runtime, arguments.a,
                          {arguments.output, arguments.undirected, arguments.zero_edges, run});
     outcome.run = outcome.paths->run;
+  } else if (const auto* kind = std::get_if<SparseExample>(&arguments.kind)) {
+    outcome.example =
+        generate(runtime, *kind, arguments.order, arguments.seed, *arguments.output, run);
+    outcome.run = outcome.example->run;
   } else {
-    outcome.run =
-        generate(runtime, arguments.kind, arguments.order, arguments.seed, *arguments.output, run);
+    outcome.run = generate(runtime, std::get<RandomMatrix>(arguments.kind), arguments.order,
+                           arguments.seed, *arguments.output, run);
   }
 }
 

@@ -67,6 +67,7 @@ Json result_of(const Arguments& arguments, const Outcome& outcome) {
                    {"reachable_pairs", paths->reachable_pairs},
                    {"longest_distance", paths->longest_distance}});
   }
+  if (outcome.example) result["entries"] = outcome.example->entries;
   return result;
 }
 

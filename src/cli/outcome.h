@@ -19,6 +19,7 @@ struct Outcome {
   std::optional<ApspResult> paths;
   std::optional<StencilResult> stencil;
   std::optional<CircuitResult> circuit;
+  std::optional<GeneratedSparse> example;
   std::optional<MeasuredMachine>
       machine;  ///< With this, only `total_seconds` and `warnings` are set.
   Sweep sweep;

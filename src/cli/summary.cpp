@@ -33,6 +33,9 @@ std::string headline(const Arguments& arguments, const Outcome& outcome) {
                        idle == 0 ? "" : fmt::format(" ({} idle)", idle));
   } else if (outcome.paths) {
     text = fmt::format("{} the distances between {} vertices", dry ? "Would find" : "Found", rows);
+  } else if (outcome.example) {
+    text = fmt::format("{} {} entries of a {} x {} matrix", dry ? "Would write" : "Wrote",
+                       outcome.example->entries, rows, cols);
   } else {
     text = fmt::format("{} a {} x {} {}", dry ? "Would write" : "Wrote", rows, cols,
                        arguments.command == "matmul" ? "product" : "random matrix");

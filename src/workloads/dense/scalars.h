@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "workloads/common/split_mix.h"
+
 namespace outcore::dense {
 
 template <class T>
@@ -35,16 +37,9 @@ double magnitude(T value) {
   return std::abs(value);
 }
 
-/// Uniform in [-1, 1), as a pure function of its arguments: SplitMix64's output function (Steele,
-/// Lea and Flood, 2014) on a counter.
+/// Uniform in [-1, 1), as a pure function of its arguments.
 inline double random_at(std::uint64_t stream, std::uint64_t counter) {
-  const auto mix = [](std::uint64_t x) {
-    x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ (x >> 27U)) * 0x94d049bb133111ebU;
-    return x ^ (x >> 31U);
-  };
-  constexpr std::uint64_t increment = 0x9e3779b97f4a7c15U;
-  const std::uint64_t bits = mix(mix(stream + increment) + counter * increment);
+  const std::uint64_t bits = workload::random_bits_at(stream, counter);
   return static_cast<double>(static_cast<std::int64_t>(bits >> 11U)) * 0x1p-52 - 1;
 }
 
