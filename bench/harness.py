@@ -23,6 +23,7 @@ class Run:
     peak_bytes: int
     disk_bytes: int  # What the kernel saw pass to and from the disk.
     report: Any
+    written_bytes: int = 0  # The part of `disk_bytes` that went to the disk.
 
 
 def measure(command: Sequence[str | Path], inputs: Sequence[Path], threads: int = CORES) -> Run:
@@ -42,7 +43,8 @@ def measure(command: Sequence[str | Path], inputs: Sequence[Path], threads: int 
     if done.returncode != 0:
         sys.exit(done.stderr)
     peak, sectors_in, sectors_out = map(int, done.stderr.splitlines()[-1].split())
-    return Run(seconds, peak * 1024, (sectors_in + sectors_out) * 512, json.loads(done.stdout))
+    moved = (sectors_in + sectors_out) * 512
+    return Run(seconds, peak * 1024, moved, json.loads(done.stdout), sectors_out * 512)
 
 
 def install_peers(python: Path, *packages: str) -> None:
