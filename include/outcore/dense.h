@@ -1,4 +1,4 @@
-/// Dense linear algebra on files.
+/// Linear algebra on files.
 #pragma once
 
 #include <complex>
@@ -10,7 +10,34 @@
 
 namespace outcore {
 
-enum class Method { automatic, cholesky, lu };
+enum class Method { automatic, cholesky, lu, cg, bicgstab, gmres };
+
+constexpr bool is_iterative(Method method) { return method >= Method::cg; }
+
+/// `automatic` iterates on a sparse file of an order above 20,000, and is otherwise direct.
+inline bool will_iterate(Method method, const MatrixFile& a) {
+  return is_iterative(method) ||
+         (method == Method::automatic && a.is_sparse() && a.size().rows > 20'000);
+}
+
+enum class Preconditioner {
+  none,
+  jacobi,
+  ilu,  ///< Incomplete factors, with no fill, of blocks along the diagonal.
+};
+
+struct IterationOptions {
+  Preconditioner preconditioner = Preconditioner::jacobi;
+  double tolerance = 1e-8;  ///< For ‖b − Ax‖₂ / ‖b‖₂.
+  /// By default ten times the order, and from 1,000 to 100,000.
+  std::optional<Index> max_iterations = {};
+  Index restart = 30;  ///< Of GMRES.
+  /// The first guess, with the shape of B. By default zeros.
+  std::optional<std::filesystem::path> x0 = {};
+  /// No convergence is then a warning, and the last iterate the result.
+  bool keep_unconverged = false;
+  IterationLog log = {};
+};
 
 struct SolveOptions {
   /// The right-hand sides. Without them b = A·1, and the solution is all ones.
@@ -18,25 +45,32 @@ struct SolveOptions {
   std::optional<std::filesystem::path> output = {};
   Method method = Method::automatic;
   RunOptions run = {};
+  IterationOptions iteration = {};
 };
 
-/// A dry run fills only `run` and `method`.
+/// A dry run fills only `run` and `method`. It predicts one iteration of an iterative method.
 struct SolveResult {
   RunReport run;
   Method method = Method::lu;
   /// ‖b − Ax‖∞ / (‖A‖∞‖x‖∞ + ‖b‖∞) for the worst column, in double precision against the input.
   double backward_error = 0;
+  /// This and the next two come from a direct method.
   double log_abs_det = 0;
   std::complex<double> det_sign = 1;
   /// An estimate of 1 / (‖A‖₁‖A⁻¹‖₁).
   double rcond = 0;
+  /// From an iterative method, for the worst column. The residual is the true ‖b − Ax‖₂ / ‖b‖₂.
+  Index iterations = 0;
+  double residual = 0;
+  bool converged = true;
 };
 
 /// Solves A·X = B. Doubts about the result go to `Runtime::warnings`.
 SolveResult solve(Runtime& runtime, const std::filesystem::path& a,
                   const SolveOptions& options = {});
 
-/// Writes A·B to `output`. One-dimensional operands behave as in `numpy.matmul`.
+/// Writes A·B to `output`. One-dimensional operands behave as in `numpy.matmul`. A sparse A stays
+/// sparse.
 RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::filesystem::path& b,
                  const std::filesystem::path& output, const RunOptions& options = {});
 

@@ -40,6 +40,15 @@ class Plan {
   /// Shows the simulated run to the runtime's `Recording`, if it has one. Nothing is computed.
   void rehearse();
 
+  /// Runs the graph once, and again for as long as `again` returns true. That is called between the
+  /// passes, and must not use the runtime's graphs or matrices. The threads stay, and once a pass
+  /// leaves all blocks where it found them, so do its steps. No progress is reported.
+  void repeat(const std::function<bool()>& again);
+  /// What a later pass of `repeat` costs, with data in all swept blocks.
+  Statistics statistics_of_repeat();
+  /// Also shows that pass to the `Recording`.
+  Statistics rehearse_repeat();
+
  private:
   friend class Graph;
   explicit Plan(std::shared_ptr<detail::Schedule> schedule) : schedule_(std::move(schedule)) {}
@@ -155,6 +164,9 @@ class Graph {
   /// then has the same bits at any budget.
   void keep_to_one_kind_of_processor();
 
+  /// Takes the order in which the tasks are added for the best one, and searches for no other.
+  void keep_order();
+
   /// Ends the recording. Throws `BudgetError` if the budgets are too small.
   Plan plan();
 
@@ -182,6 +194,7 @@ class Graph {
   void set_flops(std::size_t task, double flops, Arithmetic kind, Precision precision);
   void set_touched(std::size_t task, double bytes);
   void set_width(std::size_t task, Index workers);
+  void set_position(std::size_t task, double position);
   void set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_t written_bytes,
                    std::uint64_t requests);
   /// Notes that the task can run at `place`. Returns storage for its kernel, or null if none is
@@ -214,6 +227,13 @@ class Task {
   /// The bytes of memory that it reads and writes, where that is far from the size of its blocks.
   Task& touches(double bytes) {
     graph_->set_touched(index_, bytes);
+    return *this;
+  }
+
+  /// Where it lies, from 0 to 1, along work that the devices share. Each takes one stretch, so
+  /// neighbours stay together, in every graph.
+  Task& near(double position) {
+    graph_->set_position(index_, position);
     return *this;
   }
 

@@ -105,6 +105,18 @@ class Runtime {
     return {create(tiling, sizeof(T)), tiling};
   }
 
+  /// Declares a column of blocks that is written once and then read in sweep after sweep, such as a
+  /// sparse matrix. Kernels see block (i, 0) as one row of `lengths[i]` elements. Where memory is
+  /// short these blocks leave it before any others, and always the same ones.
+  template <class T>
+  Matrix<T> swept(std::vector<Index> lengths) {
+    static_assert(std::is_trivially_copyable_v<T>, "blocks are moved as bytes");
+    Index longest = 1;
+    for (const Index length : lengths) longest = std::max(longest, length);
+    const Tiling tiling{{std::ssize(lengths), longest}, {1, longest}};
+    return {create(tiling, sizeof(T), std::move(lengths)), tiling};
+  }
+
   /// Opens an input file and checks its header. While it is open, no graph of this runtime will
   /// overwrite it. Where there is no such file, `spd:N`, `general:N` or `general:ROWSxCOLUMNS`,
   /// with `:f32`, `:f64`, `:c64` or `:c128` after it, describes one to plan with.
@@ -135,7 +147,8 @@ class Runtime {
  private:
   friend struct detail::Engine;
   explicit Runtime(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
-  std::shared_ptr<detail::Array> create(const Tiling& tiling, std::size_t element_bytes);
+  std::shared_ptr<detail::Array> create(const Tiling& tiling, std::size_t element_bytes,
+                                        std::optional<std::vector<Index>> lengths = {});
 
   std::shared_ptr<detail::Engine> engine_;
 };

@@ -1,13 +1,13 @@
 #include "api/engine.h"
 
 #include <fmt/core.h>
-#include <malloc.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "api/journal.h"
 #include "api/local_hardware.h"
+#include "api/passes.h"
 #include "backends/disk/output_file.h"
 #include "machine/hardware_json.h"
 #include "machine/host.h"
@@ -215,7 +215,7 @@ void Engine::vacate() {
   if (!start.empty()) {
     const Problem problem{nothing, blocks, layout.machine, {}, {}, start, 1, true};
     provide(verify_and_summarise(problem).high_water);
-    execute(problem, arrays, [this](const Executor::Tally&) { check_stop(); });
+    Passes(*this, problem, arrays, [this](const Executor::Tally&) { check_stop(); }).run();
   }
   release_arenas();
 }
@@ -237,8 +237,6 @@ void Engine::provide(const std::vector<std::uint64_t>& high_water) {
     scratch->file().allocate(bytes);
     totals.scratch_bytes = std::max(totals.scratch_bytes, bytes);
   }
-  // What planning has freed must not stay resident beside the arena.
-  malloc_trim(0);
   if (!arena) {
     for (std::size_t device = 0; device < devices.all.size(); ++device) {
       devices.all[device]->reserve(layout.machine[Machine::device(device)].capacity);
@@ -250,46 +248,6 @@ void Engine::provide(const std::vector<std::uint64_t>& high_water) {
   if (!devices.all.empty())
     devices.all.front()->pin({arena->data(), high_water[index(MemoryId::host)]});
   touched_bytes_ = high_water[index(MemoryId::host)];
-}
-
-void Engine::execute(const Problem& problem, const std::vector<Array*>& arrays, Executor::Poll poll,
-                     const Watcher& watcher) {
-  Backends backends{arena->data(), scratch ? &*scratch : nullptr, {}};
-  for (const auto& device : devices.all) backends.devices.push_back(device.get());
-  StepPlanner planner(problem);
-  Executor executor(problem, backends, stress, std::move(poll));
-
-  ++epoch;
-  const auto began = std::chrono::steady_clock::now();
-  const auto add_to_totals = [&] {
-    const Executor::Tally& tally = executor.tally();
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
-    totals.stall_seconds +=
-        elapsed.count() - tally.busy_seconds / computing_threads(problem.machine);
-    totals.traffic.to_device += tally.moved.to_device;
-    totals.traffic.from_device += tally.moved.from_device;
-    totals.traffic.between_devices += tally.moved.between_devices;
-    totals.workers = problem.machine[MemoryId::host].workers;
-  };
-  std::vector<Location> settled(problem.start.begin(), problem.start.end());
-  const Window* running = nullptr;
-  try {
-    while (const Window* window = planner.next_window()) {
-      running = window;
-      executor.run(*window);
-      running = nullptr;
-      settled = planner.locations();
-      if (watcher) watcher(*window, executor.timings());
-    }
-  } catch (...) {
-    if (running != nullptr) settled = salvage(problem, settled, *running, executor.states());
-    record_failure(problem, arrays, std::move(settled));
-    add_to_totals();
-    if (running != nullptr && watcher) watcher(*running, executor.timings());
-    throw;
-  }
-  record_success(problem, arrays, planner.locations());
-  add_to_totals();
 }
 
 }  // namespace outcore::detail

@@ -52,9 +52,6 @@ struct Engine {
 
   /// Takes the disk space and the arenas that a plan needs.
   void provide(const std::vector<std::uint64_t>& high_water);
-  /// Runs a plan and records where it leaves the blocks of `arrays`.
-  void execute(const Problem& problem, const std::vector<Array*>& arrays, Executor::Poll poll,
-               const Watcher& watcher = {});
   /// Moves every block to the disk and gives the arenas' memory back.
   void vacate();
   /// How much of the host's arena is resident. With GPUs, that part is pinned.
@@ -87,6 +84,8 @@ struct Engine {
 
   /// What the graphs measured and forecast since the last plan took, by the planner's own estimate.
   double search_seconds = 0;
+  /// How far a graph of one long task has come, from 0 to 1.
+  std::atomic<double> task_progress = 0;
   Journal* journal = nullptr;
   Statistics totals;
   std::vector<std::string> warnings;

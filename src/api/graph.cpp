@@ -19,6 +19,12 @@ const Statistics& Plan::statistics() const { return schedule_->statistics(); }
 
 void Plan::run() { schedule_->run(); }
 
+void Plan::repeat(const std::function<bool()>& again) { schedule_->run(again); }
+
+Statistics Plan::statistics_of_repeat() { return schedule_->rehearse_repeat(false); }
+
+Statistics Plan::rehearse_repeat() { return schedule_->rehearse_repeat(true); }
+
 void Plan::rehearse() { schedule_->rehearse(); }
 
 Graph::Graph(Runtime& runtime) : Graph(std::make_shared<Recorder>(Engine::of(runtime), false)) {}
@@ -60,6 +66,8 @@ void Graph::let_files_take(std::uint64_t bytes) { recorder_->io_task_bytes = byt
 
 void Graph::keep_to_one_kind_of_processor() { recorder_->one_kind = true; }
 
+void Graph::keep_order() { recorder_->graph.keeps_order = true; }
+
 Plan Graph::plan() { return Plan(std::make_shared<detail::Schedule>(recorder_)); }
 
 void Graph::begin_task(std::string_view name) { recorder_->begin_task(name); }
@@ -92,6 +100,13 @@ void Graph::set_touched(std::size_t task, double bytes) {
 void Graph::set_width(std::size_t task, Index workers) {
   if (TaskInfo* info = recorder_->describe(task)) {
     info->width = static_cast<std::uint16_t>(std::clamp<Index>(workers, 1, UINT16_MAX));
+  }
+}
+
+void Graph::set_position(std::size_t task, double position) {
+  if (TaskInfo* info = recorder_->describe(task)) {
+    info->position =
+        static_cast<std::uint16_t>(std::min<float>(as_cost(position * 0x1p16), UINT16_MAX));
   }
 }
 

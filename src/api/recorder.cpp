@@ -58,7 +58,7 @@ void Recorder::add_workspace(Index bytes) {
     discard(*array);
   }
   add_block(Mode::scratch, {array.get(), 0, 0});
-  last_->workspace_bytes += array->shape.bytes_of(0, 0);
+  last_->workspace_bytes += array->shape.largest_bytes();
 }
 
 std::size_t Recorder::end_task() {
@@ -142,16 +142,19 @@ Demand Recorder::demand() const {
     demand.blocks += array->shape.blocks();
     // It may have to pass through the host on its way to the disk.
     if (!engine->budget().devices.empty()) {
-      demand.host_task = std::max(demand.host_task, array->shape.bytes_of(0, 0));
+      demand.host_task = std::max(demand.host_task, array->shape.largest_bytes());
     }
   }
   return demand;
 }
 
 std::uint64_t Recorder::io_spare(const Array& array) const {
+  if (array.shape.is_swept()) {
+    throw Error(ErrorKind::bad_input, "swept blocks are no tiles of a file: tasks must fill them");
+  }
   const std::uint64_t limit =
       measure_only_ ? 0 : std::max(io_task_bytes, engine->budget().io_task_bytes());
-  return limit - std::min(limit, array.shape.bytes_of(0, 0));
+  return limit - std::min(limit, array.shape.largest_bytes());
 }
 
 std::uint64_t Recorder::first_block(Array& array) {
@@ -174,7 +177,7 @@ std::uint64_t Recorder::first_block(Array& array) {
     throw Error(ErrorKind::bad_input, "a graph holds fewer than 2^31 blocks; use larger tiles");
   }
   if (array.shape.blocks() > 0) {
-    demand_.host_task = std::max(demand_.host_task, array.shape.bytes_of(0, 0));
+    demand_.host_task = std::max(demand_.host_task, array.shape.largest_bytes());
   }
   charge();
   if (storing_) graph.blocks.add(array.shape);

@@ -11,7 +11,8 @@ std::string_view version() { return OUTCORE_VERSION; }
 
 Runtime::Runtime(Options options) : engine_(std::make_shared<detail::Engine>(std::move(options))) {}
 
-std::shared_ptr<detail::Array> Runtime::create(const Tiling& tiling, std::size_t element_bytes) {
+std::shared_ptr<detail::Array> Runtime::create(const Tiling& tiling, std::size_t element_bytes,
+                                               std::optional<std::vector<Index>> lengths) {
   const auto [size, tile] = tiling;
   constexpr Index largest = Index{1} << 60;
   const double bytes = static_cast<double>(size.rows) * static_cast<double>(size.cols) *
@@ -24,7 +25,14 @@ std::shared_ptr<detail::Array> Runtime::create(const Tiling& tiling, std::size_t
                     "up to 2^60 bytes, and a tile has at least one element",
                     size.rows, size.cols, tile.rows, tile.cols));
   }
-  return std::make_shared<detail::Array>(engine_, ArrayShape{tiling, element_bytes});
+  ArrayShape shape{tiling, element_bytes};
+  if (lengths) {
+    if (std::any_of(lengths->begin(), lengths->end(), [](Index length) { return length < 0; })) {
+      throw Error(ErrorKind::bad_input, "a block has a negative length");
+    }
+    shape.lengths = std::make_shared<const std::vector<Index>>(std::move(*lengths));
+  }
+  return std::make_shared<detail::Array>(engine_, shape);
 }
 
 MatrixFile Runtime::open(const std::filesystem::path& path) {

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <malloc.h>
 
 #include <chrono>
 
 #include "api/ingest.h"
 #include "api/journal.h"
+#include "api/passes.h"
 
 namespace outcore::detail {
 namespace {
@@ -106,7 +108,7 @@ void Schedule::prepare() {
   summary_ = verify_and_summarise(problem(), stopping(engine_));
   epoch_ = engine_.epoch;
 
-  statistics_ = planned_statistics();
+  statistics_ = planned_statistics(summary_);
   statistics_.predicted_setup_seconds += std::exchange(engine_.search_seconds, 0);
   statistics_.plan_seconds = seconds_since(began);
   engine_.totals.plan_seconds += statistics_.plan_seconds;
@@ -128,13 +130,13 @@ Problem Schedule::problem() const {
                                   engine_.touched_bytes()});
 }
 
-Statistics Schedule::planned_statistics() const {
+Statistics Schedule::planned_statistics(const Summary& summary) const {
   Statistics planned{.tasks = recorder_->graph.size(),
-                     .traffic = summary_.traffic,
-                     .scratch_bytes = summary_.high_water[index(MemoryId::disk)],
+                     .traffic = summary.traffic,
+                     .scratch_bytes = summary.high_water[index(MemoryId::disk)],
                      .peak_bytes = engine_.layout.outside_arenas,
                      .workers = machine_[MemoryId::host].workers,
-                     .stall_seconds = summary_.stall_seconds,
+                     .stall_seconds = summary.stall_seconds,
                      .estimated = recorder_->estimated};
   planned.traffic.disk_read += recorder_->file_traffic.disk_read;
   planned.traffic.disk_write += recorder_->file_traffic.disk_write;
@@ -144,14 +146,14 @@ Statistics Schedule::planned_statistics() const {
   for (std::size_t n = index(MemoryId::host); n < machine_.memories.size(); ++n) {
     const auto memory = static_cast<MemoryId>(n);
     const std::uint64_t used =
-        std::min(machine_[memory].capacity, round_up(summary_.high_water[n], huge_page_bytes));
+        std::min(machine_[memory].capacity, round_up(summary.high_water[n], huge_page_bytes));
     if (!is_device(memory) || machine_.emulated) planned.peak_bytes += used;
     if (!is_device(memory)) continue;
     planned.device_peak_bytes =
         std::max(planned.device_peak_bytes, budget.devices[device_number(memory)].taken + used);
   }
   planned.predicted_seconds =
-      summary_.seconds + pinning_seconds(machine_, summary_, engine_.touched_bytes());
+      summary.seconds + pinning_seconds(machine_, summary, engine_.touched_bytes());
   planned.predicted_setup_seconds = planning_seconds(recorder_->graph);
   if (budget.has_gpus() && engine_.totals.tasks == 0) {
     for (const Gpu& gpu : machine_.hardware.gpus)
@@ -163,17 +165,38 @@ Statistics Schedule::planned_statistics() const {
 void Schedule::rehearse() {
   prepare_if_outdated();
   if (engine_.journal != nullptr) engine_.journal->rehearse(problem(), statistics_, false);
-  if (engine_.plans_only || statistics_.scratch_bytes == 0) return;
+  warn_of_scratch(statistics_.scratch_bytes);
+}
+
+Statistics Schedule::rehearse_repeat(bool shown) {
+  prepare_if_outdated();
+  Problem later = problem();
+  const std::vector<Location> start = start_of_a_later_pass(later);
+  later.start = start;
+  later.touched_host_bytes = machine_[MemoryId::host].capacity;
+  const Summary summary = summarise(later, stopping(engine_));
+  Statistics planned = planned_statistics(summary);
+  planned.predicted_seconds = summary.seconds;
+  if (summary.traffic.disk_read == 0) {
+    planned.scratch_bytes = 0;
+    planned.predicted_setup_seconds = 0;
+  }
+  if (!shown) return planned;
+  if (engine_.journal != nullptr) engine_.journal->rehearse(later, planned, false);
+  warn_of_scratch(planned.scratch_bytes);
+  return planned;
+}
+
+void Schedule::warn_of_scratch(std::uint64_t bytes) {
+  if (engine_.plans_only || bytes == 0) return;
   try {
-    ScratchFile(engine_.options.scratch, engine_.meter)
-        .file()
-        .require_space(statistics_.scratch_bytes);
+    ScratchFile(engine_.options.scratch, engine_.meter).file().require_space(bytes);
   } catch (const Error& error) {
     engine_.warn(fmt::format("a run would fail: {}", error.what()));
   }
 }
 
-void Schedule::run() {
+void Schedule::run(const std::function<bool()>& again) {
   if (engine_.plans_only) {
     throw Error(ErrorKind::bad_input, "a plan for another machine or budget cannot run");
   }
@@ -181,26 +204,32 @@ void Schedule::run() {
     throw Error(ErrorKind::bad_input,
                 recorder_->description + ": it only describes a matrix, so the plan cannot run");
   }
-  prepare_if_outdated();
   Journal* journal = engine_.journal;
-  if (journal != nullptr) journal->rehearse(problem(), statistics_, true);
-  try {
-    run_with_outputs();
-  } catch (...) {
-    if (journal != nullptr) journal->note_end(false);
-    throw;
-  }
-  if (journal != nullptr) journal->note_end(true);
+  // A recording predicts each pass, and a saved file is published by each.
+  const bool in_one_go = journal == nullptr && recorder_->outputs.empty();
+  do {
+    prepare_if_outdated();
+    if (journal != nullptr) journal->rehearse(problem(), statistics_, true);
+    try {
+      run_with_outputs(in_one_go ? again : nullptr);
+    } catch (...) {
+      if (journal != nullptr) journal->note_end(false);
+      throw;
+    }
+    if (journal != nullptr) journal->note_end(true);
+  } while (!in_one_go && again && again());
 }
 
-void Schedule::run_with_outputs() {
+void Schedule::run_with_outputs(const std::function<bool()>& again) {
   const auto for_outputs = [this](void (Output::*action)()) {
     for (const auto& output : recorder_->outputs) ((*output).*action)();
   };
   try {
+    // What planning has freed must not stay resident beside the arena.
+    malloc_trim(0);
     engine_.provide(summary_.high_water);
     for_outputs(&Output::open);
-    execute();
+    execute(again);
     for_outputs(&Output::flush);
     engine_.check_stop();
     for_outputs(&Output::publish);
@@ -211,17 +240,23 @@ void Schedule::run_with_outputs() {
   for_outputs(&Output::close);
 }
 
-void Schedule::execute() {
+void Schedule::execute(const std::function<bool()>& again) {
   const auto began = Clock::now();
   const auto poll = [&](const Executor::Tally& tally) {
     engine_.check_stop();
-    if (!engine_.options.progress) return;
-    engine_.options.progress({recorder_->graph.phases()[tally.phase].name,
-                              tally.weight / summary_.weight, seconds_since(began)});
+    if (!engine_.options.progress || again) return;
+    engine_.options.progress(
+        {recorder_->graph.phases()[tally.phase].name,
+         std::max<double>(tally.weight / summary_.weight, engine_.task_progress),
+         seconds_since(began)});
   };
   const Problem running = problem();
-  engine_.execute(running, arrays_, poll,
-                  engine_.journal != nullptr ? engine_.journal->watch(running) : Watcher{});
+  engine_.task_progress = 0;
+  Passes passes(engine_, running, arrays_, poll);
+  do {
+    passes.run(engine_.journal != nullptr ? engine_.journal->watch(running) : Watcher{});
+    engine_.totals.tasks += statistics_.tasks;
+  } while (again && again());
 
   std::uint64_t scratch = summary_.high_water[index(MemoryId::disk)];
   for (const auto& ingest : recorder_->ingests) {
@@ -229,7 +264,6 @@ void Schedule::execute() {
     if (!ingest->warning.empty()) engine_.warn(ingest->warning);
   }
   engine_.totals.scratch_bytes = std::max(engine_.totals.scratch_bytes, scratch);
-  engine_.totals.tasks += statistics_.tasks;
 }
 
 }  // namespace outcore::detail

@@ -16,18 +16,21 @@ class Schedule {
   explicit Schedule(std::shared_ptr<Recorder> recorder);
 
   const Statistics& statistics() const { return statistics_; }
-  void run();
+  /// Once, and then for as long as `again`, if given, says so.
+  void run(const std::function<bool()>& again = {});
   void rehearse();
+  Statistics rehearse_repeat(bool shown);
 
  private:
   /// Brings the plan up to date with the runtime, and verifies it.
   void prepare();
   void prepare_if_outdated();
   Problem problem() const;
-  Statistics planned_statistics() const;
+  Statistics planned_statistics(const Summary& summary) const;
+  void warn_of_scratch(std::uint64_t bytes);
 
-  void run_with_outputs();
-  void execute();
+  void run_with_outputs(const std::function<bool()>& again);
+  void execute(const std::function<bool()>& again);
 
   std::shared_ptr<Recorder> recorder_;
   Engine& engine_;

@@ -21,8 +21,8 @@ class TileRuns {
   TileRuns(const Array& array, bool downward, std::uint64_t spare) : downward_(downward) {
     const Extent grid = array.shape.tiling.grid();
     along_ = downward ? grid.rows : grid.cols;
-    const auto longest =
-        static_cast<Index>(std::min(Budget::io_task_tiles, 1 + spare / array.shape.bytes_of(0, 0)));
+    const auto longest = static_cast<Index>(
+        std::min(Budget::io_task_tiles, 1 + spare / array.shape.largest_bytes()));
     per_line_ = (along_ + longest - 1) / longest;
     count_ = per_line_ * (downward ? grid.cols : grid.rows);
   }

@@ -1,60 +1,9 @@
 #include "cli/arguments.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <CLI/CLI.hpp>
-#include <charconv>
-#include <limits>
-
-#include "outcore/error.h"
+#include "cli/option_types.h"
 
 namespace outcore::cli {
 namespace {
-
-/// Adds an option whose text `convert` turns into `target`, or refuses with an `Error`.
-template <class Target, class Convert>
-CLI::Option* add(CLI::App& app, const std::string& name, const std::string& type, Target& target,
-                 Convert convert, const std::string& help) {
-  const auto set = [&target, convert, name](const std::string& text) {
-    try {
-      target = convert(text);
-    } catch (const Error& error) {
-      throw Error(ErrorKind::bad_input, name + ": " + error.what());
-    }
-  };
-  return app.add_option_function<std::string>(name, set, help)->type_name(type);
-}
-
-/// Decimal only: CLI11 would read a leading zero as octal.
-template <class Number>
-auto number(Number least, Number most = std::numeric_limits<Number>::max()) {
-  return [least, most](std::string_view text) {
-    Number value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error == std::errc{} && end == text.end() && value >= least && value <= most) return value;
-    throw Error(ErrorKind::bad_input,
-                fmt::format("\"{}\" is not a whole number from {} to {}", text, least, most));
-  };
-}
-
-template <class Value>
-auto one_of(std::vector<std::pair<std::string, Value>> choices) {
-  return [choices = std::move(choices)](const std::string& text) {
-    std::vector<std::string> names;
-    for (const auto& [name, value] : choices) {
-      if (CLI::detail::to_lower(text) == name) return value;
-      names.push_back(name);
-    }
-    throw Error(ErrorKind::bad_input,
-                fmt::format("\"{}\" is not one of: {}", text, fmt::join(names, ", ")));
-  };
-}
-
-std::string path(const std::string& text) {
-  if (text.empty()) throw Error(ErrorKind::bad_input, "the name is empty");
-  return text;
-}
 
 /// The options that say what may be used.
 void add_resources(CLI::App& app, Arguments& arguments) {
@@ -67,7 +16,7 @@ void add_resources(CLI::App& app, Arguments& arguments) {
   add(app, "--scratch", "DIR", runtime.scratch, path,
       "Where blocks go that do not fit. By default $TMPDIR, else /var/tmp");
   app.add_flag("--json", arguments.json, "Print one JSON object in place of the summary");
-  app.add_flag("--quiet", arguments.quiet, "No progress bar");
+  app.add_flag("--quiet", arguments.quiet, "No progress bar, and no log of the iterations");
 }
 
 void add_common(CLI::App& app, Arguments& arguments) {
@@ -81,7 +30,8 @@ void add_common(CLI::App& app, Arguments& arguments) {
   add(app, "--threads", "N", runtime.threads, number(1, 4096),
       "By default, the cores that the process may use");
   add(app, "--tile", "N", arguments.run.tile, number<Index>(1),
-      "The side of a tile. Pins the result's bits, whatever the budget and threads");
+      "The side of a tile, or the rows of a sparse block. Pins the result's bits, whatever the "
+      "budget and threads");
   app.add_flag("--dry-run", arguments.run.dry_run,
                "Predict time, traffic and space; compute nothing. An input may be a description, "
                "such as general:100000:c128");
@@ -93,23 +43,76 @@ void add_common(CLI::App& app, Arguments& arguments) {
   add(app, "--report", "FILE", arguments.report, path, "Write one HTML page on the run");
 }
 
+void add_files(CLI::App& app, Arguments& arguments) {
+  const auto set = [&arguments](const std::vector<std::string>& names) {
+    for (const std::string& name : names) arguments.files.emplace_back(path(name));
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "FILE", set,
+         "A matrix, a DIMACS file, a converted folder, or an edge list in one file or many")
+      ->type_name("FILE")
+      ->required();
+  app.add_flag("--undirected", arguments.graph.undirected, "Each edge also leads back");
+}
+
 void add_graph(CLI::App& app, Arguments& arguments) {
   CLI::App& graph = *app.add_subcommand("graph", "Graph algorithms");
-  const auto known = [](const std::string& name) { one_of<bool>({{"apsp", true}})(name); };
-  graph
-      .add_option_function<std::string>("ALGORITHM", known,
-                                        "apsp: the distances between all pairs of vertices")
-      ->type_name("apsp")
+  GraphOptions& options = arguments.graph;
+  add(graph, "ALGORITHM", "bfs|pagerank|components|color|apsp", arguments.algorithm,
+      one_of<Algorithm>({{"bfs", Algorithm::bfs},
+                         {"pagerank", Algorithm::pagerank},
+                         {"components", Algorithm::components},
+                         {"color", Algorithm::color},
+                         {"apsp", Algorithm::apsp}}),
+      "Levels from a source, ranks, weak components, colours, or the distances between all pairs")
       ->required();
-  add(graph, "FILE", "FILE", arguments.a, path,
-      "A .npy or Matrix Market matrix: (i, j) is the length of the edge from i to j")
-      ->required();
+  add_files(graph, arguments);
   add(graph, "-o,--output", "FILE", arguments.output, path,
-      "A .npy file; inf where there is no path");
-  graph.add_flag("--undirected", arguments.undirected, "Each edge also leads back");
+      "A CSV file with a line for each vertex. For apsp a .npy file, with inf for no path");
+  add(graph, "--source", "ID", options.source, path,
+      "Of bfs. By default the vertex with the most edges");
+  add(graph, "--top", "K", options.top, number<Index>(0),
+      "List the K highest ranks. By default 10");
+  add(graph, "--damping", "D", options.damping, real, "Of pagerank. By default 0.85");
+  add(graph, "--tol", "T", options.tolerance, real,
+      "Stop when the ranks change by this in all. By default 1e-9");
+  add(graph, "--max-iterations", "N", options.max_iterations, number<Index>(1), "By default 10000");
+  graph.add_flag("--keep-unconverged", options.keep_unconverged, "Succeed with the last iterate");
+  add(graph, "--distance", "1|2", options.distance, number(1, 2),
+      "Vertices this far apart get different colours. By default 1");
   graph.add_flag("--zero-edges", arguments.zero_edges,
-                 "A zero in a dense file is an edge. By default it is none, as inf is");
+                 "For apsp, a zero in a dense file is an edge. By default it is none, as inf is");
   add_common(graph, arguments);
+
+  CLI::App& convert =
+      *app.add_subcommand("convert", "Parse and sort a sparse matrix or a graph, once");
+  add_files(convert, arguments);
+  add(convert, "-o,--output", "DIR", arguments.output, path, "A folder for its CSR arrays")
+      ->required();
+  add_common(convert, arguments);
+}
+
+void add_iteration(CLI::App& solve, Arguments& arguments) {
+  IterationOptions& options = arguments.iteration;
+  const std::string group = "Iterative methods";
+  const auto preconditioners = one_of<Preconditioner>({{"none", Preconditioner::none},
+                                                       {"jacobi", Preconditioner::jacobi},
+                                                       {"ilu", Preconditioner::ilu}});
+  for (CLI::Option* option :
+       {add(solve, "--preconditioner", "none|jacobi|ilu", options.preconditioner, preconditioners,
+            "By default jacobi"),
+        add(solve, "--tol", "T", options.tolerance, real,
+            "For the residual, relative to B. By default 1e-8"),
+        add(solve, "--max-iterations", "N", options.max_iterations, number<Index>(0),
+            "By default ten times the order, and from 1000 to 100000"),
+        add(solve, "--restart", "N", options.restart, number<Index>(1),
+            "The length of GMRES's cycles. By default 30"),
+        add(solve, "--x0", "FILE", options.x0, path, "The first guess. By default zeros"),
+        solve.add_flag("--keep-unconverged", options.keep_unconverged,
+                       "Succeed with the last iterate")}) {
+    option->group(group)->each(
+        [&arguments, option](const std::string&) { arguments.for_iteration = option->get_name(); });
+  }
 }
 
 /// An option that may be repeated, each time with NAME=TEXT.
@@ -178,17 +181,23 @@ void add_circuit(CLI::App& app, Arguments& arguments) {
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
-  const std::string input = "A .npy or Matrix Market file";
+  const std::string input = "A .npy, .npz or Matrix Market file, or a converted folder";
   const std::string output = "A .npy, .mtx or .mtx.gz file";
 
   CLI::App& solve = *app.add_subcommand("solve", "Solve A X = B");
   add(solve, "A", "FILE", arguments.a, path, input)->required();
   add(solve, "B", "FILE", arguments.b, path, "The right-hand sides. By default A times all ones");
   add(solve, "-o,--output", "FILE", arguments.output, path, output);
-  add(solve, "--method", "auto|cholesky|lu", arguments.method,
-      one_of<Method>(
-          {{"auto", Method::automatic}, {"cholesky", Method::cholesky}, {"lu", Method::lu}}),
-      "auto tries Cholesky on a Hermitian matrix with a positive diagonal, else LU");
+  add(solve, "--method", "METHOD", arguments.method,
+      one_of<Method>({{"auto", Method::automatic},
+                      {"cholesky", Method::cholesky},
+                      {"lu", Method::lu},
+                      {"cg", Method::cg},
+                      {"bicgstab", Method::bicgstab},
+                      {"gmres", Method::gmres}}),
+      "auto, cholesky, lu, cg, bicgstab or gmres. auto iterates on a sparse file of an order above "
+      "20000");
+  add_iteration(solve, arguments);
   add_common(solve, arguments);
 
   CLI::App& matmul = *app.add_subcommand("matmul", "Multiply two matrices");

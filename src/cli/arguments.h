@@ -6,10 +6,13 @@
 
 #include "outcore/circuit.h"
 #include "outcore/dense.h"
+#include "outcore/graph_algorithms.h"
 #include "outcore/sparse_examples.h"
 #include "outcore/stencil.h"
 
 namespace outcore::cli {
+
+enum class Algorithm : std::uint8_t { bfs, pagerank, components, color, apsp };
 
 /// The command line, parsed.
 struct Arguments {
@@ -22,7 +25,11 @@ struct Arguments {
   std::variant<RandomMatrix, SparseExample> kind = RandomMatrix::general;
   Index order = 0;
   std::uint64_t seed = 0;
-  bool undirected = false;
+  IterationOptions iteration;
+  std::string for_iteration;  ///< One of the options in `iteration` that was given.
+  Algorithm algorithm = Algorithm::apsp;
+  GraphFiles files;
+  GraphOptions graph;
   bool zero_edges = false;
   StencilOptions stencil;
   CircuitOptions circuit;

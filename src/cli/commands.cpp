@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -12,6 +13,7 @@
 #include "outcore/error.h"
 #include "outcore/machine.h"
 #include "outcore/recording.h"
+#include "outcore/sparse_file.h"
 
 namespace outcore::cli {
 namespace {
@@ -26,6 +28,19 @@ bool is_large_circuit(const Arguments& arguments, const std::atomic<bool>& stop)
   return false;  // The run itself reports that, with its budget.
 }
 
+bool is_much_to_read(const GraphFiles& files) {
+  constexpr std::uintmax_t least_bytes = 256U << 20U;
+  std::uintmax_t bytes = 0;
+  std::error_code error;
+  for (const std::filesystem::path& path : files) {
+    const bool folder = std::filesystem::is_directory(path, error);
+    const std::uintmax_t size =
+        std::filesystem::file_size(folder ? path / "indices.npy" : path, error);
+    if (!error) bytes += size;
+  }
+  return bytes >= least_bytes;
+}
+
 /// Starting CUDA, or measuring the machine, takes longer than a small problem does on the CPU.
 bool is_large(const Arguments& arguments, const std::atomic<bool>& stop) {
   constexpr double least_elements = 4096.0 * 4096.0;
@@ -33,7 +48,7 @@ bool is_large(const Arguments& arguments, const std::atomic<bool>& stop) {
     return static_cast<double>(size.rows) * static_cast<double>(size.cols);
   };
   // Nothing is chosen for a random matrix that is worth seconds of measuring.
-  if (arguments.command == "generate") return false;
+  if (arguments.command == "generate" || arguments.command == "convert") return false;
   if (arguments.command == "circuit") return is_large_circuit(arguments, stop);
   Runtime headers({.device = "cpu", .stop = &stop});
   if (arguments.command == "stencil") {
@@ -42,7 +57,21 @@ bool is_large(const Arguments& arguments, const std::atomic<bool>& stop) {
     return count_cell_updates(headers, arguments.a, arguments.stencil) >=
            least_elements * updates_per_element;
   }
-  const double in_a = elements(headers.open(arguments.a).size());
+  if (arguments.command == "graph") {
+    if (is_much_to_read(arguments.files)) return true;
+    if (arguments.algorithm != Algorithm::apsp) return false;
+    const bool described = !std::filesystem::exists(arguments.files[0]);
+    return elements(described ? headers.open(arguments.files[0]).size()
+                              : SparseFile(headers, arguments.files, SparseFile::Role::graph,
+                                           EntryValues::lengths)
+                                    .outline()
+                                    .size) >= least_elements;
+  }
+  const MatrixFile a = headers.open(arguments.a);
+  const bool stays_sparse =
+      arguments.command == "matmul" ? a.is_sparse() : will_iterate(arguments.method, a);
+  if (stays_sparse) return is_much_to_read({arguments.a, arguments.b.value_or("")});
+  const double in_a = elements(a.size());
   return in_a + (arguments.b ? elements(headers.open(*arguments.b).size()) : 0) >= least_elements;
 }
 
@@ -64,13 +93,38 @@ void measure_once(const Options& options, bool announce) {
   if (child > 0) waitpid(child, nullptr, 0);
 }
 
+void run_graph(Runtime& runtime, const Arguments& arguments, const RunOptions& run,
+               Outcome& outcome) {
+  GraphOptions options = arguments.graph;
+  options.output = arguments.output;
+  options.run = run;
+  if (arguments.algorithm == Algorithm::apsp) {
+    outcome.paths = apsp(runtime, arguments.files,
+                         {arguments.output, options.undirected, arguments.zero_edges, run});
+    outcome.run = outcome.paths->run;
+    return;
+  }
+  constexpr std::array algorithms{bfs, pagerank, components, color};
+  outcome.graph =
+      algorithms[static_cast<std::size_t>(arguments.algorithm)](runtime, arguments.files, options);
+  outcome.run = outcome.graph->run;
+}
+
 /// Fills in the command's own part of `outcome`.
 void run_workload(Runtime& runtime, const Arguments& arguments, const RunOptions& run,
                   Outcome& outcome) {
   if (arguments.command == "solve") {
     outcome.solve =
-        solve(runtime, arguments.a, {arguments.b, arguments.output, arguments.method, run});
+        solve(runtime, arguments.a,
+              {arguments.b, arguments.output, arguments.method, run, arguments.iteration});
     outcome.run = outcome.solve->run;
+    if (!is_iterative(outcome.solve->method) && !arguments.for_iteration.empty()) {
+      runtime.warn(arguments.for_iteration +
+                   " has no effect on a direct method; --method cg, bicgstab or gmres iterates");
+    }
+  } else if (arguments.command == "convert") {
+    outcome.run =
+        convert(runtime, arguments.files, *arguments.output, arguments.graph.undirected, run);
   } else if (arguments.command == "matmul") {
     outcome.run = matmul(runtime, arguments.a, *arguments.b, *arguments.output, run);
   } else if (arguments.command == "stencil") {
@@ -84,9 +138,7 @@ void run_workload(Runtime& runtime, const Arguments& arguments, const RunOptions
     outcome.circuit = run_circuit(runtime, arguments.a, options);
     outcome.run = outcome.circuit->run;
   } else if (arguments.command == "graph") {
-    outcome.paths = apsp(runtime, arguments.a,
-                         {arguments.output, arguments.undirected, arguments.zero_edges, run});
-    outcome.run = outcome.paths->run;
+    run_graph(runtime, arguments, run, outcome);
   } else if (const auto* kind = std::get_if<SparseExample>(&arguments.kind)) {
     outcome.example =
         generate(runtime, *kind, arguments.order, arguments.seed, *arguments.output, run);
@@ -107,7 +159,8 @@ Statistics as_planned(const Statistics& so_far, Statistics planned) {
 Sweep sweep_command(Runtime& runtime, Arguments arguments, const Outcome& outcome) {
   arguments.run.dry_run = true;
   // A run knows its method, which a dry run could only guess.
-  if (outcome.solve && outcome.solve->method == Method::lu) arguments.method = Method::lu;
+  if (outcome.solve && outcome.solve->method != Method::cholesky)
+    arguments.method = outcome.solve->method;
   const auto dry_run = [&](Runtime& trial) {
     Outcome of_trial;
     run_workload(trial, arguments, arguments.run, of_trial);
@@ -140,7 +193,12 @@ void run_command(const Arguments& arguments, const std::atomic<bool>& stop, Outc
   if (!arguments.trace.empty() || !arguments.report.empty()) {
     recording.emplace(runtime, arguments.trace, arguments.report);
   }
-  run_workload(runtime, arguments, arguments.run, outcome);
+  Arguments logged = arguments;
+  if (!arguments.quiet) {
+    logged.iteration.log = log_of_iterations("residual", watched ? &bar : nullptr, true);
+    logged.graph.log = log_of_iterations("change", watched ? &bar : nullptr, false);
+  }
+  run_workload(runtime, logged, arguments.run, outcome);
   outcome.total_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   outcome.statistics = runtime.statistics();

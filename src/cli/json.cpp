@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <nlohmann/json.hpp>
 
 #include "cli/outcome.h"
@@ -17,7 +20,55 @@ std::string dump(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-const char* name_of(Method method) { return method == Method::lu ? "lu" : "cholesky"; }
+Json result_of(Algorithm algorithm, const GraphResult& graph) {
+  Json result{{"vertices", graph.vertices}, {"edges", graph.edges}};
+  if (algorithm == Algorithm::bfs) {
+    result["source"] = graph.source.empty() ? Json() : Json::parse(graph.source);
+    result["level_sizes"] = Json::array();
+  } else if (algorithm == Algorithm::pagerank) {
+    result.update({{"iterations", graph.iterations}, {"top", Json::object()}});
+  } else if (algorithm == Algorithm::components) {
+    result.update(
+        {{"components", graph.components}, {"largest_component", graph.largest_component}});
+  } else {
+    result["colors"] = graph.colors;
+  }
+  return result;
+}
+
+/// These may be as long as the graph has vertices, so they never become nodes of a document.
+std::string with_lists(std::string json, const GraphResult& graph) {
+  const auto fill_in = [&](std::string_view start, const auto& items) {
+    const std::size_t at = json.find(start);
+    if (at != std::string::npos)
+      json.insert(at + start.size(), fmt::to_string(fmt::join(items, ", ")));
+  };
+  fill_in("\n    \"level_sizes\": [", graph.level_sizes);
+  std::vector<std::string> top;
+  for (const auto& [id, rank] : graph.top)
+    top.push_back(fmt::format("\"{}\": {}", id, Json(rank).dump()));
+  fill_in("\n    \"top\": {", top);
+  return json;
+}
+
+Json result_of(const SolveResult& solve) {
+  Json result{{"method", name_of(solve.method)},
+              {"n", solve.run.size.rows},
+              {"backward_error", solve.backward_error}};
+  const std::complex<double> sign = solve.det_sign;
+  if (is_iterative(solve.method)) {
+    result.update({{"iterations", solve.iterations},
+                   {"residual", solve.residual},
+                   {"converged", solve.converged}});
+  } else {
+    result.update(
+        {{"log_abs_det", solve.log_abs_det},
+         {"det_sign", is_complex(solve.run.scalar) ? Json::array({sign.real(), sign.imag()})
+                                                   : Json(sign.real() < 0 ? -1 : 1)},
+         {"rcond", solve.rcond}});
+  }
+  return result;
+}
 
 Json result_of(const CircuitResult& circuit, const char* dtype) {
   Json result{{"qubits", circuit.qubits}, {"simulated_qubits", circuit.simulated_qubits},
@@ -37,6 +88,7 @@ Json result_of(const Arguments& arguments, const Outcome& outcome) {
   const char* real_name = scalar == Scalar::float32 ? "float32" : "float64";
   const char* complex_name = scalar == Scalar::complex64 ? "complex64" : "complex128";
   if (outcome.circuit) return result_of(*outcome.circuit, complex_name);
+  if (outcome.graph) return result_of(arguments.algorithm, *outcome.graph);
   if (const auto& stencil = outcome.stencil) {
     Json fields = Json::object();
     for (const auto& [name, min, max, sum] : stencil->fields) {
@@ -51,22 +103,14 @@ Json result_of(const Arguments& arguments, const Outcome& outcome) {
   Json result{{"rows", outcome.run.size.rows},
               {"columns", outcome.run.size.cols},
               {"dtype", complex ? complex_name : real_name}};
-  if (const auto& solve = outcome.solve) {
-    const std::complex<double> sign = solve->det_sign;
-    result.update({{"method", name_of(solve->method)},
-                   {"n", outcome.run.size.rows},
-                   {"backward_error", solve->backward_error},
-                   {"log_abs_det", solve->log_abs_det},
-                   {"det_sign", complex ? Json::array({sign.real(), sign.imag()})
-                                        : Json(sign.real() < 0 ? -1 : 1)},
-                   {"rcond", solve->rcond}});
-  }
+  if (outcome.solve) result.update(result_of(*outcome.solve));
   if (const auto& paths = outcome.paths) {
     result.update({{"vertices", outcome.run.size.rows},
                    {"edges", paths->edges},
                    {"reachable_pairs", paths->reachable_pairs},
                    {"longest_distance", paths->longest_distance}});
   }
+  if (outcome.run.sparse) result["nonzeros"] = outcome.run.sparse->nonzeros;
   if (outcome.example) result["entries"] = outcome.example->entries;
   return result;
 }
@@ -95,6 +139,11 @@ void add_sweep(Json& json, const Sweep& sweep) {
 }
 
 }  // namespace
+
+const char* name_of(Method method) {
+  constexpr std::array names{"auto", "cholesky", "lu", "cg", "bicgstab", "gmres"};
+  return names[static_cast<std::size_t>(method)];
+}
 
 std::string format_json(const Arguments& arguments, const Outcome& outcome) {
   const Statistics& statistics = outcome.statistics;
@@ -127,9 +176,14 @@ std::string format_json(const Arguments& arguments, const Outcome& outcome) {
                   {"plan_s", statistics.plan_seconds},
                   {"stall_s", statistics.stall_seconds},
                   {"predicted_s", outcome.run.planned.predicted_total()}};
+  if (const auto& sparse = outcome.run.sparse) {
+    json["plan"].update(
+        {{"matrix_bytes", sparse->matrix_bytes}, {"vector_bytes", sparse->vector_bytes}});
+    json["time"].update({{"read_s", sparse->read_seconds}, {"compute_s", sparse->compute_seconds}});
+  }
   json["traffic"] = traffic_of(statistics);
   if (arguments.sweep) add_sweep(json, outcome.sweep);
-  return dump(json);
+  return outcome.graph ? with_lists(dump(json), *outcome.graph) : dump(json);
 }
 
 std::string format_json(const Arguments& arguments, const std::exception& failure,

@@ -17,6 +17,7 @@ struct Outcome {
   RunReport run;
   std::optional<SolveResult> solve;
   std::optional<ApspResult> paths;
+  std::optional<GraphResult> graph;
   std::optional<StencilResult> stencil;
   std::optional<CircuitResult> circuit;
   std::optional<GeneratedSparse> example;
@@ -29,6 +30,9 @@ struct Outcome {
   double total_seconds = 0;
   std::vector<std::string> warnings;
 };
+
+/// As the option spells it.
+const char* name_of(Method method);
 
 std::string format_summary(const Arguments& arguments, const Outcome& outcome);
 

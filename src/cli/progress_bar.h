@@ -1,6 +1,6 @@
 #pragma once
 
-#include "outcore/runtime.h"
+#include "outcore/workload.h"
 
 namespace outcore::cli {
 
@@ -13,9 +13,14 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
 
   void show(const Progress& progress);
+  void show(std::string line);
 
  private:
   bool shown_ = false;
 };
+
+/// Shows `quantity` on the bar, if there is one. Otherwise it prints a line on stderr every ten
+/// seconds and, with `each_decade`, whenever it has fallen tenfold.
+IterationLog log_of_iterations(const char* quantity, ProgressBar* bar, bool each_decade);
 
 }  // namespace outcore::cli

@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
+#include <numeric>
+
 #include "cli/circuit_output.h"
 #include "cli/outcome.h"
 
@@ -13,14 +16,46 @@ std::string describe(Scalar scalar) {
   return scalar == Scalar::complex64 ? "complex single precision" : "complex double precision";
 }
 
+const char* title_of(Method method) {
+  constexpr std::array titles{"", "Cholesky", "LU", "CG", "BiCGSTAB", "GMRES"};
+  return titles[static_cast<std::size_t>(method)];
+}
+
+std::string duration_of(const Arguments& arguments, const Outcome& outcome) {
+  if (!arguments.run.dry_run) return ", in " + format_duration(outcome.total_seconds);
+  const std::string about = ", in about " + format_duration(outcome.run.planned.predicted_total());
+  if (!outcome.run.sparse || !(outcome.solve || outcome.graph)) return about;
+  return fmt::format("{} {}, after {} of reading", about, outcome.solve ? "an iteration" : "a pass",
+                     format_duration(outcome.run.sparse->read_seconds));
+}
+
+std::string sparse_headline(const Arguments& arguments, const Outcome& outcome) {
+  const bool dry = arguments.run.dry_run;
+  const auto [rows, cols] = outcome.run.size;
+  const std::uint64_t entries = outcome.run.sparse->nonzeros;
+  if (!outcome.graph) {
+    return fmt::format("{} {} entries of a {} x {} matrix{}",
+                       dry ? "Would convert about" : "Converted", entries, rows, cols,
+                       duration_of(arguments, outcome));
+  }
+  constexpr std::array would{"Would search", "Would rank", "Would find the components of",
+                             "Would colour"};
+  constexpr std::array did{"Searched", "Ranked", "Found the components of", "Coloured"};
+  return fmt::format("{} {}{} vertices with {} {}{}",
+                     (dry ? would : did)[static_cast<std::size_t>(arguments.algorithm)],
+                     dry ? "about " : "", rows, dry ? entries : outcome.graph->edges,
+                     dry ? "arcs" : "edges", duration_of(arguments, outcome));
+}
+
 std::string headline(const Arguments& arguments, const Outcome& outcome) {
   const bool dry = arguments.run.dry_run;
   const auto [rows, cols] = outcome.run.size;
   std::string text;
+  if (outcome.graph || arguments.command == "convert") return sparse_headline(arguments, outcome);
   if (outcome.solve) {
     text = fmt::format("{} {} equations{} by {}", dry ? "Would solve" : "Solved", rows,
                        cols == 1 ? "" : fmt::format(" with {} right-hand sides", cols),
-                       outcome.solve->method == Method::lu ? "LU" : "Cholesky");
+                       title_of(outcome.solve->method));
   } else if (outcome.stencil) {
     text = fmt::format("{} {} step{} on {} cells", dry ? "Would take" : "Took",
                        arguments.stencil.steps, arguments.stencil.steps == 1 ? "" : "s",
@@ -41,8 +76,7 @@ std::string headline(const Arguments& arguments, const Outcome& outcome) {
                        arguments.command == "matmul" ? "product" : "random matrix");
   }
   text += ", " + describe(outcome.run.scalar);
-  return text + (dry ? ", in about " + format_duration(outcome.run.planned.predicted_total())
-                     : ", in " + format_duration(outcome.total_seconds));
+  return text + duration_of(arguments, outcome);
 }
 
 std::string sign_text(std::complex<double> sign) {
@@ -54,7 +88,39 @@ std::string labelled(std::string_view label, const std::string& value) {
   return fmt::format("  {:<16}{}\n", label, value);
 }
 
-std::string results_of(const Outcome& outcome) {
+std::string results_of(Algorithm algorithm, const GraphResult& graph) {
+  if (algorithm == Algorithm::color) return labelled("colours", std::to_string(graph.colors));
+  if (algorithm == Algorithm::components) {
+    return labelled("components", fmt::format("{}; the largest has {} vertices", graph.components,
+                                              graph.largest_component));
+  }
+  if (algorithm == Algorithm::pagerank) {
+    std::string text = labelled("iterations", std::to_string(graph.iterations));
+    for (const auto& [id, rank] : graph.top)
+      text += labelled(fmt::format("vertex {} ", id), fmt::format("{:.6e}", rank));
+    return text;
+  }
+  if (graph.source.empty()) return {};
+  const std::span sizes(graph.level_sizes);
+  const auto shown = sizes.first(std::min<std::size_t>(sizes.size(), 16));
+  return labelled("reached", fmt::format("{} from vertex {}",
+                                         std::accumulate(sizes.begin(), sizes.end(), Index{0}),
+                                         graph.source)) +
+         labelled("level sizes",
+                  fmt::format("{}{}", fmt::join(shown, ", "),
+                              shown.size() < sizes.size()
+                                  ? fmt::format(", and {} more", sizes.size() - shown.size())
+                                  : ""));
+}
+
+std::string results_of(const Arguments& arguments, const Outcome& outcome) {
+  if (outcome.graph) return results_of(arguments.algorithm, *outcome.graph);
+  if (const auto& solve = outcome.solve; solve && is_iterative(solve->method)) {
+    return labelled("iterations", fmt::format("{}{}", solve->iterations,
+                                              solve->converged ? "" : ", not converged")) +
+           labelled("residual", fmt::format("{:.1e}", solve->residual)) +
+           labelled("backward error", fmt::format("{:.1e}", solve->backward_error));
+  }
   if (outcome.circuit) return format_tables(*outcome.circuit);
   if (const auto& solve = outcome.solve) {
     return labelled("backward error", fmt::format("{:.1e}", solve->backward_error)) +
@@ -84,6 +150,7 @@ std::string tiles_of(const Outcome& outcome) {
     return fmt::format("{} qubits, {} pass{}", circuit->local_qubits, circuit->passes,
                        circuit->passes == 1 ? "" : "es");
   }
+  if (outcome.run.sparse) return fmt::format("{} rows", outcome.run.tile.rows);
   if (!outcome.stencil) return fmt::format("{} x {}", outcome.run.tile.rows, outcome.run.tile.cols);
   return fmt::format("{}, {} step{} deep", fmt::join(outcome.stencil->tile, " x "),
                      outcome.stencil->depth, outcome.stencil->depth == 1 ? "" : "s");
@@ -133,7 +200,8 @@ std::string format_summary(const Arguments& arguments, const Outcome& outcome) {
            labelled("output", arguments.output.value_or("none: give -o FILE for a machine file"));
   }
   const bool dry = arguments.run.dry_run;
-  std::string text = headline(arguments, outcome) + "\n" + (dry ? "" : results_of(outcome));
+  std::string text =
+      headline(arguments, outcome) + "\n" + (dry ? "" : results_of(arguments, outcome));
   const auto line = [&](std::string_view label, const std::string& value) {
     text += labelled(label, value);
   };
@@ -155,11 +223,18 @@ std::string format_summary(const Arguments& arguments, const Outcome& outcome) {
                                     ? ", " + format_size(traffic.between_devices) + " between them"
                                     : ""));
   }
-  line("work",
-       fmt::format("{} tasks, tiles of {}, {} thread{}", statistics.tasks, tiles_of(outcome),
-                   statistics.workers, statistics.workers == 1 ? "" : "s"));
+  if (const auto& sparse = outcome.run.sparse; sparse && sparse->matrix_bytes > 0) {
+    line("matrix",
+         fmt::format("{} entries in {}", sparse->nonzeros, format_size(sparse->matrix_bytes)) +
+             (dry ? " (estimated)" : ", read in " + format_duration(sparse->read_seconds)));
+  }
+  line("work", fmt::format("{} tasks, {}{} thread{}", statistics.tasks,
+                           outcome.run.tile.rows > 0 || !outcome.run.sparse
+                               ? "tiles of " + tiles_of(outcome) + ", "
+                               : "",
+                           statistics.workers, statistics.workers == 1 ? "" : "s"));
   if (dry) line("simulated with", outcome.speeds);
-  if (dry && outcome.solve && arguments.method == Method::automatic) {
+  if (dry && outcome.solve && arguments.method == Method::automatic && !outcome.run.sparse) {
     line("note", outcome.solve->method == Method::lu
                      ? "a positive definite matrix costs less; --method cholesky shows how much"
                      : "LU follows if Cholesky fails; --method lu shows its costs");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "machine/machine.h"
@@ -13,14 +14,21 @@ enum class BlockId : std::uint32_t {};
 struct ArrayShape {
   Tiling tiling;
   std::uint64_t element_bytes = 1;
+  /// Of each block of a swept array, whose `tiling` is a column of the longest.
+  std::shared_ptr<const std::vector<Index>> lengths = {};
 
+  bool is_swept() const { return lengths != nullptr; }
+  Extent extent_of(Index i, Index j) const {
+    return lengths ? Extent{1, (*lengths)[static_cast<std::size_t>(i)]} : tiling.extent_of(i, j);
+  }
   std::uint64_t blocks() const {
     const Extent grid = tiling.grid();
     return static_cast<std::uint64_t>(grid.rows * grid.cols);
   }
   /// The space that a tile takes in any memory: whole pages, and at least one.
-  std::uint64_t bytes_of(Index i, Index j) const {
-    const Extent extent = tiling.extent_of(i, j);
+  std::uint64_t bytes_of(Index i, Index j) const { return bytes_for(extent_of(i, j)); }
+  std::uint64_t largest_bytes() const { return bytes_for(tiling.extent_of(0, 0)); }
+  std::uint64_t bytes_for(Extent extent) const {
     const auto elements = static_cast<std::uint64_t>(extent.rows * extent.cols);
     return round_up(std::max<std::uint64_t>(elements * element_bytes, 1), page_bytes);
   }
@@ -58,7 +66,7 @@ class BlockTable {
   const std::vector<ArrayShape>& arrays() const { return arrays_; }
   const ArrayShape& array_of(BlockId block) const { return arrays_[(*this)[block].array]; }
   Extent extent_of(BlockId block) const {
-    return array_of(block).tiling.extent_of((*this)[block].row, (*this)[block].col);
+    return array_of(block).extent_of((*this)[block].row, (*this)[block].col);
   }
 
  private:

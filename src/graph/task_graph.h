@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,9 +30,10 @@ struct TaskInfo {
   const detail::Kernel* host_kernel = nullptr;
   const detail::Kernel* cuda_kernel = nullptr;
   std::uint32_t name = 0;
-  float work = 0;           ///< Flops.
-  float touched = 0;        ///< Bytes of memory.
-  std::uint16_t width = 1;  ///< The host's workers that it can keep busy.
+  float work = 0;                              ///< Flops.
+  float touched = 0;                           ///< Bytes of memory.
+  std::uint16_t width = 1;                     ///< The host's workers that it can keep busy.
+  std::optional<std::uint16_t> position = {};  ///< See `Task::near`. In units of 2^-16.
   Arithmetic arithmetic = Arithmetic::product;
   Precision precision = Precision::float64;
   bool io = false;
@@ -60,6 +62,7 @@ class TaskGraph {
  public:
   BlockTable blocks;
   std::vector<std::string> names;
+  bool keeps_order = false;
 
   TaskId add(const TaskInfo& task, std::span<const Operand> operands) {
     operands_.insert(operands_.end(), operands.begin(), operands.end());

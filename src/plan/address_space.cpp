@@ -14,9 +14,10 @@ AddressSpace::AddressSpace(std::uint64_t capacity, std::uint64_t prefetch_bytes,
 }
 
 AddressSpace::Handle AddressSpace::adopt(BlockId block, std::uint64_t address, std::uint64_t bytes,
-                                         NextUse next) {
+                                         NextUse next, Haste haste) {
   const auto slot = carve(std::prev(slots_.upper_bound(address)), address, bytes);
   slot->second.block = block;
+  slot->second.haste = haste;
   slot->second.next = next;
   cool(slot);
   return slot;
@@ -33,11 +34,12 @@ void AddressSpace::advance(NextUse position) {
 }
 
 std::optional<AddressSpace::Handle> AddressSpace::allocate(BlockId block, std::uint64_t bytes,
-                                                           const Evict& evict) {
+                                                           const Evict& evict, Haste haste) {
   if (!find_hole(bytes) && !make_hole(bytes, evict)) return std::nullopt;
   const Iterator hole = *find_hole(bytes);
   const auto slot = carve(hole, hole->first, bytes);
   slot->second.block = block;
+  slot->second.haste = haste;
   allocated_ += bytes;
   return slot;
 }
@@ -50,7 +52,9 @@ void AddressSpace::release(Handle slot, NextUse next) {
   const auto node = spare_nodes_.begin();
   *node = slot->first;
   warm_.splice(warm_.end(), spare_nodes_, node);
-  slot->second = {slot->second.bytes, State::warm, slot->second.block, next, allocated_, node};
+  Slot& used = slot->second;
+  used = {used.bytes, State::warm, used.block, used.haste, next, allocated_, node};
+  if (used.haste > 0) warm_swept_ += used.bytes;
 }
 
 void AddressSpace::reschedule(Handle slot, NextUse next) {
@@ -82,18 +86,28 @@ bool AddressSpace::make_hole(std::uint64_t bytes, const Evict& evict) {
   // Belady's rule, for as long as it promises a hole of this size at a fair price.
   std::uint64_t evicted = 0;
   while (!find_hole(bytes)) {
+    if ((cold_.empty() || std::get<0>(*cold_.rbegin()) == 0) && cool_a_swept_slot()) continue;
     if (cold_.empty()) {
       if (warm_.empty()) return false;
       for (std::size_t n = (warm_.size() + 1) / 2; n > 0; --n) cool(slots_.find(warm_.front()));
       continue;
     }
-    const auto victim = slots_.find(cold_.rbegin()->second);
+    const auto victim = slots_.find(std::get<2>(*cold_.rbegin()));
     evicted += victim->second.bytes;
     if (evicted > bytes && with_free_neighbours(victim) < bytes) {
       return clear_cheapest_range(bytes, evict);
     }
     vacate(victim, evict);
   }
+  return true;
+}
+
+/// A shorter read-ahead costs less than evicting a block that has to be written.
+bool AddressSpace::cool_a_swept_slot() {
+  if (warm_swept_ <= prefetch_bytes_ / 4) return false;
+  cool(slots_.find(*std::find_if(warm_.begin(), warm_.end(), [this](std::uint64_t address) {
+    return slots_.at(address).haste > 0;
+  })));
   return true;
 }
 
@@ -133,6 +147,11 @@ double AddressSpace::eviction_cost(const Slot& slot) const {
   if (slot.state == State::free) return 0;
   // Reusing a warm slot stalls the move, which is as bad as evicting a block that is wanted soon.
   constexpr double soon = 256;
+  if (slot.haste > 0) {
+    constexpr double below_any_other = 0x1p-40;
+    const double stall = slot.state == State::warm ? 4 : 0;
+    return static_cast<double>(slot.bytes) * below_any_other * (stall + 2 - slot.haste * 0x1p-31);
+  }
   const double stall = slot.state == State::warm ? 1 / soon : 0;
   const double reload = slot.next == dead ? 0 : 1 / (1.0 + slot.next - std::min(now_, slot.next));
   return static_cast<double>(slot.bytes) * (stall + reload);
@@ -167,8 +186,10 @@ void AddressSpace::unlist(Iterator slot) {
   if (slot->second.state == State::free) holes_.erase({slot->second.bytes, slot->first});
   if (slot->second.state == State::warm) {
     spare_nodes_.splice(spare_nodes_.begin(), warm_, slot->second.in_warm);
+    if (slot->second.haste > 0) warm_swept_ -= slot->second.bytes;
   }
-  if (slot->second.state == State::cold) cold_.erase({slot->second.next, slot->first});
+  if (slot->second.state == State::cold)
+    cold_.erase({slot->second.haste, slot->second.next, slot->first});
   slot->second.state = State::locked;
 }
 
@@ -179,7 +200,7 @@ void AddressSpace::cool(Iterator slot) {
   }
   unlist(slot);
   slot->second.state = State::cold;
-  cold_.emplace(slot->second.next, slot->first);
+  cold_.emplace(slot->second.haste, slot->second.next, slot->first);
 }
 
 AddressSpace::Iterator AddressSpace::vacate(Iterator slot, const Evict& evict) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 
 #include "plan/liveness.h"
 
@@ -17,13 +18,21 @@ namespace outcore {
 /// A slot that was just used is *warm*, even if its block is dead, until `prefetch_bytes` more have
 /// been allocated. Warm slots are taken last. So the step that fills a slot waits only for steps
 /// well before it, and runs ahead of the tasks.
+///
+/// The blocks of swept arrays have a `Haste` above zero, and leave before all others, the hastiest
+/// first. So the same ones stay from sweep to sweep, whatever graphs the sweeps are made of.
 class AddressSpace {
+ public:
+  using Haste = std::uint32_t;
+
+ private:
   enum class State : std::uint8_t { free, locked, warm, cold };
 
   struct Slot {
     std::uint64_t bytes = 0;
     State state = State::free;
     BlockId block{};
+    Haste haste = 0;
     NextUse next = dead;
     std::uint64_t released_at = 0;  ///< The value of `allocated_` then.
     std::list<std::uint64_t>::iterator in_warm = {};
@@ -43,12 +52,14 @@ class AddressSpace {
   AddressSpace(std::uint64_t capacity, std::uint64_t prefetch_bytes, bool avoid_eviction);
 
   /// Records a block that an earlier plan left here.
-  Handle adopt(BlockId block, std::uint64_t address, std::uint64_t bytes, NextUse next);
+  Handle adopt(BlockId block, std::uint64_t address, std::uint64_t bytes, NextUse next,
+               Haste haste = 0);
 
   /// Moves on to the task at `position`.
   void advance(NextUse position);
   /// Returns a locked slot, or none if locked slots leave no gap that is large enough.
-  std::optional<Handle> allocate(BlockId block, std::uint64_t bytes, const Evict& evict);
+  std::optional<Handle> allocate(BlockId block, std::uint64_t bytes, const Evict& evict,
+                                 Haste haste = 0);
   /// Keeps a slot from being evicted until it is released.
   void lock(Handle slot);
   /// Marks a slot as just used, and says when its contents are next wanted.
@@ -66,6 +77,7 @@ class AddressSpace {
  private:
   std::optional<Iterator> find_hole(std::uint64_t bytes);
   bool make_hole(std::uint64_t bytes, const Evict& evict);
+  bool cool_a_swept_slot();
   bool clear_cheapest_range(std::uint64_t bytes, const Evict& evict);
   double eviction_cost(const Slot& slot) const;
   std::uint64_t with_free_neighbours(Iterator slot);
@@ -78,14 +90,15 @@ class AddressSpace {
 
   std::uint64_t prefetch_bytes_;
   bool avoid_eviction_;
-  Slots slots_;                                              ///< They cover the whole capacity.
-  std::set<std::pair<std::uint64_t, std::uint64_t>> holes_;  ///< Bytes, address.
-  std::set<std::pair<NextUse, std::uint64_t>> cold_;         ///< Next use, address.
-  std::list<std::uint64_t> warm_;                            ///< Addresses, oldest first.
+  Slots slots_;                                               ///< They cover the whole capacity.
+  std::set<std::pair<std::uint64_t, std::uint64_t>> holes_;   ///< Bytes, address.
+  std::set<std::tuple<Haste, NextUse, std::uint64_t>> cold_;  ///< The last is the address.
+  std::list<std::uint64_t> warm_;                             ///< Addresses, oldest first.
   std::list<std::uint64_t> spare_nodes_;  ///< For `warm_`, which changes at every task.
   std::uint64_t allocated_ = 0;
   std::uint64_t checked_ = 0;  ///< The value of `allocated_` when warm slots were last cooled.
   std::uint64_t held_ = 0;
+  std::uint64_t warm_swept_ = 0;  ///< Bytes.
   std::uint64_t high_water_ = 0;
   NextUse now_ = 0;
 };

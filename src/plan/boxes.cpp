@@ -60,7 +60,7 @@ class Fitter {
   Fitter(const ArrayShape& array, const Tier& tier, const Recipe& recipe)
       : recipe_(recipe),
         grid_{array.tiling.grid().rows, divide_up(array.tiling.grid().cols, tier.across)} {
-    const auto tile = static_cast<double>(array.bytes_of(0, 0));
+    const auto tile = static_cast<double>(array.largest_bytes());
     room_ = recipe.share * static_cast<double>(tier.capacity) / tile;
     slack_ = static_cast<double>(tier.prefetch) / tile;
   }

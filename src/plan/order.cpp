@@ -182,7 +182,7 @@ std::uint64_t prefetch_bytes(const BlockTable& blocks, const Memory& memory,
                              std::uint64_t most_live_bytes) {
   std::uint64_t tile = 0;
   for (const ArrayShape& array : blocks.arrays()) {
-    if (array.blocks() > 1) tile = std::max(tile, array.bytes_of(0, 0));
+    if (array.blocks() > 1) tile = std::max(tile, array.largest_bytes());
   }
   const std::uint64_t for_workers = tile * static_cast<std::uint64_t>(memory.workers + 2);
   // In a memory that is far larger than the graph needs, more would only touch fresh pages.
@@ -193,6 +193,11 @@ std::uint64_t prefetch_bytes(const BlockTable& blocks, const Memory& memory,
 
 std::vector<Order> order_tasks(const TaskGraph& graph, const Machine& machine,
                                std::span<const MemoryId> places, const OrderSearch& search) {
+  if (graph.keeps_order) {
+    Order written(graph.size());
+    for (std::uint32_t task = 0; task < written.size(); ++task) written[task] = TaskId{task};
+    return {written};
+  }
   const Hierarchy hierarchy = hierarchy_of(graph, machine, places);
   std::vector<Order> orders(search.finalists, Order(graph.size()));
   std::size_t different = 1;

@@ -67,6 +67,16 @@ std::vector<std::size_t> deal(const Parts& parts, const std::vector<float>& seco
   return owners;
 }
 
+/// The devices take stretches of the positions, as long as their memories are fast.
+MemoryId device_at(const Machine& machine, std::uint16_t position) {
+  double left = 0;
+  for (const Gpu& gpu : machine.hardware.gpus) left += gpu.processor.memory_rate;
+  left *= (position + 0.5) / 0x1p16;
+  std::size_t device = 0;
+  while ((left -= machine.hardware.gpus[device].processor.memory_rate) > 0) ++device;
+  return Machine::device(device);
+}
+
 }  // namespace
 
 std::optional<BlockId> anchor_of(const TaskGraph& graph, TaskId task) {
@@ -79,7 +89,7 @@ std::optional<BlockId> anchor_of(const TaskGraph& graph, TaskId task) {
     if (operand.mode == Mode::scratch || (changed && seen_changed)) continue;
     seen_changed |= changed;
     // A full tile's size, so that tasks on ragged edges are anchored like their neighbours.
-    const std::uint64_t weight = graph.blocks.array_of(operand.block).bytes_of(0, 0) *
+    const std::uint64_t weight = graph.blocks.array_of(operand.block).largest_bytes() *
                                  (changed ? preference_for_changed : 1);
     if (weight > best || (changed && weight == best)) {
       best = weight;
@@ -106,7 +116,7 @@ std::vector<MemoryId> place_tasks(const TaskGraph& graph, const Machine& machine
   std::vector<float> seconds(parts.bounds().back() * processors.size());
   for (std::uint32_t n = 0; n < graph.size(); ++n) {
     const TaskId task{n};
-    if (!graph[task].runs_on_device) continue;
+    if (!graph[task].runs_on_device || graph[task].position) continue;
     float* of_part = &seconds[parts.of(task) * processors.size()];
     for (const MemoryId memory : processors) {
       *of_part++ += can_run(task, memory)
@@ -116,7 +126,10 @@ std::vector<MemoryId> place_tasks(const TaskGraph& graph, const Machine& machine
   }
   const std::vector<std::size_t> owners = deal(parts, seconds, processors.size());
   for (std::uint32_t n = 0; n < graph.size(); ++n) {
-    if (graph[TaskId{n}].runs_on_device) places[n] = processors[owners[parts.of(TaskId{n})]];
+    const TaskInfo& task = graph[TaskId{n}];
+    if (!task.runs_on_device) continue;
+    places[n] = task.position ? device_at(machine, *task.position)
+                              : processors[owners[parts.of(TaskId{n})]];
   }
   return places;
 }

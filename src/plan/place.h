@@ -22,7 +22,7 @@ struct Dealing {
 };
 
 /// The memory in which each task runs: that of the processor which owns its anchor, or the host's
-/// if it has no device kernel.
+/// if it has no device kernel. A task with a position goes by that instead.
 ///
 /// Parts are dealt from the last to the first, each to the processor that would then finish
 /// soonest. So faster processors get more, and every trailing part of an array is balanced too, as

@@ -6,6 +6,15 @@
 #include "plan/order.h"
 
 namespace outcore {
+namespace {
+
+/// Multiples of the golden ratio spread evenly, so the blocks that are read alternate with those
+/// that stay, whatever their shares, and the reading overlaps with all of the sweep.
+AddressSpace::Haste haste_of(const BlockTable& blocks, BlockId block) {
+  return blocks.array_of(block).is_swept() ? (blocks[block].row * 0x9e3779b9U) | 1U : 0;
+}
+
+}  // namespace
 
 StepPlanner::StepPlanner(const Problem& problem)
     : problem_(problem),
@@ -30,7 +39,8 @@ StepPlanner::StepPlanner(const Problem& problem)
     const NextUse next = next_use_[index(at.block)];
     if (next == dead) continue;
     const auto slot =
-        spaces_[index(at.memory)].adopt(at.block, at.address, problem.blocks[at.block].bytes, next);
+        spaces_[index(at.memory)].adopt(at.block, at.address, problem.blocks[at.block].bytes, next,
+                                        haste_of(problem.blocks, at.block));
     copy(at.block, at.memory) = {slot, next, true, true};
   }
 }
@@ -96,8 +106,8 @@ bool StepPlanner::place_operands(std::span<const Operand> operands, MemoryId mem
 }
 
 bool StepPlanner::place(BlockId block, MemoryId memory) {
-  const auto slot =
-      spaces_[index(memory)].allocate(block, problem_.blocks[block].bytes, evictor(memory));
+  const auto slot = spaces_[index(memory)].allocate(
+      block, problem_.blocks[block].bytes, evictor(memory), haste_of(problem_.blocks, block));
   if (slot) copy(block, memory) = {*slot, dead, true, false};
   return slot.has_value();
 }

@@ -34,6 +34,8 @@ class StepPlanner {
 
   /// The next window, valid until the next call; null after the last.
   const Window* next_window();
+  /// Whether the last window has been handed out.
+  bool finished() const { return position_ == problem_.order.size(); }
 
   /// Where the blocks are once the windows so far have run.
   std::vector<Location> locations() const;

@@ -41,6 +41,9 @@ class Executor final : private Workers {
   /// After the first failure no step starts; those under way end, and the failure is thrown.
   void run(const Window& window);
 
+  /// Between calls of `run`.
+  void set_scratch(Store* scratch) { backends_.scratch = scratch; }
+
   /// Valid between calls of `run`.
   const Tally& tally() const { return tally_; }
   const std::vector<StepState>& states() const { return dispatcher_.states(); }

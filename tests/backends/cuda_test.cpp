@@ -6,6 +6,7 @@
 #include "workloads/dense/kernels.h"
 #include "workloads/paths/kernels.h"
 #include "workloads/quantum/kernels/launches.h"
+#include "workloads/sparse/kernels.h"
 
 namespace outcore::testing {
 namespace {
@@ -20,10 +21,10 @@ TEST(CudaPlugin, LoadsAndExportsEveryKernel) {
   if (!has_plugin) GTEST_SKIP() << "built without CUDA";
   using namespace dense;  // NOLINT(google-build-using-namespace)
   CudaPlugin plugin;
-  for (const char* name :
-       {Gemm::name, Potrf::name, Trsm::name, Herk::name, Substitute::name, Panel::name,
-        Eliminate::name, paths::Relax::name, paths::Extend::name, paths::Close::name,
-        quantum::SweepGroup::name, quantum::CopyBlock::name}) {
+  for (const char* name : {Gemm::name, Potrf::name, Trsm::name, Herk::name, Substitute::name,
+                           Panel::name, Eliminate::name, paths::Relax::name, paths::Extend::name,
+                           paths::Close::name, quantum::SweepGroup::name, quantum::CopyBlock::name,
+                           sparse::Multiply::name, sparse::Combine::name}) {
     EXPECT_NE(plugin.kernel(name), nullptr);
   }
   EXPECT_THAT([&] { plugin.kernel("other"); }, fails_with(ErrorKind::bad_input, "other"));

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "outcore/error.h"
 
 namespace outcore::workload {
@@ -42,6 +44,12 @@ void require_range(std::string_view option, std::optional<Index> value, Index le
   if (!value || (*value >= least && *value <= Index{1} << most_bits)) return;
   throw Error(ErrorKind::bad_input, fmt::format("{} {} is out of range: use {} to 2^{}", option,
                                                 *value, least, most_bits));
+}
+
+void require_tolerance(double tolerance) {
+  if (tolerance >= 0 && std::isfinite(tolerance)) return;
+  throw Error(ErrorKind::bad_input,
+              fmt::format("--tol {} is not a finite number from 0 up", tolerance));
 }
 
 void require_square(const MatrixFile& file) {

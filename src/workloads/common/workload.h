@@ -27,6 +27,9 @@ std::string shape_of(const MatrixFile& file);
 /// Throws unless the option, if given, is from `least` to 2^`most_bits`.
 void require_range(std::string_view option, std::optional<Index> value, Index least, int most_bits);
 
+/// Throws unless it is finite and not negative.
+void require_tolerance(double tolerance);
+
 void require_square(const MatrixFile& file);
 /// Throws unless `b` has the `rows` that `a` asks of it.
 void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a);

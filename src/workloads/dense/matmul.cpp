@@ -4,6 +4,7 @@
 
 #include "outcore/dense.h"
 #include "outcore/error.h"
+#include "workloads/common/sparse_routes.h"
 #include "workloads/common/workload.h"
 #include "workloads/dense/submit.h"
 
@@ -62,6 +63,7 @@ RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::fi
                                workload::open_input(runtime, b, options), output};
   const Index inner = product.a.size().cols;
   workload::require_rows(product.b, inner, left);
+  if (left.is_sparse()) return workload::multiply_sparse(runtime, left, product.b, output, options);
   const Scalar scalar = workload::working_scalar({product.a, product.b}, options.precision);
   const Extent size = product.size();
   const workload::TileProblem problem{

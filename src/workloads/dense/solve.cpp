@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "outcore/error.h"
+#include "workloads/common/sparse_routes.h"
 #include "workloads/common/workload.h"
 #include "workloads/dense/residual.h"
 #include "workloads/dense/solve_graph.h"
@@ -211,6 +212,9 @@ class Solver {
 }  // namespace dense
 
 SolveResult solve(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options) {
+  if (will_iterate(options.method, runtime.open(a))) {
+    return workload::solve_iteratively(runtime, a, options);
+  }
   return dense::Solver(runtime, a, options).run();
 }
 

@@ -1,0 +1,125 @@
+#include "outcore/sparse_file.h"
+
+#include <fmt/core.h>
+
+#include "api/sparse_input.h"
+
+namespace outcore {
+
+using Symmetry = MarketHeader::Symmetry;
+
+static_assert(SortedEntries::staging_bytes >= CsrFolder::staging_bytes);
+
+SparseFile::SparseFile(Runtime& runtime, const std::vector<std::filesystem::path>& paths, Role role,
+                       EntryValues values) {
+  if (paths.empty()) throw Error(ErrorKind::bad_input, "no input file is named");
+  const auto& engine = detail::Engine::of(runtime);
+  const std::size_t others = paths.size() - 1;
+  input_ = std::make_shared<detail::SparseInput>(detail::SparseInput{
+      engine,
+      others == 0
+          ? paths[0].string()
+          : fmt::format("{} and {} more file{}", paths[0].string(), others, others == 1 ? "" : "s"),
+      role, values,
+      open_entry_source(paths, role == Role::graph ? SparseRole::graph : SparseRole::matrix, values,
+                        [engine](const auto& path) { return engine->open_input(path); })});
+}
+
+const std::string& SparseFile::name() const { return input_->name; }
+
+Scalar SparseFile::scalar() const {
+  const ElementType type = input_->source->header().type;
+  if (type.kind == ElementType::Kind::complex) {
+    return type.bytes > 8 ? Scalar::complex128 : Scalar::complex64;
+  }
+  return type.kind == ElementType::Kind::real && type.bytes <= 4 ? Scalar::float32
+                                                                 : Scalar::float64;
+}
+
+Index SparseFile::first_index() const { return input_->source->header().first_index; }
+
+bool SparseFile::declared_hermitian() const {
+  const Symmetry symmetry = input_->source->header().symmetry;
+  return symmetry == Symmetry::hermitian ||
+         (symmetry == Symmetry::symmetric && !is_complex(scalar()));
+}
+
+bool SparseFile::is_edge_list() const { return input_->source->header().has_ids; }
+
+SparseFile::Outline SparseFile::outline() const {
+  const SparseHeader& header = input_->source->header();
+  if (!header.has_ids) {
+    return {header.size, header.stored * (header.symmetry == Symmetry::general ? 1 : 2)};
+  }
+  if (!input_->census) {
+    constexpr std::uint64_t bytes = 2 * EntrySource::least_bytes;
+    const Arena memory(bytes);
+    IdCensus census;
+    input_->source->read({.memory = {memory.data(), bytes},
+                          .poll = [this] { input_->engine->check_stop(); },
+                          .sink = [&](int, const Entries& edges) { census.add(edges); }});
+    input_->census = census;
+  }
+  const auto vertices = static_cast<Index>(input_->census->most_vertices());
+  return {{vertices, vertices}, input_->census->edges()};
+}
+
+double SparseFile::reading_seconds() const {
+  // In bytes of memory traffic that take a core as long.
+  constexpr double for_each_character = 16;
+  constexpr double to_sort_an_entry = 200;
+  constexpr double to_place_an_entry = 80;
+  const SparseHeader& header = input_->source->header();
+  const Hardware& hardware = input_->engine->hardware;
+  const auto bytes = static_cast<double>(header.file_bytes);
+  const double work = (header.is_text ? for_each_character * bytes : 0) +
+                      static_cast<double>(outline().entries) *
+                          (to_place_an_entry + (input_->source->folder() ? 0 : to_sort_an_entry));
+  return bytes / hardware.disk.read_rate +
+         work / hardware.cpu.core.memory_rate /
+             std::min(input_->engine->threads, hardware.cpu.cores);
+}
+
+SortedEntries SparseFile::sort(Runtime& runtime, Direction direction, std::uint64_t spare,
+                               const std::function<void()>& check) const {
+  return SortedEntries(detail::sort_input(runtime, input_, direction, spare, check));
+}
+
+void detail::Sorted::visit(std::uint64_t first, std::uint64_t entries,
+                           const SortedEntries::Access& access,
+                           const std::function<void(const Entries&)>& visitor) const {
+  if (first > count || entries > count - first) {
+    throw Error(ErrorKind::bad_input, input->name + ": there are no such entries");
+  }
+  if (entries == 0) return;
+  sorter ? sorter->visit(first, entries, access.held.data, access.staging, visitor)
+         : input->source->folder()->visit(first, entries, access.staging, visitor);
+}
+
+Extent SortedEntries::size() const { return state_->size; }
+
+std::uint64_t SortedEntries::count() const { return state_->count; }
+
+bool SortedEntries::is_undirected() const { return state_->undirected; }
+
+const RowIds& SortedEntries::ids() const { return state_->ids; }
+
+Block<std::byte> SortedEntries::held() const { return (*state_->held)(0, 0); }
+
+std::uint64_t SortedEntries::first_of_row(Index row, const Access& access) const {
+  if (row <= 0 || row >= size().rows) return row <= 0 ? 0 : count();
+  return state_->sorter ? state_->sorter->first_of_row(row, access.held.data, access.staging)
+                        : state_->input->source->folder()->first_of_row(row, access.staging);
+}
+
+void SortedEntries::visit(std::uint64_t first, std::uint64_t count, const Access& access,
+                          const std::function<void(const Entries&)>& visitor) const {
+  state_->visit(first, count, access, visitor);
+}
+
+SortedEntries SortedEntries::renumbered(Runtime& runtime, Block<std::uint32_t> numbers,
+                                        std::uint64_t spare) const {
+  return SortedEntries(detail::sort_renumbered(runtime, *state_, numbers, spare));
+}
+
+}  // namespace outcore

@@ -1,0 +1,15 @@
+/// Where `solve` and `matmul` hand over to the sparse workload.
+#pragma once
+
+#include "outcore/dense.h"
+
+namespace outcore::workload {
+
+SolveResult solve_iteratively(Runtime& runtime, const std::filesystem::path& a,
+                              const SolveOptions& options);
+
+/// The shapes fit.
+RunReport multiply_sparse(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
+                          const std::filesystem::path& output, const RunOptions& options);
+
+}  // namespace outcore::workload

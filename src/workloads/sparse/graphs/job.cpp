@@ -1,0 +1,236 @@
+#include "workloads/sparse/graphs/job.h"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <charconv>
+
+#include "outcore/error.h"
+#include "workloads/sparse/prediction.h"
+
+namespace outcore::sparse {
+namespace {
+
+using Direction = SparseFile::Direction;
+
+/// The least budget allows for the plans of that many pieces, whether the graph has them or not.
+constexpr std::uint64_t usual_pieces = 1536;
+/// For a vertex in a result: its name, and the same again in a report.
+constexpr std::uint64_t bytes_per_listed = 256;
+
+template <class Number>
+std::optional<std::uint64_t> parse(std::string_view text) {
+  Number value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc{} && end == text.end() ? std::optional<std::uint64_t>(value)
+                                                   : std::nullopt;
+}
+
+/// Adds to the degrees of the rows, or of the columns. Returns the number of loops.
+std::uint64_t count(const Entries& edges, bool by_rows, bool with_loops, Vertex* degrees) {
+  const std::uint64_t* ends = by_rows ? edges.rows : edges.cols;
+  std::uint64_t loops = 0;
+  Vertex run = 0;
+  for (Index n = 0; n < edges.count; ++n) {
+    const bool loop = edges.rows[n] == edges.cols[n];
+    loops += loop ? 1 : 0;
+    run += with_loops || !loop ? 1 : 0;
+    if (n + 1 < edges.count && ends[n + 1] == ends[n]) continue;
+    std::atomic_ref(degrees[ends[n]]).fetch_add(std::exchange(run, 0), std::memory_order_relaxed);
+  }
+  return loops;
+}
+
+}  // namespace
+
+GraphJob::GraphJob(Runtime& owner, const GraphFiles& files, const GraphOptions& given,
+                   const Traits& traits)
+    : runtime(owner),
+      options(given),
+      file(owner, files, SparseFile::Role::graph, traits.values),
+      traits_(traits) {
+  if (options.output) output_.emplace(runtime, *options.output);
+  const SparseFile::Outline known = file.is_edge_list() ? SparseFile::Outline{} : file.outline();
+  if (known.size.rows != known.size.cols && traits.values == EntryValues::ignored) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: the matrix of a graph must be square, but its shape is {} x {}",
+                            file.name(), known.size.rows, known.size.cols));
+  }
+  const Requirements wanted = requirements(known);
+  spare = wanted.plan_bytes + (file.is_edge_list() ? SparseFile::least_room : wanted.host_task);
+  // Only a pass over an edge list tells what it needs, and the run makes one anyway.
+  if (!file.is_edge_list() || options.run.dry_run || !measure(runtime, wanted).fits) check_budget();
+}
+
+Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
+  const auto count = static_cast<std::uint64_t>(outline.size.rows);
+  const Blocking blocking(runtime, outline.size, 0, options.run.tile);
+  const std::uint64_t strips = std::max<Index>(blocking.strips(), 256);
+  const std::uint64_t pieces = std::max(usual_pieces, blocking.most_pieces(2 * outline.entries));
+  Requirements wanted;
+  wanted.add_plan(pieces + 2 * strips, pieces + 3 * strips);
+  wanted.plan_bytes += traits_.heap_bytes + TextOutput::buffer_bytes +
+                       bytes_per_listed * std::min(count, traits_.listed_vertices);
+  if (traits_.values != EntryValues::ignored && !file.is_edge_list()) return wanted;
+  wanted.host_task =
+      room_per_vertex * count + std::max(SparseFile::least_room, 2 * blocking.room_to_build());
+  if (options.run.tile) wanted.host_task += blocking.strips() * block_bytes(0);
+  if (traits_.uses_devices) {
+    wanted.device_task =
+        blocking.most_piece_bytes() + block_bytes(8 * count) + block_bytes(8 * blocking.tile.rows);
+  }
+  return wanted;
+}
+
+void GraphJob::check_budget() {
+  needs = require(runtime, requirements(file.outline()));
+  result.run.least_memory = needs.least_memory;
+  result.run.least_device_memory = needs.least_device_memory;
+}
+
+SortedEntries GraphJob::sort(Direction direction) {
+  direction_ = direction;
+  SortedEntries entries = file.sort(runtime, direction, spare, [this] { check_budget(); });
+  result.vertices = vertices = entries.size().rows;
+  result.edges = entries.count();
+  is_undirected = entries.is_undirected();
+  ids_ = entries.ids();
+  return entries;
+}
+
+Matrix<Vertex> GraphJob::count_degrees(const SortedEntries& entries, bool with_loops) {
+  constexpr std::uint64_t stretch = 1U << 20U;
+  const Matrix<Vertex> degrees = per_vertex<Vertex>();
+  const bool by_rows = direction_ != Direction::transposed || entries.is_undirected();
+  const Index lanes =
+      std::clamp<Index>(needs.host_room / 8 / SortedEntries::staging_bytes, 1, runtime.threads());
+  std::atomic<std::uint64_t> loops = 0;
+  std::atomic<std::uint64_t> next = 0;
+  run("counting", [&](Graph& graph) {
+    graph
+        .task("degrees", update(degrees(0, 0)), read(entries.held()),
+              scratch<std::byte>(lanes * SortedEntries::staging_bytes))
+        .parallel(
+            [&](Workers& workers, View<Vertex> to, auto held, std::span<std::byte> staging) {
+              workers.parallel_for(lanes, [&](Index lane) {
+                const auto own = staging.subspan(lane * SortedEntries::staging_bytes,
+                                                 SortedEntries::staging_bytes);
+                for (std::uint64_t first = 0;
+                     (first = next.fetch_add(stretch)) < entries.count();) {
+                  runtime.check_stop();
+                  entries.visit(first, std::min(stretch, entries.count() - first), {held, own},
+                                [&](const Entries& edges) {
+                                  loops += count(edges, by_rows, with_loops, to.data);
+                                });
+                }
+              });
+            },
+            lanes);
+  });
+  if (options.undirected) result.edges = (entries.count() + loops) / 2;
+  return degrees;
+}
+
+SparseMatrix GraphJob::build(const SortedEntries& entries) {
+  SparseMatrix matrix =
+      build_matrix<One>(runtime, file, entries, {runtime, entries.size(), 0, options.run.tile});
+  heap_bytes_ = matrix.heap_bytes();
+  read_seconds_ = watch_.seconds();
+  return matrix;
+}
+
+std::pair<SparseMatrix, Matrix<Vertex>> GraphJob::load(Direction direction) {
+  if (!options.run.dry_run) {
+    const SortedEntries entries = sort(direction);
+    const Matrix<Vertex> degrees = count_degrees(entries);
+    return {build(entries), degrees};
+  }
+  const auto [size, entries] = file.outline();
+  vertices = size.rows;
+  const bool doubled = direction == Direction::both && !file.declared_hermitian();
+  return {
+      imagine_matrix(runtime, {runtime, size, 0, options.run.tile}, entries * (doubled ? 2 : 1)),
+      per_vertex<Vertex>()};
+}
+
+void GraphJob::prepare(Graph& graph, std::string_view phase) const {
+  graph.phase(phase);
+  graph.keep_order();
+  graph.reserve(heap_bytes_ + traits_.heap_bytes + TextOutput::buffer_bytes +
+                bytes_per_listed * std::min<std::uint64_t>(vertices, traits_.listed_vertices));
+}
+
+void GraphJob::run(std::string_view phase, const std::function<void(Graph&)>& record) const {
+  Graph graph(runtime);
+  prepare(graph, phase);
+  record(graph);
+  graph.plan().run();
+}
+
+std::string GraphJob::Names::operator()(Index vertex) const {
+  if (list == nullptr) return std::to_string(ids.first + vertex);
+  return ids.is_signed ? std::to_string(static_cast<std::int64_t>(list[vertex]))
+                       : std::to_string(list[vertex]);
+}
+
+Vertex GraphJob::find_vertex(const std::string& id) const {
+  const std::string_view digits = id.starts_with('+') ? std::string_view(id).substr(1) : id;
+  const auto bits = ids_.is_signed ? parse<std::int64_t>(digits) : parse<std::uint64_t>(digits);
+  std::uint64_t vertex = bits ? *bits - ids_.first : UINT64_MAX;
+  if (bits && ids_.list) {
+    run("searching", [&](Graph& graph) {
+      graph.task("find", read((*ids_.list)(0, 0))).cpu([&](View<const std::uint64_t> list) {
+        const std::uint64_t flip = ids_.is_signed ? std::uint64_t{1} << 63U : 0;
+        const auto* end = list.data + vertices;
+        const auto* found = std::partition_point(
+            list.data, end, [&](std::uint64_t other) { return (other ^ flip) < (*bits ^ flip); });
+        vertex = (found != end && *found == *bits ? found : end) - list.data;
+      });
+    });
+  }
+  if (vertex < static_cast<std::uint64_t>(vertices)) return static_cast<Vertex>(vertex);
+  throw Error(
+      ErrorKind::bad_input,
+      fmt::format("{}: the source {} is not a vertex of the graph{}", file.name(), id,
+                  ids_.list || vertices == 0 ? ""
+                                             : fmt::format(", whose ids run from {} to {}",
+                                                           ids_.first, ids_.first + vertices - 1)));
+}
+
+void GraphJob::write_lines(const char* column, const Names& names,
+                           const std::function<std::string(Index)>& value) const {
+  std::string text = fmt::format("vertex,{}\n", column);
+  for (Index vertex = 0; vertex < vertices; ++vertex) {
+    text.append(names(vertex)).append(1, ',').append(value(vertex)).append(1, '\n');
+    if (text.size() < 1U << 15U) continue;
+    runtime.check_stop();
+    output_->append(text);
+    text.clear();
+  }
+  output_->append(text);
+}
+
+void GraphJob::note_end(const SparseMatrix& matrix, Index passes, std::uint64_t bytes_per_vertex,
+                        const std::function<void(Graph&)>& record_pass) {
+  const bool dry = options.run.dry_run;
+  result.run.size = {vertices, 1};
+  result.run.tile = matrix.blocking.tile;
+  result.run.sparse = {matrix.entries, matrix.bytes, bytes_per_vertex * vertices,
+                       dry ? file.reading_seconds() : read_seconds_,
+                       dry ? 0 : watch_.seconds() - read_seconds_};
+  result.run.planned =
+      predict(runtime, file, dry ? std::nullopt : std::optional(passes), [&](Graph& graph) {
+        prepare(graph, "visiting");
+        if (record_pass) return record_pass(graph);
+        const Matrix<std::byte> state = runtime.matrix<std::byte>(
+            {static_cast<Index>(bytes_per_vertex) * vertices + 1, 1}, {Index{1} << 60, 1});
+        for (const Piece& piece : matrix.pieces) {
+          // A visit costs a miss in the cache now and then.
+          graph.task("visit", read(matrix.block(piece)), update(state(0, 0)))
+              .touches(24.0 * piece.entries)
+              .parallel([](auto&...) {}, runtime.threads());
+        }
+      });
+}
+
+}  // namespace outcore::sparse

@@ -1,0 +1,121 @@
+/// What the graph algorithms share: the budget, the reading, the vertices' ids and the output.
+#pragma once
+
+#include "outcore/graph_algorithms.h"
+#include "outcore/stream_output.h"
+#include "workloads/sparse/matrix/sparse_matrix.h"
+#include "workloads/sparse/stopwatch.h"
+
+namespace outcore::sparse {
+
+using Vertex = std::uint32_t;
+/// A piece of a graph. Its indices are vertices.
+using Edges = PieceView<One>;
+
+/// The neighbours that a piece holds of the vertex in its `row`.
+inline std::span<const Vertex> neighbours(const Edges& edges, Index row) {
+  return {edges.indices() + edges.offsets()[row], edges.indices() + edges.offsets()[row + 1]};
+}
+
+class GraphJob {
+ public:
+  /// What an algorithm may keep in its largest task, beside two pieces.
+  static constexpr std::uint64_t room_per_vertex = 24;
+
+  struct Traits {
+    EntryValues values = EntryValues::ignored;
+    bool uses_devices = false;
+    std::uint64_t listed_vertices = 0;  ///< The most that its result names.
+    std::uint64_t heap_bytes = 0;
+  };
+
+  /// Refuses a budget that is too small, as far as that is known before `sort`.
+  GraphJob(Runtime& owner, const GraphFiles& files, const GraphOptions& given,
+           const Traits& traits);
+
+  /// Sets `vertices`, and the ids.
+  SortedEntries sort(SparseFile::Direction direction);
+  /// In one block: the number of edges that leave each vertex. It also counts `result.edges`.
+  Matrix<Vertex> count_degrees(const SortedEntries& entries, bool with_loops = true);
+  SparseMatrix build(const SortedEntries& entries);
+  /// Those three in turn, or what a dry run imagines in their place.
+  std::pair<SparseMatrix, Matrix<Vertex>> load(SparseFile::Direction direction);
+
+  /// An element for each vertex, or for each `group` of them, in one block.
+  template <class T>
+  Matrix<T> per_vertex(Index group = 1) const {
+    const Extent extent{std::max<Index>((vertices + group - 1) / group, 1), 1};
+    return runtime.matrix<T>(extent, extent);
+  }
+  /// Starts a graph on the edges.
+  void prepare(Graph& graph, std::string_view phase) const;
+  void run(std::string_view phase, const std::function<void(Graph&)>& record) const;
+
+  /// Adds a task that gives `use` the function from vertices to their ids, and `values`.
+  template <class T, class Use>
+  void with_ids(Graph& graph, const Matrix<T>& values, Use use) const {
+    graph
+        .task("names", read(ids_.list ? ids_.list->column(0) : std::vector<Block<std::uint64_t>>{}),
+              read(values(0, 0)))
+        .io([this, use](Views<const std::uint64_t> list, View<const T> of) {
+          use(Names{list.size() > 0 ? list[0].data : nullptr, ids_}, std::span(of.data, vertices));
+        });
+  }
+  struct Names {
+    const std::uint64_t* list;
+    const RowIds& ids;
+
+    std::string operator()(Index vertex) const;
+  };
+  /// Throws unless there is a vertex with that id.
+  Vertex find_vertex(const std::string& id) const;
+
+  /// If there is an output, writes `vertex,column` with `format(names, value)` for each vertex.
+  template <class T, class Format>
+  void save(const char* column, const Matrix<T>& values, Format format) const {
+    if (!output_ || options.run.dry_run) return;
+    run("writing", [&](Graph& graph) {
+      with_ids(graph, values, [&](const Names& names, std::span<const T> of) {
+        write_lines(column, names, [&](Index vertex) { return format(names, of[vertex]); });
+      });
+    });
+    runtime.check_stop();
+    output_->publish();
+  }
+
+  /// Call it when the algorithm is done, before anything is written. Without `record_pass`, a pass
+  /// is taken to visit each edge once.
+  void note_end(const SparseMatrix& matrix, Index passes, std::uint64_t bytes_per_vertex,
+                const std::function<void(Graph&)>& record_pass = {});
+
+  Runtime& runtime;
+  const GraphOptions& options;
+  SparseFile file;
+  Index vertices = 0;
+  bool is_undirected = false;  ///< Whether each edge also leads back, for whatever reason.
+  Needs needs;
+  std::uint64_t spare = 0;  ///< For `SparseFile::sort`.
+  GraphResult result;
+
+ private:
+  Requirements requirements(const SparseFile::Outline& outline) const;
+  void check_budget();
+  void write_lines(const char* column, const Names& names,
+                   const std::function<std::string(Index)>& value) const;
+
+  Traits traits_;
+  Stopwatch watch_;
+  double read_seconds_ = 0;
+  std::uint64_t heap_bytes_ = 0;
+  SparseFile::Direction direction_ = SparseFile::Direction::as_given;
+  RowIds ids_;
+  std::optional<TextOutput> output_;
+};
+
+/// Beside the edges as they are given, or both ways.
+inline SparseFile::Direction direction_of(
+    const GraphOptions& options, SparseFile::Direction usual = SparseFile::Direction::as_given) {
+  return options.undirected ? SparseFile::Direction::both : usual;
+}
+
+}  // namespace outcore::sparse

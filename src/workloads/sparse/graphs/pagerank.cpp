@@ -1,0 +1,192 @@
+/// PageRank by the power method (Page, Brin, Motwani and Winograd, 1999). Each vertex pulls the
+/// shares of those that lead to it, so an iteration is a product with the transposed graph.
+
+#include <fmt/format.h>
+
+#include "outcore/error.h"
+#include "workloads/common/workload.h"
+#include "workloads/sparse/graphs/job.h"
+#include "workloads/sparse/matrix/multiply.h"
+
+namespace outcore {
+namespace sparse {
+namespace {
+
+struct Totals {
+  double change;
+  double dangling;  ///< The rank of the vertices that no edge leaves.
+};
+
+class PageRank {
+ public:
+  PageRank(GraphJob& job, const SparseMatrix& matrix, Matrix<Vertex> degrees)
+      : job_(job),
+        matrix_(matrix),
+        degrees_(std::move(degrees)),
+        multiplier_(matrix, job.needs, 8 * job.vertices),
+        ranks_(job.runtime.matrix<double>({job.vertices, 1}, {matrix.blocking.tile.rows, 1})),
+        sums_(job.runtime.matrix<double>(ranks_.size(), ranks_.tiling().tile)),
+        shares_(job.per_vertex<double>()),
+        totals_(job.runtime.matrix<Totals>({strips() + 1, 1}, {1, 1})) {}
+
+  /// Returns the last change.
+  double run() {
+    // All of the rank starts as dangling, which spreads it evenly.
+    job_.run("iterating", [&](Graph& graph) {
+      graph.task("start", write(totals_(strips(), 0))).cpu([](View<Totals> to) {
+        *to.data = {0, 1};
+      });
+      for (Index strip = 0; strip < strips(); ++strip) record_update(graph, strip);
+      record_gathering(graph);
+    });
+    Graph graph(job_.runtime);
+    job_.prepare(graph, "iterating");
+    record_iteration(graph);
+    const GraphOptions& options = job_.options;
+    graph.plan().repeat([&] {
+      ++job_.result.iterations;
+      if (options.log) options.log(job_.result.iterations, seen_.change);
+      return seen_.change > options.tolerance && job_.result.iterations < options.max_iterations;
+    });
+    return seen_.change;
+  }
+
+  void record_iteration(Graph& graph) {
+    for (Index strip = 0; strip < strips(); ++strip) {
+      multiplier_.record(graph, strip, shares_, 0, sums_(strip, 0), true);
+      record_update(graph, strip);
+    }
+    record_gathering(graph);
+  }
+
+  /// In one block.
+  const Matrix<double>& ranks() {
+    job_.run("writing", [&](Graph& graph) { gather(graph, ranks_); });
+    return shares_;
+  }
+
+ private:
+  Index strips() const { return matrix_.blocking.strips(); }
+
+  /// Turns the sums into the new ranks, and leaves in their place what each edge carries next.
+  void record_update(Graph& graph, Index strip) const {
+    graph
+        .task("rank", update(ranks_(strip, 0)), update(sums_(strip, 0)), read(degrees_(0, 0)),
+              read(totals_(strips(), 0)), update(totals_(strip, 0)))
+        .touches(36.0 * static_cast<double>(ranks_(strip, 0).extent.rows))
+        .cpu([top = strip * matrix_.blocking.tile.rows, damping = job_.options.damping,
+              count = static_cast<double>(job_.vertices)](
+                 View<double> ranks, View<double> sums, View<const Vertex> degrees,
+                 View<const Totals> before, View<Totals> to) {
+          const double base = (1 - damping + damping * before.data->dangling) / count;
+          Totals totals{};
+          for (Index n = 0; n < ranks.rows; ++n) {
+            const double rank = base + damping * sums.data[n];
+            const Vertex degree = degrees.data[top + n];
+            totals.change += std::abs(rank - std::exchange(ranks.data[n], rank));
+            totals.dangling += degree == 0 ? rank : 0;
+            sums.data[n] = rank / std::max<Vertex>(degree, 1);
+          }
+          *to.data = totals;
+        });
+  }
+
+  void record_gathering(Graph& graph) {
+    std::vector<Block<Totals>> parts = totals_.column(0);
+    parts.pop_back();
+    graph.task("sum", update(totals_(strips(), 0)), read(parts))
+        .cpu([](View<Totals> to, Views<const Totals> from) {
+          Totals all{};
+          for (Index n = 0; n < from.size(); ++n)
+            all = {all.change + from[n].data->change, all.dangling + from[n].data->dangling};
+          *to.data = all;
+        });
+    graph.fetch(totals_(strips(), 0), &seen_);
+    gather(graph, sums_);
+  }
+
+  void gather(Graph& graph, const Matrix<double>& tiles) const {
+    graph.task("gather", update(shares_(0, 0)), read(tiles.column(0)))
+        .parallel(
+            [](Workers& workers, View<double> to, Views<const double> from) {
+              workers.parallel_for(from.size(), [&](Index n) {
+                std::copy_n(from[n].data, from[n].rows, to.data + n * from[0].rows);
+              });
+            },
+            job_.runtime.threads());
+  }
+
+  GraphJob& job_;
+  const SparseMatrix& matrix_;
+  Matrix<Vertex> degrees_;
+  Multiplier multiplier_;
+  Matrix<double> ranks_;
+  Matrix<double> sums_;
+  Matrix<double> shares_;
+  Matrix<Totals> totals_;  ///< Of each strip, and then of all.
+  Totals seen_{};
+};
+
+void check_options(const GraphOptions& options) {
+  if (!(options.damping >= 0 && options.damping <= 1)) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("--damping {} is out of range: use 0 to 1", options.damping));
+  }
+  workload::require_tolerance(options.tolerance);
+  workload::require_range("--max-iterations", options.max_iterations, 1, 62);
+  workload::require_range("--top", options.top, 0, 62);
+}
+
+/// Of equal ranks, the least id comes first.
+void list_top(GraphJob& job, const Matrix<double>& ranks) {
+  job.run("writing", [&](Graph& graph) {
+    job.with_ids(graph, ranks, [&](const GraphJob::Names& names, std::span<const double> rank) {
+      const auto is_above = [&](Index a, Index b) {
+        return rank[a] > rank[b] || (rank[a] == rank[b] && a < b);
+      };
+      std::vector<Index> best;
+      for (Index vertex = 0; vertex < job.vertices && job.options.top > 0; ++vertex) {
+        if (std::ssize(best) == job.options.top) {
+          if (!is_above(vertex, best.front())) continue;
+          std::pop_heap(best.begin(), best.end(), is_above);
+          best.pop_back();
+        }
+        best.push_back(vertex);
+        std::push_heap(best.begin(), best.end(), is_above);
+      }
+      std::sort_heap(best.begin(), best.end(), is_above);
+      for (const Index vertex : best) job.result.top.emplace_back(names(vertex), rank[vertex]);
+    });
+  });
+}
+
+}  // namespace
+}  // namespace sparse
+
+GraphResult pagerank(Runtime& runtime, const GraphFiles& files, const GraphOptions& options) {
+  using namespace sparse;  // NOLINT(google-build-using-namespace)
+  check_options(options);
+  GraphJob job(runtime, files, options,
+               {.uses_devices = true, .listed_vertices = static_cast<std::uint64_t>(options.top)});
+  const auto [matrix, degrees] = job.load(direction_of(options, SparseFile::Direction::transposed));
+  PageRank method(job, matrix, degrees);
+  const double change = options.run.dry_run || job.vertices == 0 ? 0 : method.run();
+  if (change > options.tolerance) {
+    const std::string cause = fmt::format(
+        "{}: PageRank did not converge: after {} iterations the change is {:.2e}, and the "
+        "tolerance {:g}",
+        job.file.name(), job.result.iterations, change, options.tolerance);
+    if (!options.keep_unconverged)
+      throw Error(ErrorKind::failed, cause + "; --keep-unconverged keeps the last iterate");
+    runtime.warn(cause);
+  }
+  job.note_end(matrix, job.result.iterations, 28,
+               [&](Graph& graph) { method.record_iteration(graph); });
+  if (options.run.dry_run) return job.result;
+  const Matrix<double>& ranks = method.ranks();
+  list_top(job, ranks);
+  job.save("pagerank", ranks, [](const auto&, double rank) { return fmt::to_string(rank); });
+  return job.result;
+}
+
+}  // namespace outcore

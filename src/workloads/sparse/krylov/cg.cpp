@@ -1,0 +1,91 @@
+/// Conjugate gradients (Hestenes and Stiefel, J. Res. NBS 49, 1952). The loop is entered just after
+/// its product, so that an iteration makes only two passes over the vectors, and the second goes
+/// along with the matrix.
+
+#include "workloads/sparse/krylov/method.h"
+
+namespace outcore::sparse {
+namespace {
+
+enum : ScalarId { scale = 2, rho, squares, curvature, minus_alpha, step, beta };
+
+class ConjugateGradients final : public Iteration {
+ public:
+  using Iteration::Iteration;
+
+  Ending run(double unit, double /*norm*/, const Monitor& monitor) override {
+    execute([&](Graph& graph) {
+      system_.compute(graph, [unit](Scalars s) { s[scale] = unit; });
+      system_.for_each_strip([&](Index strip) {
+        precondition(graph, strip, {}, r, p_);
+        system_.combine(graph, strip, {dot(r, p_)});
+      });
+      system_.reduce(graph, [](auto sums, Scalars s) { s[rho] = sums[0].real(); });
+      record_product(graph, [](Index) {});
+    });
+    std::optional<Ending> ending = check_curvature();
+    if (ending) return *ending;
+    execute([&](Graph& graph) { record_iteration(graph); },
+            [&] {
+              ending = monitor(std::sqrt(system_.seen[squares].real()));
+              if (!ending) ending = check_curvature();
+              return !ending;
+            });
+    return *ending;
+  }
+
+  void record_iteration(Graph& graph) override {
+    system_.for_each_strip([&](Index strip) {
+      if (z_ == r) {
+        return system_.combine(graph, strip,
+                               {add(r, minus_alpha, q_), dot(r, r), dot(r, r, weights())});
+      }
+      precondition(graph, strip, {add(r, minus_alpha, q_)}, r, z_);
+      system_.combine(graph, strip, {dot(r, r), dot(r, z_)});
+    });
+    system_.reduce(graph, [](auto sums, Scalars s) {
+      s[squares] = sums[0];
+      s[beta] = sums[1].real() / s[rho].real();
+      s[rho] = sums[1].real();
+    });
+    record_product(graph, [&](Index strip) {
+      system_.combine(graph, strip,
+                      {add(Space::x, step, p_), assign(p_, one, z_, beta, weights())});
+    });
+  }
+
+ private:
+  void record_product(Graph& graph, const std::function<void(Index)>& set_direction) {
+    system_.sweep(graph, p_, q_, set_direction,
+                  [&](Index strip) { system_.combine(graph, strip, {dot(p_, q_)}); });
+    system_.reduce(graph, [](auto sums, Scalars s) {
+      s[curvature] = sums[0].real();
+      s[minus_alpha] = -s[rho].real() / sums[0].real();
+      s[step] = -s[minus_alpha] * s[scale];
+    });
+  }
+
+  std::optional<Ending> check_curvature() const {
+    const double along_p = system_.seen[curvature].real();
+    if (!std::isfinite(along_p)) return Ending::diverged;
+    if (along_p > 0 && std::isfinite(system_.seen[step].real())) return std::nullopt;
+    // With a tolerance of nothing, the sums underflow in the end.
+    return std::sqrt(system_.seen[squares].real()) < 1e-30 && system_.seen[beta] != 0.0
+               ? Ending::claimed
+               : Ending::indefinite;
+  }
+
+  VectorId p_ = system_.vector();
+  VectorId q_ = system_.vector();
+  /// The preconditioned residual is stored only where it is costly.
+  VectorId z_ = preconditioner_ == Preconditioner::ilu ? system_.vector() : r;
+};
+
+}  // namespace
+
+std::unique_ptr<Iteration> make_cg(Runtime& runtime, System& system,
+                                   Preconditioner preconditioner) {
+  return std::make_unique<ConjugateGradients>(runtime, system, preconditioner);
+}
+
+}  // namespace outcore::sparse

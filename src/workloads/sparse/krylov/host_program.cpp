@@ -1,0 +1,90 @@
+/// Each instruction in turn takes a stretch that is short enough to stay in the first cache.
+
+#include "workloads/sparse/krylov/host_program.h"
+
+#include <array>
+#include <numeric>
+
+#include "workloads/sparse/matrix/numbers.h"
+
+namespace outcore::sparse {
+namespace {
+
+constexpr Index stretch = 128;
+/// Independent partial sums, so that the compiler may add them side by side.
+constexpr Index lanes = 8;
+
+template <class T>
+T narrowed(std::complex<double> scalar) {
+  if constexpr (is_real<T>) {
+    return static_cast<T>(scalar.real());
+  } else {
+    return static_cast<T>(scalar);
+  }
+}
+
+template <class T, class Term>
+Wide<T> sum_of(const T* left, const Term& term, Index count) {
+  std::array<Wide<T>, lanes> sums{};
+  const auto product = [&](Index n) { return times<Wide<T>>(conjugate(left[n]), term(n)); };
+  Index n = 0;
+  for (; n + lanes <= count; n += lanes) {
+    for (Index lane = 0; lane < lanes; ++lane) sums[lane] += product(n + lane);
+  }
+  for (; n < count; ++n) sums[0] += product(n);
+  return std::accumulate(sums.begin(), sums.end(), Wide<T>{});
+}
+
+template <class T, class Term>
+void set(T* target, T factor, const Term& term, std::optional<T> keep, Index count) {
+  if (!keep) {
+    for (Index n = 0; n < count; ++n) target[n] = times(factor, term(n));
+    return;
+  }
+  for (Index n = 0; n < count; ++n) target[n] = times(factor, term(n)) + times(*keep, target[n]);
+}
+
+}  // namespace
+
+template <class T>
+void run_program(const Program& program, View<const std::complex<double>> scalars,
+                 Views<const T> read, Views<T> changed, Views<std::complex<double>> sums) {
+  std::array<const T*, Program::most_vectors> vectors{};
+  for (Index n = 0; n < read.size(); ++n) vectors[n] = read[n].data;
+  for (Index n = 0; n < changed.size(); ++n) vectors[read.size() + n] = changed[n].data;
+  const Index length = read.size() > 0 ? read[0].rows : changed[0].rows;
+  std::array<Wide<T>, Program::most_instructions> totals{};
+
+  for (Index first = 0; first < length; first += stretch) {
+    const Index count = std::min(stretch, length - first);
+    auto total = totals.begin();
+    for (const Instruction& step : std::span(program.instructions, program.length)) {
+      const auto apply = [&](const auto& term) {
+        if (step.is_sum) {
+          *total++ += sum_of(vectors[step.target] + first, term, count);
+          return;
+        }
+        const auto keep =
+            step.keep == zero ? std::nullopt : std::optional(narrowed<T>(scalars.data[step.keep]));
+        set(changed[step.target - read.size()].data + first, narrowed<T>(scalars.data[step.factor]),
+            term, keep, count);
+      };
+      const T* source = vectors[step.source] + first;
+      if (step.weight == Instruction::none) {
+        apply([source](Index n) { return source[n]; });
+      } else {
+        apply([source, weight = vectors[step.weight] + first](Index n) {
+          return times(source[n], weight[n]);
+        });
+      }
+    }
+  }
+  if (sums.size() > 0) std::copy(totals.begin(), totals.end(), sums[0].data);
+}
+
+#define OUTCORE_INSTANTIATE(T)                                                                \
+  template void run_program(const Program&, View<const std::complex<double>>, Views<const T>, \
+                            Views<T>, Views<std::complex<double>>);
+OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
+
+}  // namespace outcore::sparse

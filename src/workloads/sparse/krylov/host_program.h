@@ -1,0 +1,15 @@
+#pragma once
+
+#include <complex>
+
+#include "outcore/kernel.h"
+#include "workloads/sparse/krylov/program.h"
+
+namespace outcore::sparse {
+
+/// Runs a program on the CPU. `sums` is empty if it takes none.
+template <class T>
+void run_program(const Program& program, View<const std::complex<double>> scalars,
+                 Views<const T> read, Views<T> changed, Views<std::complex<double>> sums);
+
+}  // namespace outcore::sparse

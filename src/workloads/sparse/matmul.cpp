@@ -1,0 +1,117 @@
+/// A sparse matrix times a dense one, a panel of columns at a time.
+
+#include <fmt/core.h>
+
+#include "outcore/error.h"
+#include "workloads/common/sparse_routes.h"
+#include "workloads/common/tiles.h"
+#include "workloads/common/workload.h"
+#include "workloads/sparse/matrix/multiply.h"
+#include "workloads/sparse/stopwatch.h"
+
+namespace outcore {
+namespace sparse {
+namespace {
+
+template <class T>
+class SparseProduct {
+ public:
+  SparseProduct(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
+                const std::filesystem::path& output, const RunOptions& options)
+      : runtime_(runtime),
+        a_(runtime, {a.path()}, SparseFile::Role::matrix, EntryValues::numbers),
+        b_(b),
+        output_(output),
+        options_(options),
+        blocking_(runtime, a.size(), sizeof(T), options.tile) {
+    constexpr Index tile_elements = Index{1} << 16;
+    const Index width =
+        std::min(std::max<Index>(tile_elements / blocking_.tile.rows, 8), b.size().cols);
+    tile_ = {blocking_.tile.rows, std::max<Index>(width, 1)};
+  }
+
+  RunReport run() {
+    const Stopwatch watch;
+    const Requirements wanted = requirements();
+    const Needs needs = require(runtime_, wanted);
+    const SparseMatrix a =
+        options_.dry_run ? imagine_matrix(runtime_, blocking_, a_.outline().entries)
+                         : build_matrix<T>(runtime_, a_,
+                                           a_.sort(runtime_, SparseFile::Direction::as_given,
+                                                   wanted.plan_bytes + blocking_.room_to_build()),
+                                           blocking_);
+    SparseReport report{a.entries, a.bytes, 0,
+                        options_.dry_run ? a_.reading_seconds() : watch.seconds()};
+    Graph graph(runtime_);
+    graph.phase("multiplying");
+    graph.reserve(a.heap_bytes());
+    const Multiplier multiplier(a, needs, tile_bytes());
+    record(graph, [&](Index strip, Index panel, const Matrix<T>& b, Block<T> c) {
+      multiplier.record(graph, strip, b, panel, c, false);
+      graph.task("check", read(c)).cpu([this](View<const T> values) { require_finite(values); });
+    });
+    Plan plan = graph.plan();
+    options_.dry_run ? plan.rehearse() : plan.run();
+    if (!options_.dry_run) report.compute_seconds = watch.seconds() - report.read_seconds;
+    Statistics planned = plan.statistics();
+    planned.predicted_setup_seconds += a_.reading_seconds();
+    planned.estimated = true;
+    return {scalar_of<T>(), size(), tile_, needs.least_memory, planned, needs.least_device_memory,
+            report};
+  }
+
+ private:
+  Extent size() const { return {blocking_.size.rows, b_.size().cols}; }
+  std::uint64_t tile_bytes() const { return sizeof(T) * tile_.rows * tile_.cols; }
+
+  Requirements requirements() {
+    Requirements wanted;
+    const Extent grid = Tiling{size(), tile_}.grid();
+    wanted.add_products(blocking_, a_.outline().entries, grid.cols);
+    wanted.add_plan(grid.rows * grid.cols, 0);
+    const std::uint64_t task =
+        blocking_.most_piece_bytes() +
+        (1 + std::min<Index>(least_slots, blocking_.col_tiles())) * block_bytes(tile_bytes());
+    wanted.host_task = std::max(blocking_.room_to_build(), task);
+    wanted.device_task = is_real<T> ? task : 0;
+    wanted.record_files = [this](Graph& graph) { record(graph, [](auto...) {}); };
+    return wanted;
+  }
+
+  template <class Each>
+  void record(Graph& graph, const Each& each) {
+    const Matrix<T> b = workload::temporary<T>(runtime_, graph, b_.size(), tile_);
+    const Matrix<T> c = workload::temporary<T>(runtime_, graph, size(), tile_);
+    graph.load(b_, b);
+    workload::for_each_index(c.grid(), [&](Index i, Index j) { each(i, j, b, c(i, j)); });
+    graph.save(c, output_, b_.dimensions());
+  }
+
+  void require_finite(View<const T> values) const {
+    if (std::all_of(values.data, values.data + values.rows * values.cols, is_finite<T>)) return;
+    throw Error(ErrorKind::failed,
+                fmt::format("the product of {} and {} overflows the working precision", a_.name(),
+                            b_.path().string()));
+  }
+
+  Runtime& runtime_;
+  SparseFile a_;
+  const MatrixFile& b_;
+  const std::filesystem::path& output_;
+  const RunOptions& options_;
+  Blocking blocking_;
+  Extent tile_;
+};
+
+}  // namespace
+}  // namespace sparse
+
+RunReport workload::multiply_sparse(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
+                                    const std::filesystem::path& output,
+                                    const RunOptions& options) {
+  return with_scalar(working_scalar({a, b}, options.precision), [&]<class T>(T) {
+    return sparse::SparseProduct<T>(runtime, a, b, output, options).run();
+  });
+}
+
+}  // namespace outcore
