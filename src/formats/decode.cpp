@@ -72,6 +72,17 @@ Decoder of_size(int bytes) {
   return decode<Smallest, To>;
 }
 
+template <class Signed>
+void widen(bool is_signed, const std::byte* from, Index count, std::uint64_t* __restrict to) {
+  const auto widen_from = [&]<class T>(T stored) {
+    for (Index i = 0; i < count; ++i) {
+      std::memcpy(&stored, from + i * static_cast<Index>(sizeof stored), sizeof stored);
+      to[i] = static_cast<std::uint64_t>(std::int64_t{0} + stored);
+    }
+  };
+  is_signed ? widen_from(Signed{}) : widen_from(std::make_unsigned_t<Signed>{});
+}
+
 template <class Word>
 void swap_words(std::span<std::byte> bytes) {
   for (auto word = bytes.begin(); word != bytes.end(); word += sizeof(Word)) {
@@ -98,6 +109,14 @@ Decoder decoder_for(ElementType from, Scalar to) {
     }
     return of_size<To, Half, float, double>(from.bytes);
   });
+}
+
+void widen_integers(ElementType type, const std::byte* from, Index count, std::uint64_t* to) {
+  const auto of_type = type.bytes == 1   ? widen<std::int8_t>
+                       : type.bytes == 2 ? widen<std::int16_t>
+                       : type.bytes == 4 ? widen<std::int32_t>
+                                         : widen<std::int64_t>;
+  of_type(type.kind == ElementType::Kind::integer, from, count, to);
 }
 
 void swap_bytes(ElementType type, std::span<std::byte> elements) {

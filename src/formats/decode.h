@@ -15,6 +15,9 @@ using Decoder = bool (*)(const std::byte* from, Index count, std::byte* to, Inde
 /// `from` must not be complex unless `to` is.
 Decoder decoder_for(ElementType from, Scalar to);
 
+/// Widens `count` integers in native byte order, at any alignment. Negative ones keep their sign.
+void widen_integers(ElementType type, const std::byte* from, Index count, std::uint64_t* to);
+
 /// Puts elements of a swapped type into native byte order.
 void swap_bytes(ElementType type, std::span<std::byte> elements);
 

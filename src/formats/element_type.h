@@ -14,6 +14,9 @@ struct ElementType {
   Kind kind = Kind::real;
   int bytes = 8;
   bool swapped = false;  ///< Its byte order is not this machine's.
+
+  bool is_integer() const { return kind == Kind::integer || kind == Kind::natural; }
+  bool is_complex() const { return kind == Kind::complex; }
 };
 
 constexpr std::uint64_t bytes_of(Scalar scalar) {

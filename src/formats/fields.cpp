@@ -22,9 +22,25 @@ std::errc parse(std::string_view text, Number& value) {
   return end == text.end() ? error : std::errc::invalid_argument;
 }
 
+std::errc parse_real(std::string_view text, double& value) {
+  if (parse(text, value) == std::errc{}) return {};
+  std::string in_c_notation(text);
+  std::replace_if(
+      in_c_notation.begin(), in_c_notation.end(), [](char c) { return c == 'd' || c == 'D'; }, 'e');
+  const std::errc error = parse(in_c_notation, value);
+  // The wider type tells underflow, which is harmless, from overflow.
+  long double wide = 0;
+  if (error == std::errc::result_out_of_range && parse(in_c_notation, wide) == std::errc{} &&
+      std::abs(wide) < 1) {
+    value = static_cast<double>(wide);
+    return {};
+  }
+  return error;
+}
+
 }  // namespace
 
-Fields::Fields(const LineReader& reader, std::string_view line) : reader_(reader), line_(line) {
+Fields::Fields(const LinePlace& place, std::string_view line) : place_(place), line_(line) {
   split(false);
 }
 
@@ -47,53 +63,50 @@ void Fields::expect(std::size_t count, std::string_view layout) {
       size_ > 0 && (fields_[0].ends_with(',') || (size_ == 1 && count > 1));
   if (comma_separated) split(true);
   if (size_ == count) return;
-  reader_.refuse(fmt::format("expected {}, but found {} field{} in {}", layout, found,
-                             found == 1 ? "" : "s", quote(line_)));
+  refuse(fmt::format("expected {}, but found {} field{} in {}", layout, found,
+                     found == 1 ? "" : "s", quote(line_)));
 }
 
-std::int64_t Fields::integer(std::size_t i, std::string_view what) const {
+bool is_number(std::string_view text) {
+  double value = 0;
+  return parse_real(without_plus(text), value) != std::errc::invalid_argument;
+}
+
+std::optional<std::int64_t> whole_number(std::string_view text) {
   std::int64_t value = 0;
-  const std::errc error = parse(without_plus(fields_[i]), value);
-  if (error == std::errc{}) return value;
+  if (parse(without_plus(text), value) == std::errc{}) return value;
   // Programs that keep a table in one type write 3 as 3.0 or 3.000e+00.
   double real = 0;
-  if (parse(without_plus(fields_[i]), real) == std::errc{} && std::abs(real) < 0x1p53 &&
+  if (parse(without_plus(text), real) == std::errc{} && std::abs(real) < 0x1p53 &&
       real == std::trunc(real)) {
     return static_cast<std::int64_t>(real);
   }
-  reader_.refuse(
-      fmt::format("the {} {} is {}", what, quote(fields_[i]),
+  return std::nullopt;
+}
+
+std::int64_t read_integer(const LinePlace& place, std::string_view text, std::string_view what) {
+  if (const std::optional<std::int64_t> value = whole_number(text)) return *value;
+  std::int64_t ignored = 0;
+  const std::errc error = parse(without_plus(text), ignored);
+  place.refuse(
+      fmt::format("the {} {} is {}", what, quote(text),
                   error == std::errc::result_out_of_range ? "out of range" : "not a whole number"));
 }
 
-double Fields::real(std::size_t i, bool length) const {
-  const std::string_view text = without_plus(fields_[i]);
+double read_real(const LinePlace& place, std::string_view text, bool length) {
   double value = 0;
-  std::errc error = parse(text, value);
-  if (error != std::errc{}) {
-    std::string in_c_notation(text);
-    std::replace_if(
-        in_c_notation.begin(), in_c_notation.end(), [](char c) { return c == 'd' || c == 'D'; },
-        'e');
-    // The wider type tells underflow, which is harmless, from overflow.
-    long double wide = 0;
-    error = parse(in_c_notation, value);
-    if (error == std::errc::result_out_of_range && parse(in_c_notation, wide) == std::errc{} &&
-        std::abs(wide) < 1) {
-      return static_cast<double>(wide);
-    }
-  }
+  const std::errc error = parse_real(without_plus(text), value);
   if (error == std::errc{}) {
     if (std::isfinite(value) || (length && value > 0)) return value;
-    reader_.refuse(fmt::format("the value {} is {}; {}", quote(fields_[i]),
-                               std::isnan(value) ? "NaN" : "infinite", rule_for_values(length)));
+    place.refuse(fmt::format("the value {} is {}; {}", quote(text),
+                             std::isnan(value) ? "NaN" : "infinite", rule_for_values(length)));
   }
   const char* cause =
       error == std::errc::result_out_of_range ? "is out of the range of double precision"
       : text.find(',') != std::string_view::npos
           ? "has a comma: write a decimal comma as a point, and no thousands separator"
           : "is not a number";
-  reader_.refuse(fmt::format("the value {} {}", quote(fields_[i]), cause));
+  place.refuse(fmt::format("the value {} {}", quote(text), cause));
 }
 
 }  // namespace outcore

@@ -8,6 +8,14 @@
 
 namespace outcore {
 
+void LinePlace::refuse(const std::string& cause) const {
+  throw Error(ErrorKind::bad_input, fmt::format("{}:{}: {}", file, line, cause));
+}
+
+void LinePlace::refuse_length() const {
+  refuse(fmt::format("the line is longer than the limit of {} bytes", LineReader::longest_line));
+}
+
 LineReader::LineReader(const File& file, std::function<void()> poll)
     : file_(file), poll_(std::move(poll)), buffer_(longest_line) {
   // The same file, even if its name is gone, with a position of its own.
@@ -36,23 +44,25 @@ std::optional<std::string_view> LineReader::next() {
   }
   std::string_view line(buffer_.data() + begin_, length);
   begin_ += length;
+  line_end_ = text_bytes_ - (end_ - begin_);
   after_carriage_return_ = begin_ < end_ && buffer_[begin_++] == '\r';
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (line_ == 1 && line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+  line_start_ = line_end_ - line.size();
   return line;
 }
 
 bool LineReader::compressed() const { return gzdirect(stream_.get()) == 0; }
 
-void LineReader::refuse(const std::string& cause) const {
-  throw Error(ErrorKind::bad_input, fmt::format("{}:{}: {}", file_.name(), line_, cause));
+std::uint64_t LineReader::guess_text_bytes() const {
+  if (!compressed() || consumed_ == 0) return file_.size();
+  return static_cast<std::uint64_t>(static_cast<double>(file_.size()) /
+                                    static_cast<double>(consumed_) *
+                                    static_cast<double>(text_bytes_));
 }
 
 bool LineReader::refill() {
   if (poll_) poll_();
-  if (end_ - begin_ == buffer_.size()) {
-    refuse(fmt::format("the line is longer than the limit of {} bytes", longest_line));
-  }
+  if (end_ - begin_ == buffer_.size()) place().refuse_length();
   std::copy(buffer_.data() + begin_, buffer_.data() + end_, buffer_.data());
   end_ -= std::exchange(begin_, 0);
   const int count =
@@ -60,9 +70,10 @@ bool LineReader::refill() {
   int status = Z_OK;
   gzerror(stream_.get(), &status);
   if (status == Z_ERRNO) throw_errno(ErrorKind::failed, file_.name(), "cannot read");
-  if (status == Z_BUF_ERROR && count == 0) refuse("truncated: the gzip data ends too early");
-  if (count < 0) refuse("the gzip data is damaged");
+  if (status == Z_BUF_ERROR && count == 0) refuse(std::string(gzip_truncated));
+  if (count < 0) refuse(std::string(gzip_damaged));
   end_ += static_cast<std::size_t>(count);
+  text_bytes_ += static_cast<std::uint64_t>(count);
 
   const auto position = static_cast<std::uint64_t>(gzoffset(stream_.get()));
   if (position > consumed_) {

@@ -14,6 +14,26 @@ struct gzFile_s;
 
 namespace outcore {
 
+/// A line of a file, for messages.
+struct LinePlace {
+  std::string_view file;
+  std::uint64_t line = 0;
+
+  /// Throws "file:line: `cause`".
+  [[noreturn]] void refuse(const std::string& cause) const;
+  [[noreturn]] void refuse_length() const;
+};
+
+/// A place from which to read on, in the text as it is once inflated.
+struct TextPosition {
+  std::uint64_t offset = 0;
+  std::uint64_t lines = 0;  ///< Those that end before it.
+};
+
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+constexpr std::string_view gzip_truncated = "truncated: the gzip data ends too early";
+constexpr std::string_view gzip_damaged = "the gzip data is damaged";
+
 /// Reads a text file, gzipped or not, line by line. Lines end in LF, CRLF or CR.
 class LineReader {
  public:
@@ -25,8 +45,14 @@ class LineReader {
   /// The line is valid until the next call.
   std::optional<std::string_view> next();
   bool compressed() const;
-  /// Throws "file:line: `cause`" for the last line read.
-  [[noreturn]] void refuse(const std::string& cause) const;
+  /// The size of all the text: exact, or judged by how well its start was compressed.
+  std::uint64_t guess_text_bytes() const;
+
+  /// These are about the last line read. Its end is before its line break.
+  LinePlace place() const { return {file_.name(), line_}; }
+  TextPosition line_start() const { return {line_start_, line_ - 1}; }
+  TextPosition line_end() const { return {line_end_, line_ - 1}; }
+  [[noreturn]] void refuse(const std::string& cause) const { place().refuse(cause); }
 
  private:
   struct Close {
@@ -43,7 +69,10 @@ class LineReader {
   std::size_t end_ = 0;
   bool after_carriage_return_ = false;
   std::uint64_t line_ = 0;
-  std::uint64_t consumed_ = 0;  ///< Bytes of the file.
+  std::uint64_t line_start_ = 0;
+  std::uint64_t line_end_ = 0;
+  std::uint64_t text_bytes_ = 0;  ///< Up to `end_`.
+  std::uint64_t consumed_ = 0;    ///< Bytes of the file.
 };
 
 }  // namespace outcore

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <string>
 
 #include "formats/npy_header.h"
@@ -14,9 +13,6 @@ namespace {
 
 using Field = MarketHeader::Field;
 using Symmetry = MarketHeader::Symmetry;
-
-constexpr int most_lines_above_banner = 100;
-constexpr Index largest_side = std::numeric_limits<std::int32_t>::max();
 
 template <class Value>
 Value choose(const LineReader& lines, std::string_view word, std::string_view what,
@@ -29,7 +25,80 @@ Value choose(const LineReader& lines, std::string_view word, std::string_view wh
   lines.refuse(fmt::format("the {} {} is not one of: {}", what, quote(word), names));
 }
 
+std::uint32_t read_index(const Fields& fields, std::size_t i, Index size) {
+  const std::string_view axis = i == 0 ? "row" : "column";
+  const Index value = fields.integer(i, axis);
+  if (value < 1 || value > size) {
+    fields.refuse(fmt::format("{} {} is out of range: {}", axis, value,
+                              value < 1 ? "Matrix Market indices start at 1"
+                                        : fmt::format("the matrix has {} {}s", size, axis)));
+  }
+  return static_cast<std::uint32_t>(value - 1);
+}
+
+void check_diagonal(const Fields& fields, Symmetry symmetry, std::complex<double> value) {
+  if (symmetry == Symmetry::skew && value != 0.0) {
+    fields.refuse("the diagonal of a skew-symmetric matrix must be zero");
+  }
+  constexpr double rounding = 1e-6;
+  if (symmetry == Symmetry::hermitian &&
+      std::abs(value.imag()) > rounding * std::abs(value.real())) {
+    fields.refuse("the diagonal of a Hermitian matrix must be real");
+  }
+}
+
+std::size_t start_of_keyword(std::string_view line) {
+  return std::min(line.find_first_not_of("% \t"), line.size());
+}
+
 }  // namespace
+
+bool is_market_banner(std::string_view line) {
+  constexpr std::string_view keyword = "matrixmarket";
+  const std::size_t start = start_of_keyword(line);
+  return line.find('%') < start && lower_case(line.substr(start, keyword.size())) == keyword;
+}
+
+std::optional<Entry> read_market_line(const MarketHeader& header, bool lengths,
+                                      const LinePlace& place, std::string_view line,
+                                      std::uint64_t before, Index row, Index col) {
+  Fields fields(place, line);
+  if (fields.size() == 0) return std::nullopt;
+  if (before >= header.stored) {
+    place.refuse(fmt::format("more entries than the {} that the header claims: {}", header.stored,
+                             quote(line)));
+  }
+  constexpr std::string_view layouts[2][3] = {{"", "one value", "a real and an imaginary part"},
+                                              {"a row and a column", "a row, a column and a value",
+                                               "a row, a column, a real and an imaginary part"}};
+  const std::size_t indices = header.coordinate ? 2 : 0;
+  const std::size_t values = header.numbers();
+  fields.expect(indices + values, layouts[indices / 2][values]);
+
+  Entry entry{static_cast<std::uint32_t>(row), static_cast<std::uint32_t>(col), 1};
+  if (header.coordinate) {
+    entry.row = read_index(fields, 0, header.size.rows);
+    entry.col = read_index(fields, 1, header.size.cols);
+  }
+  if (values > 0) entry.value.real(fields.real(indices, lengths));
+  if (values > 1) entry.value.imag(fields.real(indices + 1));
+  if (entry.row == entry.col) check_diagonal(fields, header.symmetry, entry.value);
+  return entry;
+}
+
+void require_all_entries(std::uint64_t claimed, std::uint64_t count, const LinePlace& place) {
+  if (count >= claimed) return;
+  place.refuse(
+      fmt::format("truncated: the file ends after {} of the {} entries that its header claims",
+                  count, claimed));
+}
+
+std::string both_triangles_warning(const std::string& file) {
+  return file +
+         " declares a symmetry but has entries on both sides of the diagonal. Each was mirrored, "
+         "so a pair that is listed twice counts double; if the file lists the whole matrix, "
+         "declare it general";
+}
 
 ElementType MarketHeader::type() const {
   using Kind = ElementType::Kind;
@@ -48,7 +117,6 @@ MarketReader::MarketReader(const File& file, std::function<void()> poll, bool le
 }
 
 void MarketReader::read_banner() {
-  constexpr std::string_view keyword = "matrixmarket";
   std::string banner;
   for (int skipped = 0;; ++skipped) {
     const auto line = lines_.next();
@@ -59,14 +127,12 @@ void MarketReader::read_banner() {
           "neither a .npy file nor Matrix Market text in UTF-8: no line at its start begins with "
           "%%MatrixMarket");
     }
-    banner = lower_case(*line);
-    const std::size_t start = std::min(banner.find_first_not_of("% \t"), banner.size());
-    if (banner.find('%') < start && banner.compare(start, keyword.size(), keyword) == 0) {
-      banner.erase(0, start);
+    if (is_market_banner(*line)) {
+      banner = lower_case(line->substr(start_of_keyword(*line)));
       break;
     }
   }
-  Fields words(lines_, banner);
+  Fields words(lines_.place(), banner);
   words.expect(5, "%%MatrixMarket matrix FORMAT FIELD SYMMETRY");
   choose<bool>(lines_, words[1], "object", {{"matrix", true}});
   header_.coordinate =
@@ -93,8 +159,8 @@ void MarketReader::read_sizes(std::uint64_t file_bytes) {
   do {
     line = lines_.next();
     if (!line) lines_.refuse("truncated: the file ends before the line of sizes");
-  } while (Fields(lines_, *line).size() == 0);
-  Fields fields(lines_, *line);
+  } while (Fields(lines_.place(), *line).size() == 0);
+  Fields fields(lines_.place(), *line);
   fields.expect(header_.coordinate ? 3 : 2, header_.coordinate ? "the sizes: rows, columns, entries"
                                                                : "the sizes: rows, columns");
   const Index rows = fields.integer(0, "number of rows");
@@ -125,71 +191,28 @@ void MarketReader::read_sizes(std::uint64_t file_bytes) {
 
 std::optional<Entry> MarketReader::next() {
   if (mirror_) return std::exchange(mirror_, std::nullopt);
-  while (const auto line = lines_.next()) {
-    Fields fields(lines_, *line);
-    if (fields.size() == 0) continue;
-    if (count_++ == header_.stored) {
-      lines_.refuse(fmt::format("more entries than the {} that the header claims: {}",
-                                header_.stored, quote(*line)));
-    }
-    const Entry entry = read_entry(fields);
-    if (header_.symmetry == Symmetry::skew && entry.row == entry.col && entry.value != 0.0) {
-      lines_.refuse("the diagonal of a skew-symmetric matrix must be zero");
-    }
-    constexpr double rounding = 1e-6;
-    if (header_.symmetry == Symmetry::hermitian && entry.row == entry.col &&
-        std::abs(entry.value.imag()) > rounding * std::abs(entry.value.real())) {
-      lines_.refuse("the diagonal of a Hermitian matrix must be real");
-    }
-    if (header_.symmetry != Symmetry::general && entry.row != entry.col) {
-      (entry.row > entry.col ? below_ : above_) = true;
-      mirror_ = {entry.col, entry.row,
-                 header_.symmetry == Symmetry::skew        ? -entry.value
-                 : header_.symmetry == Symmetry::hermitian ? std::conj(entry.value)
-                                                           : entry.value};
-    }
-    return entry;
+  const std::optional<Entry> entry = next_stored();
+  if (entry && header_.symmetry != Symmetry::general && entry->row != entry->col) {
+    (entry->row > entry->col ? below_ : above_) = true;
+    mirror_ = {entry->col, entry->row,
+               header_.symmetry == Symmetry::skew        ? -entry->value
+               : header_.symmetry == Symmetry::hermitian ? std::conj(entry->value)
+                                                         : entry->value};
   }
-  if (count_ < header_.stored) {
-    lines_.refuse(
-        fmt::format("truncated: the file ends after {} of the {} entries that its header "
-                    "claims",
-                    count_, header_.stored));
-  }
-  return std::nullopt;
-}
-
-Entry MarketReader::read_entry(Fields& fields) {
-  constexpr std::string_view layouts[2][3] = {{"", "one value", "a real and an imaginary part"},
-                                              {"a row and a column", "a row, a column and a value",
-                                               "a row, a column, a real and an imaginary part"}};
-  const std::size_t indices = header_.coordinate ? 2 : 0;
-  const std::size_t values = header_.field == Field::pattern   ? 0
-                             : header_.field == Field::complex ? 2
-                                                               : 1;
-  fields.expect(indices + values, layouts[indices / 2][values]);
-
-  Entry entry{static_cast<std::uint32_t>(row_), static_cast<std::uint32_t>(col_), 1};
-  if (header_.coordinate) {
-    entry.row = read_index(fields, 0, header_.size.rows);
-    entry.col = read_index(fields, 1, header_.size.cols);
-  } else if (++row_ == header_.size.rows) {
-    row_ = first_stored_row(++col_);
-  }
-  if (values > 0) entry.value.real(fields.real(indices, lengths_));
-  if (values > 1) entry.value.imag(fields.real(indices + 1));
   return entry;
 }
 
-std::uint32_t MarketReader::read_index(const Fields& fields, std::size_t i, Index size) const {
-  const std::string_view axis = i == 0 ? "row" : "column";
-  const Index value = fields.integer(i, axis);
-  if (value < 1 || value > size) {
-    lines_.refuse(fmt::format("{} {} is out of range: {}", axis, value,
-                              value < 1 ? "Matrix Market indices start at 1"
-                                        : fmt::format("the matrix has {} {}s", size, axis)));
+std::optional<Entry> MarketReader::next_stored() {
+  while (const auto line = lines_.next()) {
+    const auto entry =
+        read_market_line(header_, lengths_, lines_.place(), *line, count_, row_, col_);
+    if (!entry) continue;
+    ++count_;
+    if (!header_.coordinate && ++row_ == header_.size.rows) row_ = first_stored_row(++col_);
+    return entry;
   }
-  return static_cast<std::uint32_t>(value - 1);
+  require_all_entries(header_.stored, count_, lines_.place());
+  return std::nullopt;
 }
 
 Index MarketReader::first_stored_row(Index col) const {

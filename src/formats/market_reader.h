@@ -4,12 +4,16 @@
 #include <complex>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "formats/element_type.h"
 #include "formats/fields.h"
 #include "formats/line_reader.h"
 
 namespace outcore {
+
+/// Of a matrix that is given by its entries.
+constexpr Index largest_side = (Index{1} << 31) - 1;
 
 struct MarketHeader {
   enum class Field : std::uint8_t { real, integer, complex, pattern };
@@ -23,6 +27,8 @@ struct MarketHeader {
 
   /// The most entries that a reader yields.
   std::uint64_t expanded() const { return symmetry == Symmetry::general ? stored : 2 * stored; }
+  /// The numbers that make up a value.
+  int numbers() const { return field == Field::pattern ? 0 : field == Field::complex ? 2 : 1; }
   ElementType type() const;
 };
 
@@ -33,6 +39,18 @@ struct Entry {
   std::complex<double> value;
 };
 
+bool is_market_banner(std::string_view line);
+constexpr int most_lines_above_banner = 100;
+
+/// Reads and checks the entry that follows `before` others; nothing if the line holds none. That of
+/// an array is at `row` and `col`. With `lengths`, +∞ is no error.
+std::optional<Entry> read_market_line(const MarketHeader& header, bool lengths,
+                                      const LinePlace& place, std::string_view line,
+                                      std::uint64_t before, Index row = 0, Index col = 0);
+/// Throws if a file that ends at `place` with `count` entries should have more.
+void require_all_entries(std::uint64_t claimed, std::uint64_t count, const LinePlace& place);
+std::string both_triangles_warning(const std::string& file);
+
 /// Yields the entries in the file's order, each followed by its mirror image if the symmetry gives
 /// it one. It checks all that it reads, to the end of the file.
 class MarketReader {
@@ -42,6 +60,9 @@ class MarketReader {
 
   const MarketHeader& header() const { return header_; }
   std::optional<Entry> next();
+  /// Leaves the mirror images out.
+  std::optional<Entry> next_stored();
+  const LineReader& lines() const { return lines_; }
 
   /// Whether a file with a symmetry has stored entries on both sides of the diagonal.
   bool stores_both_triangles() const { return below_ && above_; }
@@ -49,8 +70,6 @@ class MarketReader {
  private:
   void read_banner();
   void read_sizes(std::uint64_t file_bytes);
-  Entry read_entry(Fields& fields);
-  std::uint32_t read_index(const Fields& fields, std::size_t i, Index size) const;
   Index first_stored_row(Index col) const;
 
   LineReader lines_;

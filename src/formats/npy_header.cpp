@@ -19,14 +19,14 @@ namespace {
 constexpr std::uint64_t longest_header = 64 * kib;
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
-[[noreturn]] void refuse(const File& file, const std::string& cause) {
-  throw Error(ErrorKind::bad_input, file.name() + ": " + cause);
+[[noreturn]] void refuse(const std::string& file, const std::string& cause) {
+  throw Error(ErrorKind::bad_input, file + ": " + cause);
 }
 
 /// Reads the Python dictionary literal in a header.
 class Dictionary {
  public:
-  Dictionary(const File& file, std::string_view text, std::uint64_t offset)
+  Dictionary(const std::string& file, std::string_view text, std::uint64_t offset)
       : file_(file), rest_(text), end_offset_(offset + text.size()) {
     expect("{");
     while (!accept("}")) {
@@ -103,12 +103,12 @@ class Dictionary {
                               end_offset_ - rest_.size(), wanted));
   }
 
-  const File& file_;
+  const std::string& file_;
   std::string_view rest_;
   std::uint64_t end_offset_;
 };
 
-ElementType parse_type(const File& file, std::string_view descr) {
+ElementType parse_type(const std::string& file, std::string_view descr) {
   std::string_view code = descr;
   const char order = code.find_first_of("<>|=") == 0 ? code.front() : '\0';
   if (order != '\0') code.remove_prefix(1);
@@ -127,19 +127,23 @@ ElementType parse_type(const File& file, std::string_view descr) {
 }
 
 /// Returns the dictionary's text, and sets `offset` to where it starts.
-std::string read_text(const File& file, std::uint64_t& offset) {
-  const auto bytes = [&](std::uint64_t from, std::uint64_t count) {
+std::string read_text(const std::string& file,
+                      const std::function<bool(std::span<std::byte>)>& next,
+                      std::uint64_t& offset) {
+  const auto bytes = [&](std::uint64_t count) {
     std::string text(count, '\0');
-    if (file.read(from, std::as_writable_bytes(std::span(text))) < count) {
+    if (!next(std::as_writable_bytes(std::span(text)))) {
       refuse(file, "truncated: the file ends inside its .npy header");
     }
     return text;
   };
-  const int major = static_cast<unsigned char>(bytes(npy_magic.size(), 1)[0]);
+  const std::string start = bytes(npy_magic.size() + 2);
+  if (!start.starts_with(npy_magic)) refuse(file, "it is not a .npy file");
+  const int major = static_cast<unsigned char>(start[npy_magic.size()]);
   if (major < 1 || major > 3) {
     refuse(file, fmt::format(".npy version {} is not supported, only 1 to 3", major));
   }
-  const std::string field = bytes(npy_magic.size() + 2, major == 1 ? 2 : 4);
+  const std::string field = bytes(major == 1 ? 2 : 4);
   std::uint64_t length = 0;
   for (auto byte = field.rbegin(); byte != field.rend(); ++byte) {
     length = length << 8U | static_cast<unsigned char>(*byte);
@@ -149,7 +153,7 @@ std::string read_text(const File& file, std::uint64_t& offset) {
            fmt::format("the .npy header claims {} bytes; the limit is {}", length, longest_header));
   }
   offset = npy_magic.size() + 2 + field.size();
-  return bytes(offset, length);
+  return bytes(length);
 }
 
 }  // namespace
@@ -158,30 +162,39 @@ bool starts_as_npy(const File& file) {
   std::string start(npy_magic.size(), '\0');
   start.resize(file.read(0, std::as_writable_bytes(std::span(start))));
   if (start == npy_magic) return true;
-  if (start.empty()) refuse(file, "the file is empty");
-  if (npy_magic.starts_with(start)) refuse(file, "truncated: it ends inside its .npy header");
+  if (start.empty()) refuse(file.name(), "the file is empty");
+  if (npy_magic.starts_with(start))
+    refuse(file.name(), "truncated: it ends inside its .npy header");
   if (start.starts_with("PK\3\4")) {
-    refuse(file, "it is a ZIP archive, such as .npz; save the one array as .npy");
+    refuse(file.name(), "it is a ZIP archive, such as .npz; save the one array as .npy");
   }
   if (start.starts_with('\x80')) {
-    refuse(file, "it is a Python pickle, which is never loaded; use numpy.save");
+    refuse(file.name(), "it is a Python pickle, which is never loaded; use numpy.save");
   }
   return false;
 }
 
 NpyArray read_npy_array(const File& file) {
   std::uint64_t offset = 0;
-  const std::string text = read_text(file, offset);
-  const Dictionary dictionary(file, text, offset);
-  NpyArray array{parse_type(file, *dictionary.descr), *dictionary.fortran_order, *dictionary.shape,
+  return read_npy_array(file.name(), file.size(), [&](std::span<std::byte> to) {
+    return file.read(std::exchange(offset, offset + to.size()), to) == to.size();
+  });
+}
+
+NpyArray read_npy_array(const std::string& name, std::uint64_t bytes,
+                        const std::function<bool(std::span<std::byte>)>& next) {
+  std::uint64_t offset = 0;
+  const std::string text = read_text(name, next, offset);
+  const Dictionary dictionary(name, text, offset);
+  NpyArray array{parse_type(name, *dictionary.descr), *dictionary.fortran_order, *dictionary.shape,
                  offset + text.size()};
 
-  const std::uint64_t held = file.size() - array.data_offset;
+  const std::uint64_t held = bytes - std::min(bytes, array.data_offset);
   auto claimed = static_cast<std::uint64_t>(array.type.bytes);
   bool overflows = false;
   for (const Index size : array.shape) overflows |= __builtin_mul_overflow(claimed, size, &claimed);
   if (overflows || claimed > held) {
-    refuse(file, fmt::format("truncated: the header claims shape ({}), which takes {} bytes, but "
+    refuse(name, fmt::format("truncated: the header claims shape ({}), which takes {} bytes, but "
                              "the file holds only {} bytes of data",
                              fmt::join(array.shape, ", "),
                              overflows ? "over 2^64" : std::to_string(claimed), held));
@@ -192,8 +205,9 @@ NpyArray read_npy_array(const File& file) {
 NpyHeader read_npy_header(const File& file) {
   const auto [type, fortran_order, shape, data_offset] = read_npy_array(file);
   if (shape.empty() || shape.size() > 2) {
-    refuse(file, fmt::format("its shape ({}) has {} dimensions; a matrix or a vector is needed",
-                             fmt::join(shape, ", "), shape.size()));
+    refuse(file.name(),
+           fmt::format("its shape ({}) has {} dimensions; a matrix or a vector is needed",
+                       fmt::join(shape, ", "), shape.size()));
   }
   return {type,
           fortran_order,

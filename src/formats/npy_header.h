@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +27,11 @@ struct NpyArray {
 
 /// Throws unless the file holds all of a numeric array.
 NpyArray read_npy_array(const File& file);
+
+/// The same for an array of `bytes`, header and all, inside an archive. `next` fills its argument
+/// with the bytes that follow, or returns false.
+NpyArray read_npy_array(const std::string& name, std::uint64_t bytes,
+                        const std::function<bool(std::span<std::byte>)>& next);
 
 /// That of a matrix.
 struct NpyHeader {

@@ -72,6 +72,7 @@ class EntrySource {
     std::span<std::byte> memory;  ///< Aligned to a page. Nothing else of any size is allocated.
     std::function<void()> poll;   ///< Called often, from any lane. It may throw.
     /// Called from all lanes at once, in no order. Indices start at 0, and nothing is mirrored.
+    /// Before a fault is thrown it may get entries from beyond it, even more than `stored`.
     std::function<void(int lane, const Entries&)> sink;
     std::function<void(double fraction)> progress = {};  ///< From any lane.
   };
@@ -96,5 +97,8 @@ using OpenFile = std::function<std::shared_ptr<File>(const std::filesystem::path
 std::unique_ptr<EntrySource> open_entry_source(std::span<const std::filesystem::path> paths,
                                                SparseRole role, EntryValues values,
                                                const OpenFile& open);
+
+/// Whether `path` is a folder or an archive, which only `open_entry_source` can read.
+bool holds_sparse_arrays(const std::filesystem::path& path, const OpenFile& open);
 
 }  // namespace outcore

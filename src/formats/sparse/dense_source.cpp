@@ -1,0 +1,72 @@
+/// A dense `.npy` file as the source of its elements that are not zero.
+
+#include <algorithm>
+#include <cmath>
+
+#include "formats/sparse/array_stream.h"
+#include "formats/sparse/lanes.h"
+#include "formats/sparse/sources.h"
+
+namespace outcore::sources {
+namespace {
+
+class DenseSource final : public Source {
+ public:
+  DenseSource(StoredArray array, const SparseHeader& header, SparseRole role, EntryValues values)
+      : Source(array.name, header, values),
+        array_(std::move(array)),
+        takes_infinity_(lengths() || role == SparseRole::graph) {}
+
+  SparseFindings read(const Reading& reading) const override {
+    const std::uint64_t total = array_.elements();
+    const std::uint64_t each = 8 * mib / array_.npy.type.bytes;
+    for_each_parcel(reading, width_, (total + each - 1) / each,
+                    [&](std::uint64_t n, Batch& batch, std::span<std::byte> memory) {
+                      read_range(n * each, std::min(total, (n + 1) * each), batch, memory);
+                    });
+    return {};
+  }
+
+ private:
+  void read_range(std::uint64_t first, std::uint64_t end, Batch& batch,
+                  std::span<std::byte> memory) const {
+    auto* values = carve_array<double>(memory, 2 * Batch::capacity);
+    ArrayStream stream(array_, first, end - first, memory);
+    const bool by_columns = array_.npy.fortran_order;
+    const auto length =
+        static_cast<std::uint64_t>(by_columns ? header_.size.rows : header_.size.cols);
+    std::uint64_t line = first / length;
+    std::uint64_t along = first % length;
+    while (stream.position() < end) {
+      const Index count = piece_of(end - stream.position());
+      stream.read_values(count, values, takes_infinity_);
+      for (Index i = 0; i < count; ++i) {
+        const std::complex<double> value = value_at(values, i, header_.type.is_complex());
+        if (value != 0.0 && value != HUGE_VAL) {
+          batch.add(by_columns ? Item{along, line, value} : Item{line, along, value});
+        }
+        if (++along < length) continue;
+        along = 0;
+        ++line;
+      }
+    }
+  }
+
+  StoredArray array_;
+  bool takes_infinity_;
+};
+
+}  // namespace
+
+SourcePointer open_dense(const std::shared_ptr<File>& file, SparseRole role, EntryValues values) {
+  StoredArray array = StoredArray::open(file);
+  std::vector<Index> shape = array.npy.shape;
+  if (shape.size() == 1 && role == SparseRole::matrix) shape.push_back(1);
+  const SparseHeader header{.size = checked_size(array.name, shape),
+                            .type = array.npy.type,
+                            .stored = array.elements(),
+                            .file_bytes = array.end};
+  return std::make_unique<DenseSource>(std::move(array), header, role, values);
+}
+
+}  // namespace outcore::sources

@@ -1,0 +1,25 @@
+/// The arrays of a file from `scipy.sparse.save_npz`.
+#pragma once
+
+#include "formats/sparse/array_stream.h"
+
+namespace outcore::sources {
+
+struct NpzMatrix {
+  enum class Format : std::uint8_t { csr, csc, coo, bsr, dia };
+
+  /// Checks that the arrays' shapes agree, and turns to direct I/O.
+  static NpzMatrix open(const std::shared_ptr<File>& file);
+
+  /// Whether a place stands for several elements of `data`, whose zeros are padding.
+  bool is_padded() const { return format == Format::bsr || format == Format::dia; }
+
+  Format format = Format::csr;
+  Extent size;
+  Extent block{1, 1};  ///< What a place stands for. A diagonal counts as a row.
+  StoredArray major;   ///< `indptr` or `row`; nothing for diagonals.
+  StoredArray minor;   ///< One for each place: `indices`, `col` or `offsets`.
+  StoredArray data;
+};
+
+}  // namespace outcore::sources
