@@ -3,6 +3,7 @@
 #include <complex>
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "outcore/matrix.h"
@@ -49,7 +50,8 @@ namespace detail {
 struct Input;
 }
 
-/// An open `.npy` or Matrix Market file, from `Runtime::open`. Only its header has been read.
+/// An open `.npy`, Matrix Market or `.npz` file or CSR folder, from `Runtime::open`, of which only
+/// the header has been read; or a graph, from `Runtime::open_graph`.
 class MatrixFile {
  public:
   const std::filesystem::path& path() const;
@@ -66,8 +68,12 @@ class MatrixFile {
   bool is_description() const;
   /// Whether it lists entries by their places, and leaves the others out.
   bool is_sparse() const;
-  /// The number of the first row in the file's own convention: 1 for Matrix Market, else 0.
+  /// The number of the first row in the file's own convention: 1 for Matrix Market and DIMACS.
   Index first_index() const;
+  /// Whether it is a graph whose vertices have ids of their own.
+  bool has_ids() const;
+  /// What the file calls a row: its id, or its number.
+  std::string name_of(Index row) const;
   /// Whether `corner` reads little. It must read all of a sparse file.
   bool is_corner_at_hand() const;
   /// The leading `side` by `side` elements, row by row.

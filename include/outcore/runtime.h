@@ -109,6 +109,9 @@ class Runtime {
   /// overwrite it. Where there is no such file, `spd:N`, `general:N` or `general:ROWSxCOLUMNS`,
   /// with `:f32`, `:f64`, `:c64` or `:c128` after it, describes one to plan with.
   MatrixFile open(const std::filesystem::path& path);
+  /// The same for `Graph::load_lengths`, which also takes DIMACS files and edge lists. Those are
+  /// read through once, and the distinct ids of an edge list, in rising order, are its vertices.
+  MatrixFile open_graph(const std::vector<std::filesystem::path>& paths);
   /// All of a small input, such as a program. No graph of this runtime will overwrite it.
   std::string read_text(const std::filesystem::path& path, std::uint64_t most_bytes);
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "outcore/workload.h"
 
@@ -28,8 +29,12 @@ struct ApspResult {
 };
 
 /// Element (i, j) of `weights` is the length of the edge from i to j; infinity, or no entry, is no
-/// edge. Lengths may be negative, but a negative cycle is an error.
+/// edge. Lengths may be negative, but a negative cycle is an error. The vertices of an edge list
+/// are its distinct ids in rising order, and its third column is the length.
 ApspResult apsp(Runtime& runtime, const std::filesystem::path& weights,
+                const ApspOptions& options = {});
+/// For an edge list in several files.
+ApspResult apsp(Runtime& runtime, const std::vector<std::filesystem::path>& edges,
                 const ApspOptions& options = {});
 
 }  // namespace outcore

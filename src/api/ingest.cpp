@@ -11,11 +11,12 @@ bool has_complex_entries(const Input& input) {
   return input.type.kind == ElementType::Kind::complex;
 }
 
-/// The buckets get a quarter of `spare`, and the staging buffer an eighth.
+/// The buckets get a quarter of what reading leaves of `spare`, and the staging buffer an eighth.
 Ingest::Sizes choose_sizes(const Input& input, const Array& array, std::uint64_t spare) {
-  const std::uint64_t room = std::max(round_down(spare / 4, page_bytes), 256 * kib);
-  const std::uint64_t entries = std::get<MarketHeader>(input.header).expanded() *
-                                EntryBuckets::entry_bytes(has_complex_entries(input));
+  const std::uint64_t left = spare - std::min(spare, input.reading_bytes());
+  const std::uint64_t room = std::max(round_down(left / 4, page_bytes), 256 * kib);
+  const std::uint64_t entries =
+      input.expanded() * EntryBuckets::entry_bytes(has_complex_entries(input));
   const std::uint64_t in_one_chunk = round_up(entries + page_bytes, page_bytes);
   if (in_one_chunk <= room) return {1, in_one_chunk, page_bytes, 0};
 
@@ -46,24 +47,25 @@ std::size_t Ingest::bucket_of(Index run) const {
   return static_cast<std::size_t>(run * sizes.buckets / runs.count());
 }
 
-void Ingest::parse(std::span<std::byte> held) {
+void Ingest::parse(std::span<std::byte> held, std::span<std::byte> workspace) {
+  buckets.reset(sizes.expected_spill);
+  const auto add = [&](const Entry& entry) {
+    if (entry.value == (lengths ? HUGE_VAL : 0.0)) return;
+    const Index run = runs.containing(entry.row / tiling.tile.rows, entry.col / tiling.tile.cols);
+    buckets.add(bucket_of(run), entry, held);
+  };
+  if (const Listing* listing = input->listing()) {
+    return listing->for_each(*input->engine, workspace, add);
+  }
   MarketReader reader(
       *input->file, [this] { input->engine->check_stop(); }, lengths);
   const MarketHeader& opened = std::get<MarketHeader>(input->header);
   if (reader.header().size != opened.size || reader.header().expanded() != opened.expanded()) {
     throw Error(ErrorKind::bad_input, input->file->name() + ": it was changed during the run");
   }
-  buckets.reset(sizes.expected_spill);
-  while (const auto entry = reader.next()) {
-    if (entry->value == (lengths ? HUGE_VAL : 0.0)) continue;
-    const Index run = runs.containing(entry->row / tiling.tile.rows, entry->col / tiling.tile.cols);
-    buckets.add(bucket_of(run), *entry, held);
-  }
+  while (const auto entry = reader.next()) add(*entry);
   if (reader.stores_both_triangles() && !lengths) {
-    warning = input->file->name() +
-              " declares a symmetry but has entries on both sides of the diagonal. Each was "
-              "mirrored, so a pair that is listed twice counts double; if the file lists the whole "
-              "matrix, declare it general";
+    warning = both_triangles_warning(input->file->name());
   }
 }
 
@@ -89,10 +91,11 @@ void Ingest::build(Index run, Views<std::byte> tiles, std::span<const std::byte>
         sum += static_cast<T>(entry.value);
       }
       if (std::isfinite(std::real(sum)) && std::isfinite(std::imag(sum))) return;
-      throw Error(ErrorKind::bad_input,
-                  fmt::format("{}: the entry at row {}, column {} is too large for {} precision",
-                              input->file->name(), entry.row + 1, entry.col + 1,
-                              sizeof(std::real(sum)) == sizeof(float) ? "single" : "double"));
+      throw Error(
+          ErrorKind::bad_input,
+          fmt::format("{}: the entry at row {}, column {} is too large for {} precision",
+                      input->path.string(), input->name_of(entry.row), input->name_of(entry.col),
+                      sizeof(std::real(sum)) == sizeof(float) ? "single" : "double"));
     });
   });
 }

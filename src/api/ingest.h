@@ -10,8 +10,8 @@
 
 namespace outcore::detail {
 
-/// Text comes in any order, so its moves cannot be planned. One task parses it and sorts the
-/// entries by the run of tiles that they belong to; other tasks then build those runs. A graph that
+/// Entries come in any order, so their moves cannot be planned. One task reads them and sorts
+/// them by the run of tiles that they belong to; other tasks then build those runs. A graph that
 /// loads a file twice parses it once.
 struct Ingest {
   struct Sizes {
@@ -27,7 +27,8 @@ struct Ingest {
   Ingest(std::shared_ptr<const Input> source, Array& array, Scalar element, bool as_lengths,
          std::uint64_t spare);
 
-  void parse(std::span<std::byte> held);
+  /// `workspace` has the input's `reading_bytes`.
+  void parse(std::span<std::byte> held, std::span<std::byte> workspace);
   /// Duplicates are summed in the file's order, whatever the runs and buckets are.
   void build(Index run, Views<std::byte> tiles, std::span<const std::byte> held,
              std::span<std::byte> staging);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <variant>
 
+#include "api/listing.h"
 #include "formats/market_reader.h"
 #include "formats/npy_header.h"
 #include "outcore/runtime.h"
@@ -14,15 +15,30 @@ namespace outcore::detail {
 struct Input {
   std::shared_ptr<Engine> engine;
   std::filesystem::path path;
-  std::shared_ptr<const File> file;  ///< Null for a description.
-  std::variant<NpyHeader, MarketHeader> header;
+  std::shared_ptr<const File> file;  ///< Null for a description or a listing.
+  std::variant<NpyHeader, MarketHeader, Listing> header;
   ElementType type;
   Extent size;
   int dimensions = 2;
   bool described_positive_definite = false;
+
+  const Listing* listing() const { return std::get_if<Listing>(&header); }
+  /// These are for all but `.npy` files. See `MarketHeader` for the first two.
+  std::uint64_t stored() const;
+  std::uint64_t expanded() const;
+  std::uint64_t file_bytes() const;
+  /// The memory that reading it takes.
+  std::uint64_t reading_bytes() const { return listing() != nullptr ? Listing::memory_bytes : 0; }
+
+  Index first_index() const;
+  /// What the file calls a row or a column.
+  std::string name_of(Index index) const;
 };
 
 /// The format is told from the contents, not from the name.
 Input open_input(const std::shared_ptr<Engine>& engine, const std::filesystem::path& path);
+/// See `Runtime::open_graph`.
+Input open_graph_input(const std::shared_ptr<Engine>& engine,
+                       std::span<const std::filesystem::path> paths);
 
 }  // namespace outcore::detail

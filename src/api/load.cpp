@@ -17,8 +17,9 @@ using detail::Ingest;
 using detail::Input;
 using detail::Recorder;
 using detail::TileRuns;
-/// For each entry of a text file, as the flops that a core does in the same time.
+/// For each entry, as the flops that a core does in the same time.
 constexpr double work_to_parse = 4000;
+constexpr double work_to_list = 1500;
 constexpr double work_to_place = 600;
 
 using Each = std::function<void(Index, Index)>;
@@ -71,20 +72,23 @@ Ingest& ingest_once(Graph& graph, Recorder& recorder, const std::shared_ptr<cons
                        .get();
   recorder.estimated = true;
   recorder.discard(*ingest->memory);
-  graph.task("parse", write(Block<std::byte>{{ingest->memory.get(), 0, 0}}))
-      .flops(work_to_parse * static_cast<double>(std::get<MarketHeader>(input->header).stored))
+  graph
+      .task("parse", write(Block<std::byte>{{ingest->memory.get(), 0, 0}}),
+            scratch<std::byte>(static_cast<Index>(input->reading_bytes())))
+      .flops((input->listing() != nullptr ? work_to_list : work_to_parse) *
+             static_cast<double>(input->stored()))
       .io(
-          [ingest](View<std::byte> held) {
-            ingest->parse({held.data, ingest->sizes.memory_bytes()});
+          [ingest](View<std::byte> held, std::span<std::byte> workspace) {
+            ingest->parse({held.data, ingest->sizes.memory_bytes()}, workspace);
           },
-          input->file->size(), ingest->sizes.expected_spill);
+          input->file_bytes(), ingest->sizes.expected_spill);
   return *ingest;
 }
 
-void load_text(Graph& graph, Ingest& ingest, Array& array, const Each& each) {
+void load_entries(Graph& graph, Ingest& ingest, Array& array, const Each& each) {
   const std::uint64_t bucket_bytes =
       ingest.sizes.expected_spill / static_cast<std::uint64_t>(ingest.sizes.buckets);
-  const auto entries = static_cast<double>(std::get<MarketHeader>(ingest.input->header).expanded());
+  const auto entries = static_cast<double>(ingest.input->expanded());
   for (Index n = 0; n < ingest.runs.count(); ++n) {
     graph
         .task("load", write(TileRuns::blocks(array, ingest.runs[n])),
@@ -123,7 +127,7 @@ void Graph::load(const MatrixFile& file, Array& array, Scalar scalar, bool lengt
   if (std::holds_alternative<NpyHeader>(input->header)) {
     load_npy(*this, *recorder_, input, array, scalar, lengths, each);
   } else {
-    load_text(*this, ingest_once(*this, *recorder_, input, array, scalar, lengths), array, each);
+    load_entries(*this, ingest_once(*this, *recorder_, input, array, scalar, lengths), array, each);
   }
 }
 

@@ -31,6 +31,11 @@ MatrixFile Runtime::open(const std::filesystem::path& path) {
   return MatrixFile(std::make_shared<const detail::Input>(detail::open_input(engine_, path)));
 }
 
+MatrixFile Runtime::open_graph(const std::vector<std::filesystem::path>& paths) {
+  return MatrixFile(
+      std::make_shared<const detail::Input>(detail::open_graph_input(engine_, paths)));
+}
+
 std::string Runtime::read_text(const std::filesystem::path& path, std::uint64_t most_bytes) {
   const File& file = *engine_->texts_read.emplace_back(engine_->open_input(path));
   if (file.size() > most_bytes) {

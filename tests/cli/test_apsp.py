@@ -114,7 +114,7 @@ def test_a_negative_loop_is_named_in_the_files_own_numbers(outcore):
         ([[INF, -INF], [1, 0]], "element [0, 1] is minus infinity"),
         ([[0, 1e308], [1, 0]], "the edge from 0 to 1"),
         ([[0, 1j], [1, 0]], "must be real"),
-        ([[0, 1, 2], [1, 0, 2]], "must be square"),
+        ([[0, 1, 2, 3], [1, 0, 2, 3]], "must be square"),
     ],
 )
 def test_bad_lengths_are_refused(outcore, weights, saying):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <random>
 #include <thread>
 #include <tuple>
 
@@ -162,6 +163,25 @@ TEST_F(EntrySourceTest, IdsOfEveryLengthKeepAllTheirBits) {
   EXPECT_FALSE(findings_.negative_ids);
   EXPECT_EQ(read("-3 1\n-4 -9223372036854775808\n"), (Edges{{-3, 1, 1}, {-4, INT64_MIN, 1}}));
   expect_refusal("1 2\n1 18446744073709551616\n", "at most 64 bits");
+}
+
+TEST_F(EntrySourceTest, ValuesAreRoundedAsByTheCLibrary) {
+  std::mt19937_64 random(1);
+  std::vector<std::string> numbers{"9007199254740993", "-0.0",  "5.", ".5", "1e5",
+                                   "1E-100",           "4e-320"};
+  for (int n = 0; n < 200'000; ++n) {
+    char text[64];
+    const double value = std::ldexp(static_cast<std::int64_t>(random()), n % 120 - 110);
+    std::snprintf(text, sizeof text, n % 2 == 0 ? "%.*e" : "%.*g", n % 23, value);
+    numbers.emplace_back(text);
+  }
+  std::string text;
+  Edges expected;
+  for (const std::string& number : numbers) {
+    text += "1 2 " + number + "\n";
+    expected.emplace_back(1, 2, std::strtod(number.c_str(), nullptr));
+  }
+  EXPECT_TRUE(read(text) == expected);
 }
 
 TEST_F(EntrySourceTest, TextForAValueGivesOneAndOneWarning) {

@@ -26,7 +26,7 @@ Format format_of_text(const File& file) {
 
 Format format_of(const File& file, SparseRole role) {
   if (file.size() == 0 && role == SparseRole::graph) return Format::other_text;
-  if (sources::starts_as_zip(file)) return Format::npz;
+  if (is_archive(file)) return Format::npz;
   return starts_as_npy(file) ? Format::npy : format_of_text(file);
 }
 
@@ -35,11 +35,6 @@ bool lists_edges(const NpyArray& array, EntryValues values) {
   if (array.shape.size() != 2 || (array.shape[1] != 2 && array.shape[1] != 3)) return false;
   if (array.shape[0] != array.shape[1]) return true;
   return array.shape[1] == 2 && array.type.is_integer() && values != EntryValues::lengths;
-}
-
-bool is_folder(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
 }
 
 sources::SourcePointer open_one(const std::filesystem::path& path, SparseRole role,
@@ -82,8 +77,11 @@ std::unique_ptr<EntrySource> open_entry_source(std::span<const std::filesystem::
   return sources::open_edge_list(files, values);
 }
 
-bool holds_sparse_arrays(const std::filesystem::path& path, const OpenFile& open) {
-  return is_folder(path) || sources::starts_as_zip(*open(path));
+bool is_folder(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
 }
+
+bool is_archive(const File& file) { return sources::starts_as_zip(file); }
 
 }  // namespace outcore

@@ -98,7 +98,8 @@ std::unique_ptr<EntrySource> open_entry_source(std::span<const std::filesystem::
                                                SparseRole role, EntryValues values,
                                                const OpenFile& open);
 
-/// Whether `path` is a folder or an archive, which only `open_entry_source` can read.
-bool holds_sparse_arrays(const std::filesystem::path& path, const OpenFile& open);
+/// These two kinds of input only `open_entry_source` can read. The file must not be direct.
+bool is_folder(const std::filesystem::path& path);
+bool is_archive(const File& file);
 
 }  // namespace outcore

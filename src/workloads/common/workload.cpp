@@ -9,9 +9,14 @@ namespace outcore::workload {
 MatrixFile open_input(Runtime& runtime, const std::filesystem::path& path,
                       const RunOptions& options) {
   MatrixFile file = runtime.open(path);
-  if (options.dry_run || !file.is_description()) return file;
+  require_contents(file, options);
+  return file;
+}
+
+void require_contents(const MatrixFile& file, const RunOptions& options) {
+  if (options.dry_run || !file.is_description()) return;
   throw Error(ErrorKind::bad_input,
-              path.string() +
+              file.path().string() +
                   ": there is no such file, and only a dry run takes a description; add --dry-run");
 }
 

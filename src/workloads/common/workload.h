@@ -12,6 +12,8 @@ namespace outcore::workload {
 /// Refuses a description unless this is a dry run.
 MatrixFile open_input(Runtime& runtime, const std::filesystem::path& path,
                       const RunOptions& options);
+/// Throws if `file` is only a description, and this is no dry run.
+void require_contents(const MatrixFile& file, const RunOptions& options);
 
 /// The type in which to compute with `files`.
 Scalar working_scalar(const std::vector<MatrixFile>& files, std::optional<Precision> precision);

@@ -14,13 +14,15 @@ namespace outcore {
 namespace paths {
 namespace {
 
-Network open_network(Runtime& runtime, const std::filesystem::path& path,
+Network open_network(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
                      const ApspOptions& options) {
-  const MatrixFile file = workload::open_input(runtime, path, options.run);
+  const MatrixFile file = runtime.open_graph(paths);
+  workload::require_contents(file, options.run);
   workload::require_square(file);
   const Scalar scalar = workload::working_scalar({file}, options.run.precision);
   if (is_complex(scalar)) {
-    throw Error(ErrorKind::bad_input, path.string() + ": it is complex, but lengths must be real");
+    throw Error(ErrorKind::bad_input,
+                file.path().string() + ": it is complex, but lengths must be real");
   }
   if (options.output && workload::lowered(options.output->extension().native()) != ".npy") {
     throw Error(ErrorKind::bad_input,
@@ -61,8 +63,15 @@ RunReport run(Runtime& runtime, const Network& network, Counts& counts) {
 
 ApspResult apsp(Runtime& runtime, const std::filesystem::path& weights,
                 const ApspOptions& options) {
-  const paths::Network network = paths::open_network(runtime, weights, options);
-  const Index first = network.file.first_index();
+  return apsp(runtime, std::vector{weights}, options);
+}
+
+ApspResult apsp(Runtime& runtime, const std::vector<std::filesystem::path>& edges,
+                const ApspOptions& options) {
+  const paths::Network network = paths::open_network(runtime, edges, options);
+  const MatrixFile& file = network.file;
+  const std::string counting =
+      file.has_ids() ? "" : fmt::format(" (counting from {})", file.first_index());
   paths::Counts counts{};
   RunReport report;
   try {
@@ -70,21 +79,22 @@ ApspResult apsp(Runtime& runtime, const std::filesystem::path& weights,
   } catch (const paths::NegativeCycle& cycle) {
     throw Error(
         ErrorKind::failed,
-        fmt::format("{}: there is a negative cycle through vertex {} (counting from {}), so "
+        fmt::format("{}: there is a negative cycle through vertex {}{}, so "
                     "no path through it is shortest{}",
-                    weights.string(), cycle.vertex + first, first,
+                    file.path().string(), file.name_of(cycle.vertex), counting,
                     options.undirected ? "; in an undirected graph any negative edge is one" : ""));
   } catch (const paths::TooLong& edge) {
     throw Error(ErrorKind::bad_input,
-                fmt::format("{}: the edge from {} to {} (counting from {}) is so long that a path "
+                fmt::format("{}: the edge from {} to {}{} is so long that a path "
                             "could overflow the working precision; write inf for no edge",
-                            weights.string(), edge.from + first, edge.to + first, first));
+                            file.path().string(), file.name_of(edge.from), file.name_of(edge.to),
+                            counting));
   }
   if (!network.keeps_zeros() && counts.zeros > 0 && counts.infinities > 0) {
     runtime.warn(
         fmt::format("{} has infinities, and also {} zeros off its diagonal. Both were read "
                     "as no edge; --zero-edges makes the zeros edges",
-                    weights.string(), counts.zeros));
+                    file.path().string(), counts.zeros));
   }
   return {report, counts.edges, counts.reachable, counts.longest};
 }

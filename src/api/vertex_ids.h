@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/sparse/entry_source.h"
+
+namespace outcore::detail {
+
+/// The ids that a file gives its vertices, in rising order, held in memory.
+class VertexIds {
+ public:
+  /// A dense matrix of more vertices would take terabytes.
+  static constexpr std::size_t most = std::size_t{1} << 20;
+
+  VertexIds(std::vector<std::uint64_t> rising, bool negative)
+      : ids_(std::move(rising)), sign_(negative ? std::uint64_t{1} << 63 : 0) {}
+
+  /// Throws, in the name of `file`, if `count` is more than `most`.
+  static void require_few(const std::string& file, std::size_t count);
+
+  Index size() const { return static_cast<Index>(ids_.size()); }
+  std::optional<Index> find(std::uint64_t id) const;
+  std::string name_of(Index vertex) const;
+
+ private:
+  std::vector<std::uint64_t> ids_;
+  std::uint64_t sign_;
+};
+
+/// Gathers the distinct ids of an edge list, and throws as soon as there are too many.
+class IdCollector {
+ public:
+  /// The memory is touched only as ids come.
+  static constexpr std::size_t most_new = std::size_t{1} << 14;
+  static constexpr std::uint64_t memory_bytes =
+      (VertexIds::most + 2 * most_new) * sizeof(std::uint64_t);
+
+  IdCollector(std::string file, std::byte* memory);
+
+  void add(const Entries& entries);
+  VertexIds finish(bool negative);
+
+ private:
+  void merge();
+
+  std::string file_;
+  std::uint64_t* fresh_;  ///< In any order, and perhaps repeated.
+  std::size_t fresh_count_ = 0;
+  std::uint64_t* known_;  ///< Rising as unsigned numbers.
+  std::size_t known_count_ = 0;
+};
+
+}  // namespace outcore::detail
