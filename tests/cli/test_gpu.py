@@ -5,6 +5,7 @@ import pytest
 from matrices import MIB, TYPES, backward_error, distances, lengths, positive_definite, random
 from random_circuit import RandomCircuit, check_dynamic, check_unitary
 from random_stencil import RandomStencil
+from sparse_cases import Reference, dominant, poisson, residual, save, scattered, skewed_edges
 
 HAS_GPU = os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
@@ -124,6 +125,59 @@ def test_the_gate_kernels_threads_simulate_circuits_on_the_host(outcore, seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_simulates_circuits(outcore, seed):
     check_circuit(outcore, seed)
+
+
+def check_sparse_system(outcore, method, dtype, banded):
+    a = poisson(14).astype(dtype) if banded else scattered((2744, 2744), 90_000, dtype)
+    a, b = dominant(a, hermitian=True), random((2744, 3), dtype)
+    words = save("a.npz", a), outcore.save("b.npy", b), "-o", "x.npy", "--tile", 700, *ON_GPU
+    outcome = outcore.ok("solve", *words, "--method", method, "--tol", 1e-5)
+    assert outcome.json["traffic"]["to_device_bytes"] > a.data.nbytes
+    assert residual(a, np.load("x.npy"), b) <= 1e-5
+    assert outcore.ok("matmul", *words).json["traffic"]["from_device_bytes"] >= b.nbytes
+    np.testing.assert_allclose(np.load("x.npy"), a @ b, atol=1e3 * np.finfo(dtype).eps)
+
+
+def check_pagerank(outcore):
+    star = np.column_stack([np.arange(300_000), np.full(300_000, 77)])
+    edges = np.vstack([skewed_edges(9000, 90_000), star])
+    words = "graph", "pagerank", outcore.save("g.npy", edges), "-o", "r.csv", *ON_GPU
+    assert outcore.ok(*words).json["traffic"]["to_device_bytes"] > 4 * len(star)
+    graph = Reference(edges)
+    assert abs(graph.column("r.csv", "pagerank", float) - graph.ranks()).sum() < 1e-8
+
+
+SPARSE_SYSTEMS = pytest.mark.parametrize(
+    ("method", "dtype", "banded"),
+    [
+        ("cg", np.float64, True),
+        ("cg", np.float32, False),
+        ("bicgstab", np.float32, True),
+        ("gmres", np.float64, False),
+    ],
+)
+
+
+@pytest.mark.usefixtures("stand_in")
+@SPARSE_SYSTEMS
+def test_the_sparse_kernels_threads_solve_on_the_host(outcore, method, dtype, banded):
+    check_sparse_system(outcore, method, dtype, banded)
+
+
+@pytest.mark.usefixtures("stand_in")
+def test_the_sparse_kernels_threads_rank_on_the_host(outcore):
+    check_pagerank(outcore)
+
+
+@needs_gpu
+@SPARSE_SYSTEMS
+def test_solves_a_sparse_system(outcore, method, dtype, banded):
+    check_sparse_system(outcore, method, dtype, banded)
+
+
+@needs_gpu
+def test_ranks_a_graph(outcore):
+    check_pagerank(outcore)
 
 
 @needs_gpu

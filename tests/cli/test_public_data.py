@@ -1,5 +1,5 @@
-"""Real files against reference values. OUTCORE_DATA names a folder with `matrices/`, `formats/`
-and `circuits/`, each with its `expected.json`."""
+"""Real files against reference values. OUTCORE_DATA names a folder with `matrices/`, `formats/`,
+`graphs/` and `circuits/`, each with its `expected.json`."""
 
 import gzip
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from random_circuit import check_counts
+from sparse_cases import Reference
 
 DATA = os.environ.get("OUTCORE_DATA")
 CIRCUITS = Path(DATA or ".").resolve() / "circuits"
@@ -36,6 +37,41 @@ def test_suitesparse_matrices_at_a_fifth_of_their_dense_size(outcore, path, expe
     assert result["log_abs_det"] == pytest.approx(expected["log_abs_det"], rel=1e-6)
     assert result["backward_error"] < 1e-13
     assert 0.5 < result["rcond"] * expected["cond1_est"] < 3
+
+
+@pytest.mark.parametrize(("path", "expected"), references("matrices", "jacobi_cg_iterations"))
+def test_jacobi_cg_on_suitesparse_matrices(outcore, path, expected):
+    outcome = outcore.ok("solve", path, "--method", "cg")
+    assert outcome.result["nonzeros"] == expected["nnz"]
+    assert outcome.result["iterations"] == pytest.approx(expected["jacobi_cg_iterations"], rel=0.05)
+    assert outcome.result["residual"] < 2 * max(expected["cg_true_relres"], 5e-9)
+    assert (outcome.result["residual"] > 1e-8) == ("rounding" in outcome.stderr)
+
+
+@pytest.mark.parametrize("kind", ["directed", "undirected"])
+@pytest.mark.parametrize(("path", "expected"), references("graphs"))
+def test_graphs(outcore, path, expected, kind):
+    def result(algorithm, *options):
+        both = ["--undirected"] * (kind == "undirected")
+        return outcore.ok("graph", algorithm, path, *both, *options).result
+
+    search = result("bfs", "--source", expected["bfs_source"])
+    assert search["level_sizes"] == expected[f"bfs_levels_{kind}"]
+    assert search["vertices"] == expected["vertices"]
+    pairs = expected["edges_undirected_simple"] + expected["self_loops"]
+    assert search["edges"] == expected.get(f"edges_{kind}", pairs)
+
+    top = {str(each["id"]): each["value"] for each in expected[f"pagerank_top5_{kind}"]}
+    assert result("pagerank", "--top", 5)["top"] == pytest.approx(top, abs=1e-9)
+
+    parts = result("components")
+    assert parts["components"] == expected["weak_components"]
+    assert parts["largest_component"] == expected["largest_component"]
+
+    assert result("color", "-o", "c.csv")["colors"] == expected["greedy_largest_first_colours"]
+    edges = re.findall(r"^(?:e )?(\d+)\s+(\d+)", path.read_text(), re.MULTILINE)
+    graph = Reference(np.array(edges, np.int64))
+    assert graph.is_proper(graph.column("c.csv", "color"))
 
 
 @pytest.mark.parametrize(("path", "expected"), references("formats"))

@@ -1,0 +1,185 @@
+"""`graph bfs|pagerank|components|color` and `convert`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from matrices import MIB
+from sparse_cases import Reference, dominant, save, scattered, skewed_edges
+
+ALGORITHMS = "bfs", "pagerank", "components", "color"
+
+
+def check(outcore, algorithm, graph, *words):
+    """Returns the outcome, and leaves each vertex's value in out.csv."""
+    outcome = outcore.ok("graph", algorithm, *words, "-o", "out.csv")
+    result = outcome.result
+    assert result["vertices"] == len(graph.ids)
+    if algorithm == "bfs":
+        levels = graph.levels(graph.ids.dtype.type(result["source"]))
+        np.testing.assert_array_equal(graph.column("out.csv", "level"), levels)
+        assert result["level_sizes"] == np.bincount(levels[levels >= 0]).tolist()
+    elif algorithm == "pagerank":
+        ranks = graph.column("out.csv", "pagerank", float)
+        assert abs(ranks - graph.ranks()).sum() < 1e-8
+        best = np.argsort(-ranks, kind="stable")[:10]
+        assert list(result["top"].items()) == [(str(graph.ids[n]), ranks[n]) for n in best]
+    elif algorithm == "components":
+        names = graph.components()
+        np.testing.assert_array_equal(graph.column("out.csv", "component", names.dtype), names)
+        sizes = np.unique(names, return_counts=True)[1]
+        assert (result["components"], result["largest_component"]) == (len(sizes), sizes.max())
+    else:
+        colors = graph.column("out.csv", "color")
+        assert graph.is_proper(colors)
+        assert result["colors"] == colors.max() + 1
+    return outcome
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("seed", range(6))
+def test_small_graphs_agree_with_scipy(outcore, algorithm, seed):
+    edges = skewed_edges(5 * 3**seed, 4 * 4**seed, seed)
+    options = ("--undirected",) * (seed % 2) + ("--tile", 1 + 9 * seed) * (seed % 3 > 0)
+    graph = Reference(edges, undirected=seed % 2 == 1)
+    np.savetxt("g.txt", edges, "%d")
+    result = check(outcore, algorithm, graph, "g.txt", *options).result
+    pairs = seed % 2 == 1 or algorithm == "color"
+    assert result["edges"] == (sp.triu(graph.a + graph.a.T) if pairs else graph.a).nnz
+    assert algorithm != "bfs" or result["source"] == graph.ids[graph.a.getnnz(axis=1).argmax()]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("undirected", [False, True])
+def test_a_graph_beyond_the_budget_gives_the_same_bits(outcore, algorithm, undirected):
+    # The hub's row is longer than a block.
+    star = np.column_stack([np.full(300_000, 77), np.arange(300_000)])
+    edges = np.vstack([skewed_edges(100_000, 1_500_000), star])
+    words = outcore.save("g.npy", edges), "--tile", 20_000, *["--undirected"] * undirected
+    least = outcore.least("graph", algorithm, *words, "-o", "out.csv")
+    graph = Reference(edges, undirected)
+    outcome = check(outcore, algorithm, graph, *words, "--memory", least)
+    assert outcome.json["memory"]["scratch_bytes"] > 10 * MIB
+    expected = Path("out.csv").read_bytes()
+    for options in ("--threads", 5), ("--device", "emulated:2"):
+        outcore.ok("graph", algorithm, *words, "-o", "out.csv", *options)
+        assert Path("out.csv").read_bytes() == expected
+
+
+@pytest.mark.parametrize("distance", [1, 2])
+def test_colours_are_those_of_first_fit_by_falling_degree(outcore, distance):
+    edges = skewed_edges(3000, 9000)
+    graph = Reference(edges)
+    words = "graph", "color", outcore.save("g.npy", edges), "--distance", distance, "--tile", 500
+    assert outcore.ok(*words, "-o", "out.csv").result["colors"] > (3, 300)[distance - 1]
+    np.testing.assert_array_equal(graph.column("out.csv", "color"), graph.first_fit(distance))
+
+
+def test_a_search_reads_only_the_blocks_of_its_frontier(outcore):
+    clique = np.argwhere(np.ones((3000, 3000), bool)).astype(np.int32)
+    path = np.column_stack([np.arange(3000, 3200), np.arange(3001, 3201)]).astype(np.int32)
+    outcore.ok("convert", outcore.save("g.npy", np.vstack([clique, path])), "-o", "g")
+    words = "graph", "bfs", "g", "--memory", outcore.least("graph", "bfs", "g")
+    short, long, wide = (outcore.ok(*words, "--source", source) for source in (3200, 3000, 0))
+    assert (long.result["level_sizes"], wide.result["level_sizes"]) == ([1] * 201, [1, 2999])
+    base = short.json["traffic"]["disk_read_bytes"]
+    assert long.json["traffic"]["disk_read_bytes"] < base + 3 * MIB
+    assert wide.json["traffic"]["disk_read_bytes"] > base + 20 * MIB
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_the_least_budget_grows_with_neither_edges_nor_ids(outcore, algorithm):
+    def least(edges):
+        return outcore.least("graph", algorithm, outcore.save("g.npy", edges))
+
+    ring = np.column_stack([np.arange(500_000), np.roll(np.arange(500_000), 1)])
+    usual = least(ring)
+    assert least(np.vstack([ring, np.random.default_rng(0).permutation(ring)] * 4)) <= usual + MIB
+    assert least(ring * 2 * 10**12) <= usual + MIB
+    assert usual <= least(ring[:9]) + 32 * len(ring)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(("dtype", "first"), [(np.int64, -(2**63)), (np.uint64, 2**63)])
+def test_ids_take_all_64_bits(outcore, algorithm, dtype, first):
+    edges = skewed_edges(500, 900).astype(dtype) * dtype(9 * 10**15 + 1) + dtype(first)
+    np.savetxt("g.csv", edges[:400], "%d", ",", header="source,target", comments="")
+    np.savetxt("h.tsv", edges[400:], "%d", "\t")
+    source = ("--source", edges[0, 0]) * (algorithm == "bfs")
+    check(outcore, algorithm, Reference(edges), "g.csv", "h.tsv", *source)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(("text", "vertices"), [("", 0), ("# none\n\n", 0), ("p edge 3 0\n", 3)])
+def test_a_graph_may_have_no_edges(outcore, algorithm, text, vertices):
+    result = outcore.ok("graph", algorithm, outcore.write("g.txt", text), "-o", "out.csv").result
+    assert (result["vertices"], result["edges"]) == (vertices, 0)
+    assert len(Path("out.csv").read_text().splitlines()) == vertices + 1
+    assert result.get("components", vertices) == vertices
+    assert sum(result.get("top", {}).values()) == pytest.approx(bool(vertices and "top" in result))
+
+
+def test_bad_requests_are_named(outcore):
+    path = outcore.write("g.txt", "1 2\n2 5\n")
+    for source in 3, -1, 10**30, "one":
+        outcore.fails(2, "graph", "bfs", path, "--source", source, saying=f"source {source} is not")
+    outcore.fails(2, "graph", "bfs", outcore.write("h.txt", "1 2\n\n3\n"), saying="h.txt, line 3")
+    outcore.fails(2, "graph", "color", path, "--source", 1, saying="--source")
+    outcore.fails(2, "graph", "pagerank", path, "--damping", 1.5, saying="--damping 1.5")
+    outcore.fails(1, "graph", "pagerank", path, "--max-iterations", 2, saying="did not converge")
+    outcore.fails(2, "graph", "bfs", path, "-o", path, saying="input")
+    outcore.fails(2, "graph", "bfs", save("a.npz", np.ones((2, 3))), saying="square")
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_dry_run_predicts_a_pass_and_writes_nothing(outcore, algorithm):
+    words = "graph", algorithm, outcore.save("g.npy", skewed_edges(9000, 90_000)), "-o", "out.csv"
+    assert outcore.ok(*words, "--dry-run").json["time"]["predicted_s"] > 0
+    assert outcore.ok(*words, "--sweep").json["recommended_bytes"] > 0
+    assert not Path("out.csv").exists()
+    outcore.ok(*words, "--report", "r.html", "--trace", "t.json")
+    assert json.loads(Path("t.json").read_text())["traceEvents"]
+
+
+def load_folder(name):
+    arrays = tuple(np.load(f"{name}/{part}.npy") for part in ("data", "indices", "indptr"))
+    return sp.csr_matrix(arrays, json.loads(Path(name, "format.json").read_text())["shape"])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_convert_writes_what_scipy_reads(outcore, dtype):
+    a = scattered((90_000, 7000), 1_500_000, dtype)
+    sp.save_npz("a.npz", a.tocsc(), compressed=False)
+    words = "convert", "a.npz", "-o", "a"
+    outcore.ok(*words, "--memory", outcore.least(*words))
+    folder = load_folder("a")
+    assert (folder.dtype, folder.has_canonical_format, (folder != a).nnz) == (dtype, True, 0)
+
+
+def test_a_converted_matrix_gives_the_bits_of_its_text(outcore):
+    scipy.io.mmwrite("a.mtx", dominant(scattered((3000, 3000), 9000), hermitian=True))
+    outcore.ok("convert", "a.mtx", "-o", "a")
+    for name in "a.mtx", "a":
+        outcore.ok("solve", name, "--method", "cg", "-o", f"{name}.npy")
+    assert Path("a.mtx.npy").read_bytes() == Path("a.npy").read_bytes()
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("undirected", [False, True])
+def test_a_converted_graph_keeps_its_ids(outcore, algorithm, undirected):
+    edges = skewed_edges(2000, 9000) * 10**14
+    outcore.ok("convert", outcore.save("g.npy", edges), "-o", "g", *["--undirected"] * undirected)
+    check(outcore, algorithm, Reference(edges, undirected), "g")
+
+
+def test_convert_replaces_only_a_folder_of_its_own(outcore):
+    path = outcore.write("g.txt", "1 2\n")
+    outcore.ok("convert", path, "-o", "g")
+    outcore.ok("convert", outcore.write("g.txt", "1 2\n2 3\n"), "-o", "g")
+    outcore.fails(2, "convert", "g", "-o", "g", saying="input")
+    Path("g/notes.txt").write_text("mine")
+    outcore.fails(2, "convert", outcore.write("g.txt", "1 2\n"), "-o", "g", saying="notes.txt")
+    assert load_folder("g").nnz == 2
