@@ -165,7 +165,7 @@ class Filler {
     for (Index n = 0; n < some.count; ++n) {
       while (started <= some.rows[n] - top) tables_[started++] = first + n;
       indices[n] = columns.index_of(some.cols[n], slots_);
-      if constexpr (stored_bytes < T >> 0) values_[first + n] = value_of(some, n);
+      if constexpr (stored_bytes<T> != 0) values_[first + n] = value_of(some, n);
     }
     started_ = started;
   }
@@ -176,7 +176,7 @@ class Filler {
 
  private:
   void add_to_band(const Entries& some) {
-    if constexpr (stored_bytes < T >> 0) {
+    if constexpr (stored_bytes<T> != 0) {
       std::size_t at = 0;
       for (Index n = 0; n < some.count; ++n) {
         at = find_diagonal(piece_.band, static_cast<std::int32_t>(some.cols[n] - some.rows[n]), at);
