@@ -36,12 +36,13 @@ Wide<T> sum_of(const T* left, const Term& term, Index count) {
 }
 
 template <class T, class Term>
-void set(T* target, T factor, const Term& term, std::optional<T> keep, Index count) {
-  if (!keep) {
+void set(T* target, T factor, const Term& term, const T* keep, Index count) {
+  if (keep == nullptr) {
     for (Index n = 0; n < count; ++n) target[n] = times(factor, term(n));
     return;
   }
-  for (Index n = 0; n < count; ++n) target[n] = times(factor, term(n)) + times(*keep, target[n]);
+  const T kept = *keep;
+  for (Index n = 0; n < count; ++n) target[n] = times(factor, term(n)) + times(kept, target[n]);
 }
 
 }  // namespace
@@ -64,10 +65,9 @@ void run_program(const Program& program, View<const std::complex<double>> scalar
           *total++ += sum_of(vectors[step.target] + first, term, count);
           return;
         }
-        const auto keep =
-            step.keep == zero ? std::nullopt : std::optional(narrowed<T>(scalars.data[step.keep]));
+        const T keep = narrowed<T>(scalars.data[step.keep]);
         set(changed[step.target - read.size()].data + first, narrowed<T>(scalars.data[step.factor]),
-            term, keep, count);
+            term, step.keep == zero ? nullptr : &keep, count);
       };
       const T* source = vectors[step.source] + first;
       if (step.weight == Instruction::none) {
