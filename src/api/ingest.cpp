@@ -7,6 +7,8 @@
 namespace outcore::detail {
 namespace {
 
+constexpr std::uint64_t least_room = 256 * kib;
+
 bool has_complex_entries(const Input& input) {
   return input.type.kind == ElementType::Kind::complex;
 }
@@ -14,7 +16,7 @@ bool has_complex_entries(const Input& input) {
 /// The buckets get a quarter of what reading leaves of `spare`, and the staging buffer an eighth.
 Ingest::Sizes choose_sizes(const Input& input, const Array& array, std::uint64_t spare) {
   const std::uint64_t left = spare - std::min(spare, input.reading_bytes());
-  const std::uint64_t room = std::max(round_down(left / 4, page_bytes), 256 * kib);
+  const std::uint64_t room = std::max(round_down(left / 4, page_bytes), least_room);
   const std::uint64_t entries =
       input.expanded() * EntryBuckets::entry_bytes(has_complex_entries(input));
   const std::uint64_t in_one_chunk = round_up(entries + page_bytes, page_bytes);
@@ -39,7 +41,9 @@ Ingest::Ingest(std::shared_ptr<const Input> source, Array& array, Scalar element
       runs(array, false, spare / 8 * 5),
       buckets(static_cast<std::size_t>(sizes.buckets), sizes.chunk_bytes,
               has_complex_entries(*input), input->engine->options.scratch, input->engine->meter) {
-  const Extent extent{1, static_cast<Index>(sizes.memory_bytes())};
+  // The least room is taken whole, so that a measured graph asks for no less than a stored one.
+  const std::uint64_t least = sizes.expected_spill > 0 ? least_room : 0;
+  const Extent extent{1, static_cast<Index>(std::max(sizes.memory_bytes(), least))};
   memory = std::make_shared<Array>(array.engine, ArrayShape{{extent, extent}, 1});
 }
 

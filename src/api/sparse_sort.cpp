@@ -129,7 +129,8 @@ class Sorting {
     const Block<std::byte> old = (*graph.held)(0, 0);
     result_->ids = graph.ids;
     const Division division =
-        hold(8 * graph.count, old.extent.cols + 4 * numbers.extent.cols + 2 * page_bytes);
+        hold(8 * graph.count,
+             old.extent.cols + 4 * numbers.extent.rows * numbers.extent.cols + 2 * page_bytes);
     run(
         "sorting", division, old, 0,
         [&](const SortLanes& reading, const SortLanes& sorting, View<const std::byte> held, auto,

@@ -125,4 +125,4 @@ def test_bad_usage_is_refused(outcore):
     name = outcore.save("w.npy", np.eye(2))
     outcore.fails(2, "graph", "apsp", name, "-o", "d.mtx", saying="must end in .npy")
     outcore.fails(2, "graph", "apsp", name, "-o", name, saying="one of the inputs")
-    outcore.fails(2, "graph", "paths", name, saying="not one of: apsp")
+    outcore.fails(2, "graph", "paths", name, saying="not one of: bfs")

@@ -126,7 +126,7 @@ def test_bad_requests_are_named(outcore):
     path = outcore.write("g.txt", "1 2\n2 5\n")
     for source in 3, -1, 10**30, "one":
         outcore.fails(2, "graph", "bfs", path, "--source", source, saying=f"source {source} is not")
-    outcore.fails(2, "graph", "bfs", outcore.write("h.txt", "1 2\n\n3\n"), saying="h.txt, line 3")
+    outcore.fails(2, "graph", "bfs", outcore.write("h.txt", "1 2\n\n3\n"), saying="h.txt:3")
     outcore.fails(2, "graph", "color", path, "--source", 1, saying="--source")
     outcore.fails(2, "graph", "pagerank", path, "--damping", 1.5, saying="--damping 1.5")
     outcore.fails(1, "graph", "pagerank", path, "--max-iterations", 2, saying="did not converge")

@@ -103,7 +103,7 @@ def test_an_iteration_reads_only_what_does_not_fit_and_writes_nothing(outcore):
     assert many["disk_write_bytes"] == pytest.approx(few["disk_write_bytes"], abs=MIB)
     read = (many["disk_read_bytes"] - few["disk_read_bytes"]) / 6
     assert 0.4 < read / plan["matrix_bytes"] < 0.6
-    predicted = outcore.ok(*words, 9, *budget, "--dry-run").json["traffic"]
+    predicted = outcore.ok(*words, 9, *budget, "--dry-run", "--method", "cg").json["traffic"]
     assert predicted["disk_read_bytes"] == pytest.approx(read, rel=0.2)
 
 
@@ -189,9 +189,9 @@ def test_a_batch_job_logs_the_residual_unless_it_is_quiet(outcore):
     assert quiet.stderr == ""
 
 
-def test_options_of_iterations_are_refused_for_a_direct_method(outcore):
+def test_options_of_iterations_get_a_warning_with_a_direct_method(outcore):
     words = "solve", outcore.save("a.npy", np.eye(3)), "--tol", 1e-3
-    outcore.fails(2, *words, saying="--tol")
+    assert "--tol has no effect" in outcore.ok(*words).json["warnings"][0]
     assert outcore.ok(*words, "--method", "cg").result["residual"] == 0
 
 
