@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(outcore VERSION 0.1.0 LANGUAGES CXX)
 
 option(OUTCORE_CUDA "Build the CUDA plug-in if the toolkit is found" ON)
+option(OUTCORE_MPI "Build the MPI plug-in if MPI is found" ON)
 option(OUTCORE_TESTS "Build the tests and the benchmarks' peer" OFF)
 option(OUTCORE_WERROR "Make warnings errors" OFF)
 
@@ -24,6 +25,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(hwy REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(xxhash REQUIRED libxxhash)
 if(NOT BLA_VENDOR)
   set(BLA_VENDOR OpenBLAS)
 endif()
@@ -38,14 +40,14 @@ target_compile_options(outcore_settings INTERFACE
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${OUTCORE_WERROR}>>:-Werror>")
 
 file(GLOB library_sources CONFIGURE_DEPENDS
-  src/machine/*.cpp src/graph/*.cpp src/plan/*.cpp src/run/*.cpp
-  src/backends/cpu/*.cpp src/backends/disk/*.cpp src/backends/cuda/plugin.cpp
+  src/machine/*.cpp src/graph/*.cpp src/plan/*.cpp src/plan/*/*.cpp src/run/*.cpp
+  src/backends/cpu/*.cpp src/backends/disk/*.cpp src/backends/cuda/plugin.cpp src/backends/mpi/launch.cpp
   src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/workloads/*/*.cpp src/probe/*.cpp
   src/workloads/*/*/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")
 add_library(outcore STATIC ${library_sources})
 add_library(outcore::outcore ALIAS outcore)
-target_include_directories(outcore PUBLIC include)
+target_include_directories(outcore PUBLIC include PRIVATE ${xxhash_INCLUDE_DIRS})
 target_compile_features(outcore PUBLIC cxx_std_20)
 target_link_libraries(outcore PRIVATE
   outcore_settings fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB LAPACK::LAPACK hwy::hwy
@@ -59,6 +61,16 @@ target_link_libraries(outcore_cli PRIVATE
 
 if(OUTCORE_CUDA)
   include(cmake/cuda.cmake)
+endif()
+
+if(OUTCORE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX)
+endif()
+if(MPI_FOUND)
+  add_library(outcore_mpi MODULE src/backends/mpi/mpi_network.cpp)
+  target_link_libraries(outcore_mpi PRIVATE outcore_settings MPI::MPI_CXX)
+  add_dependencies(outcore_cli outcore_mpi)
 endif()
 
 if(OUTCORE_TESTS)

@@ -64,7 +64,8 @@ class ArrayOutput {
 
   const std::vector<Index>& shape() const;
 
-  /// Takes the file's space. Each element must then be written once, from any thread.
+  /// Takes the file's space. Each element must then be written once, by tasks that name this
+  /// output in `Task::into`.
   void open() const;
   /// A picture's is an estimate.
   FileCost cost(const ArrayPart& part) const;
@@ -73,6 +74,7 @@ class ArrayOutput {
   static void publish(const std::vector<ArrayOutput>& outputs);
 
  private:
+  friend class Graph;
   struct State;
   std::shared_ptr<State> state_;
 };

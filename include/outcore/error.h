@@ -11,6 +11,7 @@ enum class ErrorKind {
   bad_input,    ///< A file, an option or a graph is wrong.
   budget,       ///< A memory budget is too small. The error is a `BudgetError`.
   interrupted,  ///< `Options::stop` was raised.
+  suspended,    ///< It was raised with a checkpoint in place: the same job goes on from there.
 };
 
 /// Every failure that outcore reports. An exception thrown by a kernel passes through unchanged.

@@ -18,11 +18,19 @@
 
 namespace outcore {
 
+class ArrayOutput;
+
 namespace detail {
 class Recorder;
 class Schedule;
 enum class Place : std::uint8_t { cpu, io, cuda };
 inline constexpr std::size_t max_arguments = 16;
+
+/// Turns one type of exception into numbers, and back.
+struct Status {
+  std::function<std::optional<std::vector<Index>>(const std::exception&)> pack;
+  std::exception_ptr (*unpack)(const Index*);
+};
 }  // namespace detail
 
 /// A graph with its order and placement fixed, and its moves checked by the verifier.
@@ -64,8 +72,10 @@ struct Needs {
   bool fits = false;            ///< Whether all the runtime's budgets suffice. If they do:
   std::uint64_t host_room = 0;  ///< the host memory left for blocks,
   std::uint64_t task_room = 0;  ///< and the room in the smallest memory that runs tasks.
-  int task_memories = 0;        ///< How many such memories there are,
+  int task_memories = 0;        ///< How many such memories all ranks have,
   int task_workers = 0;         ///< and how many tasks run at once in each.
+  /// About how many times more a plan takes than on one rank with no checkpoints.
+  std::uint64_t plan_factor = 1;
 };
 
 /// What the simulator expects of a graph, from `Graph::forecast`.
@@ -135,7 +145,22 @@ class Graph {
   void fetch(Block<T> block, T* destination) {
     task("fetch", read(block)).cpu([destination](View<const T> source) {
       std::copy_n(source.data, source.rows * source.cols, destination);
-    });
+    }).for_host();
+  }
+
+  /// Lets an exception that a kernel throws reach the host program as an E on every rank, and when
+  /// a run is resumed. Its `members` are integers, from which an E can be constructed. Any other
+  /// exception arrives there as an `Error`.
+  template <class E, class... Members>
+  void may_throw(Members E::*... members) {
+    add_status({[=](const std::exception& thrown) -> std::optional<std::vector<Index>> {
+                  const auto* own = dynamic_cast<const E*>(&thrown);
+                  if (own == nullptr) return std::nullopt;
+                  return std::vector<Index>{static_cast<Index>(own->*members)...};
+                },
+                []([[maybe_unused]] const Index* values) {
+                  return std::make_exception_ptr(E{static_cast<Members>(*values++)...});
+                }});
   }
 
   /// Says that nothing needs `matrix` after this graph: each block is dropped at its last use, and
@@ -195,6 +220,9 @@ class Graph {
   void set_touched(std::size_t task, double bytes);
   void set_width(std::size_t task, Index workers);
   void set_position(std::size_t task, double position);
+  void set_for_host(std::size_t task);
+  void set_output(std::size_t task, const ArrayOutput& output);
+  void add_status(detail::Status status);
   void set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_t written_bytes,
                    std::uint64_t requests);
   /// Notes that the task can run at `place`. Returns storage for its kernel, or null if none is
@@ -230,10 +258,23 @@ class Task {
     return *this;
   }
 
-  /// Where it lies, from 0 to 1, along work that the devices share. Each takes one stretch, so
+  /// Where it lies, from 0 to 1, along work that ranks and devices share. Each takes one stretch, so
   /// neighbours stay together, in every graph.
-  Task& near(double position) {
-    graph_->set_position(index_, position);
+  Task& near(std::optional<double> position) {
+    if (position) graph_->set_position(index_, *position);
+    return *this;
+  }
+
+  /// Says that it changes the host program's own data. So it runs on every rank, and again when a
+  /// run is resumed, for which the checkpoint keeps all that it reads.
+  Task& for_host() {
+    graph_->set_for_host(index_);
+    return *this;
+  }
+
+  /// Says that it writes to `output`. Until that is published, a checkpoint keeps what it reads.
+  Task& into(const ArrayOutput& output) {
+    graph_->set_output(index_, output);
     return *this;
   }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -30,6 +31,22 @@ struct Progress {
   double elapsed_seconds = 0;
 };
 
+/// This process's number among those that `mpirun` or `srun` started; 0 with no such launcher.
+int this_rank();
+int count_ranks();
+/// For the program's outermost handler. It ends the other ranks' work, and returns the failure that
+/// came first on any of them.
+std::exception_ptr share_failure(const std::exception_ptr& failure);
+
+struct Checkpoints {
+  /// One that all ranks see. If it holds a checkpoint of this job, the run goes on from there.
+  std::filesystem::path folder = {};
+  /// By default it follows from what a checkpoint costs, and one failure a day.
+  std::optional<double> every_seconds = {};
+  /// All that the results depend on, beside the contents of the files that the runtime opens.
+  std::string job = {};
+};
+
 struct Options {
   /// Cap on resident memory. By default, most of what the process may use.
   std::optional<std::uint64_t> memory = {};
@@ -54,6 +71,11 @@ struct Options {
   std::filesystem::path machine = {};
   /// A machine file whose GPUs the emulated devices stand for: their sizes, links and speeds.
   std::filesystem::path emulate = {};
+  /// Under a launcher, the ranks share every graph, and so must all make the same calls. Each has
+  /// the budgets and the threads above to itself. With `alone`, this runtime ignores the others.
+  bool alone = false;
+  /// With these, `stop` writes a checkpoint first. Call `Runtime::finish` when the job is done.
+  std::optional<Checkpoints> checkpoints = {};
 };
 
 /// Bytes moved. Disk traffic includes the input and output files.
@@ -63,10 +85,22 @@ struct Traffic {
   std::uint64_t to_device = 0;
   std::uint64_t from_device = 0;
   std::uint64_t between_devices = 0;
+  std::uint64_t between_ranks = 0;
+
   bool operator==(const Traffic&) const = default;
+  Traffic& operator+=(const Traffic& more) {
+    disk_read += more.disk_read;
+    disk_write += more.disk_write;
+    to_device += more.to_device;
+    from_device += more.from_device;
+    between_devices += more.between_devices;
+    between_ranks += more.between_ranks;
+    return *this;
+  }
 };
 
-/// The cost of one plan, or the totals of a runtime.
+/// The cost of one plan, or the totals of a runtime. Traffic is summed over the ranks, and sizes are
+/// the largest rank's.
 struct Statistics {
   std::uint64_t tasks = 0;
   Traffic traffic;
@@ -83,6 +117,11 @@ struct Statistics {
   /// Planned, by the simulator: `Plan::run`, and the planning and starting of GPUs before it.
   double predicted_seconds = 0;
   double predicted_setup_seconds = 0;
+  /// Measured: whether the run went on from a checkpoint, and those that it has written.
+  bool resumed = false;
+  std::uint64_t checkpoints = 0;
+  std::uint64_t checkpoint_bytes = 0;
+  double checkpoint_seconds = 0;
 
   double predicted_total() const { return predicted_setup_seconds + predicted_seconds; }
 };
@@ -129,6 +168,7 @@ class Runtime {
 
   std::uint64_t budget() const;
   int threads() const;
+  int ranks() const;
   /// The number of GPUs that tasks are planned for, emulated ones left out.
   int gpus() const;
   /// For people: whose speeds the predictions rest on.
@@ -137,6 +177,20 @@ class Runtime {
   /// Throws if blocks of `bytes` in all cannot be held at once by the memories and the scratch
   /// disk. A run makes the exact check; this one saves planning what is hopeless.
   void require_room(double bytes);
+
+  /// The result of `choose`, unless an earlier run of this job has left one in the checkpoint. All
+  /// ranks get the first one's. It is for whatever shapes a graph and may differ between runs: a
+  /// tile size that follows from the budget, a random seed.
+  template <class Choose>
+  auto pin(const Choose& choose) {
+    std::invoke_result_t<Choose> value;
+    static_assert(std::is_trivially_copyable_v<decltype(value)>, "it is stored as bytes");
+    pin(&value, sizeof value, [&] { value = choose(); });
+    return value;
+  }
+  bool has_checkpoints() const;
+  /// Says that the job is done, which removes its checkpoint.
+  void finish();
 
   /// What has been measured so far.
   Statistics statistics() const;
@@ -152,6 +206,7 @@ class Runtime {
   explicit Runtime(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
   std::shared_ptr<detail::Array> create(const Tiling& tiling, std::size_t element_bytes,
                                         std::optional<std::vector<Index>> lengths = {});
+  void pin(void* value, std::size_t bytes, const std::function<void()>& choose);
 
   std::shared_ptr<detail::Engine> engine_;
 };

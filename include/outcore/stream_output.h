@@ -1,5 +1,5 @@
 /// Files that `.io` tasks write from start to end. Each appears whole in `publish`, or not at all.
-/// One thread at a time may use one.
+/// One thread at a time may use one, in tasks that are `for_host`. Only the first rank writes.
 #pragma once
 
 #include <filesystem>

@@ -64,7 +64,9 @@ void record_success(const Problem& problem, std::span<Array* const> arrays,
   set_copies(problem.blocks, arrays, end);
   for (std::uint32_t block = 0; block < problem.blocks.size(); ++block) {
     const BlockInfo& info = problem.blocks[BlockId{block}];
-    if (info.discarded) arrays[info.array]->lost.clear();
+    if (!info.discarded || arrays[info.array]->lost.empty()) continue;
+    const auto [array, number] = home_of(problem.blocks, arrays, BlockId{block});
+    array.lost[number] = false;
   }
 }
 

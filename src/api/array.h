@@ -7,9 +7,18 @@
 #include <vector>
 
 #include "outcore/runtime.h"
+#include "plan/cluster/copies.h"
 #include "plan/residency.h"
+#include "plan/resume/lineage.h"
 
 namespace outcore::detail {
+
+/// What all ranks know of a block.
+struct BlockState {
+  Version version = all_zeros;
+  RankId holder = nobody;
+  bool absent = false;  ///< That version is in no memory, and at best in the checkpoint.
+};
 
 /// What a `Matrix` refers to. Its space in every memory is free once it is gone.
 struct Array : std::enable_shared_from_this<Array> {
@@ -23,7 +32,25 @@ struct Array : std::enable_shared_from_this<Array> {
   ArrayShape shape;
   std::vector<Location> copies;  ///< Blocks are numbered within the array.
   std::vector<bool> lost;        ///< Per block, once a run that used the array has failed.
+  std::vector<BlockState> states;  ///< Per block, with ranks or checkpoints.
+
+  /// The same on all ranks.
+  bool holds_data() const {
+    return !copies.empty() || std::any_of(states.begin(), states.end(), [](const BlockState& state) {
+      return state.holder != nobody;
+    });
+  }
 };
+
+/// Calls `visit(state, number)` for the blocks of `arrays` in turn.
+template <class Arrays, class Visit>
+void for_each_state(const Arrays& arrays, const Visit& visit) {
+  std::size_t number = 0;
+  for (const auto& array : arrays) {
+    array->states.resize(array->shape.blocks());
+    for (BlockState& state : array->states) visit(state, number++);
+  }
+}
 
 /// Appends to `arrays` and `blocks` the other `live` arrays that hold data, and returns where all
 /// the blocks are.

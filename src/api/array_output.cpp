@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "api/engine.h"
-#include "backends/disk/output_file.h"
+#include "api/recorder.h"
+#include "api/shared_output.h"
 #include "formats/array_lines.h"
 #include "formats/npy_header.h"
 #include "formats/picture.h"
@@ -37,7 +37,8 @@ struct ArrayOutput::State {
   Index arrays = 1;
   std::uint64_t prefix_bytes = 0;
   std::string_view footer;
-  std::optional<OutputFile> output;
+  std::optional<detail::SharedOutput> output;
+  LogId log = no_log;
 
   Index array_elements() const { return product_of(contents.shape) / arrays; }
   std::uint64_t array_bytes() const { return array_elements() * element_bytes; }
@@ -99,11 +100,13 @@ const std::vector<Index>& ArrayOutput::shape() const { return state_->contents.s
 
 void ArrayOutput::open() const {
   State& state = *state_;
-  state.engine->check_output(state.path);
-  const File& file = state.output.emplace(state.path, state.engine->meter).file();
-  if (is_picture(state.path)) return;
-  file.allocate(state.start_of(state.arrays) + state.footer.size());
-  if (state.array_bytes() == 0) state.write_frame();
+  const std::uint64_t bytes = is_picture(state.path) ? 0 : state.start_of(state.arrays) + state.footer.size();
+  state.log = state.output.emplace(*state.engine, state.path, bytes).log();
+  if (bytes > 0 && state.array_bytes() == 0 && state.output->is_own()) state.write_frame();
+}
+
+void Graph::set_output(std::size_t task, const ArrayOutput& output) {
+  recorder_->set_output(task, {output.state_, &output.state_->log});
 }
 
 FileCost ArrayOutput::cost(const ArrayPart& part) const {
@@ -149,7 +152,6 @@ void ArrayOutput::write(const ArrayPart& part, const void* from) const {
 
 void ArrayOutput::publish(const std::vector<ArrayOutput>& outputs) {
   for (const ArrayOutput& each : outputs) each.state_->output.value().flush();
-  for (const ArrayOutput& each : outputs) each.state_->engine->check_stop();
   for (const ArrayOutput& each : outputs) {
     each.state_->output->publish();
     each.state_->output.reset();

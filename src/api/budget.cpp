@@ -12,15 +12,35 @@ std::uint64_t emulated_count(const Budget& budget) {
 }
 
 /// One window for the whole graph.
-std::uint64_t most_window_entries(const Demand& demand) {
+std::uint64_t entries_for_all(const Demand& demand) {
   return 16 * (demand.tasks + demand.operands) + 64;
 }
 std::uint64_t least_window_entries(const Demand& demand) {
-  return std::min<std::uint64_t>(most_window_entries(demand), 8 * kib);
+  return std::min<std::uint64_t>(entries_for_all(demand), 8 * kib);
+}
+
+/// Each rank simulates them all.
+std::uint64_t entry_bytes(const Budget& budget) { return bytes_per_window_entry * budget.machine.ranks(); }
+
+/// For the shares of all ranks, and their simulation.
+std::uint64_t division_bytes(const Demand& demand, std::uint64_t ranks, std::uint64_t memories) {
+  if (ranks == 1) return 0;
+  const std::uint64_t repeated = (ranks - 1) * demand.for_host;
+  const std::uint64_t messages =
+      std::min(demand.operands + repeated, (ranks - 1) * (demand.changes + demand.blocks));
+  const std::uint64_t held = std::min(ranks * demand.blocks, demand.blocks + messages);
+  return 150 * (demand.tasks + repeated + 2 * messages) + 24 * demand.operands +
+         demand.blocks * (64 + ranks * (48 + 24 * memories)) + 200 * held * (memories - 1) +
+         ranks * 16 * kib;
+}
+
+/// For lineages, what is left of the graph with its restores, and the manifests.
+std::uint64_t checkpoint_bytes(const Demand& demand) {
+  return 130 * demand.tasks + 64 * demand.operands + 600 * demand.blocks;
 }
 
 std::uint64_t least_plan_bytes(const Budget& budget, const Demand& demand) {
-  return budget.planning(demand) + least_window_entries(demand) * bytes_per_window_entry;
+  return budget.planning(demand) + least_window_entries(demand) * entry_bytes(budget);
 }
 
 /// What is needed beside the base and the host's arena, with one worker.
@@ -41,9 +61,10 @@ std::uint64_t device_room(const Budget& budget, const DeviceLimit& device) {
 std::uint64_t Budget::planning(const Demand& demand) const {
   // A window closes only between tasks, so it may run over by the steps of one.
   const std::uint64_t overrun =
-      16 * std::max(demand.most_operands, io_task_tiles + 2) * bytes_per_window_entry;
+      16 * std::max(demand.most_operands, io_task_tiles + 2) * entry_bytes(*this);
   return demand.other_bytes + overrun +
-         planning_bytes(demand.tasks, demand.operands, demand.blocks, 2 + devices.size());
+         planning_bytes(demand.tasks, demand.operands, demand.blocks, 2 + devices.size()) +
+ division_bytes(demand, machine.ranks(), 2 + devices.size()) + (has_checkpoints ? checkpoint_bytes(demand) : 0);
 }
 
 Needs Budget::needs(const Demand& demand) const {
@@ -51,6 +72,7 @@ Needs Budget::needs(const Demand& demand) const {
   const std::uint64_t with_grown_io = (fixed + io_task_floor) / 2 * 3;
   Needs needs{.least_memory =
                   round_up(base + std::max(fixed + demand.host_task, with_grown_io), mib)};
+  needs.plan_factor = (machine.ranks() > 1 ? 4 + machine.ranks() / 4 : 1) + (has_checkpoints ? 1 : 0);
   for (const DeviceLimit& device : devices) {
     needs.least_device_memory =
         std::max(needs.least_device_memory, device.taken + demand.device_task);
@@ -62,7 +84,7 @@ Needs Budget::needs(const Demand& demand) const {
 
   const Machine laid_out = layout(demand).machine;
   needs.host_room = needs.task_room = laid_out[MemoryId::host].capacity;
-  needs.task_memories = std::max(1, static_cast<int>(devices.size()));
+  needs.task_memories = machine.ranks() * std::max(1, static_cast<int>(devices.size()));
   needs.task_workers = laid_out.memories.back().workers;
   for (std::size_t device = 0; device < devices.size(); ++device) {
     needs.task_room = std::min(needs.task_room, laid_out[Machine::device(device)].capacity);
@@ -80,9 +102,9 @@ Layout Budget::layout(const Demand& demand) const {
   const std::uint64_t more_workers =
       take(static_cast<std::uint64_t>(threads) - 1, per_thread + demand.per_worker, 3);
   const std::uint64_t wanted_entries =
-      std::min(most_window_entries(demand) - least_window_entries(demand),
-               (real_room - least_plan_bytes(*this, demand)) / bytes_per_window_entry);
-  const std::uint64_t more_entries = take(wanted_entries, bytes_per_window_entry, 32);
+      std::min(std::min(entries_for_all(demand), most_window_entries) - least_window_entries(demand),
+               (real_room - least_plan_bytes(*this, demand)) / entry_bytes(*this));
+  const std::uint64_t more_entries = take(wanted_entries, entry_bytes(*this), 32);
   // Headroom lets later graphs of a like size keep this layout, and so the resident blocks.
   const std::uint64_t headroom = take(16 * mib, 1, 128);
 

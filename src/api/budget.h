@@ -21,6 +21,8 @@ struct Demand {
   std::uint64_t host_task = 0;      ///< Bytes of the largest task or block on the host.
   std::uint64_t device_task = 0;
   std::uint64_t per_worker = 0;
+  std::uint64_t changes = 0;   ///< The operands that are written or updated.
+  std::uint64_t for_host = 0;  ///< Such tasks, and their operands.
 };
 
 struct DeviceLimit {
@@ -49,6 +51,9 @@ struct Budget {
   Machine machine;
   /// What this process can really spend on plans, where `memory` is only imagined.
   std::uint64_t real_room = std::numeric_limits<std::uint64_t>::max();
+  /// So that two messages that are under way never have the same tag.
+  std::uint64_t most_window_entries = std::numeric_limits<std::uint64_t>::max();
+  bool has_checkpoints = false;
 
   bool has_gpus() const { return !devices.empty() && !machine.emulated; }
   std::uint64_t room_for_plans() const {

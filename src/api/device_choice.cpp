@@ -128,13 +128,15 @@ Devices open_gpus(const DeviceChoice& choice, const Hardware& local, std::uint64
   Devices devices;
   const CudaBackend& cuda = devices.plugin.emplace().backend();
   const Hardware present = with_the_drivers_gpus(cuda, local);
-  const std::vector<int> ordinals = pick(choice, present, "the driver");
+  const std::vector<int> all = pick(choice, present, "the driver");
+  const std::vector<int> ordinals = share_of(all, choice.seat);
+  const std::uint64_t on_each = (choice.seat.gpu_sharers + all.size() - 1) / all.size();
   devices.machine = {{}, present.with_gpus(ordinals), false, choice.with_host};
   devices.ordinals = ordinals;
   for (const int ordinal : ordinals) {
     OpenedGpu gpu = cuda.open(ordinal, gpu_queues);
     devices.all.push_back(std::move(gpu.device));
-    devices.limits.push_back({gpu.taken_bytes, gpu.free_bytes});
+    devices.limits.push_back({gpu.taken_bytes, gpu.free_bytes / on_each});
   }
   connect_peers(devices);
   return devices;
@@ -182,6 +184,12 @@ DeviceChoice DeviceChoice::parse(const Options& options) {
     choice.count = options.gpus;
   }
   return choice;
+}
+
+std::vector<int> share_of(const std::vector<int>& ordinals, const Seat& seat) {
+  const Index each = std::max<Index>(1, std::ssize(ordinals) / seat.gpu_sharers);
+  const auto first = ordinals.begin() + seat.gpu_turn * each % std::ssize(ordinals);
+  return {first, first + each};
 }
 
 Devices open_devices(const DeviceChoice& choice, const Hardware& local, std::uint64_t memory,

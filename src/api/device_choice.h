@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/budget.h"
+#include "api/ranks.h"
 #include "backends/cuda/plugin.h"
 
 namespace outcore {
@@ -21,7 +21,11 @@ struct DeviceChoice {
   std::vector<int> ordinals = {};           ///< Of the GPUs that were named.
   std::optional<int> count = {};            ///< With neither, all are taken.
   std::optional<Hardware> to_emulate = {};  ///< From `Options::emulate`.
+  Seat seat = {};
 };
+
+/// This rank's part of the GPUs that it sees: as many as each of its neighbours gets, and at least one.
+std::vector<int> share_of(const std::vector<int>& ordinals, const Seat& seat);
 
 struct Devices {
   std::optional<CudaPlugin> plugin;

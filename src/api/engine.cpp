@@ -6,9 +6,11 @@
 #include <algorithm>
 
 #include "api/journal.h"
+#include "api/keeper.h"
 #include "api/local_hardware.h"
 #include "api/passes.h"
 #include "backends/disk/output_file.h"
+#include "backends/mpi/launch.h"
 #include "machine/hardware_json.h"
 #include "machine/host.h"
 
@@ -20,10 +22,14 @@ namespace {
 constexpr std::uint64_t engine_bytes = 5 * mib;
 /// The command line starts well below this, so that its least budget is the same in every run.
 constexpr std::uint64_t least_process_bytes = 10 * mib;
+/// The same once MPI has started, and what MPI's buffers grow by, in all and for each rank on the host.
+constexpr std::uint64_t least_rank_bytes = 24 * mib;
+constexpr std::uint64_t mpi_bytes = 4 * mib;
+constexpr std::uint64_t mpi_neighbour_bytes = 1 * mib;
 constexpr std::uint64_t stack_bytes = 256 * kib;
 
-std::uint64_t default_memory(bool whole_process) {
-  return round_down(usable_memory() / 10 * 8 + (whole_process ? resident_bytes() : 0), mib);
+std::uint64_t default_memory(bool whole_process, int sharers = 1) {
+  return round_down(usable_memory() / 10 * 8 / sharers + (whole_process ? resident_bytes() : 0), mib);
 }
 
 }  // namespace
@@ -45,10 +51,25 @@ Engine::Engine(Options runtime_options)
     const auto cached = cached_hardware(options.scratch);
     measured = cached.has_value();
     hardware = cached.value_or(nominal_hardware());
-    hardware.cpu.cores = usable_cores();
-    memory = options.memory ? *options.memory : default_memory(options.whole_process);
+    join_team();
   }
   threads = options.threads > 0 ? options.threads : hardware.cpu.cores;
+  for (const auto& [its_memory, its_threads] : team->gather_each(std::array<std::uint64_t, 2>{memory, std::uint64_t(threads)})) {
+    memory = std::min(memory, its_memory);
+    threads = std::min(threads, static_cast<int>(its_threads));
+  }
+  if (options.checkpoints && !plans_only) keeper = std::make_unique<Keeper>(*this);
+}
+
+void Engine::join_team() {
+  if (!options.alone) team = &launched_team();
+  const Seat seat = device_choice.seat = take_seat(*team);
+  hardware.cpu.cores = seat.cores;
+  hardware.cluster.nodes = team->size();
+  if (seat.neighbours == team->size()) hardware.cluster.rate = hardware.cpu.core.memory_rate / 2;
+  hardware.disk.read_rate /= seat.neighbours;
+  hardware.disk.write_rate /= seat.neighbours;
+  memory = options.memory ? *options.memory : default_memory(options.whole_process, seat.neighbours);
 }
 
 Engine::Engine(Engine& real, const Budget& imagined)
@@ -97,6 +118,7 @@ std::shared_ptr<File> Engine::open_input(const std::filesystem::path& path) {
   }
   std::erase_if(input_files, [](const auto& other) { return other.expired(); });
   input_files.push_back(file);
+  if (keeper) keeper->note_input(path);
   return file;
 }
 
@@ -122,15 +144,20 @@ void Engine::check_output(const std::filesystem::path& path) const {
 }
 
 const Budget& Engine::budget() {
-  if (!budget_) budget_ = is_elsewhere() ? described_budget() : real_budget();
-  return *budget_;
+  if (budget_) return *budget_;
+  Budget own = is_elsewhere() ? described_budget() : real_budget();
+  own.has_checkpoints = options.checkpoints.has_value();
+  if (own.has_checkpoints) own.base += Staging::bytes + mib;
+  if (own.machine.ranks() > 1) own.base += mpi_bytes + mpi_neighbour_bytes * device_choice.seat.neighbours;
+  agree_on(*team, own);
+  return budget_.emplace(std::move(own));
 }
 
 Budget Engine::described_budget() {
   devices = imagine_devices(device_choice, hardware, memory);
   Budget budget{round_down(memory, mib), engine_bytes,   stack_bytes,     threads,
                 options.device_memory,   devices.limits, devices.machine, default_memory(false)};
-  if (options.whole_process) budget.base += least_process_bytes;
+  if (options.whole_process) budget.base += hardware.cluster.nodes > 1 ? least_rank_bytes : least_process_bytes;
   if (budget.has_gpus()) budget.base += cuda_host_bytes;
   return budget;
 }
@@ -142,8 +169,8 @@ Budget Engine::real_budget() {
 
   std::uint64_t base = engine_bytes;
   if (options.whole_process) {
-    const auto counted = [](std::uint64_t bytes) {
-      return std::max(least_process_bytes, round_up(bytes, mib));
+    const auto counted = [this](std::uint64_t bytes) {
+      return std::max(team->size() > 1 ? least_rank_bytes : least_process_bytes, round_up(bytes, mib));
     };
     base += counted(before);
     base_drift = counted(before + 512 * kib) - counted(before);
@@ -159,9 +186,10 @@ Budget Engine::real_budget() {
 }
 
 void Engine::check_stop() const {
-  if (options.stop != nullptr && options.stop->load()) {
-    throw Error(ErrorKind::interrupted, "interrupted");
-  }
+  if (team->is_alarmed()) throw Alarm();
+  if (!is_told_to_stop()) return;
+  if (!keeper) throw Error(ErrorKind::interrupted, "interrupted");
+  if (!keeper->has_unsaved_work()) throw keeper->suspension();
 }
 
 void Engine::warn(std::string message) {

@@ -17,6 +17,7 @@
 namespace outcore::detail {
 
 class Journal;
+class Keeper;
 
 /// The state behind a `Runtime`: the back ends, and where the last plan left each block.
 struct Engine {
@@ -33,7 +34,7 @@ struct Engine {
   Runtime what_if(std::uint64_t other_memory, std::optional<std::uint64_t> other_device_memory);
   bool is_elsewhere() const { return !options.machine.empty(); }
   std::string origin_of_speeds() const;
-  /// What has been measured so far.
+  /// What this rank has measured so far.
   Statistics statistics() const;
   /// While the file is open, no output may replace it.
   std::shared_ptr<File> open_input(const std::filesystem::path& path);
@@ -42,6 +43,8 @@ struct Engine {
 
   /// The first call opens the devices and measures the process.
   const Budget& budget();
+  bool is_told_to_stop() const { return options.stop != nullptr && options.stop->load(); }
+  /// With work that no checkpoint holds yet, it leaves stopping to the next pass.
   void check_stop() const;
   void warn(std::string message);
 
@@ -58,6 +61,8 @@ struct Engine {
   std::uint64_t touched_bytes() const { return touched_bytes_; }
 
   Options options;
+  Team alone;
+  Team* team = &alone;  ///< Of one, also where the plans are for a described cluster.
   bool measured = false;  ///< Whether `hardware` is more than nominal.
   Hardware hardware;
   bool plans_only = false;
@@ -89,8 +94,10 @@ struct Engine {
   Journal* journal = nullptr;
   Statistics totals;
   std::vector<std::string> warnings;
+  std::unique_ptr<Keeper> keeper;
 
  private:
+  void join_team();
   Budget real_budget();
   Budget described_budget();
   void release_arenas();

@@ -110,6 +110,10 @@ void Graph::set_position(std::size_t task, double position) {
   }
 }
 
+void Graph::set_for_host(std::size_t task) { recorder_->set_for_host(task); }
+
+void Graph::add_status(detail::Status status) { recorder_->statuses.push_back(std::move(status)); }
+
 void Graph::set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_t written_bytes,
                         std::uint64_t requests) {
   recorder_->add_file_work({static_cast<TaskId>(task), static_cast<float>(read_bytes),

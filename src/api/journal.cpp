@@ -1,5 +1,8 @@
 #include "api/journal.h"
 
+#include <numeric>
+
+#include "api/shared_output.h"
 #include "outcore/recording.h"
 
 namespace outcore {
@@ -10,11 +13,7 @@ namespace fs = std::filesystem;
 
 void add_up(Statistics& total, const Statistics& part) {
   total.tasks += part.tasks;
-  total.traffic.disk_read += part.traffic.disk_read;
-  total.traffic.disk_write += part.traffic.disk_write;
-  total.traffic.to_device += part.traffic.to_device;
-  total.traffic.from_device += part.traffic.from_device;
-  total.traffic.between_devices += part.traffic.between_devices;
+  total.traffic += part.traffic;
   total.scratch_bytes = std::max(total.scratch_bytes, part.scratch_bytes);
   total.peak_bytes = std::max(total.peak_bytes, part.peak_bytes);
   total.stall_seconds += part.stall_seconds;
@@ -38,7 +37,7 @@ Journal::Journal(std::shared_ptr<Engine> engine, fs::path trace, fs::path report
   }
   report_path_ = std::move(report);
   const Budget& budget = engine_->budget();
-  if (!trace_path_.empty()) trace_.emplace(trace_path_);
+  if (!trace_path_.empty()) trace_.emplace(trace_path_, engine_->team->rank());
   page_.budget = engine_->memory;
   page_.machine = engine_->origin_of_speeds();
   charged_ = Trace::buffer_bytes + 2 * Timeline::bytes_for(budget.machine);
@@ -89,10 +88,22 @@ void Journal::note_end(bool succeeded) {
   page_.predicted = {};
 }
 
+void Journal::join_traces() {
+  Team& team = *engine_->team;
+  const std::vector<std::uint64_t> lengths = team.gather_each(trace_->drain());
+  const auto sum_to = [&](int rank) { return std::accumulate(lengths.begin(), lengths.begin() + rank, std::uint64_t{0}); };
+  const auto first = open_on_other_ranks(*engine_, team.leads() ? &trace_->output() : nullptr, trace_path_);
+  first ? trace_->copy_to(*first, sum_to(team.rank())) : trace_->skip_to(sum_to(team.size()));
+  team.gather();
+}
+
 void Journal::publish(std::string_view title, const Sweep& curve) {
   if (engine_->journal != this) throw Error(ErrorKind::bad_input, "a recording is published once");
   detach();
   std::optional<OutputFile> page;
+  page_.totals = total_of(*engine_->team, page_.totals);
+  if (trace_) join_traces();
+  if (!engine_->team->leads()) return;
   if (!report_path_.empty()) {
     page_.title = title;
     page_.curve = curve;

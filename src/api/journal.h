@@ -35,6 +35,8 @@ class Journal {
  private:
   double elapsed() const;
   void detach();
+  /// The other ranks' events go to the end of the first one's file.
+  void join_traces();
 
   std::shared_ptr<Engine> engine_;
   std::filesystem::path trace_path_;

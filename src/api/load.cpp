@@ -75,6 +75,7 @@ Ingest& ingest_once(Graph& graph, Recorder& recorder, const std::shared_ptr<cons
   graph
       .task("parse", write(Block<std::byte>{{ingest->memory.get(), 0, 0}}),
             scratch<std::byte>(static_cast<Index>(input->reading_bytes())))
+      .for_host()
       .flops((input->listing() != nullptr ? work_to_list : work_to_parse) *
              static_cast<double>(input->stored()))
       .io(

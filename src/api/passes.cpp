@@ -1,25 +1,29 @@
 #include "api/passes.h"
 
+#include "api/keeper.h"
 #include "plan/verifier.h"
 
 namespace outcore::detail {
-namespace {
-
-Backends backends_of(Engine& engine) {
-  Backends backends{engine.arena->data(), engine.scratch ? &*engine.scratch : nullptr, {}};
-  for (const auto& device : engine.devices.all) backends.devices.push_back(device.get());
-  return backends;
-}
-
-}  // namespace
 
 Passes::Passes(Engine& engine, const Problem& problem, std::span<Array* const> arrays,
-               Executor::Poll poll)
+               Executor::Poll poll, bool is_shared)
     : engine_(engine),
       problem_(problem),
       arrays_(arrays),
+      team_(is_shared ? *engine.team : alone_),
       settled_(problem.start.begin(), problem.start.end()),
-      executor_(problem_, backends_of(engine), engine.stress, std::move(poll)) {}
+      executor_(problem_, backends(), engine.stress, std::move(poll)) {}
+
+Backends Passes::backends() {
+  Backends backends{engine_.arena->data(), engine_.scratch ? &*engine_.scratch : nullptr, {}};
+  for (const auto& device : engine_.devices.all) backends.devices.push_back(device.get());
+  if (team_.size() > 1) backends.team = &team_;
+  if (!engine_.keeper) return backends;
+  backends.witness = [this](TaskId task, std::span<const Buffer> buffers) {
+    engine_.keeper->witness(problem_, *lineage_, task, buffers);
+  };
+  return backends;
+}
 
 Passes::~Passes() {
   const Executor::Tally& tally = executor_.tally();
@@ -27,17 +31,20 @@ Passes::~Passes() {
   Statistics& totals = engine_.totals;
   totals.stall_seconds +=
       elapsed.count() - tally.busy_seconds / computing_threads(problem_.machine);
-  totals.traffic.to_device += tally.moved.to_device;
-  totals.traffic.from_device += tally.moved.from_device;
-  totals.traffic.between_devices += tally.moved.between_devices;
+  totals.traffic += tally.moved;
   totals.workers = problem_.machine[MemoryId::host].workers;
 }
 
-void Passes::run(const Watcher& watcher) {
+void Passes::run(const Watcher& watcher, const Lineage* lineage) {
   ++engine_.epoch;
+  lineage_ = lineage;
+  snapshots_.reset();
+  if (lineage != nullptr && engine_.keeper->can_write()) snapshots_.emplace(problem_, *lineage);
   try {
-    if (fixed_ != nullptr) return run_window(*fixed_, watcher);
-    plan_and_run(watcher);
+    const bool is_fixed = fixed_ != nullptr;
+    is_fixed ? run_window(*fixed_, watcher) : plan_and_run(watcher);
+    meet();
+    if (is_fixed) return;
   } catch (...) {
     if (running_ != nullptr) settled_ = salvage(problem_, settled_, *running_, executor_.states());
     record_failure(problem_, arrays_, std::move(settled_));
@@ -68,8 +75,11 @@ void Passes::plan_and_run(const Watcher& watcher) {
 
 void Passes::run_window(const Window& window, const Watcher& watcher) {
   running_ = &window;
-  executor_.run(window);
+  Executor::Pause pause;
+  if (snapshots_) pause = {[this] { return wants_checkpoint(); }, [this] { meet(); }};
+  executor_.run(window, pause);
   running_ = nullptr;
+  if (snapshots_) snapshots_->note_finished(window);
   if (fixed_ == nullptr) settled_ = planner_->locations();
   if (watcher) watcher(window, executor_.timings());
 }
@@ -80,26 +90,38 @@ void Passes::provide() {
     high_water.push_back(planner_->high_water(memory));
   }
   engine_.provide(high_water);
-  executor_.set_scratch(backends_of(engine_).scratch);
+  executor_.set_scratch(backends().scratch);
 }
 
-std::vector<Location> start_of_a_later_pass(Problem problem) {
-  std::vector<Location> start;
-  std::uint64_t address = 0;
-  for (std::uint32_t n = 0; n < problem.graph.blocks.size(); ++n) {
-    const BlockId block{n};
-    if (!problem.blocks.array_of(block).is_swept()) continue;
-    start.push_back({block, MemoryId::disk, address});
-    address += problem.blocks[block].bytes;
-  }
-  for (int pass = 0; pass < 2; ++pass) {
-    problem.start = start;
-    StepPlanner planner(problem);
-    while (planner.next_window() != nullptr) {
+bool Passes::wants_checkpoint() const {
+  const std::uint64_t held = engine_.touched_bytes() + engine_.totals.scratch_bytes;
+  return team_.is_called() || engine_.is_told_to_stop() ||
+         (executor_.tally().weight != weight_at_checkpoint_ && engine_.keeper->is_due(held));
+}
+
+void Passes::meet() {
+  struct Vote {
+    std::uint64_t balance;
+    bool is_paused;
+    bool stops;
+  };
+  const bool is_paused = running_ != nullptr;
+  if (is_paused) team_.call_meeting();
+  for (;;) {
+    Vote all{};
+    const Vote own{executor_.collect_messages(), is_paused, engine_.is_told_to_stop()};
+    for (const Vote& vote : team_.gather_each(own)) {
+      all = {all.balance + vote.balance, all.is_paused || vote.is_paused, all.stops || vote.stops};
     }
-    start = planner.locations();
+    if (!all.is_paused) return;
+    if (all.balance != 0) continue;
+    const std::vector<Location> end = is_paused && fixed_ == nullptr ? planner_->locations() : settled_;
+    const Window nothing;
+    engine_.keeper->write(problem_, snapshots_->take(is_paused ? *running_ : nothing, executor_.states(), end));
+    if (all.stops) throw engine_.keeper->suspension();
+    weight_at_checkpoint_ = executor_.tally().weight;
+    if (is_paused) return;
   }
-  return start;
 }
 
 }  // namespace outcore::detail

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "api/engine.h"
+#include "plan/resume/snapshot.h"
 
 namespace outcore::detail {
 
@@ -11,34 +12,43 @@ namespace outcore::detail {
 /// verified from where the last one left the blocks, until one leaves them as it found them.
 class Passes {
  public:
-  /// `arrays` are those of `problem.blocks`. The engine has provided for the first pass.
+  /// `arrays` are those of `problem.blocks`. The engine has provided for the first pass. With
+  /// `is_shared`, the other ranks run theirs, and each pass ends on all of them together.
   Passes(Engine& engine, const Problem& problem, std::span<Array* const> arrays,
-         Executor::Poll poll);
+         Executor::Poll poll, bool is_shared = false);
   ~Passes();
   Passes(const Passes&) = delete;
   Passes& operator=(const Passes&) = delete;
 
-  /// One more pass. The arrays then know where their blocks are, whether it throws or not.
-  void run(const Watcher& watcher = {});
+  /// One more pass. The arrays then know where their blocks are, whether it throws or not. A pass
+  /// that the engine's keeper has begun needs its `lineage`.
+  void run(const Watcher& watcher = {}, const Lineage* lineage = nullptr);
 
  private:
+  Backends backends();
   void plan_and_run(const Watcher& watcher);
   void run_window(const Window& window, const Watcher& watcher);
   void provide();
+  bool wants_checkpoint() const;
+  /// With the other ranks, in a pause or at the end of the pass. If any has paused, all write a
+  /// checkpoint.
+  void meet();
 
   Engine& engine_;
   Problem problem_;
   std::span<Array* const> arrays_;
+  Team alone_;
+  Team& team_;
   std::vector<Location> start_;
   std::vector<Location> settled_;  ///< After the last window that ended.
   std::optional<StepPlanner> planner_;
   const Window* running_ = nullptr;
   const Window* fixed_ = nullptr;  ///< All of a pass that can run again as it is.
+  const Lineage* lineage_ = nullptr;
+  std::optional<Snapshots> snapshots_;  ///< If this pass can have checkpoints.
+  double weight_at_checkpoint_ = -1;
   Executor executor_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
-
-/// Where the blocks would be after a few passes that began with the swept ones on the disk.
-std::vector<Location> start_of_a_later_pass(Problem problem);
 
 }  // namespace outcore::detail

@@ -46,6 +46,7 @@ void Recorder::add_block(Mode mode, const BlockRef& block) {
   const std::uint64_t id =
       first_block(*block.array) + static_cast<std::uint64_t>(block.row * grid.cols + block.col);
   operands_.push_back({static_cast<BlockId>(id), mode, argument_});
+  demand_.changes += changes_contents(mode) ? 1 : 0;
   last_->bytes += shape.bytes_of(block.row, block.col);
 }
 
@@ -107,6 +108,24 @@ void Recorder::attach(std::size_t task, Place place, Kernel* kernel, void (*dest
   if (place != Place::cuda) info.io = place == Place::io;
 }
 
+void Recorder::set_for_host(std::size_t task) {
+  if (TaskInfo* info = describe(task)) info->role = Role::for_host;
+  last_->for_host = true;
+  demand_.for_host += 1 + operands_.size();
+}
+
+void Recorder::set_output(std::size_t task, std::shared_ptr<const LogId> log) {
+  if (!engine->options.checkpoints) return;
+  if (describe(task) != nullptr) output_tasks_.emplace_back(static_cast<TaskId>(task), std::move(log));
+  demand_.other_bytes += 3 * sizeof output_tasks_[0];
+}
+
+std::vector<std::pair<TaskId, LogId>> Recorder::logged_tasks() const {
+  std::vector<std::pair<TaskId, LogId>> tasks;
+  for (const auto& [task, log] : output_tasks_) tasks.emplace_back(task, *log);
+  return tasks;
+}
+
 void Recorder::add_file_work(const FileWork& work) {
   if (describe(index(work.task)) != nullptr) graph.set_file_work(work);
   demand_.other_bytes += 2 * sizeof work;
@@ -138,7 +157,7 @@ Demand Recorder::demand() const {
   if (measure_only_) demand.other_bytes += 16 * kib;
   demand.other_bytes += buffer_bytes + std::max(engine->graph_bytes - charged_, others_when_full_);
   for (const Array* array : engine->live_arrays) {
-    if (array->copies.empty() || first_blocks_.contains(array)) continue;
+    if (!array->holds_data() || first_blocks_.contains(array)) continue;
     demand.blocks += array->shape.blocks();
     // It may have to pass through the host on its way to the disk.
     if (!engine->budget().devices.empty()) {
@@ -191,7 +210,7 @@ void Recorder::settle_last_task() {
     refuse(last_->on_cuda ? "it has only a CUDA kernel, and no GPU is in use" : "it has no kernel");
   }
   const bool on_device =
-      last_->on_cuda && !engine->budget().devices.empty() && (last_->on_cpu || !last_->on_host);
+      last_->on_cuda && !(last_->for_host && last_->on_host) && !engine->budget().devices.empty() && (last_->on_cpu || !last_->on_host);
   std::uint64_t& largest = on_device ? demand_.device_task : demand_.host_task;
   largest = std::max(largest, last_->bytes);
   if (TaskInfo* info = describe(demand_.tasks - 1)) {

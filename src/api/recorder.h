@@ -42,10 +42,15 @@ class Recorder {
   void add_workspace(Index bytes);
   void end_argument() { ++argument_; }
   std::size_t end_task();
+  std::size_t last_task() const { return demand_.tasks - 1; }
   /// Null if tasks are not being stored. Only the last task may be described.
   TaskInfo* describe(std::size_t task);
   void* offer(std::size_t task, Place place, std::size_t bytes, std::size_t alignment);
   void attach(std::size_t task, Place place, Kernel* kernel, void (*destroy)(Kernel*));
+  void set_for_host(std::size_t task);
+  /// `log` is asked once the output is open.
+  void set_output(std::size_t task, std::shared_ptr<const LogId> log);
+  std::vector<std::pair<TaskId, LogId>> logged_tasks() const;
   void add_file_work(const FileWork& work);
   void discard(Array& array);
   void begin_phase(std::string_view name);
@@ -71,6 +76,7 @@ class Recorder {
 
   std::vector<std::shared_ptr<Output>> outputs;
   std::vector<std::shared_ptr<Ingest>> ingests;
+  std::vector<Status> statuses;
   Traffic file_traffic;
   bool estimated = false;
 
@@ -83,6 +89,7 @@ class Recorder {
     bool on_host = false;
     bool on_cpu = false;
     bool on_cuda = false;
+    bool for_host = false;
   };
 
   std::uint64_t first_block(Array& array);
@@ -103,6 +110,7 @@ class Recorder {
       recent_{};  ///< Of those, to spare a search.
   std::map<std::pair<std::uint8_t, Index>, std::shared_ptr<Array>> workspaces_;
   std::map<std::string, std::uint32_t, std::less<>> names_;
+  std::vector<std::pair<TaskId, std::shared_ptr<const LogId>>> output_tasks_;
   std::vector<Operand> operands_;
   std::vector<Operand> sorted_;
   std::uint8_t argument_ = 0;

@@ -4,6 +4,7 @@
 
 #include "api/engine.h"
 #include "api/input.h"
+#include "api/keeper.h"
 
 namespace outcore {
 
@@ -60,6 +61,8 @@ std::uint64_t Runtime::budget() const { return engine_->memory; }
 
 int Runtime::threads() const { return engine_->threads; }
 
+int Runtime::ranks() const { return engine_->hardware.cluster.nodes; }
+
 int Runtime::gpus() const {
   const Budget& budget = engine_->budget();
   return budget.has_gpus() ? static_cast<int>(budget.devices.size()) : 0;
@@ -69,7 +72,7 @@ std::string Runtime::origin_of_speeds() const { return engine_->origin_of_speeds
 
 void Runtime::require_room(double bytes) {
   if (engine_->plans_only) return;
-  bytes -= static_cast<double>(engine_->memory);
+  bytes = bytes / ranks() - static_cast<double>(engine_->memory);
   for (const DeviceLimit& device : engine_->budget().devices) {
     if (gpus() > 0) bytes -= static_cast<double>(device.free);
   }
@@ -80,7 +83,29 @@ void Runtime::require_room(double bytes) {
       .require_space(static_cast<std::uint64_t>(std::min(bytes, 0x1p63)));
 }
 
-Statistics Runtime::statistics() const { return engine_->statistics(); }
+void Runtime::pin(void* value, std::size_t bytes, const std::function<void()>& choose) {
+  const auto first_ranks = [&] {
+    choose();
+    return engine_->team->gather({static_cast<const char*>(value), bytes})[0];
+  };
+  const std::string pinned = engine_->keeper ? engine_->keeper->pin(first_ranks) : first_ranks();
+  if (pinned.size() != bytes) throw Error(ErrorKind::bad_input, "the checkpoint pins another type of value");
+  pinned.copy(static_cast<char*>(value), bytes);
+}
+
+bool Runtime::has_checkpoints() const { return engine_->options.checkpoints.has_value(); }
+
+void Runtime::finish() {
+  for (const std::string& bytes : engine_->team->gather(pack(engine_->warnings))) {
+    std::vector<std::string> warnings;
+    Unpacker{bytes}(warnings);
+    for (std::string& warning : warnings) warn(std::move(warning));
+  }
+  if (engine_->keeper) engine_->keeper->finish();
+  engine_->keeper.reset();
+}
+
+Statistics Runtime::statistics() const { return total_of(*engine_->team, engine_->statistics()); }
 
 void Runtime::check_stop() const { engine_->check_stop(); }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "api/recorder.h"
+#include "api/shared_output.h"
 #include "api/tile_runs.h"
-#include "backends/disk/output_file.h"
 #include "formats/market_writer.h"
 #include "formats/npy_header.h"
 #include "formats/npy_writer.h"
@@ -22,27 +22,14 @@ using detail::TileRuns;
 
 class MatrixOutput : public detail::Output {
  public:
-  MatrixOutput(const Engine& engine, fs::path path, const Tiling& tiling, Scalar scalar)
+  MatrixOutput(Engine& engine, fs::path path, const Tiling& tiling, Scalar scalar)
       : tiling_(tiling), scalar_(scalar), engine_(engine), path_(std::move(path)) {}
 
-  void open() override {
-    engine_.check_output(path_);
-    output_.emplace(path_, engine_.meter);
-  }
-  void flush() override { output_->flush(); }
-  void publish() override { output_->publish(); }
-  void close() noexcept override { output_.reset(); }
-
  protected:
-  const File& file() const { return output_->file(); }
-
   Tiling tiling_;
   Scalar scalar_;
-
- private:
-  const Engine& engine_;
+  Engine& engine_;
   fs::path path_;
-  std::optional<OutputFile> output_;
 };
 
 class NpyOutput final : public MatrixOutput {
@@ -68,17 +55,20 @@ class NpyOutput final : public MatrixOutput {
                 scratch<std::byte>(static_cast<Index>(staging)))
           .io(
               [this, run](Views<const std::byte> tiles, std::span<std::byte> buffer) {
-                write_npy_tiles(file(), header_.size(), tiling_, scalar_, run, tiles, buffer);
+                write_npy_tiles(output_->file(), header_.size(), tiling_, scalar_, run, tiles, buffer);
               },
               0, bytes_of(extent), pieces + bytes_of(extent) / staging);
+      recorder.set_output(recorder.last_task(), log_);
     }
   }
 
   void open() override {
-    MatrixOutput::open();
-    file().allocate(header_.size() + bytes_of(tiling_.size));
-    file().write(0, std::as_bytes(std::span(header_)));
+    *log_ = output_.emplace(engine_, path_, header_.size() + bytes_of(tiling_.size)).log();
+    if (output_->is_own()) output_->file().write(0, std::as_bytes(std::span(header_)));
   }
+  void flush() override { output_->flush(); }
+  void publish() override { output_->publish(); }
+  void close() noexcept override { output_.reset(); }
 
  private:
   std::uint64_t bytes_of(Extent extent) const {
@@ -86,9 +76,12 @@ class NpyOutput final : public MatrixOutput {
   }
 
   std::string header_;
+  std::optional<detail::SharedOutput> output_;
+  std::shared_ptr<LogId> log_ = std::make_shared<LogId>(no_log);
 };
 
-/// Text has no fixed offsets, so whole tile columns are written one after another.
+/// Text has no fixed offsets, so whole tile columns are written one after another, by the first
+/// rank.
 class MarketOutput final : public MatrixOutput {
  public:
   using MatrixOutput::MatrixOutput;
@@ -107,23 +100,31 @@ class MarketOutput final : public MatrixOutput {
                 update(Block<std::byte>{{turn.get(), 0, 0}}))
           .flops(static_cast<double>(MarketWriter::estimate(scalar_, extent, false)) *
                  (compress ? work_to_compress : work_to_print))
-          .io([this](Views<const std::byte> tiles, View<std::byte>) { writer_->append(tiles); }, 0,
+          .for_host()
+          .io([this](Views<const std::byte> tiles, View<std::byte>) { if (writer_) writer_->append(tiles); }, 0,
               MarketWriter::estimate(scalar_, extent, compress));
     }
   }
 
   void open() override {
-    MatrixOutput::open();
-    file().require_space(MarketWriter::estimate(scalar_, tiling_.size, compress_));
-    writer_.emplace(file(), scalar_, tiling_.size, compress_);
+    engine_.check_output(path_);
+    if (!engine_.team->leads()) return;
+    const File& file = output_.emplace(path_, engine_.meter).file();
+    file.require_space(MarketWriter::estimate(scalar_, tiling_.size, compress_));
+    writer_.emplace(file, scalar_, tiling_.size, compress_);
   }
   void flush() override {
+    if (!output_) return;
     writer_->finish();
-    MatrixOutput::flush();
+    output_->flush();
+    engine_.check_stop();
+  }
+  void publish() override {
+    if (output_) output_->publish();
   }
   void close() noexcept override {
     writer_.reset();
-    MatrixOutput::close();
+    output_.reset();
   }
 
  private:
@@ -132,6 +133,7 @@ class MarketOutput final : public MatrixOutput {
   static constexpr double work_to_compress = 1000;
 
   bool compress_ = false;
+  std::optional<OutputFile> output_;
   std::optional<MarketWriter> writer_;
 };
 
@@ -139,7 +141,7 @@ class MarketOutput final : public MatrixOutput {
 
 void Graph::save(Array& array, Scalar scalar, const fs::path& path, int dimensions) {
   recorder_->require_open();
-  const Engine& engine = *recorder_->engine;
+  Engine& engine = *recorder_->engine;
   const Tiling& tiling = array.shape.tiling;
   const int long_axes = (tiling.size.rows != 1 ? 1 : 0) + (tiling.size.cols != 1 ? 1 : 0);
   if (dimensions < long_axes || dimensions > 2) {

@@ -29,12 +29,30 @@ void require_fit(Engine& engine, const Demand& demand) {
 Machine machine_for(const Recorder& recorder, const Layout& layout) {
   Machine machine = layout.machine;
   // Emulated devices give the host's bits.
-  if (recorder.one_kind && !machine.emulated) machine.host_helps = false;
+  if ((recorder.one_kind && !machine.emulated) || machine.ranks() > 1) machine.host_helps = false;
   return machine;
 }
 
 Watcher stopping(const Engine& engine) {
   return [&engine](const Window&, std::span<const Timing>) { engine.check_stop(); };
+}
+
+/// All ranks make it alike, from the layout that an empty engine would take.
+std::pair<Division, Summary> divide_and_simulate(const Recorder& recorder, const TaskGraph& graph,
+                                                 std::span<const RankId> holders, Effort effort,
+                                                 bool later_pass = false) {
+  Engine& engine = *recorder.engine;
+  const Layout layout = engine.budget().layout(recorder.demand());
+  const Machine machine = machine_for(recorder, layout);
+  const auto poll = [&] { engine.check_stop(); };
+  Division division = divide({graph, graph.blocks, machine, {}, {}, {}, layout.window_entries}, holders, effort, poll);
+  const Summary summary = summarise(division, machine, layout.window_entries, later_pass, poll);
+  return {std::move(division), summary};
+}
+
+/// Each of several ranks plans for all of them.
+double planning_seconds(const TaskGraph& graph, const Machine& machine) {
+  return outcore::planning_seconds(graph) * (machine.ranks() > 1 ? 2 : 1);
 }
 
 double pinning_seconds(const Machine& machine, const Summary& summary, std::uint64_t pinned) {
@@ -75,11 +93,16 @@ Forecast forecast_of(const Recorder& recorder) {
   const Layout layout = engine.budget().layout(demand);
   const Machine machine = machine_for(recorder, layout);
   const TaskGraph& graph = recorder.graph;
-  const Problem problem{graph, graph.blocks, machine, {}, {}, {}, layout.window_entries};
-  const Arrangement arrangement = arrange(problem, Effort::glance, [&] { engine.check_stop(); });
-  const Summary summary = summarise(arrangement.applied_to(problem), stopping(engine));
-  engine.search_seconds += planning_seconds(graph);
-  const double beside = planning_seconds(graph) + pinning_seconds(machine, summary, 0);
+  const Summary summary = [&] {
+    if (machine.ranks() > 1) {
+      return divide_and_simulate(recorder, graph, std::vector(graph.blocks.size(), nobody), Effort::glance).second;
+    }
+    const Problem problem{graph, graph.blocks, machine, {}, {}, {}, layout.window_entries};
+    const Arrangement arrangement = arrange(problem, Effort::glance, [&] { engine.check_stop(); });
+    return summarise(arrangement.applied_to(problem), stopping(engine));
+  }();
+  engine.search_seconds += planning_seconds(graph, machine);
+  const double beside = planning_seconds(graph, machine) + pinning_seconds(machine, summary, 0);
   return {beside + summary.seconds, summary.stall_seconds, beside + summary.score()};
 }
 
@@ -95,31 +118,47 @@ void Schedule::prepare() {
   require_fit(engine_, demand);
   engine_.adapt_layout(demand);
   const Machine before = std::exchange(machine_, machine_for(*recorder_, engine_.layout));
+  if (machine_.ranks() > 1 && (!share_ || holders() != holders_)) take_share();
 
   arrays_.clear();
   for (const auto& array : recorder_->arrays) arrays_.push_back(array.get());
-  blocks_ = recorder_->graph.blocks;
+  blocks_ = own().blocks;
   start_ = locate(engine_.live_arrays, arrays_, blocks_);
   // A task that the host took from a device may not fit in a smaller arena.
-  if (!epoch_ || (machine_.host_helps && machine_ != before)) {
+  if (!share_ && (!epoch_ || (machine_.host_helps && machine_ != before))) {
     arrangement_ = arrange(problem(), Effort::full, [this] { engine_.check_stop(); });
   }
   refuse_lost_blocks(problem(), arrays_);
   summary_ = verify_and_summarise(problem(), stopping(engine_));
   epoch_ = engine_.epoch;
 
-  statistics_ = planned_statistics(summary_);
+  statistics_ = planned_statistics(share_ ? of_all_ranks_ : summary_);
   statistics_.predicted_setup_seconds += std::exchange(engine_.search_seconds, 0);
   statistics_.plan_seconds = seconds_since(began);
   engine_.totals.plan_seconds += statistics_.plan_seconds;
 }
 
 void Schedule::prepare_if_outdated() {
-  if (epoch_ != engine_.epoch || engine_.graph_bytes > engine_.layout.planning) prepare();
+  if (epoch_ != engine_.epoch || engine_.graph_bytes > engine_.layout.planning || (share_ && holders() != holders_)) prepare();
+}
+
+std::vector<RankId> Schedule::holders() const {
+  std::vector<RankId> holders;
+  for_each_state(recorder_->arrays, [&](const BlockState& state, std::size_t) { holders.push_back(state.holder); });
+  return holders;
+}
+
+void Schedule::take_share() {
+  share_.reset();
+  holders_ = holders();
+  std::tie(division_, of_all_ranks_) = divide_and_simulate(*recorder_, whole(), holders_, Effort::full);
+  verify(whole(), holders_, division_);
+  share_ = std::move(std::exchange(division_.shares, {})[engine_.team->rank()]);
+  arrangement_ = std::move(share_->arrangement);
 }
 
 Problem Schedule::problem() const {
-  return arrangement_.applied_to({recorder_->graph,
+  return arrangement_.applied_to({own(),
                                   blocks_,
                                   machine_,
                                   {},
@@ -131,7 +170,7 @@ Problem Schedule::problem() const {
 }
 
 Statistics Schedule::planned_statistics(const Summary& summary) const {
-  Statistics planned{.tasks = recorder_->graph.size(),
+  Statistics planned{.tasks = whole().size(),
                      .traffic = summary.traffic,
                      .scratch_bytes = summary.high_water[index(MemoryId::disk)],
                      .peak_bytes = engine_.layout.outside_arenas,
@@ -154,7 +193,7 @@ Statistics Schedule::planned_statistics(const Summary& summary) const {
   }
   planned.predicted_seconds =
       summary.seconds + pinning_seconds(machine_, summary, engine_.touched_bytes());
-  planned.predicted_setup_seconds = planning_seconds(recorder_->graph);
+  planned.predicted_setup_seconds = planning_seconds(recorder_->graph, machine_);
   if (budget.has_gpus() && engine_.totals.tasks == 0) {
     for (const Gpu& gpu : machine_.hardware.gpus)
       planned.predicted_setup_seconds += gpu.start_seconds;
@@ -174,7 +213,7 @@ Statistics Schedule::rehearse_repeat(bool shown) {
   const std::vector<Location> start = start_of_a_later_pass(later);
   later.start = start;
   later.touched_host_bytes = machine_[MemoryId::host].capacity;
-  const Summary summary = summarise(later, stopping(engine_));
+  const Summary summary = share_ ? divide_and_simulate(*recorder_, whole(), division_.holders, Effort::full, true).second : summarise(later, stopping(engine_));
   Statistics planned = planned_statistics(summary);
   planned.predicted_seconds = summary.seconds;
   if (summary.traffic.disk_read == 0) {
@@ -204,40 +243,72 @@ void Schedule::run(const std::function<bool()>& again) {
     throw Error(ErrorKind::bad_input,
                 recorder_->description + ": it only describes a matrix, so the plan cannot run");
   }
-  Journal* journal = engine_.journal;
-  // A recording predicts each pass, and a saved file is published by each.
-  const bool in_one_go = journal == nullptr && recorder_->outputs.empty();
-  do {
-    prepare_if_outdated();
-    if (journal != nullptr) journal->rehearse(problem(), statistics_, true);
-    try {
-      run_with_outputs(in_one_go ? again : nullptr);
-    } catch (...) {
-      if (journal != nullptr) journal->note_end(false);
-      throw;
+  try {
+    while (run_with_outputs(again) && again && again()) {
     }
-    if (journal != nullptr) journal->note_end(true);
-  } while (!in_one_go && again && again());
+  } catch (...) {
+    const std::exception_ptr failure = engine_.team->settle(std::current_exception(), recorder_->statuses);
+    for (const auto& output : recorder_->outputs) output->close();
+    if (engine_.journal != nullptr) engine_.journal->note_end(false);
+    if (std::exchange(is_in_pass_, false)) engine_.keeper->note_failure(failure, recorder_->statuses);
+    std::rethrow_exception(failure);
+  }
 }
 
-void Schedule::run_with_outputs(const std::function<bool()>& again) {
+bool Schedule::run_with_outputs(const std::function<bool()>& again) {
   const auto for_outputs = [this](void (Output::*action)()) {
     for (const auto& output : recorder_->outputs) ((*output).*action)();
   };
-  try {
-    // What planning has freed must not stay resident beside the arena.
-    malloc_trim(0);
-    engine_.provide(summary_.high_water);
-    for_outputs(&Output::open);
-    execute(again);
-    for_outputs(&Output::flush);
-    engine_.check_stop();
-    for_outputs(&Output::publish);
-  } catch (...) {
-    for_outputs(&Output::close);
-    throw;
-  }
+  for_outputs(&Output::open);
+  Lineage lineage = begin_pass();
+  prepare_if_outdated();
+  take_lineage(std::move(lineage));
+  Journal* journal = engine_.journal;
+  if (journal != nullptr) journal->rehearse(problem(), statistics_, true);
+  // What planning has freed must not stay resident beside the arena.
+  malloc_trim(0);
+  engine_.provide(summary_.high_water);
+  join_ranks();
+  // A recording predicts each pass, and a saved file is published by each.
+  const bool in_one_go = journal == nullptr && recorder_->outputs.empty() && !remainder_ &&
+                         holders_ == division_.holders;
+  execute(in_one_go ? again : nullptr);
+  for_outputs(&Output::flush);
+  engine_.check_stop();
+  for_outputs(&Output::publish);
   for_outputs(&Output::close);
+  if (journal != nullptr) journal->note_end(true);
+  return !in_one_go;
+}
+
+Lineage Schedule::begin_pass() {
+  if (!engine_.keeper) return {};
+  Keeper::Pass pass = engine_.keeper->begin_pass(*recorder_);
+  is_in_pass_ = true;
+  if (remainder_ || pass.remainder) {
+    remainder_ = std::move(pass.remainder);
+    share_.reset();
+    epoch_.reset();
+  }
+  return std::move(pass.lineage);
+}
+
+void Schedule::take_lineage(Lineage lineage) {
+  if (!engine_.keeper) return;
+  lineage_ = share_ ? lineage_of_share(whole(), lineage, own(), share_->origins) : std::move(lineage);
+  for_each_state(std::span(arrays_).subspan(recorder_->arrays.size()), [this](const BlockState& state, std::size_t) {
+    lineage_.start.push_back(state.absent ? unnamed : state.version);
+  });
+}
+
+void Schedule::join_ranks() {
+  if (!share_) return;
+  for (const std::uint64_t other : engine_.team->gather_each(division_.fingerprint)) {
+    if (other == division_.fingerprint) continue;
+    throw Error(ErrorKind::bad_input,
+                "the ranks have made different plans: all must run one program on the same inputs");
+  }
+  for_each_state(recorder_->arrays, [this](BlockState& state, std::size_t block) { state.holder = division_.holders[block]; });
 }
 
 void Schedule::execute(const std::function<bool()>& again) {
@@ -246,17 +317,20 @@ void Schedule::execute(const std::function<bool()>& again) {
     engine_.check_stop();
     if (!engine_.options.progress || again) return;
     engine_.options.progress(
-        {recorder_->graph.phases()[tally.phase].name,
+        {own().phases()[tally.phase].name,
          std::max<double>(tally.weight / summary_.weight, engine_.task_progress),
          seconds_since(began)});
   };
   const Problem running = problem();
   engine_.task_progress = 0;
-  Passes passes(engine_, running, arrays_, poll);
-  do {
-    passes.run(engine_.journal != nullptr ? engine_.journal->watch(running) : Watcher{});
+  Passes passes(engine_, running, arrays_, poll, true);
+  for (;; take_lineage(begin_pass())) {
+    passes.run(engine_.journal != nullptr ? engine_.journal->watch(running) : Watcher{},
+               engine_.keeper ? &lineage_ : nullptr);
+    is_in_pass_ = false;
     engine_.totals.tasks += statistics_.tasks;
-  } while (again && again());
+    if (!again || !again()) break;
+  }
 
   std::uint64_t scratch = summary_.high_water[index(MemoryId::disk)];
   for (const auto& ingest : recorder_->ingests) {

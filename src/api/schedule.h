@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "api/recorder.h"
-#include "plan/arrange.h"
+#include "api/keeper.h"
+#include "plan/cluster/division.h"
 
 namespace outcore::detail {
 
@@ -25,16 +25,36 @@ class Schedule {
   /// Brings the plan up to date with the runtime, and verifies it.
   void prepare();
   void prepare_if_outdated();
+  /// Of the graph's blocks, now.
+  std::vector<RankId> holders() const;
+  void take_share();
+  /// What is to run in this pass, and this rank's part of it.
+  const TaskGraph& whole() const { return remainder_ ? *remainder_ : recorder_->graph; }
+  const TaskGraph& own() const { return share_ ? share_->graph : whole(); }
   Problem problem() const;
   Statistics planned_statistics(const Summary& summary) const;
   void warn_of_scratch(std::uint64_t bytes);
 
-  void run_with_outputs(const std::function<bool()>& again);
+  /// One pass, or all that `again` asks for. Returns whether it is still to be asked.
+  bool run_with_outputs(const std::function<bool()>& again);
+  /// With the keeper, whose lineage of the whole graph it returns.
+  Lineage begin_pass();
+  void take_lineage(Lineage lineage);
+  void join_ranks();
   void execute(const std::function<bool()>& again);
 
   std::shared_ptr<Recorder> recorder_;
   Engine& engine_;
   Arrangement arrangement_;
+  std::optional<TaskGraph> remainder_;
+  Lineage lineage_;  ///< Of `own`, with checkpoints.
+  bool is_in_pass_ = false;
+
+  /// With several ranks: the holders that the graph was divided for, and the simulation of them all.
+  std::optional<Share> share_;
+  Division division_;  ///< Without its shares.
+  std::vector<RankId> holders_;
+  Summary of_all_ranks_;
 
   std::optional<std::uint64_t> epoch_;
   Machine machine_;

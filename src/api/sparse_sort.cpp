@@ -210,6 +210,7 @@ class Sorting {
       graph
           .task(phase, of_held, of_other, scratch<std::byte>(division.reading + division.sorting),
                 scratch<std::byte>(workspace), more...)
+          .for_host()
           .parallel(
               [&](Workers& workers, View<std::byte> memory, auto second, std::span<std::byte> lanes,
                   std::span<std::byte> extra, auto... views) {

@@ -25,6 +25,7 @@ class CheckedFile {
   }
 
   const fs::path& path() const { return path_; }
+  bool is_own() const { return engine_->team->leads(); }
 
   const File& create() {
     engine_->check_output(path_);
@@ -70,13 +71,15 @@ TextOutput::TextOutput(Runtime& runtime, const fs::path& path)
     : state_(std::make_shared<State>(runtime, path)) {}
 
 void TextOutput::require_space(std::uint64_t bytes) const {
+  if (!state_->output.is_own()) return;
   state_->started();
   state_->output.file().require_space(bytes);
 }
 
-void TextOutput::append(std::string_view text) const { state_->started().append(text); }
+void TextOutput::append(std::string_view text) const { if (state_->output.is_own()) state_->started().append(text); }
 
 void TextOutput::publish() const {
+  if (!state_->output.is_own()) return;
   state_->started().finish();
   state_->writer.reset();
   state_->output.publish();
@@ -104,13 +107,14 @@ NumpyOutput::NumpyOutput(Runtime& runtime, const fs::path& path, const std::vect
 
 std::uint64_t NumpyOutput::file_bytes() const { return state_->writer.file_bytes(); }
 
-void NumpyOutput::open() const { state_->writer.start(state_->output.create()); }
+void NumpyOutput::open() const { if (state_->output.is_own()) state_->writer.start(state_->output.create()); }
 
 void NumpyOutput::append(std::size_t array, std::span<const std::byte> bytes) const {
-  state_->opened().append(array, bytes);
+  if (state_->output.is_own()) state_->opened().append(array, bytes);
 }
 
 void NumpyOutput::publish() const {
+  if (!state_->output.is_own()) return;
   state_->opened().finish();
   state_->output.publish();
 }
@@ -141,20 +145,22 @@ CsrOutput::CsrOutput(Runtime& runtime, const fs::path& folder)
 
 void CsrOutput::open(const Contents& contents) const {
   State& state = *state_;
+  if (!state.engine->team->leads()) return;
   state.writer.reset();
   OutputFolder& folder = state.output_folder.emplace(state.path, CsrWriter::names);
   state.check(folder);
   state.writer.emplace(folder, contents, state.engine->meter);
 }
 
-void CsrOutput::append(const Entries& entries) const { state_->opened().append(entries); }
+void CsrOutput::append(const Entries& entries) const { if (state_->engine->team->leads()) state_->opened().append(entries); }
 
 void CsrOutput::append_ids(std::span<const std::uint64_t> ids) const {
-  state_->opened().append_ids(ids);
+  if (state_->engine->team->leads()) state_->opened().append_ids(ids);
 }
 
 void CsrOutput::publish() const {
   State& state = *state_;
+  if (!state.engine->team->leads()) return;
   state.opened().finish();
   state.writer.reset();
   state.output_folder->flush();

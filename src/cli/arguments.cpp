@@ -1,5 +1,7 @@
 #include "cli/arguments.h"
 
+#include <set>
+
 #include "cli/option_types.h"
 
 namespace outcore::cli {
@@ -41,6 +43,22 @@ void add_common(CLI::App& app, Arguments& arguments) {
       "Run on emulated devices like the GPUs in this machine file");
   add(app, "--trace", "FILE", arguments.trace, path, "Write every step as JSON, for Perfetto");
   add(app, "--report", "FILE", arguments.report, path, "Write one HTML page on the run");
+  add(app, "--checkpoint", "DIR", arguments.checkpoints.folder, path,
+      "Keep checkpoints there. The same command, run again, goes on from the last");
+  add(app, "--checkpoint-every", "SECONDS", arguments.checkpoints.every_seconds, real,
+      "By default it follows from what a checkpoint costs")->needs("--checkpoint");
+}
+
+/// A line for the command, and one for each option that its result may depend on.
+std::string job_of(const CLI::App& command) {
+  const std::set<std::string> resources{"--memory", "--device", "--device-memory", "--gpus", "--emulate", "--threads", "--scratch",
+      "--json", "--quiet", "--trace", "--report", "--checkpoint", "--checkpoint-every"};
+  std::string job = command.get_name();
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->count() == 0 || resources.contains(option->get_name())) continue;
+    job += fmt::format("\n{} {}", option->get_name(), fmt::join(option->results(), " "));
+  }
+  return job;
 }
 
 void add_files(CLI::App& app, Arguments& arguments) {
@@ -258,7 +276,7 @@ bool parse_arguments(int argc, const char* const* argv, Arguments& arguments) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    if (this_rank() == 0) app.exit(request);
     return false;
   } catch (const CLI::ParseError& error) {
     throw Error(ErrorKind::bad_input,
@@ -267,6 +285,10 @@ bool parse_arguments(int argc, const char* const* argv, Arguments& arguments) {
   }
   arguments.line = fmt::format("outcore {}", fmt::join(words, " "));
   arguments.run.dry_run |= arguments.sweep || !arguments.runtime.machine.empty();
+  if (!arguments.checkpoints.folder.empty() && !arguments.run.dry_run) {
+    arguments.checkpoints.job = job_of(*app.get_subcommands()[0]);
+    arguments.runtime.checkpoints = arguments.checkpoints;
+  }
   return true;
 }
 

@@ -35,6 +35,7 @@ struct Arguments {
   CircuitOptions circuit;
 
   Options runtime;
+  Checkpoints checkpoints;
   RunOptions run;
   bool sweep = false;
   std::string trace;

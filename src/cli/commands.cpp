@@ -20,7 +20,7 @@ namespace {
 
 bool is_large_circuit(const Arguments& arguments, const std::atomic<bool>& stop) try {
   Runtime reader(
-      {.memory = arguments.runtime.memory, .whole_process = true, .device = "cpu", .stop = &stop});
+      {.memory = arguments.runtime.memory, .whole_process = true, .device = "cpu", .stop = &stop, .alone = true});
   CircuitOptions options = arguments.circuit;
   options.run = arguments.run;
   return count_amplitude_updates(reader, arguments.a, options) >= 0x1p37;
@@ -50,7 +50,7 @@ bool is_large(const Arguments& arguments, const std::atomic<bool>& stop) {
   // Nothing is chosen for a random matrix that is worth seconds of measuring.
   if (arguments.command == "generate" || arguments.command == "convert") return false;
   if (arguments.command == "circuit") return is_large_circuit(arguments, stop);
-  Runtime headers({.device = "cpu", .stop = &stop});
+  Runtime headers({.device = "cpu", .stop = &stop, .alone = true});
   if (arguments.command == "stencil") {
     // A step does little with each cell, and a dense command much with each element.
     constexpr double updates_per_element = 256;
@@ -173,13 +173,15 @@ Sweep sweep_command(Runtime& runtime, Arguments arguments, const Outcome& outcom
 }  // namespace
 
 void run_command(const Arguments& arguments, const std::atomic<bool>& stop, Outcome& outcome) {
-  const bool watched = !arguments.quiet && isatty(STDERR_FILENO) != 0;
+  const bool speaks = !arguments.quiet && this_rank() == 0;
+  const bool watched = speaks && isatty(STDERR_FILENO) != 0;
   Options options = arguments.runtime;
   options.whole_process = true;
   options.stop = &stop;
   const bool devices_named = options.gpus != 0 || !options.emulate.empty();
   if (is_large(arguments, stop)) {
-    measure_once(options, watched);
+    // Ranks would disturb each other's measurements.
+    if (count_ranks() == 1) measure_once(options, watched);
   } else if (options.device == "auto" && !devices_named) {
     options.device = "cpu";
   }
@@ -194,11 +196,13 @@ void run_command(const Arguments& arguments, const std::atomic<bool>& stop, Outc
     recording.emplace(runtime, arguments.trace, arguments.report);
   }
   Arguments logged = arguments;
-  if (!arguments.quiet) {
+  if (speaks) {
     logged.iteration.log = log_of_iterations("residual", watched ? &bar : nullptr, true);
     logged.graph.log = log_of_iterations("change", watched ? &bar : nullptr, false);
   }
   run_workload(runtime, logged, arguments.run, outcome);
+  runtime.finish();
+  outcome.ranks = runtime.ranks();
   outcome.total_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   outcome.statistics = runtime.statistics();
@@ -214,7 +218,7 @@ void run_command(const Arguments& arguments, const std::atomic<bool>& stop, Outc
       runtime.warn(loss + ": " + error.what());
     }
   };
-  if (arguments.sweep || !arguments.report.empty()) {
+  if ((arguments.sweep || !arguments.report.empty()) && this_rank() == 0) {
     afterwards("the report has no memory-time curve",
                [&] { outcome.sweep = sweep_command(runtime, arguments, outcome); });
   }

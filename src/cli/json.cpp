@@ -122,7 +122,7 @@ Json traffic_of(const Statistics& statistics) {
           {"to_device_bytes", traffic.to_device},
           {"from_device_bytes", traffic.from_device},
           {"between_devices_bytes", traffic.between_devices},
-          {"network_bytes", 0},
+          {"network_bytes", traffic.between_ranks},
           {"estimated", statistics.estimated}};
 }
 
@@ -157,9 +157,13 @@ std::string format_json(const Arguments& arguments, const Outcome& outcome) {
   if (!arguments.run.dry_run) json["result"] = result_of(arguments, outcome);
   json["warnings"] = outcome.warnings;
   json["tasks"] = statistics.tasks;
-  json["resumed"] = false;
+  json["resumed"] = statistics.resumed;
+  if (arguments.runtime.checkpoints) {
+    json["checkpoints"] = {{"count", statistics.checkpoints}, {"bytes", statistics.checkpoint_bytes}, {"total_s", statistics.checkpoint_seconds}};
+  }
   json["plan"] = {{"tile", {outcome.run.tile.rows, outcome.run.tile.cols}},
                   {"threads", statistics.workers},
+                  {"ranks", outcome.ranks},
                   {"speeds", outcome.speeds}};
   if (outcome.solve) json["plan"]["method"] = name_of(outcome.solve->method);
   if (const auto& stencil = outcome.stencil) {

@@ -56,32 +56,49 @@ void describe_machine(const Arguments& arguments, Outcome& outcome) {
       std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
 }
 
-int exit_status(const std::exception& failure) {
+int exit_status(const Arguments& arguments, const std::exception& failure) {
+  constexpr int try_again = 75;
   const auto* error = dynamic_cast<const Error*>(&failure);
   switch (error != nullptr ? error->kind() : ErrorKind::failed) {
     case ErrorKind::bad_input:
       return 2;
     case ErrorKind::budget:
       return 3;
+    case ErrorKind::suspended:
+      return try_again;
     case ErrorKind::interrupted:
-      return 128 + caught_signal;
+      // It may have been another rank that got the signal.
+      return arguments.runtime.checkpoints ? try_again : 128 + (stop ? caught_signal.load() : SIGTERM);
     default:
       return 1;
   }
+}
+
+int report(const Arguments& arguments, const Outcome& outcome, const std::exception_ptr& thrown, bool speaks) try {
+  std::rethrow_exception(thrown);
+} catch (const std::exception& failure) {
+  if (speaks) {
+    std::fprintf(stderr, "outcore: %s\n", failure.what());
+    if (arguments.json) std::fputs(format_json(arguments, failure, outcome.budget).c_str(), stdout);
+    std::fflush(stdout);
+  }
+  return exit_status(arguments, failure);
 }
 
 int run(int argc, const char* const* argv) {
   prepare_process();
   Arguments arguments;
   Outcome outcome;
+  std::optional<int> rank;
   try {
+    rank = this_rank();
     if (!parse_arguments(argc, argv, arguments)) return 0;
-    arguments.command == "machine" ? describe_machine(arguments, outcome)
-                                   : run_command(arguments, stop, outcome);
-  } catch (const std::exception& failure) {
-    std::fprintf(stderr, "outcore: %s\n", failure.what());
-    if (arguments.json) std::fputs(format_json(arguments, failure, outcome.budget).c_str(), stdout);
-    return exit_status(failure);
+    if (arguments.command != "machine") run_command(arguments, stop, outcome);
+    if (rank > 0) return 0;
+    if (arguments.command == "machine") describe_machine(arguments, outcome);
+  } catch (const std::exception&) {
+    const std::exception_ptr own = std::current_exception();
+    return report(arguments, outcome, rank ? share_failure(own) : own, rank.value_or(0) == 0);
   }
   for (const std::string& warning : outcome.warnings) {
     std::fprintf(stderr, "outcore: warning: %s\n", warning.c_str());

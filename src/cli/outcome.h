@@ -27,6 +27,7 @@ struct Outcome {
   std::string speeds;     ///< Whose speeds the predictions rest on.
   Statistics statistics;  ///< Measured, or in a dry run planned.
   std::uint64_t budget = 0;
+  int ranks = 1;
   double total_seconds = 0;
   std::vector<std::string> warnings;
 };

@@ -68,6 +68,11 @@ class BlockTable {
   Extent extent_of(BlockId block) const {
     return array_of(block).extent_of((*this)[block].row, (*this)[block].col);
   }
+  /// Without what fills up its last page.
+  std::uint64_t content_bytes(BlockId block) const {
+    const Extent extent = extent_of(block);
+    return static_cast<std::uint64_t>(extent.rows * extent.cols) * array_of(block).element_bytes;
+  }
 
  private:
   std::vector<ArrayShape> arrays_;

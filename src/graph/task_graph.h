@@ -26,6 +26,9 @@ struct Operand {
   std::uint8_t argument = 0;  ///< The kernel parameter that it belongs to.
 };
 
+/// The last three have no kernel, and one operand. The engine adds them.
+enum class Role : std::uint8_t { plain, for_host, send, receive, restore };
+
 struct TaskInfo {
   const detail::Kernel* host_kernel = nullptr;
   const detail::Kernel* cuda_kernel = nullptr;
@@ -39,6 +42,18 @@ struct TaskInfo {
   bool io = false;
   bool runs_on_host = true;
   bool runs_on_device = false;
+  Role role = Role::plain;
+
+  bool is_message() const { return role == Role::send || role == Role::receive; }
+};
+
+using RankId = std::uint16_t;
+
+/// What a send or a receive is paired by.
+struct Message {
+  TaskId task{};
+  RankId peer = 0;
+  std::uint32_t number = 0;  ///< Among those from its sender to its receiver.
 };
 
 /// What an I/O task asks of the disk.
@@ -83,6 +98,43 @@ class TaskGraph {
     return found != file_work_.end() && found->task == task ? *found : FileWork{};
   }
 
+  /// Adds a send or a receive.
+  void add_message(const TaskInfo& task, const Operand& operand, RankId peer,
+                   std::uint32_t number) {
+    messages_.push_back({add(task, {&operand, 1}), peer, number});
+  }
+  const Message& message(TaskId task) const {
+    return *std::partition_point(messages_.begin(), messages_.end(),
+                                 [task](const Message& of) { return of.task < task; });
+  }
+
+  /// Adds one of `other`'s tasks. The two graphs have the same blocks and names.
+  TaskId add_from(const TaskGraph& other, TaskId task) {
+    const TaskId added = add(other[task], other.operands(task));
+    if (!other[task].io) return added;
+    FileWork work = other.file_work(task);
+    work.task = added;
+    set_file_work(work);
+    return added;
+  }
+  /// The same blocks and names, and no tasks.
+  TaskGraph emptied() const {
+    TaskGraph empty;
+    empty.blocks = blocks;
+    empty.names = names;
+    empty.keeps_order = keeps_order;
+    return empty;
+  }
+  std::uint32_t add_name(std::string name) {
+    names.push_back(std::move(name));
+    return static_cast<std::uint32_t>(names.size() - 1);
+  }
+
+  std::size_t phase_of(TaskId task) const {
+    const auto before = [task](const Phase& phase) { return phase.end <= index(task); };
+    return static_cast<std::size_t>(std::partition_point(phases_.begin(), phases_.end(), before) -
+                                    phases_.begin());
+  }
   void begin_phase(std::string name) {
     const std::uint32_t end = phases_.back().end;
     if (phases_.back().begin == end) phases_.pop_back();
@@ -121,6 +173,7 @@ class TaskGraph {
   std::vector<std::uint32_t> first_operands_{0};  ///< And then the end.
   std::vector<Operand> operands_;
   std::vector<FileWork> file_work_;
+  std::vector<Message> messages_;
   std::vector<Phase> phases_{Phase{}};
   std::size_t most_operands_ = 0;
 };

@@ -66,6 +66,15 @@ struct Gpu {
   bool operator==(const Gpu&) const = default;
 };
 
+/// Equal computers, with one rank each.
+struct Cluster {
+  int nodes = 1;
+  double rate = 10e9;  ///< Of each node's link, each way.
+  double latency = 5e-6;
+  bool operator==(const Cluster&) const = default;
+};
+constexpr int most_nodes = 4096;
+
 struct Hardware {
   std::string name;
   std::vector<std::string> sources;
@@ -73,6 +82,7 @@ struct Hardware {
   Disk disk;
   std::vector<Gpu> gpus;
   std::vector<std::vector<double>> links;  ///< Between each two GPUs, each way; 0 for none.
+  Cluster cluster;
 
   /// Appends a GPU, with a link of `link_rate` to each of the others.
   void add_gpu(const Gpu& gpu, double link_rate = 0);

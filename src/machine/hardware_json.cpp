@@ -83,6 +83,13 @@ void keys_of(Side& side, Gpu& gpu) {
   side.figure("start_s", gpu.start_seconds, {1, 1e-6, 600});
 }
 
+template <class Side>
+void keys_of(Side& side, Cluster& cluster) {
+  side.figure("nodes", cluster.nodes, {1, 1, most_nodes});
+  side.figure("gb_per_s", cluster.rate, data_rate);
+  side.figure("latency_us", cluster.latency, microseconds);
+}
+
 struct Writer {
   Json& json;
 
@@ -147,6 +154,8 @@ class Reader {
   void object(const char* key, const Read& read) {
     Reader(file_, require(key), path_to(key)).whole(read);
   }
+
+  bool has(const char* key) { return find(key) != nullptr; }
 
   /// An absent list is an empty one.
   const Json& list(const char* key) {
@@ -232,6 +241,9 @@ void read_top(Reader& top, Hardware& hardware) {
     while (count-- > 0) hardware.add_gpu(gpu);
   });
   top.objects("links", [&](Reader& link) { read_link(link, hardware); });
+  if (top.has("cluster")) {
+    top.object("cluster", [&](Reader& cluster) { keys_of(cluster, hardware.cluster); });
+  }
 }
 
 Json parse(const std::filesystem::path& path) {

@@ -110,6 +110,26 @@ int usable_cores(const fs::path& root) {
   return std::max(1, static_cast<int>(cores));
 }
 
+std::vector<int> allowed_cores() {
+  cpu_set_t mask;
+  CPU_ZERO(&mask);
+  sched_getaffinity(0, sizeof mask, &mask);
+  std::vector<int> cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &mask)) cores.push_back(core);
+  }
+  return cores;
+}
+
+std::filesystem::path find_plugin(const std::filesystem::path& name) {
+  std::error_code ignored;
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  for (const std::filesystem::path& path : {folder / name, folder / "../lib" / name}) {
+    if (std::filesystem::exists(path, ignored)) return path;
+  }
+  return name;
+}
+
 std::string host_name() { return first_line("/proc/sys/kernel/hostname"); }
 
 std::uint64_t resident_bytes() { return proc_field("/proc/self/status", "VmRSS:").value_or(0); }

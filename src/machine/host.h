@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace outcore {
 
@@ -15,6 +16,10 @@ std::uint64_t usable_memory(const std::filesystem::path& root = "/");
 int usable_cores(const std::filesystem::path& root = "/");
 
 std::string host_name();
+/// The numbers of the cores in the affinity mask.
+std::vector<int> allowed_cores();
+/// Beside the program or in `../lib`; else just `name`, for the dynamic linker to find.
+std::filesystem::path find_plugin(const std::filesystem::path& name);
 
 std::uint64_t resident_bytes();
 std::uint64_t peak_resident_bytes();

@@ -30,6 +30,7 @@ constexpr Memory disk_memory{std::uint64_t{1} << 62, 0};
 /// While one of a GPU's queues waits for the host, the other keeps it busy.
 constexpr int gpu_queues = 2;
 
+/// One rank. All are alike.
 struct Machine {
   std::vector<Memory> memories;  ///< By `MemoryId`.
   Hardware hardware;             ///< Its GPUs are the devices.
@@ -38,6 +39,7 @@ struct Machine {
 
   const Memory& operator[](MemoryId id) const { return memories[index(id)]; }
   std::size_t devices() const { return hardware.gpus.size(); }
+  int ranks() const { return hardware.cluster.nodes; }
   static MemoryId device(std::size_t number) {
     return static_cast<MemoryId>(index(MemoryId::first_device) + number);
   }

@@ -85,6 +85,16 @@ Cost cost_of(const Problem& problem, const Step& step) {
                                      : cost_of_kernel(machine, step.to, {.touched = bytes});
 }
 
+double seconds_on_network(const Machine& machine, std::uint64_t bytes) {
+  return static_cast<double>(bytes) / machine.hardware.cluster.rate;
+}
+
+double seconds_alone(const TaskGraph& graph, const Machine& machine, MemoryId memory, TaskId task) {
+  return (graph[task].io ? cost_of_file_work(machine.hardware, graph[task], graph.file_work(task))
+                         : cost_of_kernel(machine, memory, graph[task]))
+      .alone();
+}
+
 double seconds_on_core(const Processor& core, const TaskInfo& task) {
   return core.latency + task.work / core.rate(task.arithmetic, task.precision) +
          task.touched / core.memory_rate;

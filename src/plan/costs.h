@@ -26,6 +26,11 @@ struct Cost {
 
 Cost cost_of(const Problem& problem, const Step& step);
 
+/// How long a block holds the link between two ranks.
+double seconds_on_network(const Machine& machine, std::uint64_t bytes);
+/// A task on its own.
+double seconds_alone(const TaskGraph& graph, const Machine& machine, MemoryId memory, TaskId task);
+
 /// A core's loads do not overlap with its arithmetic, as a GPU's do.
 double seconds_on_core(const Processor& core, const TaskInfo& task);
 double seconds_on_gpu(const Processor& gpu, const TaskInfo& task);

@@ -20,6 +20,7 @@ class Dispatcher {
   bool has_ready(LaneId lane) const {
     return !ready_[index(lane)].empty() && !(lane == LaneId::workers && workers_taken_);
   }
+  std::uint32_t next(LaneId lane) const { return ready_[index(lane)].front(); }
   std::uint32_t take(LaneId lane);
   void finish(std::uint32_t step);
   const std::vector<StepState>& states() const { return states_; }

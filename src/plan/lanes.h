@@ -10,7 +10,7 @@
 
 namespace outcore {
 
-enum class LaneId : std::uint16_t { workers, scratch, files, first_device };
+enum class LaneId : std::uint16_t { workers, scratch, files, network, first_device };
 
 /// Each device has these lanes, in this order. `peer` receives from other devices.
 enum class DeviceLane : std::uint8_t { compute, upload, download, peer };
@@ -45,10 +45,14 @@ inline LaneId lane_of(const TaskGraph& graph, const Step& step) {
     return is_device(step.from) ? device_lane(device_number(step.from), DeviceLane::download)
                                 : LaneId::scratch;
   }
-  return step.kind == StepKind::launch && graph[step.task].io ? LaneId::files : LaneId::workers;
+  if (step.kind != StepKind::launch) return LaneId::workers;
+  const TaskInfo& task = graph[step.task];
+  return task.is_message() ? LaneId::network : task.io ? LaneId::files : LaneId::workers;
 }
 
+/// Messages take no thread: any number are under way at once.
 inline int threads_of(const Machine& machine, LaneId lane) {
+  if (lane == LaneId::network) return 0;
   if (lane == LaneId::workers) return machine[MemoryId::host].workers;
   if (lane == LaneId::scratch) return scratch_threads;
   if (lane == LaneId::files) return file_threads;

@@ -33,18 +33,22 @@ Simulator::Simulator(const Problem& problem)
 }
 
 void Simulator::run(const Window& window) {
+  for (start(window); !done(); step()) {
+    while (const auto message = take_message()) {
+      const BlockId block = problem_.graph.operands(window.steps[*message].task)[0].block;
+      deliver(*message, now_ + seconds_on_network(problem_.machine, problem_.blocks[block].bytes));
+    }
+    next_event();
+  }
+}
+
+void Simulator::start(const Window& window) {
   window_ = &window;
   now_ += seconds_to_derive_a_step * static_cast<double>(window.steps.size());
   timings_.resize(window.steps.size());
   note_first_touches();
   dispatcher_.start(window);
   start_ready_steps();
-  while (!dispatcher_.done()) {
-    const std::uint32_t thread = advance();
-    if (enter_next_stage(thread)) continue;
-    finish(thread);
-    start_ready_steps();
-  }
 }
 
 double Simulator::stall_seconds() const {
@@ -108,30 +112,59 @@ void Simulator::start_ready_steps() {
   }
 }
 
-std::uint32_t Simulator::advance() {
-  Resource* first = nullptr;
-  double seconds = 0;
+double Simulator::next_event() {
+  next_ = nullptr;
+  until_next_ = deliveries_.empty() ? std::numeric_limits<double>::infinity()
+                                    : deliveries_.front().first - now_;
   for (Resource& resource : resources_) {
     if (resource.users.empty()) continue;
     resource.speed = std::min(resource.top_speed,
                               resource.capacity / static_cast<double>(resource.users.size()));
     const double left = (resource.users.front().first - resource.service) / resource.speed;
-    if (first == nullptr || left < seconds) {
-      first = &resource;
-      seconds = left;
-    }
+    if (left >= until_next_) continue;
+    next_ = &resource;
+    until_next_ = left;
   }
-  seconds = std::max(seconds, 0.0);
+  until_next_ = std::max(until_next_, 0.0);
+  return now_ + until_next_;
+}
+
+void Simulator::step() {
+  advance(until_next_);
+  auto& heap = next_ != nullptr ? next_->users : deliveries_;
+  std::pop_heap(heap.begin(), heap.end(), std::greater<>());
+  const std::uint32_t ended = heap.back().second;
+  heap.pop_back();
+  if (next_ == nullptr) {
+    timings_[ended].end = now_;
+    dispatcher_.finish(ended);
+  } else if (enter_next_stage(ended)) {
+    return;
+  } else {
+    finish(ended);
+  }
+  start_ready_steps();
+}
+
+void Simulator::advance(double seconds) {
   now_ += seconds;
   for (Resource& resource : resources_) {
     if (resource.users.empty()) continue;
     resource.service += seconds * resource.speed;
     resource.busy_seconds += seconds;
   }
-  std::pop_heap(first->users.begin(), first->users.end(), std::greater<>());
-  const std::uint32_t thread = first->users.back().second;
-  first->users.pop_back();
-  return thread;
+}
+
+std::optional<std::uint32_t> Simulator::take_message() {
+  if (!dispatcher_.has_ready(LaneId::network)) return std::nullopt;
+  const std::uint32_t message = dispatcher_.take(LaneId::network);
+  timings_[message] = {now_, now_, 0};
+  return message;
+}
+
+void Simulator::deliver(std::uint32_t step, double time) {
+  deliveries_.emplace_back(time, step);
+  std::push_heap(deliveries_.begin(), deliveries_.end(), std::greater<>());
 }
 
 bool Simulator::enter_next_stage(std::uint32_t id) {

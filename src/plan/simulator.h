@@ -15,7 +15,19 @@ class Simulator {
  public:
   explicit Simulator(const Problem& problem);
 
+  /// Each message goes through as if its other end were waiting.
   void run(const Window& window);
+
+  /// The same, event by event, for several ranks together.
+  void start(const Window& window);
+  bool done() const { return dispatcher_.done(); }
+  /// A send or receive that has become ready. It ends when `deliver` says so.
+  std::optional<std::uint32_t> take_message();
+  void deliver(std::uint32_t step, double time);
+  /// Infinity while it only waits for other ranks.
+  double next_event();
+  /// Call `next_event` first.
+  void step();
 
   /// Of the last window's steps.
   const std::vector<Timing>& timings() const { return timings_; }
@@ -47,8 +59,7 @@ class Simulator {
 
   void note_first_touches();
   void start_ready_steps();
-  /// Moves the clock to the end of the next stage, and returns the thread that was in it.
-  std::uint32_t advance();
+  void advance(double seconds);
   /// Returns false if the thread's step has no stage left.
   bool enter_next_stage(std::uint32_t thread);
   void finish(std::uint32_t thread);
@@ -63,6 +74,9 @@ class Simulator {
   std::vector<std::uint64_t> touched_;  ///< Per memory.
   std::vector<float> fresh_bytes_;      ///< Per step.
   std::vector<Timing> timings_;
+  std::vector<std::pair<double, std::uint32_t>> deliveries_;  ///< A heap: time, step.
+  Resource* next_ = nullptr;  ///< Where the next event is, unless it is a delivery.
+  double until_next_ = 0;
   double now_ = 0;
 };
 

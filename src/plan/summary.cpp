@@ -17,13 +17,7 @@ Summary walk(const Problem& problem, Verifier* verifier, const Watcher& watcher)
     if (verifier != nullptr) verifier->check(*window);
     simulator.run(*window);
     if (watcher) watcher(*window, simulator.timings());
-    for (const Timing& timing : simulator.timings()) {
-      summary.longest_step = std::max(summary.longest_step, timing.end - timing.begin);
-    }
-    for (const Step& step : window->steps) {
-      summary.weight += weight_of(problem, step);
-      if (step.kind == StepKind::move) count_move(problem, step, summary.traffic);
-    }
+    add_window(problem, *window, simulator, summary);
   }
   if (verifier != nullptr) verifier->finish(planner.locations());
   for (std::size_t memory = 0; memory < problem.machine.memories.size(); ++memory) {
@@ -46,7 +40,43 @@ Summary verify_and_summarise(const Problem& problem, const Watcher& watcher) {
   return walk(problem, &verifier, watcher);
 }
 
+void add_window(const Problem& problem, const Window& window, const Simulator& simulator,
+                Summary& summary) {
+  for (std::size_t n = 0; n < window.steps.size(); ++n) {
+    const Step& step = window.steps[n];
+    summary.weight += weight_of(problem, step);
+    count_move(problem, step, summary.traffic);
+    if (lane_of(problem.graph, step) == LaneId::network) continue;
+    const Timing& timing = simulator.timings()[n];
+    summary.longest_step = std::max(summary.longest_step, timing.end - timing.begin);
+  }
+}
+
+std::vector<Location> start_of_a_later_pass(Problem problem) {
+  std::vector<Location> start;
+  std::uint64_t address = 0;
+  for (std::uint32_t n = 0; n < problem.graph.blocks.size(); ++n) {
+    const BlockId block{n};
+    if (!problem.blocks.array_of(block).is_swept()) continue;
+    start.push_back({block, MemoryId::disk, address});
+    address += problem.blocks[block].bytes;
+  }
+  for (int pass = 0; pass < 2; ++pass) {
+    problem.start = start;
+    StepPlanner planner(problem);
+    while (planner.next_window() != nullptr) {
+    }
+    start = planner.locations();
+  }
+  return start;
+}
+
 void count_move(const Problem& problem, const Step& step, Traffic& traffic) {
+  if (step.kind == StepKind::launch && problem.graph[step.task].role == Role::send) {
+    const BlockId block = problem.graph.operands(step.task)[0].block;
+    traffic.between_ranks += problem.blocks.content_bytes(block);
+  }
+  if (step.kind != StepKind::move) return;
   std::uint64_t& count = step.from == MemoryId::disk   ? traffic.disk_read
                          : step.to == MemoryId::disk   ? traffic.disk_write
                          : step.from == MemoryId::host ? traffic.to_device

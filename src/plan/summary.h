@@ -33,7 +33,15 @@ Summary summarise(const Problem& problem, const Watcher& watcher = {});
 /// Also passes each window to the verifier.
 Summary verify_and_summarise(const Problem& problem, const Watcher& watcher = {});
 
-/// Adds a move's bytes to the count for its link.
+class Simulator;
+/// Adds a window that has been simulated.
+void add_window(const Problem& problem, const Window& window, const Simulator& simulator,
+                Summary& summary);
+
+/// Where the blocks would be after a few passes that began with the swept ones on the disk.
+std::vector<Location> start_of_a_later_pass(Problem problem);
+
+/// Adds the bytes of a move or a send to the count for its link.
 void count_move(const Problem& problem, const Step& step, Traffic& traffic);
 
 /// The most memory that a graph and all passes over it take, apart from its window and kernels.

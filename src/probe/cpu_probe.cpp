@@ -69,7 +69,7 @@ class Cores {
 /// What the executor spends on a task that does nothing.
 double time_empty_tasks() {
   constexpr Index tasks = 4000;
-  Runtime runtime({.memory = 16 * mib, .device = "cpu", .threads = 1});
+  Runtime runtime({.memory = 16 * mib, .device = "cpu", .threads = 1, .alone = true});
   const Matrix<char> block = runtime.matrix<char>({1, 1}, {1, 1});
   Graph graph(runtime);
   for (Index n = 0; n < tasks; ++n) graph.task("nothing", update(block(0, 0))).cpu([](auto) {});

@@ -8,11 +8,12 @@
 namespace outcore {
 namespace {
 
-enum class Cause : std::uint8_t { dependencies, disk, links, host_tasks, setup };
-constexpr std::size_t causes = 5;
+enum class Cause : std::uint8_t { dependencies, disk, links, host_tasks, setup, ranks };
+constexpr std::size_t causes = 6;
 
 Cause cause_of(LaneId lane) {
   if (lane == LaneId::workers) return Cause::host_tasks;
+  if (lane == LaneId::network) return Cause::ranks;
   return lane < LaneId::first_device ? Cause::disk : Cause::links;
 }
 
@@ -57,7 +58,8 @@ std::string what_bound(const Timeline& timeline, double seconds, bool simulated)
        {"The disk", "the disk"},
        {"The devices' links", "blocks to arrive"},
        {"The CPU's tasks", "the CPU"},
-       {"Setting up", "planning, starting and closing files"}}};
+       {"Setting up", "planning, starting and closing files"},
+{"The exchange between ranks", "other ranks"}}};
   const auto percent = [&](double part) { return std::min(100.0, 100 * part / seconds); };
   const bool arithmetic = idle[worst] < 0.4 * working;
   return fmt::format(

@@ -13,6 +13,7 @@ std::string name_of(const Machine& machine, LaneId lane) {
   if (lane == LaneId::workers) return "CPU workers";
   if (lane == LaneId::scratch) return "scratch disk";
   if (lane == LaneId::files) return "files";
+  if (lane == LaneId::network) return "network";
   constexpr std::array roles{"", " upload", " download", " from peers"};
   return name_of(machine, Machine::device(device_of(lane))) + roles[index(role_of(lane))];
 }

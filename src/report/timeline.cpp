@@ -64,6 +64,7 @@ void Timeline::take_shape(const Machine& machine) {
         {name_of(machine, static_cast<MemoryId>(n)), 0, std::vector<float>(most_slices, -1)});
   }
   for (Lane& lane : lanes) lane.threads = std::max(lane.threads, threads_of(machine, lane.id));
+  lanes[index(LaneId::network)].threads = machine.ranks() > 1 ? 1 : 0;
   for (std::size_t n = 0; n < levels.size(); ++n) {
     levels[n].capacity = std::max(levels[n].capacity, machine.memories[n].capacity);
   }

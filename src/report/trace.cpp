@@ -29,9 +29,11 @@ double microseconds(double seconds) { return std::round(seconds * 1e9) / 1e3; }
 
 }  // namespace
 
-Trace::Trace(const std::filesystem::path& path) : output_(path, std::make_shared<DiskMeter>()) {
+Trace::Trace(const std::filesystem::path& path, int rank) : output_(path, std::make_shared<DiskMeter>()), rank_(rank) {
   buffer_.reserve(buffer_bytes);
-  buffer_ = R"({"displayTimeUnit":"ms","traceEvents":[)";
+  if (rank > 0) return;
+  buffer_ = R"({"displayTimeUnit":"ms","traceEvents":[
+{"ph":"M","pid":1,"tid":0,"name":"process_sort_index","args":{"sort_index":0}})";
 }
 
 void Trace::add(const Problem& problem, const Window& window, std::span<const Timing> timings,
@@ -46,9 +48,12 @@ void Trace::add(const Problem& problem, const Window& window, std::span<const Ti
     name_track(problem.machine, source, lane, timing.thread);
     const double begin = microseconds(start + timing.begin);
     begin_event();
+    // Messages overlap, and the slices of one track may not. So each is shown where it ends.
+    const double end = microseconds(start + timing.end);
+    const double shown_from = lane == LaneId::network ? end : begin;
     fmt::format_to(out, R"({{"ph":"X","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"name":{})",
-                   index(source), track_of(lane, timing.thread), begin,
-                   microseconds(start + timing.end) - begin, quoted(name_of(problem.graph, step)));
+                   process_of(source), track_of(lane, timing.thread), shown_from,
+                   end - shown_from, quoted(name_of(problem.graph, step)));
     const bool launch = step.kind == StepKind::launch;
     if (const auto block = launch ? anchor_of(problem.graph, step.task) : step.block) {
       const BlockInfo& info = problem.blocks[*block];
@@ -63,7 +68,7 @@ void Trace::add(const Problem& problem, const Window& window, std::span<const Ti
     begin_event();
     fmt::format_to(out,
                    R"({{"ph":"C","pid":{},"ts":{:.3f},"name":"{}","args":{{"bytes":{:.0f}}}}})",
-                   index(source), begin, name_of(problem.machine, step.to), step.held);
+                   process_of(source), begin, name_of(problem.machine, step.to), step.held);
   }
 }
 
@@ -85,10 +90,10 @@ void Trace::name_track(const Machine& machine, Source source, LaneId lane, int t
   const auto name = [&](std::string_view what, std::size_t track, const std::string& text) {
     begin_event();
     buffer_ += fmt::format(R"({{"ph":"M","pid":{},"tid":{},"name":"{}","args":{{"name":"{}"}}}})",
-                           index(source), track, what, text);
+                           process_of(source), track, what, text);
   };
   if (is_new(0)) {
-    name("process_name", 0, source == Source::measured ? "outcore" : "outcore (simulated)");
+    name("process_name", 0, (machine.ranks() > 1 ? fmt::format("rank {}", rank_) : "outcore") + (source == Source::measured ? "" : " (simulated)"));
   }
   if (is_new(track_of(lane, thread))) {
     name("thread_name", track_of(lane, thread),
@@ -99,14 +104,25 @@ void Trace::name_track(const Machine& machine, Source source, LaneId lane, int t
 
 void Trace::begin_event() {
   if (buffer_.size() > buffer_bytes - 4 * kib) drain();
-  buffer_ += std::exchange(empty_, false) ? "\n" : ",\n";
+  buffer_ += ",\n";
 }
 
-void Trace::drain() {
+void Trace::copy_to(const File& other, std::uint64_t offset) {
+  for (std::uint64_t done = 0; done < written_; done += buffer_bytes) {
+    buffer_.resize(std::min(buffer_bytes, written_ - done));
+    output_.file().read(done, std::as_writable_bytes(std::span(buffer_)));
+    other.write(offset + done, std::as_bytes(std::span(buffer_)));
+    other.settle(offset + done, buffer_.size());
+  }
+  other.sync();
+}
+
+std::uint64_t Trace::drain() {
   output_.file().write(written_, std::as_bytes(std::span(buffer_)));
   output_.file().settle(written_, buffer_.size());
   written_ += buffer_.size();
   buffer_.clear();
+  return written_;
 }
 
 }  // namespace outcore

@@ -32,6 +32,7 @@ Executor::Executor(const Problem& problem, Backends backends, Stress stress, Pol
       poll_(std::move(poll)),
       dispatcher_(problem, stress.shuffle_seed),
       lane_changed_(lane_count(problem.machine)) {
+  if (backends_.team != nullptr) courier_.emplace(problem, *backends_.team, backends_.host_arena);
   try {
     start_threads();
   } catch (...) {
@@ -65,23 +66,79 @@ void Executor::stop_threads() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Executor::run(const Window& window) {
+template <class Work>
+void Executor::attempt(Lock& lock, const Work& work) {
+  const auto failure = unlocked(lock, work);
+  if (!failure_) failure_ = failure;
+}
+
+void Executor::run(const Window& window, const Pause& pause) {
   constexpr std::chrono::milliseconds poll_interval{100};
   Lock lock(mutex_);
   window_ = &window;
   timings_.assign(window.steps.size(), {});
   dispatcher_.start(window);
-  wake_lanes();
   const auto ended = [&] { return failure_ ? running_ == 0 : dispatcher_.done(); };
   while (!ended()) {
+    paused_ = paused_ || (pause.is_wanted && pause.is_wanted());
+    if (paused_ && running_ == 0) {
+      attempt(lock, pause.meanwhile);
+      paused_ = false;
+    }
+    wake_lanes();
     if (Clock::now() >= next_poll_) {
-      const auto failure = unlocked(lock, [this, tally = tally_] { poll_(tally); });
-      if (!failure_) failure_ = failure;
+      attempt(lock, [this, tally = tally_] { poll_(tally); });
       next_poll_ = Clock::now() + poll_interval;
     }
-    window_ended_.wait_until(lock, next_poll_, ended);
+    if (courier_) exchange(lock);
+    const bool has_work = paused_ ? running_ == 0
+                                  : !failure_ && dispatcher_.has_ready(LaneId::network) &&
+                                        courier_->admits(dispatcher_.next(LaneId::network));
+    if (!has_work && !ended()) window_ended_.wait_until(lock, next_wakeup());
   }
   if (failure_) std::rethrow_exception(failure_);
+}
+
+void Executor::exchange(Lock& lock) {
+  if (failure_) return backends_.team->raise_alarm();
+  while (!paused_ && !failure_ && dispatcher_.has_ready(LaneId::network) &&
+         courier_->admits(dispatcher_.next(LaneId::network))) {
+    const std::uint32_t step = dispatcher_.take(LaneId::network);
+    timings_[step].begin = elapsed();
+    attempt(lock, [&] { courier_->post(*window_, step); });
+    last_news_ = Clock::now();
+  }
+  std::vector<std::uint32_t> ended;
+  attempt(lock, [&] { ended = courier_->collect(*window_); });
+  finish_messages(ended);
+}
+
+void Executor::finish_messages(std::span<const std::uint32_t> steps) {
+  for (const std::uint32_t step : steps) {
+    timings_[step].end = elapsed();
+    record(window_->steps[step]);
+    dispatcher_.finish(step);
+    last_news_ = Clock::now();
+  }
+  wake_lanes();
+}
+
+std::uint64_t Executor::collect_messages() {
+  if (!courier_) return 0;
+  const Lock lock(mutex_);
+  if (!courier_->is_idle()) finish_messages(courier_->collect(*window_));
+  return courier_->balance();
+}
+
+/// MPI moves nothing unless it is called, and each call takes a core from the workers. So it is
+/// called often only while they wait, or just after there was news.
+Executor::Clock::time_point Executor::next_wakeup() const {
+  using std::chrono::microseconds;
+  if (!courier_) return next_poll_;
+  const auto now = Clock::now();
+  if (courier_->is_idle()) return now + microseconds(10'000);
+  if (dispatcher_.has_ready(LaneId::workers)) return now + microseconds(1000);
+  return now + std::min<Clock::duration>((now - last_news_) / 8, microseconds(500));
 }
 
 void Executor::serve(LaneId lane, StepRunner runner, bool computing) {
@@ -93,7 +150,7 @@ void Executor::serve(LaneId lane, StepRunner runner, bool computing) {
     const auto began = Clock::now();
     if (lane == LaneId::workers && !loops_.empty()) {
       work_on(lock, *loops_.front());
-    } else if (!failure_ && dispatcher_.has_ready(lane)) {
+    } else if (!failure_ && !paused_ && dispatcher_.has_ready(lane)) {
       run_step(lock, lane, runner);
     } else {
       lane_changed_[index(lane)].wait(lock);
@@ -119,21 +176,18 @@ void Executor::run_step(Lock& lock, LaneId lane, StepRunner& runner) {
   if (!failure_) failure_ = failure;
   if (!failure) record(step);
   if (!failure_) dispatcher_.finish(position);
-  if (failure_ || dispatcher_.done()) window_ended_.notify_one();
+  const bool runs_dry = courier_ && running_ == 0 && !dispatcher_.has_ready(lane);
+  if (failure_ || paused_ || runs_dry || dispatcher_.done() || dispatcher_.has_ready(LaneId::network))
+    window_ended_.notify_one();
   // This thread serves its own lane next, and wakes the others when it takes a step there.
   if (!dispatcher_.has_ready(lane) || !loops_.empty()) wake_lanes();
 }
 
 void Executor::record(const Step& step) {
   tally_.weight += weight_of(problem_, step);
-  if (step.kind == StepKind::move) {
-    count_move(problem_, step, tally_.moved);
-  } else if (step.kind == StepKind::launch && !problem_.graph[step.task].io) {
-    const auto& phases = problem_.graph.phases();
-    const auto before = [&](const Phase& phase) { return phase.end <= index(step.task); };
-    tally_.phase = static_cast<std::size_t>(
-        std::partition_point(phases.begin(), phases.end(), before) - phases.begin());
-  }
+  count_move(problem_, step, tally_.moved);
+  if (step.kind == StepKind::launch && !problem_.graph[step.task].io)
+    tally_.phase = problem_.graph.phase_of(step.task);
 }
 
 double Executor::elapsed() const {

@@ -11,6 +11,7 @@
 
 #include "outcore/runtime.h"
 #include "plan/dispatcher.h"
+#include "run/courier.h"
 #include "run/step_runner.h"
 
 namespace outcore {
@@ -32,6 +33,12 @@ class Executor final : private Workers {
   };
   /// Called on the thread that calls `run`, about ten times a second. Throwing cancels the run.
   using Poll = std::function<void(const Tally&)>;
+  /// Both are called on that thread too. Once `is_wanted` holds, no step starts until those that are
+  /// running have ended and `meanwhile` has returned.
+  struct Pause {
+    std::function<bool()> is_wanted;
+    std::function<void()> meanwhile;
+  };
 
   Executor(const Problem& problem, Backends backends, Stress stress, Poll poll);
   ~Executor();
@@ -39,7 +46,10 @@ class Executor final : private Workers {
   Executor& operator=(const Executor&) = delete;
 
   /// After the first failure no step starts; those under way end, and the failure is thrown.
-  void run(const Window& window);
+  /// Its caller's thread carries the messages.
+  void run(const Window& window, const Pause& pause = {});
+  /// In a pause: takes note of the messages that have ended, and returns `Courier::balance`.
+  std::uint64_t collect_messages();
 
   /// Between calls of `run`.
   void set_scratch(Store* scratch) { backends_.scratch = scratch; }
@@ -66,6 +76,12 @@ class Executor final : private Workers {
 
   void start_threads();
   void stop_threads();
+  /// Without the lock. What it throws becomes the run's failure.
+  template <class Work>
+  void attempt(Lock& lock, const Work& work);
+  void exchange(Lock& lock);
+  void finish_messages(std::span<const std::uint32_t> steps);
+  Clock::time_point next_wakeup() const;
   void serve(LaneId lane, StepRunner runner, bool computing);
   void run_step(Lock& lock, LaneId lane, StepRunner& runner);
   void record(const Step& step);
@@ -80,12 +96,15 @@ class Executor final : private Workers {
   Poll poll_;
   Clock::time_point began_ = Clock::now();
   Clock::time_point next_poll_ = began_;
+  Clock::time_point last_news_ = began_;  ///< When a message was last posted, or ended.
+  std::optional<Courier> courier_;
 
   std::mutex mutex_;  ///< Guards all that follows.
   Dispatcher dispatcher_;
   const Window* window_ = nullptr;
   std::vector<Loop*> loops_;  ///< Those with iterations left.
   int running_ = 0;
+  bool paused_ = false;
   bool closing_ = false;
   std::exception_ptr failure_;
   Tally tally_;

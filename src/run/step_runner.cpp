@@ -44,11 +44,9 @@ void StepRunner::launch(const Step& step, std::span<const std::uint64_t> address
 
   const TaskInfo& task = problem_.graph[step.task];
   const detail::Call call{buffers_, starts_, &workers_, {}};
-  if (is_device(step.to)) {
-    device(step.to).launch(queue_, task, call);
-  } else {
-    task.host_kernel->run(*task.host_kernel, call);
-  }
+  if (is_device(step.to)) return device(step.to).launch(queue_, task, call);
+  if (backends_.witness) backends_.witness(step.task, buffers_);
+  if (task.role != Role::restore) task.host_kernel->run(*task.host_kernel, call);
 }
 
 void StepRunner::move(const Step& step, std::uint64_t from, std::uint64_t to) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "plan/residency.h"
@@ -7,10 +8,17 @@
 
 namespace outcore {
 
+class Team;
+
+/// Is shown each task's blocks on the host before its kernel runs. It fills those of a restore.
+using Witness = std::function<void(TaskId, std::span<const detail::Buffer>)>;
+
 struct Backends {
   std::byte* host_arena = nullptr;
   Store* scratch = nullptr;  ///< May be null if the plan never uses the disk.
   std::vector<Device*> devices;
+  Team* team = nullptr;  ///< If the plan is one rank's share.
+  Witness witness = {};
 };
 
 /// Carries out single steps, for one thread.

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "machine/host.h"
 #include "outcore/error.h"
 #include "outcore/runtime.h"
 
@@ -18,13 +19,7 @@ bool has_gpu_driver() {
 }
 
 CudaPlugin::CudaPlugin() {
-  const fs::path name = "liboutcore_cuda.so";
-  std::error_code ignored;
-  const fs::path folder = fs::read_symlink("/proc/self/exe", ignored).parent_path();
-  fs::path path = name;
-  for (const fs::path& candidate : {folder / "../lib" / name, folder / name}) {
-    if (fs::exists(candidate, ignored)) path = candidate;
-  }
+  const fs::path path = find_plugin("liboutcore_cuda.so");
   library_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library_ == nullptr) {
     throw Error(ErrorKind::bad_input,

@@ -104,6 +104,16 @@ void File::settle(std::uint64_t offset, std::uint64_t bytes) const {
   drop_pages(offset, bytes);
 }
 
+void File::sync() const {
+  if (fsync(fd()) != 0) throw_errno(ErrorKind::failed, name_, "cannot write");
+  drop_pages(0, 0);
+}
+
+void File::resize(std::uint64_t bytes) const {
+  if (ftruncate(fd(), static_cast<off_t>(bytes)) != 0)
+    throw_errno(ErrorKind::failed, name_, "cannot write");
+}
+
 void File::drop_pages(std::uint64_t offset, std::uint64_t bytes) const {
   // The kernel keeps a folio that the range covers only in part, and a folio may be this large.
   constexpr std::uint64_t folio = 2 * mib;

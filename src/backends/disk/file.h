@@ -57,6 +57,9 @@ class File {
   void write(std::uint64_t offset, std::span<const std::byte> from) const;
   /// Waits until a range that was written is on the disk, and drops its pages.
   void settle(std::uint64_t offset, std::uint64_t bytes) const;
+  /// Likewise for all of it, with its length. Some file systems report a full disk only now.
+  void sync() const;
+  void resize(std::uint64_t bytes) const;
   /// Drops the clean pages of a range. A length of 0 means all that follows.
   void drop_pages(std::uint64_t offset, std::uint64_t bytes) const;
 

@@ -60,17 +60,17 @@ OutputFile::~OutputFile() {
   if (temporary_exists_) unlink(temporary_.c_str());
 }
 
-void OutputFile::flush() const {
-  if (fsync(file_->fd()) != 0) throw_errno(ErrorKind::failed, file_->name(), "cannot write");
-  file_->drop_pages(0, 0);
+const fs::path& OutputFile::hidden_name() {
+  const std::string self = fmt::format("/proc/self/fd/{}", file_->fd());
+  temporary_exists_ = temporary_exists_ || linkat(AT_FDCWD, self.c_str(), AT_FDCWD,
+                                                  temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  if (!temporary_exists_) throw_errno(ErrorKind::failed, file_->name(), "cannot create");
+  return temporary_;
 }
 
 void OutputFile::publish() {
   // A link cannot replace an older file, so the file gets a temporary name first.
-  const std::string self = fmt::format("/proc/self/fd/{}", file_->fd());
-  temporary_exists_ = temporary_exists_ || linkat(AT_FDCWD, self.c_str(), AT_FDCWD,
-                                                  temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0;
-  if (!temporary_exists_ || rename(temporary_.c_str(), target_.c_str()) != 0) {
+  if (rename(hidden_name().c_str(), target_.c_str()) != 0) {
     throw_errno(ErrorKind::failed, file_->name(), "cannot create");
   }
   temporary_exists_ = false;

@@ -35,8 +35,9 @@ class OutputFile {
 
   const File& file() const { return *file_; }
 
-  /// Waits until all is on the disk. Some file systems report a full disk only now.
-  void flush() const;
+  /// Gives it a name beside its target, which a kill would leave behind.
+  const std::filesystem::path& hidden_name();
+  void flush() const { file_->sync(); }
   void publish();
   /// At another place of the same file system.
   void publish_as(const std::filesystem::path& target);

@@ -140,7 +140,7 @@ TileChoice fastest_tile(Runtime& runtime, const TileProblem& problem, const Tile
 TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::optional<Index> pinned) {
   const TileChoice widest = widest_tile(runtime, problem, pinned);
   if (!widest.needs.fits) Graph::refuse(runtime, widest.needs);
-  return pinned ? widest : fastest_tile(runtime, problem, widest);
+  return runtime.pin([&] { return pinned ? widest : fastest_tile(runtime, problem, widest); });
 }
 
 }  // namespace outcore::workload

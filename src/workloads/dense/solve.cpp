@@ -129,8 +129,8 @@ class Solver {
                             (method == Method::lu ? 1 : 2));
     }
     const workload::TileProblem problem = solve_problem(runtime_, system_, method, findings_);
-    const TileChoice choice =
-        options_.run.tile ? widest : workload::fastest_tile(runtime_, problem, widest);
+    const TileChoice choice = runtime_.pin([&] {
+ return options_.run.tile ? widest : workload::fastest_tile(runtime_, problem, widest); });
     SolveResult result{.run = {}, .method = method};
     try {
       result.run = workload::carry_out(
@@ -139,7 +139,8 @@ class Solver {
     } catch (const Breakdown&) {
       // Factoring overlaps with reading. What is reported must not depend on which got further.
       const bool last_attempt = method == Method::lu || !lu_;
-      if (last_attempt && !findings_.norms.complete) {
+      // Ranks may differ in that.
+      if (last_attempt && (runtime_.ranks() > 1 || !findings_.norms.complete)) {
         Graph survey(runtime_);
         record_survey(runtime_, survey, system_, {method, choice.tile});
         survey.plan().run();

@@ -25,6 +25,9 @@ class SolveRecorder {
         survey_(runtime, graph, input_.tiling(), cholesky_,
                 {Range::epsilon(), Range::min(), Range::max()}) {
     graph.phase("reading");
+    graph.may_throw<Breakdown>(&Breakdown::column);
+    graph.may_throw<Unsuitable>(&Unsuitable::cause, &Unsuitable::row);
+    graph.may_throw<Overflow>();
   }
 
   void survey_only() {

@@ -133,6 +133,8 @@ void record(Runtime& runtime, Graph& graph, const Network& network, Extent tile,
 
 void record_apsp(Runtime& runtime, Graph& graph, const Network& network, Extent tile,
                  Counts& counts) {
+  graph.may_throw<NegativeCycle>(&NegativeCycle::vertex);
+  graph.may_throw<TooLong>(&TooLong::from, &TooLong::to);
   const auto typed = network.scalar == Scalar::float32 ? record<float> : record<double>;
   typed(runtime, graph, network, tile, counts);
 }

@@ -26,11 +26,11 @@ class ShapeChoice {
     if (!needs.fits) Graph::refuse(runtime_, needs, pinned ? "; or give another --tile" : "");
     report.least_memory = needs.least_memory;
     report.least_device_memory = needs.least_device_memory;
-    if (pinned) return least;
-    for (int local = qubits_; local > least.local; --local) {
-      if (suits(with_local(local))) return with_local(local);
-    }
-    return least;
+    return with_local(runtime_.pin([&] {
+      int local = pinned ? least.local : qubits_;
+      while (local > least.local && !suits(with_local(local))) --local;
+      return local;
+    }));
   }
 
  private:

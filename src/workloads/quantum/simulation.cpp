@@ -70,10 +70,7 @@ class Course {
 
 void add_to(Statistics& sum, const Statistics& more) {
   sum.tasks += more.tasks;
-  for (const auto moved_bytes : {&Traffic::disk_read, &Traffic::disk_write, &Traffic::to_device,
-                                 &Traffic::from_device, &Traffic::between_devices}) {
-    sum.traffic.*moved_bytes += more.traffic.*moved_bytes;
-  }
+  sum.traffic += more.traffic;
   for (const auto peak :
        {&Statistics::scratch_bytes, &Statistics::peak_bytes, &Statistics::device_peak_bytes}) {
     sum.*peak = std::max(sum.*peak, more.*peak);
@@ -119,6 +116,7 @@ void Simulation::prepare(Graph& graph) const {
 
 void Simulation::add_small_task(Graph& graph, const Shape& shape, const Follow& follow) {
   graph.task("branches", scratch<std::byte>(small_path_bytes(shape, bound_.states)))
+      .for_host()
       .cpu([&](std::span<std::byte> space) {
         follow(*start_small_path(runtime_, shape, space, passes_));
       });

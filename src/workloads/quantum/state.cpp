@@ -76,11 +76,12 @@ void State::add_pass(Graph& graph, const Pass& pass, const std::function<void(Ma
     const GroupPlace place{shape.block, pass.local, first << shape.block};
     if ((place.first & pass.empty) == 0) {
       const std::vector<Block<std::byte>> group = blocks(gathering, first);
-      if (!started_) add_start(graph, group);
+      const std::optional<double> position = position_of(gathering, first);
+      if (!started_) add_start(graph, group, position);
       for (Index n = 0; n < tasks; ++n) {
         const Sweep* sweeps = pass.sweeps.data();
         add_sweeps(graph, {sweeps + count * n / tasks, sweeps + count * (n + 1) / tasks}, place,
-                   group);
+                   group, position);
       }
     }
     after(first);
@@ -89,7 +90,17 @@ void State::add_pass(Graph& graph, const Pass& pass, const std::function<void(Ma
   origin_.reset();
 }
 
-void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group) const {
+/// Groups take turns among the ranks, as the readouts visit them in order.
+std::optional<double> State::position_of(const Gathering& gathering, Mask first) const {
+  constexpr Mask turns = 64;
+  const auto ranks = static_cast<Mask>(runtime_->ranks());
+  if (ranks == 1) return std::nullopt;
+  const Mask group = extract(first, ~gathering.pivots & below(shape.qubits - shape.block));
+  const Mask within = group / ranks * 39 % turns;
+  return (static_cast<double>(group % ranks * turns + within) + 0.5) / static_cast<double>(ranks * turns);
+}
+
+void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group, std::optional<double> position) const {
   if (!origin_) {
     graph.task("start", update(block(0))).cpu([precision = shape.precision](View<std::byte> zeros) {
       set_to_one(precision, zeros.data);
@@ -98,13 +109,14 @@ void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group) 
   }
   for (const Block<std::byte>& to : group) {
     graph.task("fork", write(to), read((*origin_)(0, to.col)))
+        .near(position)
         .cpu([](auto copy, auto from) { std::memcpy(copy.data, from.data, from.cols); })
         .cuda(CopyBlock::name, launch_of(shape, CopyBlock{}));
   }
 }
 
 void State::add_sweeps(Graph& graph, std::span<const Sweep> sweeps, const GroupPlace& place,
-                       const std::vector<Block<std::byte>>& group) const {
+                       const std::vector<Block<std::byte>>& group, std::optional<double> position) const {
   double flops = 0;
   double bytes = 0;
   for (const Sweep& sweep : sweeps) {
@@ -131,6 +143,7 @@ void State::add_sweeps(Graph& graph, std::span<const Sweep> sweeps, const GroupP
   graph.task("gates", update(group), scratch<std::byte>(buffers * buffer_bytes))
       .flops(flops, Arithmetic::product, shape.precision)
       .touches(bytes)
+      .near(position)
       .parallel(kernel, buffers)
       .cuda(SweepGroup::name, launch_of(shape, SweepGroup{sweeps.data(), sweeps.size(), place}));
 }

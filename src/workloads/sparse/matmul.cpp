@@ -45,7 +45,7 @@ class SparseProduct {
     Graph graph(runtime_);
     graph.phase("multiplying");
     graph.reserve(a.heap_bytes());
-    const Multiplier multiplier(a, needs, tile_bytes());
+    const Multiplier multiplier(runtime_, a, needs, tile_bytes());
     record(graph, [&](Index strip, Index panel, const Matrix<T>& b, Block<T> c) {
       multiplier.record(graph, strip, b, panel, c, false);
       graph.task("check", read(c)).cpu([this](View<const T> values) { require_finite(values); });
@@ -65,7 +65,7 @@ class SparseProduct {
   std::uint64_t tile_bytes() const { return sizeof(T) * tile_.rows * tile_.cols; }
 
   Requirements requirements() {
-    Requirements wanted;
+    Requirements wanted(runtime_);
     const Extent grid = Tiling{size(), tile_}.grid();
     wanted.add_products(blocking_, a_.outline().entries, grid.cols);
     wanted.add_plan(grid.rows * grid.cols, 0);

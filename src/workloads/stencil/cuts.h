@@ -13,7 +13,7 @@ struct Shape {
   Cell tile{};
   Index slice = 1;           ///< A tile is worked through this many planes at a time.
   Index depth = 1;           ///< The steps in a pass.
-  Index abreast = 1;         ///< The tiles under way at once.
+  Index abreast = 1;         ///< The tiles under way at once on a rank.
   Index passes_at_once = 1;  ///< In one graph.
 };
 

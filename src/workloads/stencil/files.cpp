@@ -88,8 +88,11 @@ ArrayOutput::Contents contents_of(const Program& program, const Variable& variab
 
 }  // namespace
 
-void load_variable(Graph& graph, const Program& program, const Variable& variable,
-                   const Shape& shape, const Cuts& cuts, const Store& store) {
+void load_variable(Graph& graph, const Job& job, std::size_t number, const Store& store) {
+  const Program& program = job.setting.program;
+  const Variable& variable = program.variables[number];
+  const Shape& shape = job.setting.shape;
+  const Cuts& cuts = job.setting.cuts[number];
   const Tiles tiles(variable.size, shape.tile);
   for (Index n = 0; n < tiles.count(); ++n) {
     for (Index at = tiles[n].begin[0]; at < tiles[n].end[0]; at += shape.slice) {
@@ -102,6 +105,7 @@ void load_variable(Graph& graph, const Program& program, const Variable& variabl
       graph
           .task("load", write(std::move(blocks)), scratch<std::byte>(ArrayFile::staging_bytes),
                 scratch<std::byte>(copied))
+          .near(job.position_of(n, tiles.count()))
           .io(
               [&program, &variable, &cuts, box](Views<std::byte> to, std::span<std::byte> staging,
                                                 std::span<std::byte> dense) {
@@ -132,6 +136,7 @@ void FieldOutput::save(Graph& graph, const Box& box, const Cuts& cuts, const Sto
     const FileCost cost = file_.cost(part_of(program_, variable, box));
     const Index copied = blocks.size() > 1 ? bytes_of(program_, variable, box) : 0;
     graph.task("save", read(std::move(blocks)), scratch<std::byte>(copied))
+        .into(file_)
         .io(
             [this, &variable, &cuts, box](Views<const std::byte> from, std::span<std::byte> dense) {
               if (from.size() > 1) exchange(program_, variable, cuts, box, from, dense.data());
@@ -165,6 +170,7 @@ void FieldOutput::finish(Graph& graph) const {
   graph.discard(*picture_);
   graph.task("draw", read((*picture_)(0, 0)))
       .flops(work_per_pixel * static_cast<double>(whole.size[0] * whole.size[1]))
+      .into(file_)
       .io(
           [this](View<const std::byte> picture) {
             file_.write({{0, 0}, Sampling(program_).shape()}, picture.data);

@@ -1,13 +1,13 @@
 /// The tasks that move variables between files and blocks.
 #pragma once
 
+#include "workloads/stencil/job.h"
 #include "workloads/stencil/store.h"
 
 namespace outcore::stencil {
 
 /// Adds the tasks that fill `store` from the variable's file.
-void load_variable(Graph& graph, const Program& program, const Variable& variable,
-                   const Shape& shape, const Cuts& cuts, const Store& store);
+void load_variable(Graph& graph, const Job& job, std::size_t number, const Store& store);
 
 /// A field's output: `.npy`, `.vti`, or a picture of the field or its middle slice.
 class FieldOutput {

@@ -33,12 +33,18 @@ struct Job {
   }
   /// A tile's tasks in one pass, in order.
   std::vector<Stretch> stretches_of(const Box& tile, Index done) const;
+  /// For `Task::near`, where there are ranks: of the n-th of so many tiles.
+  std::optional<double> position_of(Index n, Index count) const {
+    if (!has_ranks) return std::nullopt;
+    return (static_cast<double>(n) + 0.5) / static_cast<double>(count);
+  }
   /// What the job holds outside the engine's blocks.
   std::uint64_t host_bytes() const;
 
   Setting setting;
   Course course;
   bool on_gpus;
+  bool has_ranks;
   Tiles tiles;
   std::unique_ptr<Stepper> stepper;
 };

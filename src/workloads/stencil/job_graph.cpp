@@ -51,6 +51,7 @@ JobGraph::JobGraph(Runtime& runtime, const Job& job)
     : job_(job),
       program_(job.setting.program),
       costs_(program_, job.on_gpus),
+      takes_turns_(!job.has_ranks && !runtime.has_checkpoints()),
       points_(equal_blocks(runtime, 1, 1, job.on_gpus ? bytes_of_points(program_) : 0)),
       series_(equal_blocks(runtime, 1, 2, bytes_for_pass(job, program_.series_width))),
       merged_records_(equal_blocks(runtime, 1, 2, bytes_for_pass(job, program_.recorded_points))),
@@ -60,7 +61,12 @@ JobGraph::JobGraph(Runtime& runtime, const Job& job)
       partial_(runtime.matrix<Extremes>({job.tiles.count() + 1, std::ssize(program_.variables)},
                                         {1, std::ssize(program_.variables)})),
       extremes_(program_.variables.size()) {
-  for (Index n = 0; n < std::min(job.setting.shape.abreast, job.tiles.count()); ++n) {
+  const Shape& shape = job.setting.shape;
+  if (!takes_turns_) {
+    const Index passes = std::clamp<Index>(ceil_div(job.course.steps, shape.depth), 1, shape.passes_at_once);
+    workspaces_.push_back(equal_blocks(runtime, 1, passes * job.tiles.count(), job.stepper->workspace_bytes()));
+  }
+  for (Index n = 0; takes_turns_ && n < std::min(shape.abreast, job.tiles.count()); ++n) {
     workspaces_.push_back(equal_blocks(runtime, 1, 1, job.stepper->workspace_bytes()));
   }
   for (std::size_t n = 0; n < program_.variables.size(); ++n) {
@@ -81,8 +87,7 @@ void JobGraph::record(Graph& graph, const Leg& leg) {
   graph.phase(fmt::format("steps {} to {} of {}", leg.begin, leg.end, course.steps));
   for (std::size_t n = 0; n < program_.variables.size() && leg.begin == 0; ++n) {
     if (!program_.variables[n].file) continue;
-    load_variable(graph, program_, program_.variables[n], job_.setting.shape, job_.setting.cuts[n],
-                  store(n, 0));
+    load_variable(graph, job_, n, store(n, 0));
   }
   if (points_.grid().cols > 0) {
     graph.task("points", write(points_(0, 0))).cpu([this](View<std::byte> table) {
@@ -145,11 +150,11 @@ void JobGraph::advance(Graph& graph, const Stretch& stretch, Index tile,
     return blocks;
   };
   const Work work = costs_.of(setting, stretch);
-  auto task = graph.task("advance", update(workspaces_[tile % std::ssize(workspaces_)](0, 0)),
+  auto task = graph.task("advance", update(workspace_of(tile)),
                          stretch.is_first ? write(std::move(records)) : update(std::move(records)),
                          write(blocks_of(setting.scattered_by(stretch), passes_ + 1)),
                          read(blocks_of(setting.gathered_by(stretch), passes_)), read(tables));
-  task.flops(work.operations, Arithmetic::vector, program_.precision).touches(work.bytes);
+  task.flops(work.operations, Arithmetic::vector, program_.precision).touches(work.bytes).near(job_.position_of(tile, job_.tiles.count()));
   const auto on_stream = [stepper = job_.stepper.get(), stretch](const Stream& stream,
                                                                  auto... views) {
     stepper->advance(stretch, {views...}, stream);
@@ -211,6 +216,7 @@ void JobGraph::save_records(Graph& graph, const Leg& leg, Index done) const {
       return part;
     };
     graph.task("save", read(merged_records_(0, passes_ % 2)))
+        .into(output.file)
         .io(
             [this, &output, &record, rows](View<const std::byte> all) {
               const std::byte* values = all.data + bytes_for_pass(job_, record.column);
@@ -253,6 +259,11 @@ void JobGraph::sum_up(Graph& graph) {
         });
   }
   graph.fetch(total, extremes_.data());
+}
+
+Block<std::byte> JobGraph::workspace_of(Index tile) const {
+  if (takes_turns_) return workspaces_[tile % std::ssize(workspaces_)](0, 0);
+  return workspaces_[0](0, (passes_ * job_.tiles.count() + tile) % workspaces_[0].grid().cols);
 }
 
 std::optional<Block<std::byte>> JobGraph::records_of(Index tile) const {

@@ -39,6 +39,7 @@ class JobGraph {
   void take_results(Graph& graph, const Leg& leg, const Box& box, Index tile) const;
   void sum_up(Graph& graph);
 
+  Block<std::byte> workspace_of(Index tile) const;
   /// None if the tile has no receivers.
   std::optional<Block<std::byte>> records_of(Index tile) const;
   /// Where a variable is after so many passes.
@@ -49,7 +50,9 @@ class JobGraph {
   Costs costs_;
   Index passes_ = 0;
   std::vector<std::vector<Store>> stores_;  ///< Two for a variable that changes.
-  /// The tiles take turns with these, which bounds how many are under way.
+  /// The tiles take turns with a few, which bounds how many are under way. That would tie ranks
+  /// together, now or after a checkpoint, so with either each tile has its own in each pass.
+  bool takes_turns_;
   std::vector<Matrix<std::byte>> workspaces_;
   Matrix<std::byte> points_;
   Matrix<std::byte> series_;  ///< This and the next take turns from pass to pass.

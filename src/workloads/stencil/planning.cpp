@@ -14,7 +14,7 @@ void add_difference(Statistics& total, const Statistics& more, const Statistics&
     if (larger > smaller) to += static_cast<T>(times * static_cast<double>(larger - smaller));
   };
   for (const auto link : {&Traffic::disk_read, &Traffic::disk_write, &Traffic::to_device,
-                          &Traffic::from_device, &Traffic::between_devices}) {
+                          &Traffic::from_device, &Traffic::between_devices, &Traffic::between_ranks}) {
     add(total.traffic.*link, more.traffic.*link, less.traffic.*link);
   }
   for (const auto seconds : {&Statistics::predicted_seconds, &Statistics::stall_seconds}) {
@@ -72,20 +72,23 @@ Shape Planning::choose(RunReport& report) const {
   }
   report.least_memory = least.least_memory;
   report.least_device_memory = least.least_device_memory;
+  return runtime_.pin([&] { return fastest().value_or(frugal); });
+}
 
+std::optional<Shape> Planning::fastest() const {
   // The model ranks depths poorly, as it knows no speeds. A short run is not worth more.
   constexpr double brief = 0.3;
   constexpr int most_rivals = 4;
   std::optional<std::pair<double, Shape>> best;
   int rivals = 0;
-  for (const Shape& shape : likely_shapes(program_, course_, options_, on_gpus,
+  for (const Shape& shape : likely_shapes(program_, course_, options_, runtime_,
                                           Graph::measure(runtime_, [](Graph&) {}))) {
     if (!measure(shape).fits) continue;
     const double own = score(shape);
     if (!best || 1.02 * own < best->first) best = {own, shape};
     if (++rivals == most_rivals || best->first < brief) break;
   }
-  return best ? best->second : frugal;
+  return best ? std::optional(best->second) : std::nullopt;
 }
 
 bool Planning::is_one_leg(const Shape& shape) const {

@@ -27,6 +27,8 @@ class Planning {
   /// Calls `use(record)` with the recording of a whole run that has only so many passes.
   template <class Use>
   auto shortened(const Shape& shape, Index passes, bool snapshot, const Use& use) const;
+  /// None if only the most frugal fits.
+  std::optional<Shape> fastest() const;
   Needs measure(const Shape& shape) const;
   Index passes_of(const Shape& shape) const;
   double score(const Shape& shape) const;

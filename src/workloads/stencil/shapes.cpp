@@ -162,9 +162,9 @@ class Model {
 }  // namespace
 
 std::vector<Shape> likely_shapes(const Program& program, const Course& course,
-                                 const StencilOptions& options, bool on_gpus, const Needs& room) {
-  const Model model(program, course, options, on_gpus);
-  const auto host_room = static_cast<double>(room.host_room);
+                                 const StencilOptions& options, const Runtime& runtime, const Needs& room) {
+  const Model model(program, course, options, runtime.gpus() > 0);
+  const auto host_room = static_cast<double>(room.host_room) / static_cast<double>(room.plan_factor);
   const auto memories = static_cast<double>(room.task_memories);
   const double task_room = static_cast<double>(room.task_room) * memories;
   const double workers = room.task_workers * memories;
@@ -182,6 +182,7 @@ std::vector<Shape> likely_shapes(const Program& program, const Course& course,
     const double spare = std::min(host_room / 32, 32e6);
     shape.passes_at_once = static_cast<Index>(std::max(1.0, spare / alone.pass_bytes));
     const double time = model.estimate(shape, on_disk).time;
+    shape.abreast = ceil_div(shape.abreast, runtime.ranks());
     const auto [best, added] = by_depth.try_emplace(shape.depth, time, shape);
     if (time < best->second.first) best->second = {time, shape};
   });

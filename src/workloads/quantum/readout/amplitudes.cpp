@@ -69,6 +69,7 @@ class Saved final : public Readout {
     graph
         .task("save", read(reading_.state.blocks(reading_.last, first)),
               scratch<std::byte>(shape_.bytes_of(saved_run(shape_))))
+        .into(file)
         .io(kernel, 0, file.cost(run_at(start)).bytes + others * of_others.bytes, others + 1);
   }
 

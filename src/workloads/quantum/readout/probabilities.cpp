@@ -46,7 +46,7 @@ class Probabilities final : public Readout {
   void finish(Graph& graph) override {
     graph.fetch(norm_(0, 0), &reading_.answers.norm);
     if (reading_.questions.top > 0) {
-      graph.task("fetch", read(best_(0, 0))).cpu([&top = reading_.answers.top](auto best) {
+      graph.task("fetch", read(best_(0, 0))).for_host().cpu([&top = reading_.answers.top](auto best) {
         top.assign(best.data, best.data + best.cols);
         std::erase_if(top, [](Ranked each) { return each.probability == 0; });
         std::sort(top.begin(), top.end(), ranks_before);
@@ -113,7 +113,7 @@ class Probabilities final : public Readout {
           });
     }
     graph.task("fetch", update(dealer_(0, 0)), update(outcomes_(0, 0)))
-        .cpu([&answers = reading_.answers](auto dealer, auto outcomes) {
+        .for_host().cpu([&answers = reading_.answers](auto dealer, auto outcomes) {
           const auto merged = dealer(0, 0).merged({outcomes.data, outcomes.data + outcomes.cols});
           answers.outcomes.assign(merged.begin(), merged.end());
         });

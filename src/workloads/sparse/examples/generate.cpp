@@ -126,9 +126,11 @@ class Legs {
       graph.task("encode", write(block))
           .flops(share * static_cast<double>(sizes_.entries) *
                  (sizes_.is_text ? work_to_print : work_to_encode))
+          .for_host()
           .cpu([file = &file_, piece](View<std::byte> to) { file->encode(piece, to.data); });
       graph.task("save", read(block), update(turn(0, 0)))
           .flops(bytes * (sizes_.is_compressed ? work_to_compress : work_to_copy))
+          .for_host()
           .io([file = &file_, piece](View<const std::byte> from,
                                      View<std::byte>) { file->append(piece, from.data); },
               0, static_cast<std::uint64_t>(bytes));

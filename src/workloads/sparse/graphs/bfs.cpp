@@ -20,71 +20,87 @@ class BreadthFirst {
         degrees_(std::move(degrees)),
         block_(job.runtime.matrix<std::byte>({Search::bytes_for(job.vertices), 1},
                                              {Search::bytes_for(job.vertices), 1})),
-        room_(job.needs.host_room - 13 * job.vertices - 3 * block_bytes(0)),
-        needed_(matrix.pieces.size()) {}
+        news_(job.runtime.matrix<Vertex>({1, 2 + std::ssize(matrix.pieces)}, {1, 2 + std::ssize(matrix.pieces)})),
+        seen_(2 + matrix.pieces.size()),
+        // With checkpoints, the graphs must be the same in any budget.
+        room_(job.runtime.has_checkpoints() ? 2 * matrix.blocking.most_piece_bytes()
+                                            : job.needs.host_room - 13 * job.vertices - 3 * block_bytes(0) - block_bytes(4 * seen_.size())) {}
 
   /// Returns the source.
   Vertex run(std::optional<Vertex> source) {
     job_.run("searching", [&](Graph& graph) {
-      add_task(graph, {}, true, [&](Workers& workers, Search& search, const Vertex* degrees, auto) {
-        if (!source)
-          source =
-              static_cast<Vertex>(std::max_element(degrees, degrees + job_.vertices) - degrees);
-        search.start(workers, *source);
-        note_needs(search);
+      add_task(graph, {}, true, [&](Step& step) {
+        step.news[found_source] = source ? *source : std::max_element(step.degrees, step.degrees + job_.vertices) - step.degrees;
+        step.search.start(step.workers, step.news[found_source]);
+        note_needs(step);
       });
+      graph.fetch(news_(0, 0), seen_.data());
     });
-    while (!over_) job_.run("searching", [&](Graph& graph) { record_round(graph); });
-    return *source;
+    while (seen_[is_over] == 0) {
+      job_.run("searching", [&](Graph& graph) {
+        record_round(graph);
+        graph.fetch(news_(0, 0), seen_.data());
+      });
+    }
+    return seen_[found_source];
   }
 
   Matrix<std::int32_t> levels;
 
  private:
-  /// `body(workers, search, degrees, pieces)`.
+  /// What a round tells the host program. The last goes on for each piece.
+  enum News : std::uint8_t { found_source, is_over, is_needed };
+
+  struct Step {
+    Workers& workers;
+    Search search;
+    const Vertex* degrees;
+    Views<const std::byte> held;
+    Vertex* news;
+  };
+
   template <class Body>
   void add_task(Graph& graph, std::span<const Index> numbers, bool first, Body body) const {
     std::vector<Block<std::byte>> pieces;
     for (const Index number : numbers) pieces.push_back(matrix_.blocks(number, 0));
-    graph
-        .task("search", first ? write(block_(0, 0)) : update(block_(0, 0)),
+    auto task = graph.task("search", first ? write(block_(0, 0)) : update(block_(0, 0)),
               first ? write(levels(0, 0)) : update(levels(0, 0)), read(degrees_(0, 0)),
-              read(std::move(pieces)))
-        .parallel(
+              read(std::move(pieces)), update(news_(0, 0)));
+    if (!numbers.empty()) task.near(matrix_.position_of(matrix_.pieces[numbers[0]].strip));
+    task.parallel(
             [this, body](Workers& workers, View<std::byte> block, View<std::int32_t> of,
-                         View<const Vertex> degrees, Views<const std::byte> held) {
-              Search search(matrix_, job_.is_undirected, block.data, of.data, degrees.data);
-              body(workers, search, degrees.data, held);
+                         View<const Vertex> degrees, Views<const std::byte> held, View<Vertex> news) {
+              Step step{workers, {matrix_, job_.is_undirected, block.data, of.data, degrees.data}, degrees.data, held, news.data};
+              body(step);
             },
             job_.runtime.threads());
   }
 
   bool holds_all() const { return matrix_.bytes <= room_; }
 
-  void note_needs(const Search& search) {
-    over_ = search.state().is_over();
-    std::fill(needed_.begin(), needed_.end(), holds_all());
-    if (!holds_all()) search.for_each_needed([&](Index number) { needed_[number] = true; });
+  void note_needs(const Step& step) const {
+    step.news[is_over] = step.search.state().is_over() ? 1 : 0;
+    std::fill_n(step.news + is_needed, matrix_.pieces.size(), holds_all() ? 1 : 0);
+    if (!holds_all()) step.search.for_each_needed([&](Index number) { step.news[is_needed + number] = 1; });
   }
 
   void record_round(Graph& graph) {
     numbers_.clear();
-    for (Index number = 0; number < std::ssize(needed_); ++number) {
-      if (needed_[number]) numbers_.push_back(number);
+    for (Index number = 0; number < std::ssize(matrix_.pieces); ++number) {
+      if (seen_[is_needed + number] != 0) numbers_.push_back(number);
     }
     const std::uint64_t each = matrix_.blocking.most_piece_bytes();
     if (holds_all() || numbers_.size() * each <= room_ / 2) {
-      return add_task(
-          graph, numbers_, false, [this](Workers& workers, Search& search, auto, auto held) {
+      return add_task(graph, numbers_, false, [this](Step& step) {
             bool suffice = true;
-            while (suffice && !search.state().is_over()) {
+            while (suffice && !step.search.state().is_over()) {
               job_.runtime.check_stop();
-              search.expand(workers, numbers_, held);
-              search.advance();
+              step.search.expand(step.workers, numbers_, step.held);
+              step.search.advance();
               if (!holds_all())
-                search.for_each_needed([&](Index number) { suffice = suffice && needed_[number]; });
+                step.search.for_each_needed([&](Index number) { suffice = suffice && step.news[is_needed + number] != 0; });
             }
-            note_needs(search);
+            note_needs(step);
           });
     }
     // Small groups leave room to read ahead, and for pieces to stay.
@@ -93,13 +109,11 @@ class BreadthFirst {
     for (std::size_t first = 0; first < numbers_.size(); first += group) {
       const auto some =
           std::span(numbers_).subspan(first, std::min(group, numbers_.size() - first));
-      add_task(graph, some, false, [some](Workers& workers, Search& search, auto, auto held) {
-        search.expand(workers, some, held);
-      });
+      add_task(graph, some, false, [some](Step& step) { step.search.expand(step.workers, some, step.held); });
     }
-    add_task(graph, {}, false, [this](Workers&, Search& search, auto, auto) {
-      search.advance();
-      note_needs(search);
+    add_task(graph, {}, false, [this](Step& step) {
+      step.search.advance();
+      note_needs(step);
     });
   }
 
@@ -107,10 +121,10 @@ class BreadthFirst {
   const SparseMatrix& matrix_;
   Matrix<Vertex> degrees_;
   Matrix<std::byte> block_;
+  Matrix<Vertex> news_;
+  std::vector<Vertex> seen_;  ///< The last round's news.
   std::uint64_t room_;  ///< For pieces.
-  std::vector<bool> needed_;
   std::vector<Index> numbers_;  ///< Of the pieces in this round.
-  bool over_ = false;
 };
 
 void summarise(GraphJob& job, const Matrix<std::int32_t>& levels, Vertex source) {

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "outcore/error.h"
+#include "workloads/common/tiles.h"
 #include "workloads/sparse/graphs/job.h"
 
 namespace outcore {
@@ -128,6 +129,7 @@ void color_at_distance_one(const GraphJob& job, const SparseMatrix& matrix,
       graph
           .task("colour", read(WholeRows::blocks_of(matrix, piece)), update(shades(0, 0)),
                 update(taken(0, 0)))
+          .near(matrix.position_of(piece.strip))
           .cpu([&piece](auto blocks, View<Shade> to, View<Vertex> marks) {
             color_neighbours_apart({piece, blocks}, to.data, marks.data);
           });
@@ -145,18 +147,22 @@ Index color_at_distance_two(const GraphJob& job, const SparseMatrix& matrix,
     job.run("colouring", [&](Graph& graph) {
       const Matrix<ColorSet> sets = job.per_vertex<ColorSet>();
       graph.discard(sets);
+      const Extent pieces{1, std::ssize(waiting)};
+      const auto waits = workload::temporary<std::uint8_t>(job.runtime, graph, pieces, pieces);
       for (std::size_t n = 0; n < waiting.size(); ++n) {
         if (waiting[n] == 0) continue;
         graph
             .task("colour", read(WholeRows::blocks_of(matrix, matrix.pieces[n])),
-                  update(shades(0, 0)), update(sets(0, 0)))
-            .cpu([&, n](auto blocks, View<Shade> to, View<ColorSet> near) {
-              waiting[n] = color_two_apart({matrix.pieces[n], blocks}, passes * ColorSet::capacity,
+                  update(shades(0, 0)), update(sets(0, 0)), update(waits(0, 0)))
+            .near(matrix.position_of(matrix.pieces[n].strip))
+            .cpu([&, n](auto blocks, View<Shade> to, View<ColorSet> near, View<std::uint8_t> left) {
+              left.data[n] = color_two_apart({matrix.pieces[n], blocks}, passes * ColorSet::capacity,
                                            to.data, near.data)
                                ? 1
                                : 0;
             });
       }
+      graph.fetch(waits(0, 0), waiting.data());
     });
   }
   return passes;
@@ -191,6 +197,7 @@ GraphResult color(Runtime& runtime, const GraphFiles& files, const GraphOptions&
   if (options.distance == 2) passes = color_at_distance_two(job, matrix, shades);
   job.run("colouring", [&](Graph& graph) {
     graph.task("restore", update(numbers(0, 0)), read(shades(0, 0)))
+        .for_host()
         .cpu([&](View<Vertex> to, View<const Shade> from) {
           for (Vertex& number : std::span(to.data, job.vertices)) {
             job.result.colors = std::max<Index>(job.result.colors, from.data[number]);

@@ -66,6 +66,7 @@ void find_components(GraphJob& job, const SparseMatrix& matrix, const Matrix<Ver
     for (const Piece& piece : matrix.pieces) {
       if (piece.entries == 0) continue;
       graph.task("join", read(matrix.block(piece)), update(parents(0, 0)))
+          .near(matrix.position_of(piece.strip))
           .parallel(
               [&](Workers& workers, View<const std::byte> block, View<Vertex> to) {
                 join_all(workers, piece, {piece, block.data}, job.is_undirected, Forest(to.data));
@@ -73,6 +74,7 @@ void find_components(GraphJob& job, const SparseMatrix& matrix, const Matrix<Ver
               job.runtime.threads());
     }
     graph.task("name", update(parents(0, 0)), scratch<Vertex>(job.vertices))
+        .for_host()
         .cpu([&](View<Vertex> roots, std::span<Vertex> sizes) {
           for (Index vertex = 0; vertex < job.vertices; ++vertex) {
             const Vertex root = roots.data[vertex] = roots.data[roots.data[vertex]];

@@ -15,6 +15,7 @@ void record_ids(Graph& graph, const SortedEntries& entries, const CsrOutput& out
   const auto rows = static_cast<std::size_t>(entries.size().rows);
   if (ids.list) {
     graph.task("save", read((*ids.list)(0, 0)))
+        .for_host()
         .io(
             [&output, rows](View<const std::uint64_t> list) {
               output.append_ids({list.data, rows});
@@ -23,6 +24,7 @@ void record_ids(Graph& graph, const SortedEntries& entries, const CsrOutput& out
     return;
   }
   graph.task("save", scratch<std::uint64_t>(4096))
+      .for_host()
       .io(
           [&output, &ids, rows](std::span<std::uint64_t> some) {
             for (std::size_t row = 0; row < rows; row += some.size()) {
@@ -44,6 +46,7 @@ void record_entries(Graph& graph, const GraphJob& job, const SortedEntries& entr
   for (std::uint64_t first = 0; first < entries.count(); first += each) {
     const std::uint64_t count = std::min(each, entries.count() - first);
     graph.task("save", read(entries.held()), update(staging(0, 0)))
+        .for_host()
         .io(
             [&, first, count](auto held, View<std::byte> buffer) {
               entries.visit(first, count, {held, {buffer.data, SortedEntries::staging_bytes}},

@@ -67,7 +67,7 @@ Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
   const Blocking blocking(runtime, outline.size, 0, options.run.tile);
   const std::uint64_t strips = std::max<Index>(blocking.strips(), 256);
   const std::uint64_t pieces = std::max(usual_pieces, blocking.most_pieces(2 * outline.entries));
-  Requirements wanted;
+  Requirements wanted(runtime);
   wanted.add_plan(pieces + 2 * strips, pieces + 3 * strips);
   wanted.plan_bytes += traits_.heap_bytes + TextOutput::buffer_bytes +
                        bytes_per_listed * std::min(count, traits_.listed_vertices);
@@ -110,6 +110,7 @@ Matrix<Vertex> GraphJob::count_degrees(const SortedEntries& entries, bool with_l
     graph
         .task("degrees", update(degrees(0, 0)), read(entries.held()),
               scratch<std::byte>(lanes * SortedEntries::staging_bytes))
+        .for_host()
         .parallel(
             [&](Workers& workers, View<Vertex> to, auto held, std::span<std::byte> staging) {
               workers.parallel_for(lanes, [&](Index lane) {
@@ -179,7 +180,7 @@ Vertex GraphJob::find_vertex(const std::string& id) const {
   std::uint64_t vertex = bits ? *bits - ids_.first : UINT64_MAX;
   if (bits && ids_.list) {
     run("searching", [&](Graph& graph) {
-      graph.task("find", read((*ids_.list)(0, 0))).cpu([&](View<const std::uint64_t> list) {
+      graph.task("find", read((*ids_.list)(0, 0))).for_host().cpu([&](View<const std::uint64_t> list) {
         const std::uint64_t flip = ids_.is_signed ? std::uint64_t{1} << 63U : 0;
         const auto* end = list.data + vertices;
         const auto* found = std::partition_point(
@@ -228,6 +229,7 @@ void GraphJob::note_end(const SparseMatrix& matrix, Index passes, std::uint64_t 
           // A visit costs a miss in the cache now and then.
           graph.task("visit", read(matrix.block(piece)), update(state(0, 0)))
               .touches(24.0 * piece.entries)
+              .near(matrix.position_of(piece.strip))
               .parallel([](auto&...) {}, runtime.threads());
         }
       });

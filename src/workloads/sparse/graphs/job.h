@@ -57,6 +57,7 @@ class GraphJob {
     graph
         .task("names", read(ids_.list ? ids_.list->column(0) : std::vector<Block<std::uint64_t>>{}),
               read(values(0, 0)))
+        .for_host()
         .io([this, use](Views<const std::uint64_t> list, View<const T> of) {
           use(Names{list.size() > 0 ? list[0].data : nullptr, ids_}, std::span(of.data, vertices));
         });

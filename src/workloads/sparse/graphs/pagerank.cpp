@@ -23,7 +23,7 @@ class PageRank {
       : job_(job),
         matrix_(matrix),
         degrees_(std::move(degrees)),
-        multiplier_(matrix, job.needs, 8 * job.vertices),
+        multiplier_(job.runtime, matrix, job.needs, 8 * job.vertices),
         ranks_(job.runtime.matrix<double>({job.vertices, 1}, {matrix.blocking.tile.rows, 1})),
         sums_(job.runtime.matrix<double>(ranks_.size(), ranks_.tiling().tile)),
         shares_(job.per_vertex<double>()),
@@ -74,6 +74,7 @@ class PageRank {
         .task("rank", update(ranks_(strip, 0)), update(sums_(strip, 0)), read(degrees_(0, 0)),
               read(totals_(strips(), 0)), update(totals_(strip, 0)))
         .touches(36.0 * static_cast<double>(ranks_(strip, 0).extent.rows))
+        .near(matrix_.position_of(strip))
         .cpu([top = strip * matrix_.blocking.tile.rows, damping = job_.options.damping,
               count = static_cast<double>(job_.vertices)](
                  View<double> ranks, View<double> sums, View<const Vertex> degrees,

@@ -113,6 +113,7 @@ void IncompleteFactors<T>::factor(Graph& graph, const Matrix<T>& inverse, bool d
     graph
         .task("factor", write(blocks_(n, 0)), read(matrix_.block(piece)),
               read(inverse(piece.strip, 0)), scratch<std::uint32_t>(matrix_.blocking.tile.rows))
+        .near(matrix_.position_of(piece.strip))
         .cpu([this, &piece, n, definite](View<std::byte> to, auto from, View<const T> diagonal,
                                          auto places) {
           const Factors<T> lu(piece, counts_[n], to.data);
@@ -134,6 +135,7 @@ void IncompleteFactors<T>::substitute(Graph& graph, Index strip, Block<T> from, 
     const Index n = &piece - matrix_.pieces.data();
     graph.task("substitute", read(blocks_(n, 0)), read(from), update(to))
         .touches(2.0 * static_cast<double>(Factors<T>::bytes(piece, counts_[n])))
+        .near(matrix_.position_of(strip))
         .cpu([&piece, count = counts_[n]](View<const std::byte> block, View<const T> r, View<T> z) {
           solve_with(Factors<T>(piece, count, block.data), r.data + piece.first_row,
                      z.data + piece.first_row);

@@ -47,7 +47,8 @@ void Space::sweep(Graph& graph, VectorId from, VectorId to,
                   const std::function<void(Index)>& after) {
   Index ready = 0;
   for_each_strip([&](Index strip) {
-    Index needed = strip;
+    // A rank must not wait for the end of its neighbour's sweep.
+    Index needed = runtime_.ranks() > 1 ? matrix_.blocking.strips() - 1 : strip;
     for (const Piece& piece : matrix_.strip(strip)) {
       if (!piece.tiles.empty()) needed = std::max<Index>(needed, piece.tiles.back());
     }

@@ -76,7 +76,7 @@ void add(View<Findings> to, View<const Findings> from) {
 
 template <class T>
 Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<T>& inverse,
-                     bool tests_symmetry) {
+                     bool tests_symmetry, bool counts_factors) {
   const Index strips = matrix.blocking.strips();
   Survey survey;
   survey.in_factors.resize(matrix.pieces.size());
@@ -85,18 +85,23 @@ Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<
   graph.keep_order();
   graph.reserve(matrix.heap_bytes());
   const auto findings = workload::temporary<Findings>(runtime, graph, {strips + 1, 1}, {1, 1});
+  const auto counts = workload::temporary<std::uint32_t>(runtime, graph, {std::ssize(matrix.pieces), 1}, {1, 1});
   for (Index strip = 0; strip < strips; ++strip) {
     for (const Piece& piece : matrix.strip(strip)) {
+      const Index number = &piece - matrix.pieces.data();
       graph
           .task("inspect", read(matrix.block(piece)), update(inverse(strip, 0)),
-                update(findings(strip, 0)))
+                update(findings(strip, 0)), write(counts(number, 0)))
+          .near(matrix.position_of(strip))
           .cpu([&, tests_symmetry](View<const std::byte> block, View<T> diagonal,
-                                   View<Findings> found) {
-            survey.in_factors[&piece - matrix.pieces.data()] =
+                                   View<Findings> found, View<std::uint32_t> count) {
+            *count.data =
                 inspect(matrix, piece, block.data, tests_symmetry, diagonal.data, *found.data);
           });
+      if (counts_factors) graph.fetch(counts(number, 0), &survey.in_factors[number]);
     }
     graph.task("invert", update(inverse(strip, 0)), update(findings(strip, 0)))
+        .near(matrix.position_of(strip))
         .cpu([top = strip * matrix.blocking.tile.rows](View<T> diagonal, View<Findings> found) {
           invert(diagonal, top, *found.data);
         });
@@ -115,7 +120,7 @@ Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<
 }
 
 #define OUTCORE_INSTANTIATE(T) \
-  template Survey survey_matrix(Runtime&, const SparseMatrix&, const Matrix<T>&, bool);
+  template Survey survey_matrix(Runtime&, const SparseMatrix&, const Matrix<T>&, bool, bool);
 OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
 
 }  // namespace outcore::sparse

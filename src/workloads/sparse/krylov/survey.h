@@ -16,6 +16,6 @@ struct Survey {
 /// Sets `inverse` to that of the diagonal, with 1 in place of a zero.
 template <class T>
 Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<T>& inverse,
-                     bool tests_symmetry);
+                     bool tests_symmetry, bool counts_factors);
 
 }  // namespace outcore::sparse

@@ -61,7 +61,7 @@ class TypedSystem final : public System {
       : System(runtime, matrix, scalars),
         files_(files),
         has_devices_(needs.least_device_memory > 0),
-        multiplier_(matrix, needs, sizeof(T) * matrix.blocking.tile.rows),
+        multiplier_(runtime, matrix, needs, sizeof(T) * matrix.blocking.tile.rows),
         b_(declare<T>(files.size.cols)),
         vectors_{declare<T>(files.size.cols), declare<T>(1)} {}
 
@@ -102,8 +102,8 @@ class TypedSystem final : public System {
     factors_->substitute(graph, strip, tile(from, strip), tile(to, strip));
   }
 
-  Survey survey(bool tests_symmetry) override {
-    return survey_matrix(runtime_, matrix_, at(inverse_diagonal), tests_symmetry);
+  Survey survey(bool tests_symmetry, bool counts_factors) override {
+    return survey_matrix(runtime_, matrix_, at(inverse_diagonal), tests_symmetry, counts_factors);
   }
 
   std::uint64_t factor(const Survey& found, bool definite, bool dry_run) override {
@@ -150,6 +150,7 @@ class TypedSystem final : public System {
         graph
             .task("residual", update(difference(strip, 0)), read(b_(strip, column_)),
                   write(tile(r, strip)))
+            .near(matrix_.position_of(strip))
             .cpu([unit](View<Wide<T>> ax, View<const T> b, View<T> to) {
               for (Index n = 0; n < b.rows; ++n) {
                 ax.data[n] = Wide<T>(b.data[n]) - ax.data[n];
@@ -194,7 +195,7 @@ class TypedSystem final : public System {
 
   void fill(Graph& graph, const Matrix<T>& matrix, Index column, T value) const {
     for_each_strip([&](Index strip) {
-      graph.task("fill", write(matrix(strip, column))).cpu([value](View<T> to) {
+      graph.task("fill", write(matrix(strip, column))).near(matrix_.position_of(strip)).cpu([value](View<T> to) {
         std::fill_n(to.data, to.rows, value);
       });
     });
@@ -206,9 +207,9 @@ class TypedSystem final : public System {
   }
 
   template <class Element>
-  static void add_norms(Graph& graph, Block<Element> values, const Matrix<Norms>& parts) {
+  void add_norms(Graph& graph, Block<Element> values, const Matrix<Norms>& parts) const {
     const Block<Norms> part = parts(values.row + 1, 0);
-    graph.task("norm", read(values), write(part)).cpu([](View<const Element> of, View<Norms> to) {
+    graph.task("norm", read(values), write(part)).near(matrix_.position_of(values.row)).cpu([](View<const Element> of, View<Norms> to) {
       *to.data = norms_of(of);
     });
     graph.task("sum", update(parts(0, 0)), read(part))

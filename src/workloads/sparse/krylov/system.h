@@ -34,7 +34,7 @@ class System : public Space {
                                         const SystemFiles& files, const Needs& needs,
                                         std::size_t scalars);
 
-  virtual Survey survey(bool tests_symmetry) = 0;
+  virtual Survey survey(bool tests_symmetry, bool counts_factors) = 0;
   /// Returns the factors' bytes. In a dry run they are only declared.
   virtual std::uint64_t factor(const Survey& survey, bool definite, bool dry_run) = 0;
   /// Sets B, and X to the first guess.

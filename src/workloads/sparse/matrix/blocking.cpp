@@ -34,7 +34,7 @@ std::uint64_t Blocking::room_to_build() const {
 }
 
 void Requirements::add_plan(std::uint64_t tasks, std::uint64_t blocks, std::uint64_t operands) {
-  plan_bytes += 520 * tasks + 700 * blocks + 20 * operands;
+  plan_bytes += plan_factor * (520 * tasks + 700 * blocks + (plan_factor > 1 ? 80 : 20) * operands);
 }
 
 void Requirements::add_products(const Blocking& blocking, std::uint64_t entries,

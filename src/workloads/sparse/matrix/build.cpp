@@ -217,7 +217,7 @@ std::vector<Piece> find_pieces(Runtime& runtime, const SortedEntries& entries,
   std::vector<std::uint64_t> firsts(blocking.strips() + 1);
   {
     Graph graph(runtime);
-    graph.task("cut", read(entries.held()), staging).cpu([&](auto held, auto buffer) {
+    graph.task("cut", read(entries.held()), staging).for_host().cpu([&](auto held, auto buffer) {
       for (Index strip = 0; strip <= blocking.strips(); ++strip) {
         firsts[strip] = entries.first_of_row(strip * blocking.tile.rows, {held, buffer});
       }
@@ -234,6 +234,7 @@ std::vector<Piece> find_pieces(Runtime& runtime, const SortedEntries& entries,
     graph
         .task("survey", read(entries.held()), staging, scratch<std::uint32_t>(blocking.col_tiles()))
         .touches(work_to_visit * piece.entries)
+        .for_host()
         .cpu([&](auto held, auto buffer, auto used) {
           survey(piece, entries, {held, buffer}, blocking, used);
         });
@@ -259,6 +260,7 @@ SparseMatrix build_matrix(Runtime& runtime, const SparseFile& file, const Sorted
               scratch<std::byte>(SortedEntries::staging_bytes),
               scratch<std::uint32_t>(blocking.col_tiles()))
         .touches(work_to_visit * piece.entries)
+        .near(matrix.position_of(piece.strip))
         .cpu([&](View<std::byte> block, auto held, auto staging, auto slots) {
           Filler<T> filler(file, matrix, piece, block.data, slots);
           entries.visit(piece.first, piece.entries, {held, staging},

@@ -1,0 +1,19 @@
+#include "formats/checkpoint/checksum.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+
+namespace outcore {
+
+std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t offset) {
+  std::uint64_t sum = 0;
+  for (std::uint64_t at = 0; at < bytes.size(); at += checksum_unit) {
+    sum += XXH3_64bits_withSeed(&bytes[at], std::min(checksum_unit, bytes.size() - at),
+                                (offset + at) / checksum_unit);
+  }
+  return sum;
+}
+
+}  // namespace outcore

@@ -1,0 +1,57 @@
+#include "run/failure.h"
+
+#include "machine/words.h"
+#include "outcore/error.h"
+
+namespace outcore {
+namespace {
+
+constexpr std::uint64_t no_status = UINT64_MAX;
+
+std::string packed(std::uint64_t status, ErrorKind kind, const std::string& message,
+                   const std::vector<Index>& numbers = {}) {
+  return pack(status, static_cast<std::uint64_t>(kind), message, numbers);
+}
+
+}  // namespace
+
+std::string pack_failure(const std::exception_ptr& failure, Statuses statuses) try {
+  std::rethrow_exception(failure);
+} catch (const std::exception& thrown) {
+  const auto* error = dynamic_cast<const Error*>(&thrown);
+  const ErrorKind kind = error != nullptr ? error->kind() : ErrorKind::failed;
+  for (std::size_t n = 0; n < statuses.size(); ++n) {
+    if (const auto numbers = statuses[n].pack(thrown)) return packed(n, kind, thrown.what(), *numbers);
+  }
+  const auto* refusal = dynamic_cast<const BudgetError*>(&thrown);
+  if (refusal == nullptr) return packed(no_status, kind, thrown.what());
+  return packed(no_status, kind, thrown.what(),
+                {static_cast<Index>(refusal->least_memory()),
+                 static_cast<Index>(refusal->least_device_memory())});
+} catch (...) {
+  return packed(no_status, ErrorKind::failed, "a kernel threw something that is no std::exception");
+}
+
+std::exception_ptr unpack_failure(std::string_view bytes, Statuses statuses,
+                                  const std::string& origin) {
+  std::uint64_t status = 0;
+  std::uint64_t kind = 0;
+  std::string message;
+  std::vector<Index> numbers;
+  Unpacker{bytes}(status, kind, message, numbers);
+  if (status < statuses.size()) return statuses[status].unpack(numbers.data());
+  if (status == no_status && numbers.size() == 2) {
+    return std::make_exception_ptr(BudgetError(origin + message, numbers[0], numbers[1]));
+  }
+  return std::make_exception_ptr(Error(static_cast<ErrorKind>(kind), origin + message));
+}
+
+bool is_stop(const std::exception_ptr& failure) try {
+  std::rethrow_exception(failure);
+} catch (const Error& error) {
+  return error.kind() == ErrorKind::interrupted || error.kind() == ErrorKind::suspended;
+} catch (...) {
+  return false;
+}
+
+}  // namespace outcore
