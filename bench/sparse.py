@@ -177,7 +177,8 @@ def streamed(bench: Bench, matrix: Path, whole: Run, share: float) -> tuple[floa
     more = result["iterations"] - few.report["result"]["iterations"]
     written = many.written_bytes - few.written_bytes
     fetched = many.disk_bytes - few.disk_bytes - written
-    return (many.seconds - few.seconds) / more, fetched / more, written / more
+    seconds = many.report["time"]["compute_s"] - few.report["time"]["compute_s"]
+    return seconds / more, fetched / more, written / more
 
 
 def stream_one(bench: Bench, matrix: Path) -> bool:

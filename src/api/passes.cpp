@@ -50,6 +50,7 @@ void Passes::run(const Watcher& watcher) {
 void Passes::plan_and_run(const Watcher& watcher) {
   problem_.start = start_ = settled_;
   std::optional<Verifier> verifier;
+  problem_.is_loop = planner_.has_value();
   if (planner_) verifier.emplace(problem_.graph, problem_.blocks, problem_.machine, start_);
   planner_.emplace(problem_);
   for (bool first = true; const Window* window = planner_->next_window(); first = false) {
@@ -92,6 +93,7 @@ std::vector<Location> start_of_a_later_pass(Problem problem) {
     start.push_back({block, MemoryId::disk, address});
     address += problem.blocks[block].bytes;
   }
+  problem.is_loop = true;
   for (int pass = 0; pass < 2; ++pass) {
     problem.start = start;
     StepPlanner planner(problem);

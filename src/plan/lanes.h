@@ -17,7 +17,7 @@ enum class DeviceLane : std::uint8_t { compute, upload, download, peer };
 constexpr std::size_t lanes_per_device = 4;
 
 /// Enough to keep a disk's queue filled while some of them convert data.
-constexpr int scratch_threads = 3;
+constexpr int scratch_threads = 6;
 constexpr int file_threads = 4;
 
 constexpr LaneId device_lane(std::size_t device, DeviceLane lane) {

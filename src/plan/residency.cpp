@@ -38,9 +38,10 @@ StepPlanner::StepPlanner(const Problem& problem)
   for (const Location& at : problem.start) {
     const NextUse next = next_use_[index(at.block)];
     if (next == dead) continue;
+    const bool idle = problem.is_loop && next == after_the_end;
     const auto slot =
         spaces_[index(at.memory)].adopt(at.block, at.address, problem.blocks[at.block].bytes, next,
-                                        haste_of(problem.blocks, at.block));
+                                        idle ? UINT32_MAX : haste_of(problem.blocks, at.block));
     copy(at.block, at.memory) = {slot, next, true, true};
   }
 }

@@ -24,6 +24,8 @@ struct Problem {
   std::size_t window_entries = std::size_t{1} << 16;
   bool end_on_disk = false;              ///< Leave every memory but the disk empty.
   std::uint64_t touched_host_bytes = 0;  ///< How much of the host's arena is resident already.
+  /// The graph runs again and again, so the blocks that it never uses are the first to leave.
+  bool is_loop = false;
 };
 
 /// Walks the order and produces the plan, a window at a time. Each task must fit in its memory, and

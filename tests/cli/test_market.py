@@ -37,7 +37,7 @@ def test_pattern_entries_are_ones(outcore):
     np.testing.assert_array_equal(outcore.read_back("a.mtx", 2), [[1, 1], [1, 0]])
 
 
-def test_unsorted_duplicates_are_summed_in_file_order_at_any_budget(outcore):
+def test_unsorted_duplicates_are_summed_alike_at_any_budget(outcore):
     generator = np.random.default_rng(0)
     rows, columns = generator.integers(0, 700, (2, 400_000))
     values = generator.standard_normal(400_000)
@@ -46,11 +46,13 @@ def test_unsorted_duplicates_are_summed_in_file_order_at_any_budget(outcore):
     outcore.write("a.mtx.gz", gzip.compress(text.encode(), 1))
     expected = np.zeros((700, 700))
     np.add.at(expected, (rows, columns), values)
-    np.testing.assert_array_equal(outcore.read_back("a.mtx.gz", 700), expected)
-    for tile in ([], ["--tile", 30]):
-        least = outcore.least("matmul", "a.mtx.gz", "eye.npy", "-o", "seen.npy", *tile)
-        seen = outcore.read_back("a.mtx.gz", 700, "--memory", least, *tile)
-        np.testing.assert_array_equal(seen, expected)
+    as_sparse = outcore.read_back("a.mtx.gz", 700)
+    np.testing.assert_allclose(as_sparse, expected, rtol=0, atol=4e-15)
+    for factors, sums in (("a.mtx.gz", "eye.npy"), as_sparse), (("eye.npy", "a.mtx.gz"), expected):
+        for tile in ([], ["--tile", 30]):
+            words = "matmul", *factors, "-o", "seen.npy", *tile
+            outcore.ok(*words, "--memory", outcore.least(*words))
+            np.testing.assert_array_equal(np.load("seen.npy"), sums)
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,8 @@ class HostProduct {
       }
     } else if (width_ > 1 || !product_.takes_all_slots) {
       of_any_rows(begin, end);
+    } else if (std::is_same_v<V, One> && piece_.entries > 0) {
+      of_edges(begin, end);
     } else if (slots_ == 1) {
       of_rows(begin, end, [x = x_[0]](std::uint32_t index) { return x[index]; });
     } else {
@@ -63,6 +65,16 @@ class HostProduct {
         sum += term(values, n, element(indices[n]));
       y_[row] = std::exchange(sum, Y{});
     }
+  }
+
+  /// A graph's neighbours lie all over x, so each is asked for long before it is added.
+  void of_edges(std::uint32_t begin, std::uint32_t end) const {
+    static constexpr std::ptrdiff_t lead = 160;
+    const std::uint32_t* last = piece_.indices() + piece_.entries - 1;
+    of_rows(begin, end, [x = x_[0], last](const std::uint32_t& index) {
+      __builtin_prefetch(x + (&index)[std::min(lead, last - &index)]);
+      return x[index];
+    });
   }
 
   void of_any_rows(std::uint32_t begin, std::uint32_t end) const {
