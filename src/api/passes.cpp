@@ -57,6 +57,7 @@ void Passes::run(const Watcher& watcher, const Lineage* lineage) {
 void Passes::plan_and_run(const Watcher& watcher) {
   problem_.start = start_ = settled_;
   std::optional<Verifier> verifier;
+  problem_.is_loop = planner_.has_value();
   if (planner_) verifier.emplace(problem_.graph, problem_.blocks, problem_.machine, start_);
   planner_.emplace(problem_);
   for (bool first = true; const Window* window = planner_->next_window(); first = false) {

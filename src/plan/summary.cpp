@@ -61,6 +61,7 @@ std::vector<Location> start_of_a_later_pass(Problem problem) {
     start.push_back({block, MemoryId::disk, address});
     address += problem.blocks[block].bytes;
   }
+  problem.is_loop = true;
   for (int pass = 0; pass < 2; ++pass) {
     problem.start = start;
     StepPlanner planner(problem);
