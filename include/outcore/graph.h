@@ -143,9 +143,11 @@ class Graph {
   /// Adds a task that copies a block to `destination`, which must outlive the run.
   template <class T>
   void fetch(Block<T> block, T* destination) {
-    task("fetch", read(block)).cpu([destination](View<const T> source) {
-      std::copy_n(source.data, source.rows * source.cols, destination);
-    }).for_host();
+    task("fetch", read(block))
+        .cpu([destination](View<const T> source) {
+          std::copy_n(source.data, source.rows * source.cols, destination);
+        })
+        .for_host();
   }
 
   /// Lets an exception that a kernel throws reach the host program as an E on every rank, and when
@@ -258,8 +260,8 @@ class Task {
     return *this;
   }
 
-  /// Where it lies, from 0 to 1, along work that ranks and devices share. Each takes one stretch, so
-  /// neighbours stay together, in every graph.
+  /// Where it lies, from 0 to 1, along work that ranks and devices share. Each takes one stretch,
+  /// so neighbours stay together, in every graph.
   Task& near(std::optional<double> position) {
     if (position) graph_->set_position(index_, *position);
     return *this;

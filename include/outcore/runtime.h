@@ -99,8 +99,8 @@ struct Traffic {
   }
 };
 
-/// The cost of one plan, or the totals of a runtime. Traffic is summed over the ranks, and sizes are
-/// the largest rank's.
+/// The cost of one plan, or the totals of a runtime. Traffic is summed over the ranks, and sizes
+/// are the largest rank's.
 struct Statistics {
   std::uint64_t tasks = 0;
   Traffic traffic;

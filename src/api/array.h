@@ -30,15 +30,15 @@ struct Array : std::enable_shared_from_this<Array> {
   std::shared_ptr<Engine> engine;
   std::list<Array*>::iterator in_engine;
   ArrayShape shape;
-  std::vector<Location> copies;  ///< Blocks are numbered within the array.
-  std::vector<bool> lost;        ///< Per block, once a run that used the array has failed.
+  std::vector<Location> copies;    ///< Blocks are numbered within the array.
+  std::vector<bool> lost;          ///< Per block, once a run that used the array has failed.
   std::vector<BlockState> states;  ///< Per block, with ranks or checkpoints.
 
   /// The same on all ranks.
   bool holds_data() const {
-    return !copies.empty() || std::any_of(states.begin(), states.end(), [](const BlockState& state) {
-      return state.holder != nobody;
-    });
+    return !copies.empty() ||
+           std::any_of(states.begin(), states.end(),
+                       [](const BlockState& state) { return state.holder != nobody; });
   }
 };
 

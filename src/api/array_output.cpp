@@ -100,7 +100,8 @@ const std::vector<Index>& ArrayOutput::shape() const { return state_->contents.s
 
 void ArrayOutput::open() const {
   State& state = *state_;
-  const std::uint64_t bytes = is_picture(state.path) ? 0 : state.start_of(state.arrays) + state.footer.size();
+  const std::uint64_t bytes =
+      is_picture(state.path) ? 0 : state.start_of(state.arrays) + state.footer.size();
   state.log = state.output.emplace(*state.engine, state.path, bytes).log();
   if (bytes > 0 && state.array_bytes() == 0 && state.output->is_own()) state.write_frame();
 }

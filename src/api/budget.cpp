@@ -20,7 +20,9 @@ std::uint64_t least_window_entries(const Demand& demand) {
 }
 
 /// Each rank simulates them all.
-std::uint64_t entry_bytes(const Budget& budget) { return bytes_per_window_entry * budget.machine.ranks(); }
+std::uint64_t entry_bytes(const Budget& budget) {
+  return bytes_per_window_entry * budget.machine.ranks();
+}
 
 /// For the shares of all ranks, and their simulation.
 std::uint64_t division_bytes(const Demand& demand, std::uint64_t ranks, std::uint64_t memories) {
@@ -64,7 +66,8 @@ std::uint64_t Budget::planning(const Demand& demand) const {
       16 * std::max(demand.most_operands, io_task_tiles + 2) * entry_bytes(*this);
   return demand.other_bytes + overrun +
          planning_bytes(demand.tasks, demand.operands, demand.blocks, 2 + devices.size()) +
- division_bytes(demand, machine.ranks(), 2 + devices.size()) + (has_checkpoints ? checkpoint_bytes(demand) : 0);
+         division_bytes(demand, machine.ranks(), 2 + devices.size()) +
+         (has_checkpoints ? checkpoint_bytes(demand) : 0);
 }
 
 Needs Budget::needs(const Demand& demand) const {
@@ -72,7 +75,8 @@ Needs Budget::needs(const Demand& demand) const {
   const std::uint64_t with_grown_io = (fixed + io_task_floor) / 2 * 3;
   Needs needs{.least_memory =
                   round_up(base + std::max(fixed + demand.host_task, with_grown_io), mib)};
-  needs.plan_factor = (machine.ranks() > 1 ? 4 + machine.ranks() / 4 : 1) + (has_checkpoints ? 1 : 0);
+  needs.plan_factor =
+      (machine.ranks() > 1 ? 4 + machine.ranks() / 4 : 1) + (has_checkpoints ? 1 : 0);
   for (const DeviceLimit& device : devices) {
     needs.least_device_memory =
         std::max(needs.least_device_memory, device.taken + demand.device_task);
@@ -101,9 +105,9 @@ Layout Budget::layout(const Demand& demand) const {
   };
   const std::uint64_t more_workers =
       take(static_cast<std::uint64_t>(threads) - 1, per_thread + demand.per_worker, 3);
-  const std::uint64_t wanted_entries =
-      std::min(std::min(entries_for_all(demand), most_window_entries) - least_window_entries(demand),
-               (real_room - least_plan_bytes(*this, demand)) / entry_bytes(*this));
+  const std::uint64_t wanted_entries = std::min(
+      std::min(entries_for_all(demand), most_window_entries) - least_window_entries(demand),
+      (real_room - least_plan_bytes(*this, demand)) / entry_bytes(*this));
   const std::uint64_t more_entries = take(wanted_entries, entry_bytes(*this), 32);
   // Headroom lets later graphs of a like size keep this layout, and so the resident blocks.
   const std::uint64_t headroom = take(16 * mib, 1, 128);

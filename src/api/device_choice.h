@@ -24,7 +24,8 @@ struct DeviceChoice {
   Seat seat = {};
 };
 
-/// This rank's part of the GPUs that it sees: as many as each of its neighbours gets, and at least one.
+/// This rank's part of the GPUs that it sees: as many as each of its neighbours gets, and at least
+/// one.
 std::vector<int> share_of(const std::vector<int>& ordinals, const Seat& seat);
 
 struct Devices {

@@ -22,14 +22,16 @@ namespace {
 constexpr std::uint64_t engine_bytes = 5 * mib;
 /// The command line starts well below this, so that its least budget is the same in every run.
 constexpr std::uint64_t least_process_bytes = 10 * mib;
-/// The same once MPI has started, and what MPI's buffers grow by, in all and for each rank on the host.
+/// The same once MPI has started, and what MPI's buffers grow by, in all and for each rank on the
+/// host.
 constexpr std::uint64_t least_rank_bytes = 24 * mib;
 constexpr std::uint64_t mpi_bytes = 4 * mib;
 constexpr std::uint64_t mpi_neighbour_bytes = 1 * mib;
 constexpr std::uint64_t stack_bytes = 256 * kib;
 
 std::uint64_t default_memory(bool whole_process, int sharers = 1) {
-  return round_down(usable_memory() / 10 * 8 / sharers + (whole_process ? resident_bytes() : 0), mib);
+  return round_down(usable_memory() / 10 * 8 / sharers + (whole_process ? resident_bytes() : 0),
+                    mib);
 }
 
 }  // namespace
@@ -54,7 +56,8 @@ Engine::Engine(Options runtime_options)
     join_team();
   }
   threads = options.threads > 0 ? options.threads : hardware.cpu.cores;
-  for (const auto& [its_memory, its_threads] : team->gather_each(std::array<std::uint64_t, 2>{memory, std::uint64_t(threads)})) {
+  for (const auto& [its_memory, its_threads] :
+       team->gather_each(std::array<std::uint64_t, 2>{memory, std::uint64_t(threads)})) {
     memory = std::min(memory, its_memory);
     threads = std::min(threads, static_cast<int>(its_threads));
   }
@@ -69,7 +72,8 @@ void Engine::join_team() {
   if (seat.neighbours == team->size()) hardware.cluster.rate = hardware.cpu.core.memory_rate / 2;
   hardware.disk.read_rate /= seat.neighbours;
   hardware.disk.write_rate /= seat.neighbours;
-  memory = options.memory ? *options.memory : default_memory(options.whole_process, seat.neighbours);
+  memory =
+      options.memory ? *options.memory : default_memory(options.whole_process, seat.neighbours);
 }
 
 Engine::Engine(Engine& real, const Budget& imagined)
@@ -148,7 +152,8 @@ const Budget& Engine::budget() {
   Budget own = is_elsewhere() ? described_budget() : real_budget();
   own.has_checkpoints = options.checkpoints.has_value();
   if (own.has_checkpoints) own.base += Staging::bytes + mib;
-  if (own.machine.ranks() > 1) own.base += mpi_bytes + mpi_neighbour_bytes * device_choice.seat.neighbours;
+  if (own.machine.ranks() > 1)
+    own.base += mpi_bytes + mpi_neighbour_bytes * device_choice.seat.neighbours;
   agree_on(*team, own);
   return budget_.emplace(std::move(own));
 }
@@ -157,7 +162,8 @@ Budget Engine::described_budget() {
   devices = imagine_devices(device_choice, hardware, memory);
   Budget budget{round_down(memory, mib), engine_bytes,   stack_bytes,     threads,
                 options.device_memory,   devices.limits, devices.machine, default_memory(false)};
-  if (options.whole_process) budget.base += hardware.cluster.nodes > 1 ? least_rank_bytes : least_process_bytes;
+  if (options.whole_process)
+    budget.base += hardware.cluster.nodes > 1 ? least_rank_bytes : least_process_bytes;
   if (budget.has_gpus()) budget.base += cuda_host_bytes;
   return budget;
 }
@@ -170,7 +176,8 @@ Budget Engine::real_budget() {
   std::uint64_t base = engine_bytes;
   if (options.whole_process) {
     const auto counted = [this](std::uint64_t bytes) {
-      return std::max(team->size() > 1 ? least_rank_bytes : least_process_bytes, round_up(bytes, mib));
+      return std::max(team->size() > 1 ? least_rank_bytes : least_process_bytes,
+                      round_up(bytes, mib));
     };
     base += counted(before);
     base_drift = counted(before + 512 * kib) - counted(before);

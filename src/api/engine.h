@@ -62,7 +62,7 @@ struct Engine {
 
   Options options;
   Team alone;
-  Team* team = &alone;  ///< Of one, also where the plans are for a described cluster.
+  Team* team = &alone;    ///< Of one, also where the plans are for a described cluster.
   bool measured = false;  ///< Whether `hardware` is more than nominal.
   Hardware hardware;
   bool plans_only = false;

@@ -91,8 +91,11 @@ void Journal::note_end(bool succeeded) {
 void Journal::join_traces() {
   Team& team = *engine_->team;
   const std::vector<std::uint64_t> lengths = team.gather_each(trace_->drain());
-  const auto sum_to = [&](int rank) { return std::accumulate(lengths.begin(), lengths.begin() + rank, std::uint64_t{0}); };
-  const auto first = open_on_other_ranks(*engine_, team.leads() ? &trace_->output() : nullptr, trace_path_);
+  const auto sum_to = [&](int rank) {
+    return std::accumulate(lengths.begin(), lengths.begin() + rank, std::uint64_t{0});
+  };
+  const auto first =
+      open_on_other_ranks(*engine_, team.leads() ? &trace_->output() : nullptr, trace_path_);
   first ? trace_->copy_to(*first, sum_to(team.rank())) : trace_->skip_to(sum_to(team.size()));
   team.gather();
 }

@@ -62,17 +62,18 @@ Manifest Keeper::take_over() {
 
 void Keeper::verify() {
   const std::size_t logs = committed_.logs.size();
-  staging_.for_each(logs + committed_.records.size(), [&](std::size_t n, std::span<std::byte> buffer) {
-    if (n % team_.size() != static_cast<std::size_t>(team_.rank())) return;
-    if (engine_.is_told_to_stop()) throw suspension();
-    n < logs ? logs_.verify(n, buffer) : blocks_.verify(committed_.records[n - logs], buffer);
-  });
+  staging_.for_each(
+      logs + committed_.records.size(), [&](std::size_t n, std::span<std::byte> buffer) {
+        if (n % team_.size() != static_cast<std::size_t>(team_.rank())) return;
+        if (engine_.is_told_to_stop()) throw suspension();
+        n < logs ? logs_.verify(n, buffer) : blocks_.verify(committed_.records[n - logs], buffer);
+      });
   team_.gather();
 }
 
 void Keeper::refuse(const std::string& cause) const {
-  throw Error(ErrorKind::bad_input,
-              fmt::format("{}: {}. It was left as it is; name another folder", folder_.name(), cause));
+  throw Error(ErrorKind::bad_input, fmt::format("{}: {}. It was left as it is; name another folder",
+                                                folder_.name(), cause));
 }
 
 Error Keeper::suspension() const {
@@ -94,7 +95,9 @@ void Keeper::check_inputs() {
   if (!present_.pins.empty()) return;
   // They round differently, and their graphs differ.
   const Budget& budget = engine_.budget();
-  present_.pins.emplace_back(budget.has_gpus() ? "GPUs" : budget.devices.empty() ? "the CPU" : "emulated devices");
+  present_.pins.emplace_back(budget.has_gpus()        ? "GPUs"
+                             : budget.devices.empty() ? "the CPU"
+                                                      : "emulated devices");
   if (!committed_.pins.empty() && committed_.pins[0] != present_.pins[0])
     refuse("the checkpoint is of other options (it was made on " + committed_.pins[0] + ")");
 }
@@ -119,10 +122,13 @@ Manifest::Input Keeper::fingerprint(const std::filesystem::path& path) {
 std::string Keeper::pin(const std::function<std::string()>& choose) {
   check_inputs();
   const std::size_t number = present_.pins.size();
-  return present_.pins.emplace_back(number < committed_.pins.size() ? committed_.pins[number] : choose());
+  return present_.pins.emplace_back(number < committed_.pins.size() ? committed_.pins[number]
+                                                                    : choose());
 }
 
-LogId Keeper::open_output() { return *open_logs_.insert(static_cast<LogId>(++present_.outputs)).first; }
+LogId Keeper::open_output() {
+  return *open_logs_.insert(static_cast<LogId>(++present_.outputs)).first;
+}
 
 bool Keeper::was_published(LogId output) const {
   const auto& open = committed_.open_outputs;
@@ -160,20 +166,25 @@ Keeper::Pass Keeper::begin_pass(const Recorder& recorder) {
     });
   };
   const auto& failed = committed_.failed_passes;
-  if (const auto at = std::find(failed.begin(), failed.end(), number); counts && is_past && at != failed.end()) {
+  if (const auto at = std::find(failed.begin(), failed.end(), number);
+      counts && is_past && at != failed.end()) {
     std::vector<Version> held = pass.lineage.start;
-    for (std::size_t block = 0; block < held.size(); ++block) held[block] = absent[block] ? unnamed : held[block];
+    for (std::size_t block = 0; block < held.size(); ++block)
+      held[block] = absent[block] ? unnamed : held[block];
     leave(held);
     present_.failed_passes.push_back(number);
-    std::rethrow_exception(unpack_failure(present_.failures.emplace_back(committed_.failures[at - failed.begin()]), recorder.statuses));
+    std::rethrow_exception(
+        unpack_failure(present_.failures.emplace_back(committed_.failures[at - failed.begin()]),
+                       recorder.statuses));
   }
   if (!(number <= resumed_pass_) && std::find(absent.begin(), absent.end(), true) == absent.end()) {
     return leave(pass.lineage.end), pass;
   }
-  auto left = remainder_of(graph, pass.lineage, absent,
-                           {is_past, [this](Version version) { return committed_.find(version) != nullptr; },
-                            [this](Version version) { return logs_.has(version); },
-                            [this](LogId output) { return was_published(output); }});
+  auto left = remainder_of(
+      graph, pass.lineage, absent,
+      {is_past, [this](Version version) { return committed_.find(version) != nullptr; },
+       [this](Version version) { return logs_.has(version); },
+       [this](LogId output) { return was_published(output); }});
   if (!left) refuse("the checkpoint does not fit this job's tasks");
   leave(left->lineage.end);
   if (left->is_all) return {std::move(left->lineage)};
@@ -191,12 +202,14 @@ void Keeper::witness(const Problem& problem, const Lineage& lineage, TaskId task
   const auto operands = problem.graph.operands(task);
   const auto changes = lineage.of(problem.graph, task);
   const auto bytes_of = [&](std::size_t n) {
-    return std::span(static_cast<std::byte*>(buffers[n].data), problem.blocks.content_bytes(operands[n].block));
+    return std::span(static_cast<std::byte*>(buffers[n].data),
+                     problem.blocks.content_bytes(operands[n].block));
   };
   if (problem.graph[task].role == Role::restore) {
     const Record* record = committed_.find(changes[0].after);
     if (record == nullptr) return logs_.read(changes[0].after, bytes_of(0));
-    if (record->bytes != problem.blocks[operands[0].block].bytes) refuse("the checkpoint does not fit this job's blocks");
+    if (record->bytes != problem.blocks[operands[0].block].bytes)
+      refuse("the checkpoint does not fit this job's blocks");
     return blocks_.read(*record, bytes_of(0).data());
   }
   const LogId log = lineage.tasks[index(task)].log;

@@ -19,9 +19,11 @@ struct Keeper::Offer {
 bool Keeper::is_due(std::uint64_t held_bytes) const {
   constexpr double between_failures = 24 * 3600;
   constexpr double least_cost = 0.02;
-  const double cost = last_seconds_.value_or(static_cast<double>(held_bytes) / engine_.hardware.disk.write_rate);
+  const double cost =
+      last_seconds_.value_or(static_cast<double>(held_bytes) / engine_.hardware.disk.write_rate);
   return std::chrono::duration<double>(Clock::now() - last_written_).count() >=
-         options_.every_seconds.value_or(std::sqrt(2 * std::max(cost, least_cost) * between_failures));
+         options_.every_seconds.value_or(
+             std::sqrt(2 * std::max(cost, least_cost) * between_failures));
 }
 
 void Keeper::write(const Problem& problem, const Snapshot& snapshot) {
@@ -72,24 +74,28 @@ std::vector<Record> Keeper::write_blocks(const Problem& problem, const Snapshot&
     // Of the ranks that have it, each is as likely as any to write it.
     std::vector<int> having;
     for (int rank = 0; rank < team_.size(); ++rank) {
-      if (std::ranges::binary_search(offers[rank].fresh, version, {}, &Record::version)) having.push_back(rank);
+      if (std::ranges::binary_search(offers[rank].fresh, version, {}, &Record::version))
+        having.push_back(rank);
     }
     if (having.empty() || having[version % having.size()] != team_.rank()) continue;
-    records.push_back({version, static_cast<std::uint64_t>(team_.rank()), 0, problem.blocks[at.block].bytes});
+    records.push_back(
+        {version, static_cast<std::uint64_t>(team_.rank()), 0, problem.blocks[at.block].bytes});
     places.push_back(at);
     engine_.totals.checkpoint_bytes += records.back().bytes;
   }
-  blocks_.write(records, committed_, [&](std::size_t n, std::uint64_t offset, std::span<std::byte> buffer) {
-    const auto [block, memory, address] = places[n];
-    if (memory == MemoryId::host) return std::span(engine_.arena->data() + address + offset, buffer.size());
-    if (memory == MemoryId::disk) {
-      engine_.scratch->read(address + offset, buffer);
-    } else {
-      Device& device = *engine_.devices.all[device_number(memory)];
-      device.download(device.arena() + address + offset, buffer);
-    }
-    return buffer;
-  });
+  blocks_.write(records, committed_,
+                [&](std::size_t n, std::uint64_t offset, std::span<std::byte> buffer) {
+                  const auto [block, memory, address] = places[n];
+                  if (memory == MemoryId::host)
+                    return std::span(engine_.arena->data() + address + offset, buffer.size());
+                  if (memory == MemoryId::disk) {
+                    engine_.scratch->read(address + offset, buffer);
+                  } else {
+                    Device& device = *engine_.devices.all[device_number(memory)];
+                    device.download(device.arena() + address + offset, buffer);
+                  }
+                  return buffer;
+                });
   return records;
 }
 
@@ -120,7 +126,8 @@ void Keeper::commit(std::span<const Offer> offers, const std::vector<Record>& wr
   next.logs.assign(logs.begin(), closed);
   if (team_.leads()) {
     folder_.commit(next);
-    for (auto log = closed; log != logs.end(); ++log) folder_.remove(CheckpointFolder::log_name(log->id, log->rank));
+    for (auto log = closed; log != logs.end(); ++log)
+      folder_.remove(CheckpointFolder::log_name(log->id, log->rank));
   }
   committed_ = std::move(next);
 }

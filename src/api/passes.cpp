@@ -116,9 +116,11 @@ void Passes::meet() {
     }
     if (!all.is_paused) return;
     if (all.balance != 0) continue;
-    const std::vector<Location> end = is_paused && fixed_ == nullptr ? planner_->locations() : settled_;
+    const std::vector<Location> end =
+        is_paused && fixed_ == nullptr ? planner_->locations() : settled_;
     const Window nothing;
-    engine_.keeper->write(problem_, snapshots_->take(is_paused ? *running_ : nothing, executor_.states(), end));
+    engine_.keeper->write(
+        problem_, snapshots_->take(is_paused ? *running_ : nothing, executor_.states(), end));
     if (all.stops) throw engine_.keeper->suspension();
     weight_at_checkpoint_ = executor_.tally().weight;
     if (is_paused) return;

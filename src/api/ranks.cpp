@@ -77,14 +77,16 @@ void agree_on(Team& team, Budget& budget) {
     Unpacker unpacker(all[rank]);
     unpacker(other.base, other.per_thread, device_memory, other.devices);
     if (other.devices.size() != budget.devices.size()) {
-      throw Error(ErrorKind::bad_input,
-                  fmt::format("it has {} GPUs and rank {} has {}; --gpus or --device makes them alike",
-                              budget.devices.size(), rank, other.devices.size()));
+      throw Error(
+          ErrorKind::bad_input,
+          fmt::format("it has {} GPUs and rank {} has {}; --gpus or --device makes them alike",
+                      budget.devices.size(), rank, other.devices.size()));
     }
     if (rank == 0) speeds_of(unpacker, budget.machine.hardware);
     budget.base = std::max(budget.base, other.base);
     budget.per_thread = std::max(budget.per_thread, other.per_thread);
-    if (device_memory < budget.device_memory.value_or(UINT64_MAX)) budget.device_memory = device_memory;
+    if (device_memory < budget.device_memory.value_or(UINT64_MAX))
+      budget.device_memory = device_memory;
     for (std::size_t n = 0; n < other.devices.size(); ++n) {
       budget.devices[n] = {std::max(budget.devices[n].taken, other.devices[n].taken),
                            std::min(budget.devices[n].free, other.devices[n].free)};

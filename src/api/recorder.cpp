@@ -116,7 +116,8 @@ void Recorder::set_for_host(std::size_t task) {
 
 void Recorder::set_output(std::size_t task, std::shared_ptr<const LogId> log) {
   if (!engine->options.checkpoints) return;
-  if (describe(task) != nullptr) output_tasks_.emplace_back(static_cast<TaskId>(task), std::move(log));
+  if (describe(task) != nullptr)
+    output_tasks_.emplace_back(static_cast<TaskId>(task), std::move(log));
   demand_.other_bytes += 3 * sizeof output_tasks_[0];
 }
 
@@ -209,8 +210,8 @@ void Recorder::settle_last_task() {
   if (!last_->on_host && !(last_->on_cuda && gpus)) {
     refuse(last_->on_cuda ? "it has only a CUDA kernel, and no GPU is in use" : "it has no kernel");
   }
-  const bool on_device =
-      last_->on_cuda && !(last_->for_host && last_->on_host) && !engine->budget().devices.empty() && (last_->on_cpu || !last_->on_host);
+  const bool on_device = last_->on_cuda && !(last_->for_host && last_->on_host) &&
+                         !engine->budget().devices.empty() && (last_->on_cpu || !last_->on_host);
   std::uint64_t& largest = on_device ? demand_.device_task : demand_.host_task;
   largest = std::max(largest, last_->bytes);
   if (TaskInfo* info = describe(demand_.tasks - 1)) {

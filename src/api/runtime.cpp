@@ -89,7 +89,8 @@ void Runtime::pin(void* value, std::size_t bytes, const std::function<void()>& c
     return engine_->team->gather({static_cast<const char*>(value), bytes})[0];
   };
   const std::string pinned = engine_->keeper ? engine_->keeper->pin(first_ranks) : first_ranks();
-  if (pinned.size() != bytes) throw Error(ErrorKind::bad_input, "the checkpoint pins another type of value");
+  if (pinned.size() != bytes)
+    throw Error(ErrorKind::bad_input, "the checkpoint pins another type of value");
   pinned.copy(static_cast<char*>(value), bytes);
 }
 

@@ -55,7 +55,8 @@ class NpyOutput final : public MatrixOutput {
                 scratch<std::byte>(static_cast<Index>(staging)))
           .io(
               [this, run](Views<const std::byte> tiles, std::span<std::byte> buffer) {
-                write_npy_tiles(output_->file(), header_.size(), tiling_, scalar_, run, tiles, buffer);
+                write_npy_tiles(output_->file(), header_.size(), tiling_, scalar_, run, tiles,
+                                buffer);
               },
               0, bytes_of(extent), pieces + bytes_of(extent) / staging);
       recorder.set_output(recorder.last_task(), log_);
@@ -101,8 +102,11 @@ class MarketOutput final : public MatrixOutput {
           .flops(static_cast<double>(MarketWriter::estimate(scalar_, extent, false)) *
                  (compress ? work_to_compress : work_to_print))
           .for_host()
-          .io([this](Views<const std::byte> tiles, View<std::byte>) { if (writer_) writer_->append(tiles); }, 0,
-              MarketWriter::estimate(scalar_, extent, compress));
+          .io(
+              [this](Views<const std::byte> tiles, View<std::byte>) {
+                if (writer_) writer_->append(tiles);
+              },
+              0, MarketWriter::estimate(scalar_, extent, compress));
     }
   }
 

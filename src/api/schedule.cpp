@@ -45,7 +45,8 @@ std::pair<Division, Summary> divide_and_simulate(const Recorder& recorder, const
   const Layout layout = engine.budget().layout(recorder.demand());
   const Machine machine = machine_for(recorder, layout);
   const auto poll = [&] { engine.check_stop(); };
-  Division division = divide({graph, graph.blocks, machine, {}, {}, {}, layout.window_entries}, holders, effort, poll);
+  Division division = divide({graph, graph.blocks, machine, {}, {}, {}, layout.window_entries},
+                             holders, effort, poll);
   const Summary summary = summarise(division, machine, layout.window_entries, later_pass, poll);
   return {std::move(division), summary};
 }
@@ -95,7 +96,9 @@ Forecast forecast_of(const Recorder& recorder) {
   const TaskGraph& graph = recorder.graph;
   const Summary summary = [&] {
     if (machine.ranks() > 1) {
-      return divide_and_simulate(recorder, graph, std::vector(graph.blocks.size(), nobody), Effort::glance).second;
+      return divide_and_simulate(recorder, graph, std::vector(graph.blocks.size(), nobody),
+                                 Effort::glance)
+          .second;
     }
     const Problem problem{graph, graph.blocks, machine, {}, {}, {}, layout.window_entries};
     const Arrangement arrangement = arrange(problem, Effort::glance, [&] { engine.check_stop(); });
@@ -139,19 +142,23 @@ void Schedule::prepare() {
 }
 
 void Schedule::prepare_if_outdated() {
-  if (epoch_ != engine_.epoch || engine_.graph_bytes > engine_.layout.planning || (share_ && holders() != holders_)) prepare();
+  if (epoch_ != engine_.epoch || engine_.graph_bytes > engine_.layout.planning ||
+      (share_ && holders() != holders_))
+    prepare();
 }
 
 std::vector<RankId> Schedule::holders() const {
   std::vector<RankId> holders;
-  for_each_state(recorder_->arrays, [&](const BlockState& state, std::size_t) { holders.push_back(state.holder); });
+  for_each_state(recorder_->arrays,
+                 [&](const BlockState& state, std::size_t) { holders.push_back(state.holder); });
   return holders;
 }
 
 void Schedule::take_share() {
   share_.reset();
   holders_ = holders();
-  std::tie(division_, of_all_ranks_) = divide_and_simulate(*recorder_, whole(), holders_, Effort::full);
+  std::tie(division_, of_all_ranks_) =
+      divide_and_simulate(*recorder_, whole(), holders_, Effort::full);
   verify(whole(), holders_, division_);
   share_ = std::move(std::exchange(division_.shares, {})[engine_.team->rank()]);
   arrangement_ = std::move(share_->arrangement);
@@ -213,7 +220,10 @@ Statistics Schedule::rehearse_repeat(bool shown) {
   const std::vector<Location> start = start_of_a_later_pass(later);
   later.start = start;
   later.touched_host_bytes = machine_[MemoryId::host].capacity;
-  const Summary summary = share_ ? divide_and_simulate(*recorder_, whole(), division_.holders, Effort::full, true).second : summarise(later, stopping(engine_));
+  const Summary summary =
+      share_
+          ? divide_and_simulate(*recorder_, whole(), division_.holders, Effort::full, true).second
+          : summarise(later, stopping(engine_));
   Statistics planned = planned_statistics(summary);
   planned.predicted_seconds = summary.seconds;
   if (summary.traffic.disk_read == 0) {
@@ -247,10 +257,12 @@ void Schedule::run(const std::function<bool()>& again) {
     while (run_with_outputs(again) && again && again()) {
     }
   } catch (...) {
-    const std::exception_ptr failure = engine_.team->settle(std::current_exception(), recorder_->statuses);
+    const std::exception_ptr failure =
+        engine_.team->settle(std::current_exception(), recorder_->statuses);
     for (const auto& output : recorder_->outputs) output->close();
     if (engine_.journal != nullptr) engine_.journal->note_end(false);
-    if (std::exchange(is_in_pass_, false)) engine_.keeper->note_failure(failure, recorder_->statuses);
+    if (std::exchange(is_in_pass_, false))
+      engine_.keeper->note_failure(failure, recorder_->statuses);
     std::rethrow_exception(failure);
   }
 }
@@ -295,10 +307,12 @@ Lineage Schedule::begin_pass() {
 
 void Schedule::take_lineage(Lineage lineage) {
   if (!engine_.keeper) return;
-  lineage_ = share_ ? lineage_of_share(whole(), lineage, own(), share_->origins) : std::move(lineage);
-  for_each_state(std::span(arrays_).subspan(recorder_->arrays.size()), [this](const BlockState& state, std::size_t) {
-    lineage_.start.push_back(state.absent ? unnamed : state.version);
-  });
+  lineage_ =
+      share_ ? lineage_of_share(whole(), lineage, own(), share_->origins) : std::move(lineage);
+  for_each_state(std::span(arrays_).subspan(recorder_->arrays.size()),
+                 [this](const BlockState& state, std::size_t) {
+                   lineage_.start.push_back(state.absent ? unnamed : state.version);
+                 });
 }
 
 void Schedule::join_ranks() {
@@ -308,7 +322,9 @@ void Schedule::join_ranks() {
     throw Error(ErrorKind::bad_input,
                 "the ranks have made different plans: all must run one program on the same inputs");
   }
-  for_each_state(recorder_->arrays, [this](BlockState& state, std::size_t block) { state.holder = division_.holders[block]; });
+  for_each_state(recorder_->arrays, [this](BlockState& state, std::size_t block) {
+    state.holder = division_.holders[block];
+  });
 }
 
 void Schedule::execute(const std::function<bool()>& again) {

@@ -50,7 +50,8 @@ class Schedule {
   Lineage lineage_;  ///< Of `own`, with checkpoints.
   bool is_in_pass_ = false;
 
-  /// With several ranks: the holders that the graph was divided for, and the simulation of them all.
+  /// With several ranks: the holders that the graph was divided for, and the simulation of them
+  /// all.
   std::optional<Share> share_;
   Division division_;  ///< Without its shares.
   std::vector<RankId> holders_;

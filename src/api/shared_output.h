@@ -5,12 +5,13 @@
 
 namespace outcore::detail {
 
-/// Opens the first rank's `output` on the others, which give null. Each rank calls it, and the first
-/// gets none.
-std::optional<File> open_on_other_ranks(Engine& engine, OutputFile* output, const std::string& name);
+/// Opens the first rank's `output` on the others, which give null. Each rank calls it, and the
+/// first gets none.
+std::optional<File> open_on_other_ranks(Engine& engine, OutputFile* output,
+                                        const std::string& name);
 
-/// An output whose parts any rank may write, and which a resumed run writes again unless it had been
-/// published. Every rank makes all the calls but `file`.
+/// An output whose parts any rank may write, and which a resumed run writes again unless it had
+/// been published. Every rank makes all the calls but `file`.
 class SharedOutput {
  public:
   /// Takes the space for `bytes`.

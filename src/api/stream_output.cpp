@@ -76,7 +76,9 @@ void TextOutput::require_space(std::uint64_t bytes) const {
   state_->output.file().require_space(bytes);
 }
 
-void TextOutput::append(std::string_view text) const { if (state_->output.is_own()) state_->started().append(text); }
+void TextOutput::append(std::string_view text) const {
+  if (state_->output.is_own()) state_->started().append(text);
+}
 
 void TextOutput::publish() const {
   if (!state_->output.is_own()) return;
@@ -107,7 +109,9 @@ NumpyOutput::NumpyOutput(Runtime& runtime, const fs::path& path, const std::vect
 
 std::uint64_t NumpyOutput::file_bytes() const { return state_->writer.file_bytes(); }
 
-void NumpyOutput::open() const { if (state_->output.is_own()) state_->writer.start(state_->output.create()); }
+void NumpyOutput::open() const {
+  if (state_->output.is_own()) state_->writer.start(state_->output.create());
+}
 
 void NumpyOutput::append(std::size_t array, std::span<const std::byte> bytes) const {
   if (state_->output.is_own()) state_->opened().append(array, bytes);
@@ -152,7 +156,9 @@ void CsrOutput::open(const Contents& contents) const {
   state.writer.emplace(folder, contents, state.engine->meter);
 }
 
-void CsrOutput::append(const Entries& entries) const { if (state_->engine->team->leads()) state_->opened().append(entries); }
+void CsrOutput::append(const Entries& entries) const {
+  if (state_->engine->team->leads()) state_->opened().append(entries);
+}
 
 void CsrOutput::append_ids(std::span<const std::uint64_t> ids) const {
   if (state_->engine->team->leads()) state_->opened().append_ids(ids);

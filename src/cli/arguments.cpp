@@ -46,13 +46,16 @@ void add_common(CLI::App& app, Arguments& arguments) {
   add(app, "--checkpoint", "DIR", arguments.checkpoints.folder, path,
       "Keep checkpoints there. The same command, run again, goes on from the last");
   add(app, "--checkpoint-every", "SECONDS", arguments.checkpoints.every_seconds, real,
-      "By default it follows from what a checkpoint costs")->needs("--checkpoint");
+      "By default it follows from what a checkpoint costs")
+      ->needs("--checkpoint");
 }
 
 /// A line for the command, and one for each option that its result may depend on.
 std::string job_of(const CLI::App& command) {
-  const std::set<std::string> resources{"--memory", "--device", "--device-memory", "--gpus", "--emulate", "--threads", "--scratch",
-      "--json", "--quiet", "--trace", "--report", "--checkpoint", "--checkpoint-every"};
+  const std::set<std::string> resources{
+      "--memory",          "--device", "--device-memory", "--gpus",  "--emulate", "--threads",
+      "--scratch",         "--json",   "--quiet",         "--trace", "--report",  "--checkpoint",
+      "--checkpoint-every"};
   std::string job = command.get_name();
   for (const CLI::Option* option : command.get_options()) {
     if (option->count() == 0 || resources.contains(option->get_name())) continue;

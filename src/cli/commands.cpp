@@ -19,8 +19,11 @@ namespace outcore::cli {
 namespace {
 
 bool is_large_circuit(const Arguments& arguments, const std::atomic<bool>& stop) try {
-  Runtime reader(
-      {.memory = arguments.runtime.memory, .whole_process = true, .device = "cpu", .stop = &stop, .alone = true});
+  Runtime reader({.memory = arguments.runtime.memory,
+                  .whole_process = true,
+                  .device = "cpu",
+                  .stop = &stop,
+                  .alone = true});
   CircuitOptions options = arguments.circuit;
   options.run = arguments.run;
   return count_amplitude_updates(reader, arguments.a, options) >= 0x1p37;

@@ -159,7 +159,9 @@ std::string format_json(const Arguments& arguments, const Outcome& outcome) {
   json["tasks"] = statistics.tasks;
   json["resumed"] = statistics.resumed;
   if (arguments.runtime.checkpoints) {
-    json["checkpoints"] = {{"count", statistics.checkpoints}, {"bytes", statistics.checkpoint_bytes}, {"total_s", statistics.checkpoint_seconds}};
+    json["checkpoints"] = {{"count", statistics.checkpoints},
+                           {"bytes", statistics.checkpoint_bytes},
+                           {"total_s", statistics.checkpoint_seconds}};
   }
   json["plan"] = {{"tile", {outcome.run.tile.rows, outcome.run.tile.cols}},
                   {"threads", statistics.workers},

@@ -68,13 +68,15 @@ int exit_status(const Arguments& arguments, const std::exception& failure) {
       return try_again;
     case ErrorKind::interrupted:
       // It may have been another rank that got the signal.
-      return arguments.runtime.checkpoints ? try_again : 128 + (stop ? caught_signal.load() : SIGTERM);
+      return arguments.runtime.checkpoints ? try_again
+                                           : 128 + (stop ? caught_signal.load() : SIGTERM);
     default:
       return 1;
   }
 }
 
-int report(const Arguments& arguments, const Outcome& outcome, const std::exception_ptr& thrown, bool speaks) try {
+int report(const Arguments& arguments, const Outcome& outcome, const std::exception_ptr& thrown,
+           bool speaks) try {
   std::rethrow_exception(thrown);
 } catch (const std::exception& failure) {
   if (speaks) {

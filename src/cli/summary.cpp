@@ -224,11 +224,14 @@ std::string format_summary(const Arguments& arguments, const Outcome& outcome) {
                                     : ""));
   }
   if (outcome.ranks > 1) {
-    line("ranks", fmt::format("{}, with {} between them. Memory, scratch and threads are for each", outcome.ranks, format_size(traffic.between_ranks)));
+    line("ranks", fmt::format("{}, with {} between them. Memory, scratch and threads are for each",
+                              outcome.ranks, format_size(traffic.between_ranks)));
   }
   if (arguments.runtime.checkpoints) {
-    line("checkpoints", fmt::format("{}{} written, {} in {}", statistics.resumed ? "resumed; " : "", statistics.checkpoints,
-         format_size(statistics.checkpoint_bytes), format_duration(statistics.checkpoint_seconds)));
+    line("checkpoints",
+         fmt::format("{}{} written, {} in {}", statistics.resumed ? "resumed; " : "",
+                     statistics.checkpoints, format_size(statistics.checkpoint_bytes),
+                     format_duration(statistics.checkpoint_seconds)));
   }
   if (const auto& sparse = outcome.run.sparse; sparse && sparse->matrix_bytes > 0) {
     line("matrix",

@@ -1,4 +1,5 @@
-/// Plain values and lists of them as bytes: what ranks tell each other, and a checkpoint's manifest.
+/// Plain values and lists of them as bytes: what ranks tell each other, and a checkpoint's
+/// manifest.
 #pragma once
 
 #include <cstdint>

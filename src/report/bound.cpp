@@ -59,7 +59,7 @@ std::string what_bound(const Timeline& timeline, double seconds, bool simulated)
        {"The devices' links", "blocks to arrive"},
        {"The CPU's tasks", "the CPU"},
        {"Setting up", "planning, starting and closing files"},
-{"The exchange between ranks", "other ranks"}}};
+       {"The exchange between ranks", "other ranks"}}};
   const auto percent = [&](double part) { return std::min(100.0, 100 * part / seconds); };
   const bool arithmetic = idle[worst] < 0.4 * working;
   return fmt::format(

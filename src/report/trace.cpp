@@ -29,7 +29,8 @@ double microseconds(double seconds) { return std::round(seconds * 1e9) / 1e3; }
 
 }  // namespace
 
-Trace::Trace(const std::filesystem::path& path, int rank) : output_(path, std::make_shared<DiskMeter>()), rank_(rank) {
+Trace::Trace(const std::filesystem::path& path, int rank)
+    : output_(path, std::make_shared<DiskMeter>()), rank_(rank) {
   buffer_.reserve(buffer_bytes);
   if (rank > 0) return;
   buffer_ = R"({"displayTimeUnit":"ms","traceEvents":[
@@ -52,8 +53,8 @@ void Trace::add(const Problem& problem, const Window& window, std::span<const Ti
     const double end = microseconds(start + timing.end);
     const double shown_from = lane == LaneId::network ? end : begin;
     fmt::format_to(out, R"({{"ph":"X","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"name":{})",
-                   process_of(source), track_of(lane, timing.thread), shown_from,
-                   end - shown_from, quoted(name_of(problem.graph, step)));
+                   process_of(source), track_of(lane, timing.thread), shown_from, end - shown_from,
+                   quoted(name_of(problem.graph, step)));
     const bool launch = step.kind == StepKind::launch;
     if (const auto block = launch ? anchor_of(problem.graph, step.task) : step.block) {
       const BlockInfo& info = problem.blocks[*block];
@@ -93,7 +94,9 @@ void Trace::name_track(const Machine& machine, Source source, LaneId lane, int t
                            process_of(source), track, what, text);
   };
   if (is_new(0)) {
-    name("process_name", 0, (machine.ranks() > 1 ? fmt::format("rank {}", rank_) : "outcore") + (source == Source::measured ? "" : " (simulated)"));
+    name("process_name", 0,
+         (machine.ranks() > 1 ? fmt::format("rank {}", rank_) : "outcore") +
+             (source == Source::measured ? "" : " (simulated)"));
   }
   if (is_new(track_of(lane, thread))) {
     name("thread_name", track_of(lane, thread),

@@ -21,7 +21,8 @@ class Courier {
   /// The steps that have ended. Throws `Alarm`.
   std::vector<std::uint32_t> collect(const Window& window);
 
-  /// These add up to zero over all ranks when each message has ended at both its ends or at neither.
+  /// These add up to zero over all ranks when each message has ended at both its ends or at
+  /// neither.
   std::uint64_t balance() const { return balance_; }
 
  private:

@@ -177,7 +177,8 @@ void Executor::run_step(Lock& lock, LaneId lane, StepRunner& runner) {
   if (!failure) record(step);
   if (!failure_) dispatcher_.finish(position);
   const bool runs_dry = courier_ && running_ == 0 && !dispatcher_.has_ready(lane);
-  if (failure_ || paused_ || runs_dry || dispatcher_.done() || dispatcher_.has_ready(LaneId::network))
+  if (failure_ || paused_ || runs_dry || dispatcher_.done() ||
+      dispatcher_.has_ready(LaneId::network))
     window_ended_.notify_one();
   // This thread serves its own lane next, and wakes the others when it takes a step there.
   if (!dispatcher_.has_ready(lane) || !loops_.empty()) wake_lanes();

@@ -33,8 +33,8 @@ class Executor final : private Workers {
   };
   /// Called on the thread that calls `run`, about ten times a second. Throwing cancels the run.
   using Poll = std::function<void(const Tally&)>;
-  /// Both are called on that thread too. Once `is_wanted` holds, no step starts until those that are
-  /// running have ended and `meanwhile` has returned.
+  /// Both are called on that thread too. Once `is_wanted` holds, no step starts until those that
+  /// are running have ended and `meanwhile` has returned.
   struct Pause {
     std::function<bool()> is_wanted;
     std::function<void()> meanwhile;

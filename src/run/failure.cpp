@@ -21,7 +21,8 @@ std::string pack_failure(const std::exception_ptr& failure, Statuses statuses) t
   const auto* error = dynamic_cast<const Error*>(&thrown);
   const ErrorKind kind = error != nullptr ? error->kind() : ErrorKind::failed;
   for (std::size_t n = 0; n < statuses.size(); ++n) {
-    if (const auto numbers = statuses[n].pack(thrown)) return packed(n, kind, thrown.what(), *numbers);
+    if (const auto numbers = statuses[n].pack(thrown))
+      return packed(n, kind, thrown.what(), *numbers);
   }
   const auto* refusal = dynamic_cast<const BudgetError*>(&thrown);
   if (refusal == nullptr) return packed(no_status, kind, thrown.what());

@@ -17,8 +17,8 @@ struct Alarm : Error {
   Alarm() : Error(ErrorKind::failed, "another rank has failed") {}
 };
 
-/// The ranks of a job, as one of them sees them. Every wait also listens for an alarm, so a rank that
-/// fails leaves none waiting. That is why it uses none of MPI's collectives.
+/// The ranks of a job, as one of them sees them. Every wait also listens for an alarm, so a rank
+/// that fails leaves none waiting. That is why it uses none of MPI's collectives.
 class Team {
  public:
   /// With no network it is a team of one.

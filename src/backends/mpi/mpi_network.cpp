@@ -46,13 +46,15 @@ class MpiNetwork final : public Network {
 
   void send(int peer, std::uint32_t tag, std::span<const std::byte> from, Token token) override {
     in_parts(from.size(), {token}, [&](std::size_t first, int count, MPI_Request* request) {
-      MPI_Issend(from.data() + first, count, MPI_BYTE, peer, 1 + static_cast<int>(tag), group_, request);
+      MPI_Issend(from.data() + first, count, MPI_BYTE, peer, 1 + static_cast<int>(tag), group_,
+                 request);
     });
   }
 
   void receive(int peer, std::uint32_t tag, std::span<std::byte> to, Token token) override {
     in_parts(to.size(), {token, true}, [&](std::size_t first, int count, MPI_Request* request) {
-      MPI_Irecv(to.data() + first, count, MPI_BYTE, peer, 1 + static_cast<int>(tag), group_, request);
+      MPI_Irecv(to.data() + first, count, MPI_BYTE, peer, 1 + static_cast<int>(tag), group_,
+                request);
     });
   }
 

@@ -8,7 +8,8 @@ namespace outcore {
 namespace {
 
 [[noreturn]] void refuse(const File& file, const Record& record) {
-  throw_damaged(file.name(), fmt::format("the block at byte {} is not as it was written", record.offset));
+  throw_damaged(file.name(),
+                fmt::format("the block at byte {} is not as it was written", record.offset));
 }
 
 /// Puts each record in the smallest gap that holds it. Returns the length that the file needs.
@@ -31,7 +32,8 @@ std::uint64_t find_room(std::span<Record> records, const Manifest& committed) {
       continue;
     }
     record.offset = gap->second;
-    if (gap->first > record.bytes) gaps.emplace(gap->first - record.bytes, gap->second + record.bytes);
+    if (gap->first > record.bytes)
+      gaps.emplace(gap->first - record.bytes, gap->second + record.bytes);
     gaps.erase(gap);
   }
   return end;
@@ -52,7 +54,8 @@ BlockFiles::BlockFiles(const CheckpointFolder& folder, const Staging& staging,
 void BlockFiles::verify(const Record& record, std::span<std::byte> buffer) const {
   if (record.bytes == 0) return;
   const File& file = readable_.at(record.rank);
-  if (checksum_of(file, record.offset, record.bytes, buffer) != record.checksum) refuse(file, record);
+  if (checksum_of(file, record.offset, record.bytes, buffer) != record.checksum)
+    refuse(file, record);
 }
 
 void BlockFiles::read(const Record& record, std::byte* to) const {
@@ -64,7 +67,9 @@ void BlockFiles::read(const Record& record, std::byte* to) const {
 
 void BlockFiles::write(std::span<Record> records, const Manifest& committed, const Source& source) {
   if (records.empty()) return;
-  if (!own_) own_.emplace(folder_.open_or_create(CheckpointFolder::blocks_name(records[0].rank))).go_direct();
+  if (!own_)
+    own_.emplace(folder_.open_or_create(CheckpointFolder::blocks_name(records[0].rank)))
+        .go_direct();
   own_->allocate(find_room(records, committed));
   std::vector<std::size_t> firsts{0};  // Of each record's units.
   for (const Record& record : records)

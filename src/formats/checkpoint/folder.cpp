@@ -41,8 +41,8 @@ void CheckpointFolder::lock() {
   std::error_code error;
   fs::create_directories(path_, error);
   if (error) {
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: cannot make it a folder for checkpoints: {}", name(), error.message()));
+    throw Error(ErrorKind::bad_input, fmt::format("{}: cannot make it a folder for checkpoints: {}",
+                                                  name(), error.message()));
   }
   while (!lock_) {
     File file = open_or_create(lock_name);
@@ -102,7 +102,8 @@ File CheckpointFolder::open(const std::string& name) const {
 }
 
 File CheckpointFolder::open_or_create(const std::string& name) const {
-  Descriptor descriptor(::open((path_ / name).c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+  Descriptor descriptor(
+      ::open((path_ / name).c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
   if (descriptor.get() < 0) throw_errno(ErrorKind::bad_input, path_ / name, "cannot create");
   return {std::move(descriptor), path_ / name, meter_};
 }

@@ -73,7 +73,8 @@ void Logs::append(LogId id, Version version, std::span<const std::byte> bytes) {
   if (!logged_.emplace(id, version).second) return;
   Writer& writer = writers_[id];
   if (!writer.file) {
-    writer.file.emplace(folder_.open_or_create(CheckpointFolder::log_name(id, rank_))).resize(writer.bytes);
+    writer.file.emplace(folder_.open_or_create(CheckpointFolder::log_name(id, rank_)))
+        .resize(writer.bytes);
   }
   std::uint64_t at = std::exchange(writer.bytes, writer.bytes + sizeof(Head) + bytes.size());
   lock.unlock();

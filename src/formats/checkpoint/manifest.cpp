@@ -22,7 +22,9 @@ void fields_of(Side& side, Fields& of) {
        of.open_outputs, of.logs, of.records);
 }
 
-std::uint64_t checksum_of(std::string_view text) { return checksum(std::as_bytes(std::span(text))); }
+std::uint64_t checksum_of(std::string_view text) {
+  return checksum(std::as_bytes(std::span(text)));
+}
 
 }  // namespace
 
@@ -42,7 +44,8 @@ Manifest parse_manifest(std::string_view bytes, const std::string& name) try {
   const std::string_view covered = bytes.substr(0, bytes.size() - sizeof(std::uint64_t));
   std::uint64_t sum = 0;
   Unpacker{bytes.substr(covered.size())}(sum);
-  if (!bytes.starts_with(magic) || sum != checksum_of(covered)) throw_damaged(name, "its checksum is wrong");
+  if (!bytes.starts_with(magic) || sum != checksum_of(covered))
+    throw_damaged(name, "its checksum is wrong");
   Unpacker unpacker(covered.substr(magic.size()));
   std::uint64_t version = 0;
   unpacker(version);
@@ -53,16 +56,19 @@ Manifest parse_manifest(std::string_view bytes, const std::string& name) try {
   }
   Manifest manifest;
   fields_of(unpacker, manifest);
-  if (manifest.failures.size() != manifest.failed_passes.size()) throw_damaged(name, "its lists differ");
+  if (manifest.failures.size() != manifest.failed_passes.size())
+    throw_damaged(name, "its lists differ");
   return manifest;
 } catch (const std::out_of_range&) {
   throw_damaged(name, "it ends too soon");
 }
 
 void throw_damaged(const std::string& file, const std::string& cause) {
-  throw Error(ErrorKind::bad_input,
-              fmt::format("{}: the checkpoint is damaged: {}. Remove the folder's outcore.* files to "
-                          "start again", file, cause));
+  throw Error(
+      ErrorKind::bad_input,
+      fmt::format("{}: the checkpoint is damaged: {}. Remove the folder's outcore.* files to "
+                  "start again",
+                  file, cause));
 }
 
 }  // namespace outcore

@@ -34,8 +34,8 @@ struct Manifest {
   std::vector<std::string> pins;
   std::uint64_t pass = 0;  ///< The one that was under way.
   std::vector<std::uint64_t> failed_passes;
-  std::vector<std::string> failures;  ///< Of each of those. The host program went on.
-  std::uint64_t outputs = 0;          ///< How many had been opened,
+  std::vector<std::string> failures;        ///< Of each of those. The host program went on.
+  std::uint64_t outputs = 0;                ///< How many had been opened,
   std::vector<std::uint64_t> open_outputs;  ///< and those that were not yet published.
   std::vector<Log> logs;
   std::vector<Record> records;  ///< By rising version.

@@ -24,8 +24,8 @@ void Staging::for_each(std::size_t count,
   for (std::future<void>& other : others) other.get();
 }
 
-std::optional<std::uint64_t> checksum_of(const File& file, std::uint64_t offset, std::uint64_t bytes,
-                                         std::span<std::byte> buffer) {
+std::optional<std::uint64_t> checksum_of(const File& file, std::uint64_t offset,
+                                         std::uint64_t bytes, std::span<std::byte> buffer) {
   std::uint64_t sum = 0;
   for (std::uint64_t at = 0; at < bytes; at += checksum_unit) {
     const auto part = buffer.first(std::min(checksum_unit, bytes - at));

@@ -24,9 +24,9 @@ class Staging {
   Arena buffers_{bytes};
 };
 
-/// Of a range of a file, read through `buffer`, which holds a `checksum_unit`. None if the file ends
-/// before the range does.
-std::optional<std::uint64_t> checksum_of(const File& file, std::uint64_t offset, std::uint64_t bytes,
-                                         std::span<std::byte> buffer);
+/// Of a range of a file, read through `buffer`, which holds a `checksum_unit`. None if the file
+/// ends before the range does.
+std::optional<std::uint64_t> checksum_of(const File& file, std::uint64_t offset,
+                                         std::uint64_t bytes, std::span<std::byte> buffer);
 
 }  // namespace outcore

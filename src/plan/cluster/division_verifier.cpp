@@ -92,7 +92,8 @@ class DivisionVerifier {
     for (const Operand& operand : graph_.operands(task)) {
       std::uint32_t& held = held_[rank][index(operand.block)];
       if (needs_contents(operand.mode) && held != due_[at]) {
-        reject(rank, fmt::format("it lacks version {} of block {}", due_[at], index(operand.block)));
+        reject(rank,
+               fmt::format("it lacks version {} of block {}", due_[at], index(operand.block)));
       }
       if (changes_contents(operand.mode)) held = due_[at] + 1;
       ++at;

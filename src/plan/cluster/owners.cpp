@@ -68,8 +68,8 @@ class Clocks {
     for (const Operand& operand : problem_.graph.operands(task)) {
       if (operand.mode == Mode::scratch) continue;
       const Block& block = blocks_[index(operand.block)];
-      start = std::max(start, operand.mode == Mode::read ? block.written
-                                                         : std::max(block.written, block.used));
+      start = std::max(
+          start, operand.mode == Mode::read ? block.written : std::max(block.written, block.used));
     }
     const MemoryId memory = problem_.places[index(task)];
     const double alone = seconds_alone(problem_.graph, problem_.machine, memory, task);

@@ -83,7 +83,8 @@ class Simulation {
   void attend(std::size_t rank) {
     Node& node = nodes_[rank];
     if (node.simulator.done()) {
-      if (node.window != nullptr) add_window(node.problem, *node.window, node.simulator, node.summary);
+      if (node.window != nullptr)
+        add_window(node.problem, *node.window, node.simulator, node.summary);
       node.window = node.planner.next_window();
       if (node.window != nullptr) node.simulator.start(*node.window);
     }

@@ -54,7 +54,8 @@ Lineage trace_lineage(const TaskGraph& graph, std::uint64_t pass, std::vector<Ve
       if (changes_contents(operand.mode)) {
         const BlockInfo& block = graph.blocks[operand.block];
         if (arrays[block.array] == 0) arrays[block.array] = ++counted;
-        const std::uint64_t place = mix(arrays[block.array], std::uint64_t{block.row} << 32U | block.col);
+        const std::uint64_t place =
+            mix(arrays[block.array], std::uint64_t{block.row} << 32U | block.col);
         version = for_host ? unnamed : named(mix(mix(cause, place), before));
         mark = mix(mark, version);
       }

@@ -1,5 +1,5 @@
-/// Names for the contents that blocks take on. A name follows from the tasks that led to it, and from
-/// no order, place or budget. So a checkpoint is just a set of named contents.
+/// Names for the contents that blocks take on. A name follows from the tasks that led to it, and
+/// from no order, place or budget. So a checkpoint is just a set of named contents.
 #pragma once
 
 #include <span>

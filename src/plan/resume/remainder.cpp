@@ -32,14 +32,16 @@ std::vector<bool> tasks_to_run(const TaskGraph& graph, const Lineage& lineage,
 void add_restore(Remainder& left, const TaskInfo& reader, BlockId block, Version version) {
   const auto bytes = static_cast<float>(left.graph.blocks[block].bytes);
   const Operand operand{block, Mode::write};
-  const TaskId task = left.graph.add({.name = static_cast<std::uint32_t>(left.graph.names.size() - 1),
-                                      .touched = bytes,
-                                      .position = reader.position,
-                                      .io = true,
-                                      .role = Role::restore},
-                                     {&operand, 1});
+  const TaskId task =
+      left.graph.add({.name = static_cast<std::uint32_t>(left.graph.names.size() - 1),
+                      .touched = bytes,
+                      .position = reader.position,
+                      .io = true,
+                      .role = Role::restore},
+                     {&operand, 1});
   left.graph.set_file_work({task, bytes, 0, 1});
-  left.lineage.operands.push_back({std::exchange(left.lineage.end[index(block)], version), version});
+  left.lineage.operands.push_back(
+      {std::exchange(left.lineage.end[index(block)], version), version});
   left.lineage.tasks.emplace_back();
 }
 

@@ -130,7 +130,8 @@ class Solver {
     }
     const workload::TileProblem problem = solve_problem(runtime_, system_, method, findings_);
     const TileChoice choice = runtime_.pin([&] {
- return options_.run.tile ? widest : workload::fastest_tile(runtime_, problem, widest); });
+      return options_.run.tile ? widest : workload::fastest_tile(runtime_, problem, widest);
+    });
     SolveResult result{.run = {}, .method = method};
     try {
       result.run = workload::carry_out(

@@ -62,8 +62,9 @@ Job::Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptio
   questions_.shots = options.shots.value_or(survey_->forks > 0 ? usual_shots : 0);
   // 53 bits pass through JSON whole.
   std::random_device device;
-  questions_.seed =
-      runtime.pin([&] { return options.seed.value_or(std::uniform_int_distribution<Mask>(0, below(53))(device)); });
+  questions_.seed = runtime.pin([&] {
+    return options.seed.value_or(std::uniform_int_distribution<Mask>(0, below(53))(device));
+  });
   if (questions_.shots > 0 && survey_->measurements == 0) {
     runtime.warn(path.string() + " measures nothing, so the shots measure every qubit at its end");
     measure_all(circuit_);

@@ -97,10 +97,12 @@ std::optional<double> State::position_of(const Gathering& gathering, Mask first)
   if (ranks == 1) return std::nullopt;
   const Mask group = extract(first, ~gathering.pivots & below(shape.qubits - shape.block));
   const Mask within = group / ranks * 39 % turns;
-  return (static_cast<double>(group % ranks * turns + within) + 0.5) / static_cast<double>(ranks * turns);
+  return (static_cast<double>(group % ranks * turns + within) + 0.5) /
+         static_cast<double>(ranks * turns);
 }
 
-void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group, std::optional<double> position) const {
+void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group,
+                      std::optional<double> position) const {
   if (!origin_) {
     graph.task("start", update(block(0))).cpu([precision = shape.precision](View<std::byte> zeros) {
       set_to_one(precision, zeros.data);
@@ -116,7 +118,8 @@ void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group, 
 }
 
 void State::add_sweeps(Graph& graph, std::span<const Sweep> sweeps, const GroupPlace& place,
-                       const std::vector<Block<std::byte>>& group, std::optional<double> position) const {
+                       const std::vector<Block<std::byte>>& group,
+                       std::optional<double> position) const {
   double flops = 0;
   double bytes = 0;
   for (const Sweep& sweep : sweeps) {

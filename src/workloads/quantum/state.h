@@ -55,7 +55,8 @@ class State {
 
  private:
   std::optional<double> position_of(const Gathering& gathering, Mask first) const;
-  void add_start(Graph& graph, const std::vector<Block<std::byte>>& group, std::optional<double> position) const;
+  void add_start(Graph& graph, const std::vector<Block<std::byte>>& group,
+                 std::optional<double> position) const;
   void add_sweeps(Graph& graph, std::span<const Sweep> sweeps, const GroupPlace& place,
                   const std::vector<Block<std::byte>>& group, std::optional<double> position) const;
 

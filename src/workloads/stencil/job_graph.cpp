@@ -63,8 +63,10 @@ JobGraph::JobGraph(Runtime& runtime, const Job& job)
       extremes_(program_.variables.size()) {
   const Shape& shape = job.setting.shape;
   if (!takes_turns_) {
-    const Index passes = std::clamp<Index>(ceil_div(job.course.steps, shape.depth), 1, shape.passes_at_once);
-    workspaces_.push_back(equal_blocks(runtime, 1, passes * job.tiles.count(), job.stepper->workspace_bytes()));
+    const Index passes =
+        std::clamp<Index>(ceil_div(job.course.steps, shape.depth), 1, shape.passes_at_once);
+    workspaces_.push_back(
+        equal_blocks(runtime, 1, passes * job.tiles.count(), job.stepper->workspace_bytes()));
   }
   for (Index n = 0; takes_turns_ && n < std::min(shape.abreast, job.tiles.count()); ++n) {
     workspaces_.push_back(equal_blocks(runtime, 1, 1, job.stepper->workspace_bytes()));
@@ -154,7 +156,9 @@ void JobGraph::advance(Graph& graph, const Stretch& stretch, Index tile,
                          stretch.is_first ? write(std::move(records)) : update(std::move(records)),
                          write(blocks_of(setting.scattered_by(stretch), passes_ + 1)),
                          read(blocks_of(setting.gathered_by(stretch), passes_)), read(tables));
-  task.flops(work.operations, Arithmetic::vector, program_.precision).touches(work.bytes).near(job_.position_of(tile, job_.tiles.count()));
+  task.flops(work.operations, Arithmetic::vector, program_.precision)
+      .touches(work.bytes)
+      .near(job_.position_of(tile, job_.tiles.count()));
   const auto on_stream = [stepper = job_.stepper.get(), stretch](const Stream& stream,
                                                                  auto... views) {
     stepper->advance(stretch, {views...}, stream);

@@ -13,8 +13,9 @@ void add_difference(Statistics& total, const Statistics& more, const Statistics&
   const auto add = [times]<class T>(T& to, T larger, T smaller) {
     if (larger > smaller) to += static_cast<T>(times * static_cast<double>(larger - smaller));
   };
-  for (const auto link : {&Traffic::disk_read, &Traffic::disk_write, &Traffic::to_device,
-                          &Traffic::from_device, &Traffic::between_devices, &Traffic::between_ranks}) {
+  for (const auto link :
+       {&Traffic::disk_read, &Traffic::disk_write, &Traffic::to_device, &Traffic::from_device,
+        &Traffic::between_devices, &Traffic::between_ranks}) {
     add(total.traffic.*link, more.traffic.*link, less.traffic.*link);
   }
   for (const auto seconds : {&Statistics::predicted_seconds, &Statistics::stall_seconds}) {

@@ -162,9 +162,11 @@ class Model {
 }  // namespace
 
 std::vector<Shape> likely_shapes(const Program& program, const Course& course,
-                                 const StencilOptions& options, const Runtime& runtime, const Needs& room) {
+                                 const StencilOptions& options, const Runtime& runtime,
+                                 const Needs& room) {
   const Model model(program, course, options, runtime.gpus() > 0);
-  const auto host_room = static_cast<double>(room.host_room) / static_cast<double>(room.plan_factor);
+  const auto host_room =
+      static_cast<double>(room.host_room) / static_cast<double>(room.plan_factor);
   const auto memories = static_cast<double>(room.task_memories);
   const double task_room = static_cast<double>(room.task_room) * memories;
   const double workers = room.task_workers * memories;

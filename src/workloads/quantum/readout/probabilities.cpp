@@ -46,11 +46,13 @@ class Probabilities final : public Readout {
   void finish(Graph& graph) override {
     graph.fetch(norm_(0, 0), &reading_.answers.norm);
     if (reading_.questions.top > 0) {
-      graph.task("fetch", read(best_(0, 0))).for_host().cpu([&top = reading_.answers.top](auto best) {
-        top.assign(best.data, best.data + best.cols);
-        std::erase_if(top, [](Ranked each) { return each.probability == 0; });
-        std::sort(top.begin(), top.end(), ranks_before);
-      });
+      graph.task("fetch", read(best_(0, 0)))
+          .for_host()
+          .cpu([&top = reading_.answers.top](auto best) {
+            top.assign(best.data, best.data + best.cols);
+            std::erase_if(top, [](Ranked each) { return each.probability == 0; });
+            std::sort(top.begin(), top.end(), ranks_before);
+          });
     }
     if (reading_.questions.shots > 0) add_draws(graph);
     graph.discard(weights_);
@@ -113,7 +115,8 @@ class Probabilities final : public Readout {
           });
     }
     graph.task("fetch", update(dealer_(0, 0)), update(outcomes_(0, 0)))
-        .for_host().cpu([&answers = reading_.answers](auto dealer, auto outcomes) {
+        .for_host()
+        .cpu([&answers = reading_.answers](auto dealer, auto outcomes) {
           const auto merged = dealer(0, 0).merged({outcomes.data, outcomes.data + outcomes.cols});
           answers.outcomes.assign(merged.begin(), merged.end());
         });

@@ -20,17 +20,22 @@ class BreadthFirst {
         degrees_(std::move(degrees)),
         block_(job.runtime.matrix<std::byte>({Search::bytes_for(job.vertices), 1},
                                              {Search::bytes_for(job.vertices), 1})),
-        news_(job.runtime.matrix<Vertex>({1, 2 + std::ssize(matrix.pieces)}, {1, 2 + std::ssize(matrix.pieces)})),
+        news_(job.runtime.matrix<Vertex>({1, 2 + std::ssize(matrix.pieces)},
+                                         {1, 2 + std::ssize(matrix.pieces)})),
         seen_(2 + matrix.pieces.size()),
         // With checkpoints, the graphs must be the same in any budget.
-        room_(job.runtime.has_checkpoints() ? 2 * matrix.blocking.most_piece_bytes()
-                                            : job.needs.host_room - 13 * job.vertices - 3 * block_bytes(0) - block_bytes(4 * seen_.size())) {}
+        room_(job.runtime.has_checkpoints()
+                  ? 2 * matrix.blocking.most_piece_bytes()
+                  : job.needs.host_room - 13 * job.vertices - 3 * block_bytes(0) -
+                        block_bytes(4 * seen_.size())) {}
 
   /// Returns the source.
   Vertex run(std::optional<Vertex> source) {
     job_.run("searching", [&](Graph& graph) {
       add_task(graph, {}, true, [&](Step& step) {
-        step.news[found_source] = source ? *source : std::max_element(step.degrees, step.degrees + job_.vertices) - step.degrees;
+        step.news[found_source] =
+            source ? *source
+                   : std::max_element(step.degrees, step.degrees + job_.vertices) - step.degrees;
         step.search.start(step.workers, step.news[found_source]);
         note_needs(step);
       });
@@ -64,16 +69,20 @@ class BreadthFirst {
     std::vector<Block<std::byte>> pieces;
     for (const Index number : numbers) pieces.push_back(matrix_.blocks(number, 0));
     auto task = graph.task("search", first ? write(block_(0, 0)) : update(block_(0, 0)),
-              first ? write(levels(0, 0)) : update(levels(0, 0)), read(degrees_(0, 0)),
-              read(std::move(pieces)), update(news_(0, 0)));
+                           first ? write(levels(0, 0)) : update(levels(0, 0)), read(degrees_(0, 0)),
+                           read(std::move(pieces)), update(news_(0, 0)));
     if (!numbers.empty()) task.near(matrix_.position_of(matrix_.pieces[numbers[0]].strip));
     task.parallel(
-            [this, body](Workers& workers, View<std::byte> block, View<std::int32_t> of,
-                         View<const Vertex> degrees, Views<const std::byte> held, View<Vertex> news) {
-              Step step{workers, {matrix_, job_.is_undirected, block.data, of.data, degrees.data}, degrees.data, held, news.data};
-              body(step);
-            },
-            job_.runtime.threads());
+        [this, body](Workers& workers, View<std::byte> block, View<std::int32_t> of,
+                     View<const Vertex> degrees, Views<const std::byte> held, View<Vertex> news) {
+          Step step{workers,
+                    {matrix_, job_.is_undirected, block.data, of.data, degrees.data},
+                    degrees.data,
+                    held,
+                    news.data};
+          body(step);
+        },
+        job_.runtime.threads());
   }
 
   bool holds_all() const { return matrix_.bytes <= room_; }
@@ -81,7 +90,8 @@ class BreadthFirst {
   void note_needs(const Step& step) const {
     step.news[is_over] = step.search.state().is_over() ? 1 : 0;
     std::fill_n(step.news + is_needed, matrix_.pieces.size(), holds_all() ? 1 : 0);
-    if (!holds_all()) step.search.for_each_needed([&](Index number) { step.news[is_needed + number] = 1; });
+    if (!holds_all())
+      step.search.for_each_needed([&](Index number) { step.news[is_needed + number] = 1; });
   }
 
   void record_round(Graph& graph) {
@@ -92,16 +102,17 @@ class BreadthFirst {
     const std::uint64_t each = matrix_.blocking.most_piece_bytes();
     if (holds_all() || numbers_.size() * each <= room_ / 2) {
       return add_task(graph, numbers_, false, [this](Step& step) {
-            bool suffice = true;
-            while (suffice && !step.search.state().is_over()) {
-              job_.runtime.check_stop();
-              step.search.expand(step.workers, numbers_, step.held);
-              step.search.advance();
-              if (!holds_all())
-                step.search.for_each_needed([&](Index number) { suffice = suffice && step.news[is_needed + number] != 0; });
-            }
-            note_needs(step);
-          });
+        bool suffice = true;
+        while (suffice && !step.search.state().is_over()) {
+          job_.runtime.check_stop();
+          step.search.expand(step.workers, numbers_, step.held);
+          step.search.advance();
+          if (!holds_all())
+            step.search.for_each_needed(
+                [&](Index number) { suffice = suffice && step.news[is_needed + number] != 0; });
+        }
+        note_needs(step);
+      });
     }
     // Small groups leave room to read ahead, and for pieces to stay.
     const std::size_t group =
@@ -109,7 +120,8 @@ class BreadthFirst {
     for (std::size_t first = 0; first < numbers_.size(); first += group) {
       const auto some =
           std::span(numbers_).subspan(first, std::min(group, numbers_.size() - first));
-      add_task(graph, some, false, [some](Step& step) { step.search.expand(step.workers, some, step.held); });
+      add_task(graph, some, false,
+               [some](Step& step) { step.search.expand(step.workers, some, step.held); });
     }
     add_task(graph, {}, false, [this](Step& step) {
       step.search.advance();
@@ -122,8 +134,8 @@ class BreadthFirst {
   Matrix<Vertex> degrees_;
   Matrix<std::byte> block_;
   Matrix<Vertex> news_;
-  std::vector<Vertex> seen_;  ///< The last round's news.
-  std::uint64_t room_;  ///< For pieces.
+  std::vector<Vertex> seen_;    ///< The last round's news.
+  std::uint64_t room_;          ///< For pieces.
   std::vector<Index> numbers_;  ///< Of the pieces in this round.
 };
 

@@ -156,10 +156,10 @@ Index color_at_distance_two(const GraphJob& job, const SparseMatrix& matrix,
                   update(shades(0, 0)), update(sets(0, 0)), update(waits(0, 0)))
             .near(matrix.position_of(matrix.pieces[n].strip))
             .cpu([&, n](auto blocks, View<Shade> to, View<ColorSet> near, View<std::uint8_t> left) {
-              left.data[n] = color_two_apart({matrix.pieces[n], blocks}, passes * ColorSet::capacity,
-                                           to.data, near.data)
-                               ? 1
-                               : 0;
+              left.data[n] = color_two_apart({matrix.pieces[n], blocks},
+                                             passes * ColorSet::capacity, to.data, near.data)
+                                 ? 1
+                                 : 0;
             });
       }
       graph.fetch(waits(0, 0), waiting.data());

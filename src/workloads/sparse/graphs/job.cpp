@@ -180,13 +180,16 @@ Vertex GraphJob::find_vertex(const std::string& id) const {
   std::uint64_t vertex = bits ? *bits - ids_.first : UINT64_MAX;
   if (bits && ids_.list) {
     run("searching", [&](Graph& graph) {
-      graph.task("find", read((*ids_.list)(0, 0))).for_host().cpu([&](View<const std::uint64_t> list) {
-        const std::uint64_t flip = ids_.is_signed ? std::uint64_t{1} << 63U : 0;
-        const auto* end = list.data + vertices;
-        const auto* found = std::partition_point(
-            list.data, end, [&](std::uint64_t other) { return (other ^ flip) < (*bits ^ flip); });
-        vertex = (found != end && *found == *bits ? found : end) - list.data;
-      });
+      graph.task("find", read((*ids_.list)(0, 0)))
+          .for_host()
+          .cpu([&](View<const std::uint64_t> list) {
+            const std::uint64_t flip = ids_.is_signed ? std::uint64_t{1} << 63U : 0;
+            const auto* end = list.data + vertices;
+            const auto* found = std::partition_point(list.data, end, [&](std::uint64_t other) {
+              return (other ^ flip) < (*bits ^ flip);
+            });
+            vertex = (found != end && *found == *bits ? found : end) - list.data;
+          });
     });
   }
   if (vertex < static_cast<std::uint64_t>(vertices)) return static_cast<Vertex>(vertex);

@@ -102,7 +102,8 @@ class Solver {
     const std::uint64_t sweeps = options_.method == Method::cg ? 1 : 2;
     Requirements wanted(runtime_);
     wanted.add_products(blocking_, entries, sweeps);
-    wanted.add_plan(factors ? sweeps * blocking_.most_pieces(entries) : 0, (factors ? 2 : 1) * blocking_.most_pieces(entries));
+    wanted.add_plan(factors ? sweeps * blocking_.most_pieces(entries) : 0,
+                    (factors ? 2 : 1) * blocking_.most_pieces(entries));
     const std::uint64_t strips = blocking_.strips();
     const Index vectors = std::max(vectors_of(options_.method), vectors_of(Method::cg));
     wanted.add_plan(strips * (4 * groups + 4),
@@ -184,7 +185,8 @@ class Solver {
 
   void solve(System& system, const SparseMatrix& matrix) {
     const bool may_be_cg = options_.method == Method::cg || options_.method == Method::automatic;
-    const Survey survey = system.survey(may_be_cg && !a_.declared_hermitian(), iteration_.preconditioner == Preconditioner::ilu);
+    const Survey survey = system.survey(may_be_cg && !a_.declared_hermitian(),
+                                        iteration_.preconditioner == Preconditioner::ilu);
     const std::vector<Method> methods = candidates(survey);
     if (survey.zeros_on_diagonal > 0 && iteration_.preconditioner != Preconditioner::none) {
       runtime_.warn(fmt::format(

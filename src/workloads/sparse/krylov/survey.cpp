@@ -85,7 +85,8 @@ Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<
   graph.keep_order();
   graph.reserve(matrix.heap_bytes());
   const auto findings = workload::temporary<Findings>(runtime, graph, {strips + 1, 1}, {1, 1});
-  const auto counts = workload::temporary<std::uint32_t>(runtime, graph, {std::ssize(matrix.pieces), 1}, {1, 1});
+  const auto counts =
+      workload::temporary<std::uint32_t>(runtime, graph, {std::ssize(matrix.pieces), 1}, {1, 1});
   for (Index strip = 0; strip < strips; ++strip) {
     for (const Piece& piece : matrix.strip(strip)) {
       const Index number = &piece - matrix.pieces.data();

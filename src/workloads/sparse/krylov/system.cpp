@@ -195,9 +195,9 @@ class TypedSystem final : public System {
 
   void fill(Graph& graph, const Matrix<T>& matrix, Index column, T value) const {
     for_each_strip([&](Index strip) {
-      graph.task("fill", write(matrix(strip, column))).near(matrix_.position_of(strip)).cpu([value](View<T> to) {
-        std::fill_n(to.data, to.rows, value);
-      });
+      graph.task("fill", write(matrix(strip, column)))
+          .near(matrix_.position_of(strip))
+          .cpu([value](View<T> to) { std::fill_n(to.data, to.rows, value); });
     });
   }
 
@@ -209,9 +209,9 @@ class TypedSystem final : public System {
   template <class Element>
   void add_norms(Graph& graph, Block<Element> values, const Matrix<Norms>& parts) const {
     const Block<Norms> part = parts(values.row + 1, 0);
-    graph.task("norm", read(values), write(part)).near(matrix_.position_of(values.row)).cpu([](View<const Element> of, View<Norms> to) {
-      *to.data = norms_of(of);
-    });
+    graph.task("norm", read(values), write(part))
+        .near(matrix_.position_of(values.row))
+        .cpu([](View<const Element> of, View<Norms> to) { *to.data = norms_of(of); });
     graph.task("sum", update(parts(0, 0)), read(part))
         .cpu([](View<Norms> to, View<const Norms> from) {
           *to.data = {std::hypot(to.data->two, from.data->two),

@@ -133,12 +133,15 @@ void multiply(Workers& workers, Index parts, const Product& product, const std::
 
 }  // namespace
 
-Multiplier::Multiplier(Runtime& runtime, const SparseMatrix& matrix, const Needs& needs, std::uint64_t x_tile_bytes)
+Multiplier::Multiplier(Runtime& runtime, const SparseMatrix& matrix, const Needs& needs,
+                       std::uint64_t x_tile_bytes)
     : matrix_(matrix) {
   const std::uint64_t room = std::min(needs.task_room, needs.host_room) / 4 * 3;
   const std::uint64_t spare = room - std::min(room, 2 * matrix.blocking.most_piece_bytes());
-  most_slots_ =
-      runtime.pin([&] { return std::clamp<std::size_t>(spare / block_bytes(x_tile_bytes), least_slots, Product::most_slots); });
+  most_slots_ = runtime.pin([&] {
+    return std::clamp<std::size_t>(spare / block_bytes(x_tile_bytes), least_slots,
+                                   Product::most_slots);
+  });
 }
 
 template <class T, class Y>

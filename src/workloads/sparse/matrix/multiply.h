@@ -10,7 +10,8 @@ namespace outcore::sparse {
 class Multiplier {
  public:
   /// `x_tile_bytes` and `needs` decide how many tiles a task takes at once.
-  Multiplier(Runtime& runtime, const SparseMatrix& matrix, const Needs& needs, std::uint64_t x_tile_bytes);
+  Multiplier(Runtime& runtime, const SparseMatrix& matrix, const Needs& needs,
+             std::uint64_t x_tile_bytes);
 
   /// y = that strip of A · tile column `panel` of x. With a y that is wider than x, it stays on the
   /// host. Updating y, where writing would do, keeps a vector at its address through a loop.
