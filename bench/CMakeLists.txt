@@ -9,6 +9,13 @@ if(OpenMP_CXX_FOUND AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_link_libraries(plain_loops PRIVATE outcore_settings OpenMP::OpenMP_CXX)
 endif()
 
+pkg_check_modules(scalapack QUIET IMPORTED_TARGET scalapack-openmpi)
+if(MPI_FOUND AND scalapack_FOUND)
+  add_executable(scalapack_peer scalapack_peer.cpp ../src/workloads/dense/openblas_kernels.cpp)
+  target_link_libraries(scalapack_peer PRIVATE
+    outcore_settings PkgConfig::scalapack LAPACK::LAPACK MPI::MPI_CXX)
+endif()
+
 add_executable(planner_bench planner_bench.cpp)
 target_link_libraries(planner_bench PRIVATE outcore outcore_settings fmt::fmt)
 

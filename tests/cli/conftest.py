@@ -40,10 +40,21 @@ class Outcore:
         named = {f"FAULT_{name.upper()}": str(value) for name, value in faults.items()}
         return {**os.environ, "TMPDIR": str(self.folder), **preload, **named}
 
-    def run(self, *words, **faults):
+    def launcher(self, ranks):
+        if not (BUILD / "liboutcore_mpi.so").exists():
+            pytest.skip("it was built without MPI")
+        options = "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"
+        # The ranks are on this host, and a failed job need not linger.
+        settings = "--mca", "btl", "self,vader", "--mca", "odls_base_sigkill_timeout", "0"
+        return ["mpirun", *options, *settings, "-n", str(ranks)]
+
+    def command(self, words, ranks=1):
+        return [*(self.launcher(ranks) if ranks > 1 else []), self.program, *map(str, words)]
+
+    def run(self, *words, ranks=1, **faults):
         # A child of this process would inherit its peak, so GNU time stands between.
         done = subprocess.run(
-            ["/usr/bin/time", "-f", "%M %I %O", self.program, *map(str, words), "--json"],
+            ["/usr/bin/time", "-f", "%M %I %O", *self.command(words, ranks), "--json"],
             env=self.environment(**faults),
             capture_output=True,
             text=True,
@@ -51,10 +62,11 @@ class Outcore:
             timeout=600,
         )
         peak, read, written = map(int, done.stderr.splitlines()[-1].split())
-        report = json.loads(done.stdout)
+        report = json.loads(done.stdout or "{}")
         return Outcome(done.returncode, report, done.stderr, peak * 1024, read * 512, written * 512)
 
     def ok(self, *words, **faults):
+        """With ranks, the peak is that of the largest process."""
         outcome = self.run(*words, **faults)
         assert outcome.status == 0, outcome.stderr
         assert outcome.peak <= outcome.json["memory"]["budget_bytes"]
@@ -74,8 +86,9 @@ class Outcore:
         assert self.snapshot() == before
         return outcome
 
-    def least(self, *words):
-        refusal = self.fails(3, *words, "--memory", "1M", saying="the least that works is")
+    def least(self, *words, ranks=1):
+        words = *words, "--memory", "1M"
+        refusal = self.fails(3, *words, saying="the least that works is", ranks=ranks)
         return refusal.json["memory"]["minimum_bytes"]
 
     def save(self, name, array):

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "plan/cluster/division.h"
 #include "plan/dispatcher.h"
 #include "plan/verifier.h"
 #include "support/random_program.h"
@@ -171,6 +172,65 @@ TEST(RandomPlans, ThoseThatGoWrongWithAWaitRemovedAreRejected) {
     wrong += right ? 0 : 1;
   }
   EXPECT_GT(wrong, 50);
+}
+
+/// Its blocks start as zeros, or with random ranks.
+Division random_division(Dice& dice, Sketch& sketch, std::vector<RankId>& holders) {
+  const std::uint64_t ranks = dice.between(2, 9);
+  sketch.machine.hardware.cluster.nodes = static_cast<int>(ranks);
+  sketch.machine.host_helps = false;
+  for (std::uint32_t task = 0; task < sketch.graph.size(); ++task) {
+    TaskInfo& info = sketch.graph[TaskId{task}];
+    if (dice.one_in(4)) info.position = static_cast<std::uint16_t>(dice.between(0, UINT16_MAX));
+    if (dice.one_in(10) && !info.runs_on_device) info.role = Role::for_host;
+  }
+  while (holders.size() < sketch.graph.blocks.size()) {
+    holders.push_back(dice.one_in(3) ? nobody : dice.one_in(9) ? everyone : dice.between(0, ranks - 1));
+  }
+  return divide({sketch.graph, sketch.graph.blocks, sketch.machine, {}, {}, {}}, holders, Effort::glance);
+}
+
+TEST(RandomDivisions, PassTheVerifiersAndDoNotDeadlockInAnyWindows) {
+  int sending = 0;
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    Sketch sketch = random_sketch(dice);
+    std::vector<RankId> holders;
+    const Division division = random_division(dice, sketch, holders);
+    ASSERT_NO_THROW(verify(sketch.graph, holders, division));
+    for (const Share& share : division.shares) {
+      ASSERT_NO_THROW(verify_and_summarise(share.arrangement.applied_to(
+          {share.graph, share.graph.blocks, sketch.machine, {}, {}, {}})));
+    }
+    Summary summary;
+    ASSERT_NO_THROW(summary = summarise(division, sketch.machine, dice.between(1, 300), false));
+    sending += summary.traffic.between_ranks > 0 ? 1 : 0;
+  }
+  EXPECT_GT(sending, 450);
+}
+
+TEST(RandomDivisions, ThoseWithAMessageTurnedRoundOrForOtherHoldersAreRejected) {
+  int rejected = 0;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Dice dice(seed);
+    Sketch sketch = random_sketch(dice);
+    std::vector<RankId> holders;
+    Division division = random_division(dice, sketch, holders);
+    try {
+      verify(sketch.graph, std::vector<RankId>(holders.size(), 0), division);
+    } catch (const InvalidPlan&) {
+      ++rejected;
+    }
+    TaskGraph& first = division.shares[0].graph;
+    for (std::uint32_t task = 0; task < first.size(); ++task) {
+      if (first[TaskId{task}].role != Role::send) continue;
+      first[TaskId{task}].role = Role::receive;
+      EXPECT_THROW(verify(sketch.graph, holders, division), InvalidPlan) << seed;
+      break;
+    }
+  }
+  EXPECT_GT(rejected, 90);
 }
 
 }  // namespace

@@ -4,6 +4,9 @@
 ///   FAULT_READS=n         pread fails with EIO after n bytes
 ///   FAULT_FSYNC=1         fsync fails with ENOSPC, as on NFS
 ///   FAULT_PLAIN=1         no O_TMPFILE, O_DIRECT or fallocate; transfers come up short
+///   FAULT_KILL=n          the n-th call of pwrite, fsync or rename raises SIGKILL,
+///   FAULT_SIGNAL=s        or that signal
+///   FAULT_RANK=r          only that rank of Open MPI has these faults
 
 #include <dlfcn.h>
 #include <linux/fcntl.h>
@@ -17,9 +20,14 @@
 
 namespace {
 
-long setting(const char* name) {
+long variable(const char* name) {
   const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): never set here
   return text != nullptr ? std::strtol(text, nullptr, 10) : -1;
+}
+
+long setting(const char* name) {
+  const long rank = variable("FAULT_RANK");
+  return rank < 0 || rank == variable("OMPI_COMM_WORLD_RANK") ? variable(name) : -1;
 }
 
 bool is_past(const char* name, std::atomic<long>& total, std::size_t bytes) {
@@ -43,12 +51,20 @@ Result forward(const char* name, Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_NEXT, name))(arguments...);
 }
 
+void count_change() {
+  constexpr long sigkill = 9;
+  static std::atomic<long> calls;
+  if (++calls != setting("FAULT_KILL")) return;
+  forward<int>("raise", static_cast<int>(setting("FAULT_SIGNAL") > 0 ? setting("FAULT_SIGNAL") : sigkill));
+}
+
 }  // namespace
 
 extern "C" {
 
 ssize_t pwrite(int fd, const void* data, std::size_t count, off_t offset) {
   static std::atomic<long> total;
+  count_change();
   if (is_past("FAULT_WRITES", total, shortened(count))) return fail(ENOSPC);
   return forward<ssize_t>("pwrite", fd, data, shortened(count), offset);
 }
@@ -59,7 +75,15 @@ ssize_t pread(int fd, void* data, std::size_t count, off_t offset) {
   return forward<ssize_t>("pread", fd, data, shortened(count), offset);
 }
 
-int fsync(int fd) { return setting("FAULT_FSYNC") > 0 ? fail(ENOSPC) : forward<int>("fsync", fd); }
+int fsync(int fd) {
+  count_change();
+  return setting("FAULT_FSYNC") > 0 ? fail(ENOSPC) : forward<int>("fsync", fd);
+}
+
+int rename(const char* from, const char* to) noexcept {
+  count_change();
+  return forward<int>("rename", from, to);
+}
 
 int fallocate(int fd, int mode, off_t offset, off_t length) {
   return plain() ? fail(EOPNOTSUPP) : forward<int>("fallocate", fd, mode, offset, length);

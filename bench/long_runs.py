@@ -1,0 +1,161 @@
+#!/usr/bin/env python3
+"""Times ranks beside ScaLAPACK and beside threads, predicts a cluster, and weighs checkpoints.
+
+Needs `apt install libscalapack-openmpi-dev`, then `scripts/build --tests`, and 8 GiB of disk. Run it
+while nothing else does.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import BUILD, MIB, ROOT, Run, describe, measure, median_seconds, outcore, verdict
+
+ORDER = 16384
+HEAT = ROOT / "bench" / "stencil" / "heat3d.stencil"
+CLUSTER = ROOT / "machines" / "cluster.json"
+TWO_RANKS = "mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", "2"
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    repeats: int
+
+    def solve(self) -> list[object]:
+        matrix = self.folder / "spd.npy"
+        if not matrix.exists():
+            outcore("generate", "spd", ORDER, "-o", str(matrix))
+        return ["solve", matrix, "--method", "cholesky"]
+
+    def on(self, ranks: int, *words: object) -> Run:
+        """Two threads in all."""
+        inputs = [word for word in words if isinstance(word, Path)]
+        place = "--device", "cpu", "--threads", 2 // ranks, "--scratch", self.folder, "--json"
+        launcher = TWO_RANKS if ranks > 1 else ()
+        run = measure([*launcher, BUILD / "outcore", *map(str, (*words, *place))], inputs)
+        if run.report["result"].get("backward_error", 0) > 1e-13:
+            sys.exit(f"the solution is wrong: {run.report}")
+        if run.peak_bytes > run.report["memory"]["budget_bytes"]:
+            sys.exit(f"a peak of {run.peak_bytes} bytes: {run.report}")
+        return run
+
+    def in_turns(self, *sides: Callable[[], Run]) -> list[list[Run]]:
+        rounds = [[side() for side in sides] for _ in range(self.repeats)]
+        return [list(runs) for runs in zip(*rounds, strict=True)]
+
+
+def compare(title: str, names: tuple[str, str], runs: list[list[Run]], target: float) -> bool:
+    ratio = median_seconds(runs[1]) / median_seconds(runs[0])
+    print(title)
+    for name, own in zip(names, runs, strict=True):
+        print(f"  {name:<28} {describe(own)}, peak {max(run.peak_bytes for run in own) // MIB} MiB")
+    sent = runs[1][0].report["traffic"]["network_bytes"] / MIB
+    print(f"  {sent:.0f} MiB sent; ratio {ratio:.2f} (target {target}): {verdict(ratio <= target)}")
+    return ratio <= target
+
+
+def scalapack(bench: Bench) -> bool:
+    words = bench.solve()
+    matrix = bench.folder / "spd.npy"
+
+    def peer(setting: tuple[int, int, str]) -> Run:
+        run = measure([*TWO_RANKS, BUILD / "scalapack_peer", matrix, *map(str, setting)], [matrix], 1)
+        if run.report["error"] > 1e-10:
+            sys.exit(f"the peer's result is wrong: {run.report}")
+        return run
+
+    tried = {(256, rows, half): 0.0 for rows in (1, 2) for half in "LU"}
+    tried = {setting: peer(setting).seconds for setting in tried}
+    _, rows, half = min(tried, key=tried.__getitem__)
+    tried |= {(block, rows, half): peer((block, rows, half)).seconds for block in (128, 512)}
+    print("ScaLAPACK by block, grid rows and triangle:", {k: round(v, 1) for k, v in tried.items()})
+    best = min(tried, key=tried.__getitem__)
+    runs = bench.in_turns(lambda: peer(best), lambda: bench.on(2, *words))
+    return compare(f"Cholesky solve, N = {ORDER}, 2 ranks", (f"ScaLAPACK {best}", "outcore"), runs, 1)
+
+
+def threads(bench: Bench) -> bool:
+    names = "1 rank of 2 threads", "2 ranks of 1"
+    solve = bench.solve()
+    runs = bench.in_turns(
+        lambda: bench.on(1, *solve, "--memory", "400M"),
+        lambda: bench.on(2, *solve, "--memory", "200M"),
+    )
+    met = compare("the solve at 400M in all", names, runs, 1.2)
+    heat = "stencil", HEAT, "--steps", 256
+    for ranks in 1, 2:
+        bench.on(ranks, *heat)  # It compiles the kernels.
+    runs = bench.in_turns(lambda: bench.on(1, *heat), lambda: bench.on(2, *heat))
+    return compare("256 heat steps on 512^3 cells", names, runs, 1.2) and met
+
+
+def cluster(bench: Bench) -> bool:
+    def predicted(nodes: int, *words: object) -> float:
+        machine = json.loads(CLUSTER.read_text())
+        machine["cluster"]["nodes"] = nodes
+        (bench.folder / "cluster.json").write_text(json.dumps(machine))
+        report = outcore(*words, "--machine", bench.folder / "cluster.json").report
+        print(f"  {nodes:>2} nodes: {report['time']['predicted_s']:.1f} s, {report['plan']['tile']}")
+        return float(report["time"]["predicted_s"])
+
+    print("simulated: Cholesky solve at N = 50,000 sqrt(nodes)")
+    cholesky = "--method", "cholesky"
+    alone = predicted(1, "solve", "spd:50000", *cholesky)
+    seconds = predicted(64, "solve", "spd:400000", *cholesky)
+    # Each node has 8 times the arithmetic.
+    of_peak = 400_000**3 / 3 / (64 * 2e12) / seconds
+    print(f"  {8 * alone / seconds:.0%} of one node's rate")
+    print(f"  {of_peak:.0%} of the peak (target 80%): {verdict(of_peak >= 0.8)}")
+    print("simulated: 4096 heat steps on 1024^3 cells a node")
+    heat = "stencil", HEAT, "--steps", 4096, "--set"
+    efficiency = predicted(1, *heat, "n=1024") / predicted(64, *heat, "n=4096")
+    print(f"  {efficiency:.0%} of one node's rate (target 80%): {verdict(efficiency >= 0.8)}")
+    return min(of_peak, efficiency) >= 0.8
+
+
+def checkpoints(bench: Bench) -> bool:
+    met = True
+    for title, budget in ("in memory", "4G"), ("at 400M", "400M"):
+        words = *bench.solve(), "--memory", budget, "--checkpoint", str(bench.folder / "kept")
+        speeds, none, some = [], [], []
+        for _ in range(bench.repeats):
+            disk = outcore("machine", "--scratch", str(bench.folder)).report["result"]["disk"]
+            speeds.append(disk["write_gb_per_s"] * 1e9)
+            none.append(bench.on(1, *words, "--checkpoint-every", 1e6))
+            some.append(bench.on(1, *words, "--checkpoint-every", none[-1].seconds / 7))
+        kept = [run.report["checkpoints"] for run in some]
+        count, size, held = (
+            statistics.median(each[key] for each in kept) for key in ("count", "bytes", "total_s")
+        )
+        ideal = size / statistics.median(speeds)
+        added = median_seconds(some) - median_seconds(none)
+        print(
+            f"the solve {title}: {describe(none)}, and with {count:.0f} checkpoints {describe(some)}\n"
+            f"  {size / MIB:.0f} MiB take the disk {ideal:.2f} s; the run was held for {held:.2f} s\n"
+            f"  added {added / ideal:.2f} of that (target 1.3): {verdict(added <= 1.3 * ideal)}"
+        )
+        met = met and count >= 5 and added <= 1.3 * ideal
+    return met
+
+
+def main() -> int:
+    cases = {case.__name__: case for case in (scalapack, threads, cluster, checkpoints)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure")
+    parser.add_argument("--only", choices=cases, nargs="+", default=cases)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        outcore("machine", "--scratch", folder)
+        met = [cases[name](Bench(Path(folder), options.repeats)) for name in options.only]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
