@@ -160,8 +160,9 @@ class Graph {
                   if (own == nullptr) return std::nullopt;
                   return std::vector<Index>{static_cast<Index>(own->*members)...};
                 },
-                []([[maybe_unused]] const Index* values) {
-                  return std::make_exception_ptr(E{static_cast<Members>(*values++)...});
+                [](const Index* values) {
+                  [[maybe_unused]] const auto next = [&values] { return *values++; };
+                  return std::make_exception_ptr(E{static_cast<Members>(next())...});
                 }});
   }
 
