@@ -53,7 +53,7 @@ void Hardware::add_gpu(const Gpu& gpu, double link_rate) {
 }
 
 Hardware Hardware::with_gpus(const std::vector<int>& numbers) const {
-  Hardware part{name, sources, cpu, disk, {}, {}};
+  Hardware part{name, sources, cpu, disk, {}, {}, cluster};
   for (const int a : numbers) {
     part.gpus.push_back(gpus[a]);
     std::vector<double>& row = part.links.emplace_back();

@@ -183,3 +183,32 @@ def test_convert_replaces_only_a_folder_of_its_own(outcore):
     Path("g/notes.txt").write_text("mine")
     outcore.fails(2, "convert", outcore.write("g.txt", "1 2\n"), "-o", "g", saying="notes.txt")
     assert load_folder("g").nnz == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\t0\t1\n0\t5\t6\n1\t6\t7\n",
+        " 0 1\n0 5 6\n1 6 7\n",
+        ";0;1\n0;5;6\n1;6;7\n",
+        " a b\n0 5 6\n1 6 7\n",
+        '"V1" "V2"\n"1" 5 6\n"2" 6 7\n',
+        '"to" "from"\n"1" 6 5\n"2" 7 6\n',
+        "# weight,source,target\n9,5,6\n9,6,7\n",
+        "# edges from a to b\n5 6\n6 7\n",
+    ],
+)
+def test_row_names_and_commented_headers_give_the_clean_files_graph(outcore, text):
+    outcore.ok("graph", "bfs", outcore.write("g.txt", text), "--source", 5, "-o", "o.csv")
+    assert Path("o.csv").read_text() == "vertex,level\n5,0\n6,1\n7,2\n"
+
+
+def test_what_a_spreadsheet_or_a_split_has_damaged_is_named(outcore):
+    for text in "#N/A\t2\n2\t3\n", "1\t2\n#REF!\t3\n", "1.23457E+11,2\n":
+        outcore.fails(2, "graph", "bfs", outcore.write("g.txt", text), saying="is not an edge")
+    parts = outcore.write("p1.csv", "target,source\n2,1\n"), outcore.write("p2.csv", "3,2\n")
+    outcore.fails(2, "graph", "bfs", *parts, saying="p2.csv: it has no header")
+    outcore.fails(2, "graph", "bfs", parts[0], "-o", "o.npy", saying="name it .csv")
+    gaps = outcore.write("g.csv", "source,target,weight\n1,2,50\n2,3,\n")
+    assert "g.csv:3" in outcore.ok("convert", gaps, "-o", "g").json["warnings"][0]
+    assert outcore.ok("graph", "bfs", outcore.write("g.txt", " 0 1\n 1 2\n")).result["edges"] == 2

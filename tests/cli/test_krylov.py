@@ -219,3 +219,13 @@ def test_unsorted_text_with_repeats_is_multiplied_in_the_least_budget(outcore):
     words = "matmul", "a.mtx", outcore.save("b.npy", b), "-o", "c.npy"
     assert outcore.ok(*words, "--memory", outcore.least(*words)).json["memory"]["scratch_bytes"] > 0
     np.testing.assert_array_equal(np.load("c.npy"), a @ b)
+
+
+@pytest.mark.parametrize("preconditioner", ["none", "ilu"])
+def test_rounding_is_not_blamed_where_there_is_no_solution(outcore, preconditioner):
+    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (30, 30)).tolil()
+    line[0, 0] = line[-1, -1] = 1
+    b = np.random.default_rng(0).standard_normal(900)
+    files = save("a.npz", sp.kronsum(line, line)), outcore.save("b.npy", b - b.mean() + 0.05)
+    method = "--method", "gmres", "--preconditioner", preconditioner, "--precision", "single"
+    outcore.fails(1, "solve", *files, *method, saying="did not converge")

@@ -62,7 +62,9 @@ Cells cells_of(const Line& line) { return {line.text, Cells::separator_of(line.t
 bool starts_body(const Line& line, const std::vector<Line>& above) {
   const Cells cells = cells_of(line);
   // Pandas numbers the columns that have no names, after its unnamed index.
-  if (above.empty() && line.text[0] == ',' && cells[1] == "0" && cells[2] == "1") return false;
+  if (above.empty() && (line.text[0] == ',' || line.text[0] == ';') && cells[1] == "0" &&
+      cells[2] == "1")
+    return false;
   std::size_t first = 0;
   while (first < cells.size() && cells[first].empty()) ++first;
   if (is_number(cells[first])) return true;
@@ -103,9 +105,39 @@ void choose_columns(const Line& line, const Cells& edge, EntryValues values, Edg
   if (names.values.size() > 1 && values != EntryValues::ignored) {
     refuse_header(line, "several columns could be the value");
   }
+  layout.has_header = true;
   layout.value_is_named = !names.values.empty();
   layout.value =
       layout.value_is_named ? names.values[0] : std::max(layout.source, layout.target) + 1;
+}
+
+/// Pandas and R write row names first, and give that column no name. With blanks or tabs, that
+/// shows only in a header that is one short, and is indented or stands above quoted names.
+bool lacks_name_of_index(const Line& header, const Line& edge) {
+  const auto is_indented = [](const Line& line) {
+    return line.text[0] == ' ' || line.text[0] == '\t';
+  };
+  const Cells names(header.text, Cells::blanks);
+  const Cells cells(edge.text, Cells::blanks);
+  return names.size() > 1 && cells.size() == names.size() + 1 && is_number(cells[1]) &&
+         !is_indented(edge) &&
+         (is_indented(header) ||
+          (edge.text[0] == '"' && std::ranges::count(edge.text, '"') == 2)) &&
+         (!is_number(names[0]) || (names[0] == "0" && names[1] == "1"));
+}
+
+/// A comment is a header, as `numpy.savetxt` writes one, if it names the ends and fits the edge.
+std::optional<Line> header_in(std::optional<Line> comment, const Line& edge) {
+  if (!comment) return comment;
+  comment->text.erase(0, comment->text.find_first_not_of("#% \t"));
+  const Cells names(comment->text, Cells::separator_of(edge.text));
+  return Names(names).has_ends() && names.size() == cells_of(edge).size() ? comment : std::nullopt;
+}
+
+bool is_spreadsheet_error(std::string_view text) {
+  const Words errors{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"};
+  return std::ranges::any_of(errors,
+                             [&](std::string_view error) { return text.starts_with(error); });
 }
 
 /// `above` is the text above the first edge: titles, and perhaps a header.
@@ -125,7 +157,9 @@ void read_header(const std::vector<Line>& above, const Line& first, EntryValues 
     });
     if (header.size() == edge.size() &&
         (like_edges > 1 || (!header[0].empty() && is_number(header[1])))) {
-      const Line& line = like_edges > 1 ? above.front() : above.back();
+      const Line& line = like_edges > 1 && !Names(cells_of(above.front())).has_ends()
+                             ? above.front()
+                             : above.back();
       refuse_as_edge(line.place, line.text, ids_are_numbers);
     }
   }
@@ -133,6 +167,24 @@ void read_header(const std::vector<Line>& above, const Line& first, EntryValues 
       header.size() < 2 || (layout.separator == Cells::blanks && header.size() > edge.size() &&
                             Names(header).values.empty());
   if (!is_title) choose_columns(above.back(), edge, values, layout);
+}
+
+/// Puts a header that does not look like one into `above`. It may be `first`, which then moves on.
+void complete_header(LineReader& lines, const std::optional<Line>& comment,
+                     std::vector<Line>& above, Line& first) {
+  if (above.empty() && (first.text.starts_with("\t0\t1") || first.text.starts_with(" 0 1"))) {
+    const std::string_view text = lines.next().value_or("");
+    Line second{std::string(text), lines.place(), lines.line_start()};
+    if (!text.empty() && lacks_name_of_index(first, second))
+      above.push_back(std::exchange(first, std::move(second)));
+  }
+  if (above.empty()) {
+    if (auto header = header_in(comment, first)) above.push_back(std::move(*header));
+  } else if (lacks_name_of_index(above.back(), first)) {
+    std::string& text = above.back().text;
+    text.replace(0, text.find_first_not_of(" \t"),
+                 std::string("\"\"") + Cells::separator_of(first.text));
+  }
 }
 
 std::uint64_t guess_edges(LineReader& lines, std::uint64_t body_offset) {
@@ -157,7 +209,8 @@ std::uint64_t guess_edges(LineReader& lines, std::uint64_t body_offset) {
 bool holds_nothing(std::string_view line) {
   const std::size_t start = line.find_first_not_of(" \t,;\"");
   if (start == std::string_view::npos) return true;
-  return (line[start] == '#' || line[start] == '%') && line.find_first_of(",;") > start;
+  return (line[start] == '#' || line[start] == '%') && line.find_first_of(",;") > start &&
+         !is_spreadsheet_error(line.substr(start));
 }
 
 void refuse_as_edge(const LinePlace& place, std::string_view line, const std::string& cause) {
@@ -167,14 +220,20 @@ void refuse_as_edge(const LinePlace& place, std::string_view line, const std::st
 EdgeLayout find_edge_layout(LineReader& lines, EntryValues values) {
   EdgeLayout layout;
   std::vector<Line> above;
+  std::optional<Line> comment;
   while (const std::optional<std::string_view> text = lines.next()) {
     if (text->find('\0') != std::string_view::npos) {
       lines.refuse("neither a .npy or .npz file nor text in UTF-8");
     }
     layout.body = lines.line_end();
-    if (holds_nothing(*text)) continue;
     Line line{std::string(*text), lines.place(), lines.line_start()};
+    if (holds_nothing(*text)) {
+      if (text->find_first_of("#%") != std::string_view::npos) comment = std::move(line);
+      continue;
+    }
+    if (is_spreadsheet_error(*text)) refuse_as_edge(line.place, line.text, ids_are_numbers);
     if (starts_body(line, above)) {
+      complete_header(lines, comment, above, line);
       read_header(above, line, values, layout);
       layout.body = line.start;
       layout.edges = guess_edges(lines, line.start.offset);

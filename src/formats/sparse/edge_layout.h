@@ -12,6 +12,7 @@ struct EdgeLayout {
   std::size_t target = 1;
   std::size_t value = 2;
   bool value_is_named = false;
+  bool has_header = false;
   TextPosition body;
   std::uint64_t edges = 0;  ///< A guess.
 };

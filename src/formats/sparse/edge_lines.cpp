@@ -84,6 +84,14 @@ bool is_local_number(std::string_view cell) {
          cell.find('-', 1) >= cell.find_first_of("eE");
 }
 
+/// As a spreadsheet shows a number of twelve digits or more: 1.23457E+11.
+bool is_rounded(std::string_view cell) {
+  const std::size_t mark = cell.find("E+");
+  std::size_t power = 0;
+  if (mark != std::string_view::npos) std::from_chars(&cell[mark] + 2, cell.end(), power);
+  return power >= 11 && mark < power + 2;
+}
+
 }  // namespace
 
 void EdgeLines::parse(std::string_view text, Tally& tally, Batch& batch) const {
@@ -98,7 +106,7 @@ void EdgeLines::parse(std::string_view text, Tally& tally, Batch& batch) const {
                         .cells_between = layout_.value - second - 1,
                         .reversed = layout_.source == second,
                         .wants_value = wants_value,
-                        .needs_value = layout_.value_is_named && values_ == EntryValues::lengths};
+                        .needs_value = layout_.value_is_named && wants_value};
   parse_with(quick, text, tally, batch);
 }
 
@@ -132,7 +140,7 @@ std::uint64_t EdgeLines::read_id(std::string_view line, std::string_view cell, T
     if (natural >= sign_bit) tally.marks |= Tally::huge_id;
     return natural;
   }
-  const std::optional<std::int64_t> id = whole_number(cell);
+  const std::optional<std::int64_t> id = is_rounded(cell) ? std::nullopt : whole_number(cell);
   if (!id) {
     refuse_as_edge(place(tally), line,
                    fmt::format("the vertex id {} is not a whole number{}", quote(cell),
@@ -146,6 +154,7 @@ double EdgeLines::read_value(std::string_view line, std::string_view cell, Tally
   const bool length = values_ == EntryValues::lengths;
   if (cell.empty()) {
     if (length && layout_.value_is_named) refuse_as_edge(place(tally), line, "it has no length");
+    if (layout_.value_is_named && tally.noted_line == 0) tally.noted_line = tally.lines;
     return 1;
   }
   if (length || is_number(cell) || is_local_number(cell)) {

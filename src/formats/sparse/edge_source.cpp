@@ -12,6 +12,7 @@ class EdgeSource final : public Source {
  public:
   EdgeSource(const std::vector<EdgeFile>& files, EntryValues values)
       : Source({}, {.has_ids = true, .is_graph = true, .size = {}, .type = {}}, values) {
+    bool moves_columns = false;
     for (const auto& [file, is_text] : files) {
       if (!is_text || parts_.empty() || parts_.back().array) parts_.emplace_back();
       Part& part = parts_.back();
@@ -21,6 +22,13 @@ class EdgeSource final : public Source {
       if (is_text) {
         LineReader lines(*file);
         const EdgeLayout layout = find_edge_layout(lines, values);
+        if (layout.has_header) moves_columns = layout.source != 0 || layout.target != 1;
+        if (moves_columns && !layout.has_header && layout.edges > 0) {
+          throw Error(ErrorKind::bad_input,
+                      file->name() +
+                          ": it has no header, but an earlier file's puts the ids in other columns "
+                          "than the first two; give each part that header");
+        }
         header_.stored += layout.edges;
         texts_.push_back(std::make_unique<EdgeLines>(file, lines, layout, values));
         part.texts.push_back(texts_.back().get());

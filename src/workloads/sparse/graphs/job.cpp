@@ -49,7 +49,14 @@ GraphJob::GraphJob(Runtime& owner, const GraphFiles& files, const GraphOptions& 
       options(given),
       file(owner, files, SparseFile::Role::graph, traits.values),
       traits_(traits) {
-  if (options.output) output_.emplace(runtime, *options.output);
+  if (options.output) {
+    const std::filesystem::path extension = options.output->extension();
+    if (extension == ".npy" || extension == ".npz" || extension == ".mtx") {
+      throw Error(ErrorKind::bad_input,
+                  options.output->string() + ": this output is a table; name it .csv");
+    }
+    output_.emplace(runtime, *options.output);
+  }
   const SparseFile::Outline known = file.is_edge_list() ? SparseFile::Outline{} : file.outline();
   if (known.size.rows != known.size.cols && traits.values == EntryValues::ignored) {
     throw Error(ErrorKind::bad_input,

@@ -30,7 +30,10 @@ Convergence converge(System& system, Iteration& method, Index column,
     fruitless =
         at.residual < best * (last == Ending::claimed ? 0.5 : 1 - least_gain) ? 0 : fruitless + 1;
     best = std::min(best, at.residual);
-    const bool at_rounding = (last == Ending::claimed || fruitless > 0) && at.residual < 0.1 &&
+    // Where there is no solution x grows, and that too makes the backward error small.
+    const double plausible = last == Ending::claimed ? 0.1 : 10 * std::sqrt(epsilon);
+    const bool at_rounding = (last == Ending::claimed || fruitless > 0) &&
+                             at.residual < plausible &&
                              at.backward_error <= epsilon * (fruitless > 0 ? 1000 : 10);
     const std::pair<bool, State> ends[] = {
         {at.residual <= options.tolerance, State::converged},
