@@ -76,7 +76,7 @@ void record_failure(const Problem& problem, std::span<Array* const> arrays,
   std::vector<bool> lost(blocks.size());
   for (const TaskId task : problem.order) {
     for (const Operand& operand : problem.graph.operands(task)) {
-      if (changes_contents(operand.mode))
+      if (changes_contents(operand.mode) && problem.graph[task].role != Role::restore)
         lost[index(operand.block)] = !blocks[operand.block].discarded;
     }
   }

@@ -61,7 +61,9 @@ Engine::Engine(Options runtime_options)
     memory = std::min(memory, its_memory);
     threads = std::min(threads, static_cast<int>(its_threads));
   }
-  if (options.checkpoints && !plans_only) keeper = std::make_unique<Keeper>(*this);
+  if (!options.checkpoints || plans_only) return;
+  budget();  // It measures the process, which must not hold the keeper's buffers yet.
+  keeper = std::make_unique<Keeper>(*this);
 }
 
 void Engine::join_team() {

@@ -151,6 +151,7 @@ Keeper::Pass Keeper::begin_pass(const Recorder& recorder) {
   can_write_ = counts && !is_past;
   has_unsaved_work_ = has_unsaved_work_ || can_write_;
   logs_.turn_to(number);
+  restored_.clear();
 
   std::vector<Version> start;
   std::vector<bool> absent;
@@ -161,6 +162,7 @@ Keeper::Pass Keeper::begin_pass(const Recorder& recorder) {
   Pass pass{trace_lineage(graph, number, std::move(start), recorder.logged_tasks())};
   const auto leave = [&](const std::vector<Version>& held) {
     for_each_state(recorder.arrays, [&](BlockState& state, std::size_t block) {
+      if (state.absent && state.version == pass.lineage.end[block]) restored_.push_back(&state);
       state.version = pass.lineage.end[block];
       state.absent = is_named(state.version) && held[block] != state.version;
     });
@@ -192,6 +194,7 @@ Keeper::Pass Keeper::begin_pass(const Recorder& recorder) {
 }
 
 void Keeper::note_failure(const std::exception_ptr& failure, Statuses statuses) {
+  for (BlockState* state : restored_) state->absent = true;
   if (!std::exchange(can_write_, false) || is_stop(failure)) return;
   present_.failed_passes.push_back(present_.pass);
   present_.failures.push_back(pack_failure(failure, statuses));

@@ -75,6 +75,8 @@ class Keeper {
   BlockFiles blocks_;
   Logs logs_;
   std::vector<std::filesystem::path> inputs_;
+  /// The blocks that the present pass only restores. A failure leaves them absent.
+  std::vector<BlockState*> restored_;
   std::set<LogId> open_logs_{host_log};
   std::uint64_t next_pass_ = 0;
   bool can_write_ = false;

@@ -134,9 +134,9 @@ std::uint64_t Executor::collect_messages() {
 /// called often only while they wait, or just after there was news.
 Executor::Clock::time_point Executor::next_wakeup() const {
   using std::chrono::microseconds;
-  if (!courier_) return next_poll_;
   const auto now = Clock::now();
-  if (courier_->is_idle()) return now + microseconds(10'000);
+  if (!courier_ && !backends_.witness) return next_poll_;
+  if (!courier_ || courier_->is_idle()) return now + microseconds(10'000);
   if (dispatcher_.has_ready(LaneId::workers)) return now + microseconds(1000);
   return now + std::min<Clock::duration>((now - last_news_) / 8, microseconds(500));
 }

@@ -39,9 +39,9 @@ def apsp(outcore):
 
 
 def heat(outcore):
-    field = outcore.save("u.npy", np.random.default_rng(0).random((230,) * 3, np.float32))
+    field = outcore.save("u.npy", np.random.default_rng(0).random((270,) * 3, np.float32))
     files = "--in", f"u={field}", "--out", "u=out/u.npy"
-    size = "--set", "n=230", "--steps", 16, "--tile", 64, "--depth", 4
+    size = "--set", "n=270", "--steps", 12, "--tile", 64, "--depth", 4
     return "stencil", ROOT / "bench" / "stencil" / "heat3d.stencil", *size, *files
 
 
@@ -52,10 +52,10 @@ def waves(outcore):
 
 def circuit(outcore):
     dice = np.random.default_rng(0)
-    lines = ['OPENQASM 2.0; include "qelib1.inc"; qreg q[22];']
+    lines = ['OPENQASM 2.0; include "qelib1.inc"; qreg q[23];']
     for _ in range(5):
-        lines += [f"u3({dice.random()},{dice.random()},1) q[{n}];" for n in range(22)]
-        lines += [f"cx q[{a}],q[{b}];" for a, b in dice.permutation(22).reshape(-1, 2)]
+        lines += [f"u3({dice.random()},{dice.random()},1) q[{n}];" for n in range(23)]
+        lines += [f"cx q[{a}],q[{b}];" for a, b in dice.permutation(23)[1:].reshape(-1, 2)]
     questions = "--shots", 100, "--seed", 1, "--expect", "X21,Z0", "--state", "out/state.npy"
     return "circuit", outcore.write("c.qasm", "\n".join(lines)), "--tile", 18, *questions
 
@@ -117,7 +117,8 @@ def prepare(outcore, name):
 
 def take_results(outcome):
     """Removes the files that it returns."""
-    files = sorted(path for path in Path("out").rglob("*") if path.is_file())
+    # A folder cannot be made without a name, so a kill may leave a hidden one.
+    files = sorted(path for path in Path("out").rglob("*") if path.is_file() and not path.parent.name.startswith(".outcore-"))
     results = outcome.result, [(path, hash(path.read_bytes())) for path in files]
     for path in files:
         path.unlink()

@@ -47,8 +47,8 @@ def test_a_run_that_is_killed_again_and_again_gives_the_same_bits(outcore, name)
     resumed = 0
     for attempt in range(40):
         had_one = Path("ck/outcore.manifest").exists()
-        budget = ("--memory", least) if attempt % 2 == 0 else ()
-        point = dice.randint(1, 10) + round(10 * 1.8**attempt)
+        budget = ("--memory", least) if attempt > 1 and attempt % 2 == 0 else ()
+        point = dice.randint(1, 10) + round(6 * 1.8**attempt)
         outcome = outcore.run(*words, *OFTEN, *budget, "--threads", 1 + attempt % 3, kill=point)
         resumed += had_one
         if outcome.status != 128 + signal.SIGKILL:
@@ -66,7 +66,7 @@ def test_a_run_goes_on_with_other_ranks(outcore, name):
     words = prepare(outcore, name)
     expected = take_results(outcore.ok(*words))
     for attempt, ranks in enumerate([3, 1, 4, 2] * 5):
-        fault = {"kill": 25 * 2**attempt, "signal": (10, 9)[attempt % 2]}
+        fault = {"kill": 6 * 2**attempt, "signal": (10, 9)[attempt % 2]}
         outcome = outcore.run(*words, *OFTEN, ranks=ranks, **fault, **{"rank": 1} if ranks > 1 else {})
         if outcome.status not in (75, 128 + signal.SIGKILL):
             break

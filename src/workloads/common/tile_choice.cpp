@@ -140,7 +140,12 @@ TileChoice fastest_tile(Runtime& runtime, const TileProblem& problem, const Tile
 TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::optional<Index> pinned) {
   const TileChoice widest = widest_tile(runtime, problem, pinned);
   if (!widest.needs.fits) Graph::refuse(runtime, widest.needs);
-  return runtime.pin([&] { return pinned ? widest : fastest_tile(runtime, problem, widest); });
+  TileChoice choice = widest;
+  const Extent tile = runtime.pin(
+      [&] { return (pinned ? widest : choice = fastest_tile(runtime, problem, widest)).tile; });
+  if (tile != choice.tile) choice = measure(runtime, problem, tile);
+  if (!choice.needs.fits) Graph::refuse(runtime, choice.needs, " with the checkpoint's tiles");
+  return choice;
 }
 
 }  // namespace outcore::workload

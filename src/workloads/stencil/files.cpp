@@ -105,7 +105,7 @@ void load_variable(Graph& graph, const Job& job, std::size_t number, const Store
       graph
           .task("load", write(std::move(blocks)), scratch<std::byte>(ArrayFile::staging_bytes),
                 scratch<std::byte>(copied))
-          .near(job.position_of(n, tiles.count()))
+          .near(job.position_of(tiles, n))
           .io(
               [&program, &variable, &cuts, box](Views<std::byte> to, std::span<std::byte> staging,
                                                 std::span<std::byte> dense) {

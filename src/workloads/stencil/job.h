@@ -33,10 +33,13 @@ struct Job {
   }
   /// A tile's tasks in one pass, in order.
   std::vector<Stretch> stretches_of(const Box& tile, Index done) const;
-  /// For `Task::near`, where there are ranks: of the n-th of so many tiles.
-  std::optional<double> position_of(Index n, Index count) const {
+  /// For `Task::near`, where there are ranks. A halo along the first axis is a whole slice, so
+  /// neighbours along that one are kept together first.
+  std::optional<double> position_of(const Tiles& all, Index tile) const {
     if (!has_ranks) return std::nullopt;
-    return (static_cast<double>(n) + 0.5) / static_cast<double>(count);
+    const Index across = all.count() / all.counts()[0];
+    const Index place = tile % across * all.counts()[0] + tile / across;
+    return (static_cast<double>(place) + 0.5) / static_cast<double>(all.count());
   }
   /// What the job holds outside the engine's blocks.
   std::uint64_t host_bytes() const;

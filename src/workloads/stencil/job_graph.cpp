@@ -124,19 +124,20 @@ void JobGraph::record_pass(Graph& graph, const Leg& leg, Index done) {
     std::vector<std::vector<Stretch>> chains;
     std::size_t longest = 0;
     for (Index n = first; n < std::min(job_.tiles.count(), first + abreast); ++n) {
-      longest =
-          std::max(longest, chains.emplace_back(job_.stretches_of(job_.tiles[n], done)).size());
+      longest = std::max(
+          longest, chains.emplace_back(job_.stretches_of(job_.tiles[tile_at(n)], done)).size());
     }
     for (std::size_t link = 0; link < longest; ++link) {
       for (Index n = 0; n < std::ssize(chains); ++n) {
         if (link >= chains[n].size()) continue;
-        advance(graph, chains[n][link], first + n, tables);
+        advance(graph, chains[n][link], tile_at(first + n), tables);
         const Box result = job_.setting.result_of(chains[n][link]);
-        if (is_last && !result.empty()) take_results(graph, leg, result, first + n);
+        if (is_last && !result.empty()) take_results(graph, leg, result, tile_at(first + n));
       }
     }
-    for (Index n = 0; n < std::ssize(chains); ++n) merge_records(graph, first + n);
+    for (Index n = 0; takes_turns_ && n < std::ssize(chains); ++n) merge_records(graph, first + n);
   }
+  for (Index n = 0; !takes_turns_ && n < job_.tiles.count(); ++n) merge_records(graph, n);
   save_records(graph, leg, done);
 }
 
@@ -158,7 +159,7 @@ void JobGraph::advance(Graph& graph, const Stretch& stretch, Index tile,
                          read(blocks_of(setting.gathered_by(stretch), passes_)), read(tables));
   task.flops(work.operations, Arithmetic::vector, program_.precision)
       .touches(work.bytes)
-      .near(job_.position_of(tile, job_.tiles.count()));
+      .near(job_.position_of(job_.tiles, tile));
   const auto on_stream = [stepper = job_.stepper.get(), stretch](const Stream& stream,
                                                                  auto... views) {
     stepper->advance(stretch, {views...}, stream);
@@ -263,6 +264,11 @@ void JobGraph::sum_up(Graph& graph) {
         });
   }
   graph.fetch(total, extremes_.data());
+}
+
+Index JobGraph::tile_at(Index n) const {
+  const Index along = takes_turns_ ? 1 : job_.tiles.counts()[0];  // In the order of `position_of`.
+  return n % along * (job_.tiles.count() / along) + n / along;
 }
 
 Block<std::byte> JobGraph::workspace_of(Index tile) const {

@@ -39,6 +39,8 @@ class JobGraph {
   void take_results(Graph& graph, const Leg& leg, const Box& box, Index tile) const;
   void sum_up(Graph& graph);
 
+  /// The n-th in a pass.
+  Index tile_at(Index n) const;
   Block<std::byte> workspace_of(Index tile) const;
   /// None if the tile has no receivers.
   std::optional<Block<std::byte>> records_of(Index tile) const;

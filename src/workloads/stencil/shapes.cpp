@@ -181,7 +181,8 @@ std::vector<Shape> likely_shapes(const Program& program, const Course& course,
     shape.abreast = static_cast<Index>(std::min(fitting, workers));
     const bool on_disk =
         model.state_bytes() + static_cast<double>(shape.abreast) * alone.task_bytes > task_room;
-    const double spare = std::min(host_room / 32, 32e6);
+    // A checkpoint pins the graphs, and they should still fit a smaller budget.
+    const double spare = std::min(host_room / 32, runtime.has_checkpoints() ? 1e6 : 32e6);
     shape.passes_at_once = static_cast<Index>(std::max(1.0, spare / alone.pass_bytes));
     const double time = model.estimate(shape, on_disk).time;
     shape.abreast = ceil_div(shape.abreast, runtime.ranks());
