@@ -8,6 +8,7 @@ from conftest import ROOT
 from sparse_cases import dominant, poisson, save, scattered, skewed_edges
 
 STENCILS = ROOT / "examples" / "stencil"
+HEAT = ROOT / "bench" / "stencil" / "heat3d.stencil"
 
 
 def solve(outcore, a):
@@ -39,10 +40,13 @@ def apsp(outcore):
 
 
 def heat(outcore):
-    field = outcore.save("u.npy", np.random.default_rng(0).random((270,) * 3, np.float32))
+    return "stencil", HEAT, "--set", "n=432", "--steps", 6, "--tile", 108, "--depth", 2
+
+
+def heat_in_files(outcore):
+    field = outcore.save("u.npy", np.random.default_rng(0).random((60,) * 3, np.float32))
     files = "--in", f"u={field}", "--out", "u=out/u.npy"
-    size = "--set", "n=270", "--steps", 12, "--tile", 64, "--depth", 4
-    return "stencil", ROOT / "bench" / "stencil" / "heat3d.stencil", *size, *files
+    return "stencil", HEAT, "--set", "n=60", "--steps", 300, "--tile", 30, "--depth", 2, *files
 
 
 def waves(outcore):
@@ -96,6 +100,7 @@ JOBS = {
     "apsp": apsp,
     "generate": lambda _: ("generate", "spd", 1800, "--tile", 200, "-o", "out/a.npy"),
     "heat": heat,
+    "heat in files": heat_in_files,
     "waves": waves,
     "circuit": circuit,
     "cg": cg,

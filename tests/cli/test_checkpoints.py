@@ -66,8 +66,10 @@ def test_a_run_goes_on_with_other_ranks(outcore, name):
     words = prepare(outcore, name)
     expected = take_results(outcore.ok(*words))
     for attempt, ranks in enumerate([3, 1, 4, 2] * 5):
-        fault = {"kill": 6 * 2**attempt, "signal": (10, 9)[attempt % 2]}
-        outcome = outcore.run(*words, *OFTEN, ranks=ranks, **fault, **{"rank": 1} if ranks > 1 else {})
+        fault = {"kill": round(20 * 1.8**attempt), "signal": (10, 9)[attempt % 2]}
+        if ranks > 1:
+            fault["rank"] = 1 if ranks == 3 else 0
+        outcome = outcore.run(*words, *OFTEN, ranks=ranks, **fault)
         if outcome.status not in (75, 128 + signal.SIGKILL):
             break
     assert outcome.status == 0, outcome.stderr
@@ -172,11 +174,10 @@ def test_a_full_disk_leaves_the_last_checkpoint(outcore):
 
 
 def test_a_stored_checkpoint_of_version_1_goes_on(outcore):
-    shutil.copytree(ROOT / "tests" / "stored" / "checkpoint-1", "ck")
-    a = np.arange(144.0).reshape(12, 12)
-    words = "matmul", outcore.save("a.npy", a), "a.npy", "--tile", 6, "-o", "c.npy"
-    assert outcore.ok(*words, *KEPT).json["resumed"]
-    np.testing.assert_array_equal(np.load("c.npy"), a @ a)
+    """It was killed in its second iteration."""
+    shutil.copytree(ROOT / "tests" / "stored" / "checkpoint-1", ".", dirs_exist_ok=True)
+    assert outcore.ok("solve", "a.mtx", "--method", "cg", "-o", "x.npy", *KEPT).json["resumed"]
+    np.testing.assert_allclose(np.load("x.npy"), 1)
 
 
 def test_bad_options_are_refused_and_a_dry_run_leaves_nothing(outcore):

@@ -127,7 +127,6 @@ def test_bad_requests_are_named(outcore):
     for source in 3, -1, 10**30, "one":
         outcore.fails(2, "graph", "bfs", path, "--source", source, saying=f"source {source} is not")
     outcore.fails(2, "graph", "bfs", outcore.write("h.txt", "1 2\n\n3\n"), saying="h.txt:3")
-    outcore.fails(2, "graph", "color", path, "--source", 1, saying="--source")
     outcore.fails(2, "graph", "pagerank", path, "--damping", 1.5, saying="--damping 1.5")
     outcore.fails(1, "graph", "pagerank", path, "--max-iterations", 2, saying="did not converge")
     outcore.fails(2, "graph", "bfs", path, "-o", path, saying="input")

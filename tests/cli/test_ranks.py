@@ -34,7 +34,7 @@ def test_ranks_give_the_bits_of_one_process_in_their_least_budget(outcore, name)
         assert outcome.json["traffic"]["network_bytes"] > 0 or name not in SPILLING
 
 
-@pytest.mark.parametrize("ranks", [2, 5])
+@pytest.mark.parametrize("ranks", [2, 3, 5])
 def test_random_jobs(outcore, ranks):
     command = *outcore.launcher(ranks), BUILD / "outcore_tests", "--gtest_filter=RandomJobs.*"
     done = subprocess.run(

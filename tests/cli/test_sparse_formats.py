@@ -164,7 +164,7 @@ def test_edge_lists_as_people_save_them_give_the_same_distances(outcore, content
         ("1 2 far\n", 'g:1: the value "far" is not a number'),
         ("from,to,weight\n1,2,3\n2,3,\n", "it has no length"),
         ("id,a,b\n1,2,3\n", 'g:1: the header "id,a,b" is ambiguous'),
-        ('"from" "to"\n"1" 5 6\n', "the first edge has more columns"),
+        ("from to\n1 5 6\n", "the first edge has more columns"),
         ("p edge 2 1\ne 1 3\n", "g:2: vertex 3 is out of range"),
         ("p sp 2 2\na 1 2 1\n", "g:2: truncated"),
         (gzip.compress(EDGES.encode(), mtime=0)[:-3], "truncated: the gzip data"),

@@ -9,8 +9,21 @@
 namespace outcore {
 namespace {
 
+/// How tiles are dealt to ranks. With a `skew`, each row of tiles starts one rank further on, so
+/// that even a few neighbouring tiles are shared evenly.
+struct Cycle {
+  Index rows;
+  Index cols;
+  Index skew = 0;
+
+  Index rank_of(const BlockInfo& tile) const {
+    return tile.row % rows * cols + (tile.col + skew * (tile.row / rows)) % cols;
+  }
+  bool operator==(const Cycle&) const = default;
+};
+
 /// The tasks that load or save a run of tiles take turns among the ranks that own those.
-BlockId anchor_in_run(const TaskGraph& graph, TaskId task, BlockId anchor, Extent grid) {
+BlockId anchor_in_run(const TaskGraph& graph, TaskId task, BlockId anchor, Cycle grid) {
   const auto operands = graph.operands(task);
   const BlockInfo& first = graph.blocks[anchor];
   const auto count = std::count_if(operands.begin(), operands.end(), [&](const Operand& operand) {
@@ -20,7 +33,7 @@ BlockId anchor_in_run(const TaskGraph& graph, TaskId task, BlockId anchor, Exten
   return graph.blocks[turn].array == first.array ? turn : anchor;
 }
 
-RankId owner_of(const TaskGraph& graph, TaskId task, std::span<const RankId> holders, Extent grid) {
+RankId owner_of(const TaskGraph& graph, TaskId task, std::span<const RankId> holders, Cycle grid) {
   const TaskInfo& info = graph[task];
   const Index ranks = grid.rows * grid.cols;
   if (info.role == Role::for_host) return everyone;
@@ -38,19 +51,19 @@ RankId owner_of(const TaskGraph& graph, TaskId task, std::span<const RankId> hol
   const bool is_line = tiles.rows == 1 || tiles.cols == 1;
   const bool stays = mode == Mode::read || (mode == Mode::update && is_line);
   if (stays && holders[index(*anchor)] < everyone) return holders[index(*anchor)];
-  return static_cast<RankId>(is_line ? (block.row + block.col) % ranks
-                                     : block.row % grid.rows * grid.cols + block.col % grid.cols);
+  return static_cast<RankId>(is_line ? (block.row + block.col) % ranks : grid.rank_of(block));
 }
 
 /// The squarest first.
-std::vector<Extent> grids_for(Index ranks) {
+std::vector<Cycle> grids_for(Index ranks) {
   auto rows = static_cast<Index>(std::sqrt(ranks));
   while (ranks % rows != 0) --rows;
-  std::vector<Extent> grids;
+  std::vector<Cycle> grids;
   for (const Index each : {rows, ranks / rows, Index{1}, ranks}) {
-    const Extent grid{each, ranks / each};
+    const Cycle grid{each, ranks / each};
     if (std::find(grids.begin(), grids.end(), grid) == grids.end()) grids.push_back(grid);
   }
+  grids.push_back({rows, ranks / rows, 1});
   return grids;
 }
 
@@ -109,20 +122,23 @@ std::vector<RankId> find_owners(const Problem& problem, std::span<const RankId> 
   const Machine& machine = problem.machine;
   std::vector<RankId> best;
   double least = HUGE_VAL;
-  for (const Extent grid : grids_for(machine.ranks())) {
+  for (const Cycle grid : grids_for(machine.ranks())) {
     Copies copies(graph, holders, machine.ranks());
     std::vector<RankId> owners(graph.size());
     std::vector<double> seconds(machine.ranks());
     for (std::uint32_t n = 0; n < graph.size(); ++n) {
       const TaskId task{n};
       const RankId owner = owners[n] = owner_of(graph, task, copies.holders(), grid);
-      if (owner != everyone) seconds[owner] += seconds_in(machine, problem.places[n], graph[task]);
       copies.run(task, owner, [&](std::size_t operand, RankId, RankId to) {
         const BlockId block = graph.operands(task)[operand].block;
         seconds[to] += seconds_on_network(machine, graph.blocks[block].bytes);
       });
     }
-    const double longest = *std::max_element(seconds.begin(), seconds.end());
+    Clocks clocks(problem);
+    double longest = 0;
+    for (const TaskId task : problem.order)
+      longest = std::max(longest, clocks.start(task, owners[index(task)]));
+    longest += *std::max_element(seconds.begin(), seconds.end());
     if (longest >= least) continue;
     least = longest;
     best = std::move(owners);

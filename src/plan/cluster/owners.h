@@ -7,7 +7,7 @@
 namespace outcore {
 
 /// For each task, a rank or `everyone`. A task with a position goes by that. Tiles that change are
-/// dealt cyclically over a grid of ranks, in whichever shape is balanced best and sends least. All
+/// dealt cyclically over a grid of ranks, in whichever shape ends soonest, with its messages. All
 /// other tasks go where their anchor is.
 std::vector<RankId> find_owners(const Problem& problem, std::span<const RankId> holders);
 

@@ -5,7 +5,7 @@
 namespace outcore {
 namespace {
 
-Version named(std::uint64_t hash) { return std::max(hash, unnamed + 1); }
+Version named(std::uint64_t hash) { return std::max<Version>(hash & ~Version{1}, 2); }
 
 /// Drops the marks of the tasks that leave something that is used.
 void keep_marks_of_sinks(const TaskGraph& graph, Lineage& lineage) {
@@ -44,8 +44,12 @@ Lineage trace_lineage(const TaskGraph& graph, std::uint64_t pass, std::vector<Ve
     const bool for_host = graph[task].role == Role::for_host;
     if (for_host) lineage.tasks[n].log = host_log;
     std::uint64_t cause = names[graph[task].name];
+    bool only_loads = graph[task].io;
     for (const Operand& operand : graph.operands(task)) {
-      if (needs_contents(operand.mode)) cause = mix(cause, now[index(operand.block)]);
+      if (!needs_contents(operand.mode)) continue;
+      cause = mix(cause, now[index(operand.block)]);
+      only_loads = only_loads && operand.mode == Mode::read &&
+                   now[index(operand.block)] == unnamed && graph.blocks[operand.block].discarded;
     }
     std::uint64_t mark = cause;
     for (const Operand& operand : graph.operands(task)) {
@@ -56,7 +60,9 @@ Lineage trace_lineage(const TaskGraph& graph, std::uint64_t pass, std::vector<Ve
         if (arrays[block.array] == 0) arrays[block.array] = ++counted;
         const std::uint64_t place =
             mix(arrays[block.array], std::uint64_t{block.row} << 32U | block.col);
-        version = for_host ? unnamed : named(mix(mix(cause, place), before));
+        version = for_host ? unnamed
+                           : named(mix(mix(cause, place), before)) +
+                                 (only_loads && block.discarded ? 1 : 0);
         mark = mix(mark, version);
       }
       lineage.operands.push_back({before, version});

@@ -14,6 +14,8 @@ constexpr Version all_zeros = 0;
 /// What tasks for the host leave. They run again, so it is never stored.
 constexpr Version unnamed = 1;
 constexpr bool is_named(Version version) { return version > unnamed; }
+/// Odd ones are not: they were only loaded from a file, and end with their graph.
+constexpr bool is_worth_storing(Version version) { return is_named(version) && version % 2 == 0; }
 
 /// The inputs of tasks that act outside the blocks are logged: in one log for the host program, and
 /// one for each output, by its number from 1.

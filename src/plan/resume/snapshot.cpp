@@ -42,7 +42,7 @@ Snapshot Snapshots::take(const Window& window, std::span<const StepState> states
   Snapshot snapshot;
   const auto want = [&](const Location& at) {
     Copy& copy = copies[index(at.block) * memories + index(at.memory)];
-    if (copy != Copy::written || !is_named(held[index(at.block)])) return;
+    if (copy != Copy::written || !is_worth_storing(held[index(at.block)])) return;
     copy = Copy::noted;
     snapshot.contents.push_back({held[index(at.block)], at});
   };

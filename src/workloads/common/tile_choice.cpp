@@ -58,7 +58,8 @@ auto shortfall(const Runtime& runtime, const Needs& needs) {
 bool is_worth_a_forecast(double tasks, const Forecast& best) {
   constexpr double seconds_per_task = 4e-6;
   constexpr double unnoticed_seconds = 0.01;
-  constexpr double bearable_seconds = 5;
+  const double bearable_seconds =
+      std::isfinite(best.seconds) ? std::max(5.0, best.seconds / 50) : 5;
   const double to_gain = 0.004 * best.seconds + 0.06 * best.stall_seconds;
   return tasks * seconds_per_task <= std::clamp(to_gain, unnoticed_seconds, bearable_seconds);
 }

@@ -129,9 +129,15 @@ class Solver {
                             (method == Method::lu ? 1 : 2));
     }
     const workload::TileProblem problem = solve_problem(runtime_, system_, method, findings_);
-    const TileChoice choice = runtime_.pin([&] {
-      return options_.run.tile ? widest : workload::fastest_tile(runtime_, problem, widest);
+    TileChoice choice = widest;
+    // The room decides whether the input is read again.
+    const auto [rows, cols, room] = runtime_.pin([&] {
+      if (!options_.run.tile) choice = workload::fastest_tile(runtime_, problem, widest);
+      return std::array{choice.tile.rows, choice.tile.cols,
+                        static_cast<Index>(choice.needs.host_room)};
     });
+    choice.tile = {rows, cols};
+    choice.needs.host_room = room;
     SolveResult result{.run = {}, .method = method};
     try {
       result.run = workload::carry_out(

@@ -9,7 +9,7 @@ Job::Job(const Runtime& runtime, const Program& program, const Shape& shape,
     : setting{runtime, program, shape},
       course(its_course),
       on_gpus(runtime.gpus() > 0),
-      has_ranks(runtime.ranks() > 1),
+      ranks(runtime.ranks()),
       tiles(program.size, shape.tile) {
   // The stops are evenly spaced but for the first and the last.
   const Index first = course.next_stop(0);

@@ -36,7 +36,7 @@ struct Job {
   /// For `Task::near`, where there are ranks. A halo along the first axis is a whole slice, so
   /// neighbours along that one are kept together first.
   std::optional<double> position_of(const Tiles& all, Index tile) const {
-    if (!has_ranks) return std::nullopt;
+    if (ranks == 1) return std::nullopt;
     const Index across = all.count() / all.counts()[0];
     const Index place = tile % across * all.counts()[0] + tile / across;
     return (static_cast<double>(place) + 0.5) / static_cast<double>(all.count());
@@ -47,7 +47,7 @@ struct Job {
   Setting setting;
   Course course;
   bool on_gpus;
-  bool has_ranks;
+  Index ranks;
   Tiles tiles;
   std::unique_ptr<Stepper> stepper;
 };

@@ -51,7 +51,7 @@ JobGraph::JobGraph(Runtime& runtime, const Job& job)
     : job_(job),
       program_(job.setting.program),
       costs_(program_, job.on_gpus),
-      takes_turns_(!job.has_ranks && !runtime.has_checkpoints()),
+      takes_turns_(!runtime.has_checkpoints()),
       points_(equal_blocks(runtime, 1, 1, job.on_gpus ? bytes_of_points(program_) : 0)),
       series_(equal_blocks(runtime, 1, 2, bytes_for_pass(job, program_.series_width))),
       merged_records_(equal_blocks(runtime, 1, 2, bytes_for_pass(job, program_.recorded_points))),
@@ -68,7 +68,8 @@ JobGraph::JobGraph(Runtime& runtime, const Job& job)
     workspaces_.push_back(
         equal_blocks(runtime, 1, passes * job.tiles.count(), job.stepper->workspace_bytes()));
   }
-  for (Index n = 0; takes_turns_ && n < std::min(shape.abreast, job.tiles.count()); ++n) {
+  for (Index n = 0; takes_turns_ && n < job.ranks * std::min(shape.abreast, job.tiles.count());
+       ++n) {
     workspaces_.push_back(equal_blocks(runtime, 1, 1, job.stepper->workspace_bytes()));
   }
   for (std::size_t n = 0; n < program_.variables.size(); ++n) {
@@ -83,10 +84,14 @@ JobGraph::JobGraph(Runtime& runtime, const Job& job)
 
 void JobGraph::record(Graph& graph, const Leg& leg) {
   const Course& course = job_.course;
+  recorded_begin_ = leg.begin;
+  shift_ = 0;
   graph.keep_to_one_kind_of_processor();
   graph.reserve(job_.host_bytes());
   graph.reserve_per_worker(256 << 10);
-  graph.phase(fmt::format("steps {} to {} of {}", leg.begin, leg.end, course.steps));
+  graph.phase(leg.is_repeated
+                  ? "stepping"
+                  : fmt::format("steps {} to {} of {}", leg.begin, leg.end, course.steps));
   for (std::size_t n = 0; n < program_.variables.size() && leg.begin == 0; ++n) {
     if (!program_.variables[n].file) continue;
     load_variable(graph, job_, n, store(n, 0));
@@ -130,20 +135,21 @@ void JobGraph::record_pass(Graph& graph, const Leg& leg, Index done) {
     for (std::size_t link = 0; link < longest; ++link) {
       for (Index n = 0; n < std::ssize(chains); ++n) {
         if (link >= chains[n].size()) continue;
-        advance(graph, chains[n][link], tile_at(first + n), tables);
+        advance(graph, chains[n][link], first + n, tables);
         const Box result = job_.setting.result_of(chains[n][link]);
         if (is_last && !result.empty()) take_results(graph, leg, result, tile_at(first + n));
       }
     }
-    for (Index n = 0; takes_turns_ && n < std::ssize(chains); ++n) merge_records(graph, first + n);
+    for (Index n = 0; is_in_tile_order() && n < std::ssize(chains); ++n)
+      merge_records(graph, first + n);
   }
-  for (Index n = 0; !takes_turns_ && n < job_.tiles.count(); ++n) merge_records(graph, n);
+  for (Index n = 0; !is_in_tile_order() && n < job_.tiles.count(); ++n) merge_records(graph, n);
   save_records(graph, leg, done);
 }
 
-void JobGraph::advance(Graph& graph, const Stretch& stretch, Index tile,
-                       const Blocks& tables) const {
+void JobGraph::advance(Graph& graph, const Stretch& stretch, Index n, const Blocks& tables) const {
   const Setting& setting = job_.setting;
+  const Index tile = tile_at(n);
   Blocks records;
   if (const auto rows = records_of(tile)) records.push_back(*rows);
   const auto blocks_of = [&](const Patches& patches, Index passes) {
@@ -153,16 +159,17 @@ void JobGraph::advance(Graph& graph, const Stretch& stretch, Index tile,
     return blocks;
   };
   const Work work = costs_.of(setting, stretch);
-  auto task = graph.task("advance", update(workspace_of(tile)),
+  auto task = graph.task("advance", update(workspace_of(n)),
                          stretch.is_first ? write(std::move(records)) : update(std::move(records)),
                          write(blocks_of(setting.scattered_by(stretch), passes_ + 1)),
                          read(blocks_of(setting.gathered_by(stretch), passes_)), read(tables));
   task.flops(work.operations, Arithmetic::vector, program_.precision)
       .touches(work.bytes)
       .near(job_.position_of(job_.tiles, tile));
-  const auto on_stream = [stepper = job_.stepper.get(), stretch](const Stream& stream,
-                                                                 auto... views) {
-    stepper->advance(stretch, {views...}, stream);
+  const auto on_stream = [this, stretch](const Stream& stream, auto... views) {
+    Stretch now = stretch;
+    now.first_step += shift_;
+    job_.stepper->advance(now, {views...}, stream);
   };
   // With no GPU, the second kernel only makes it a task for emulated devices, which run the first.
   if (!job_.on_gpus) task.cpu([on_stream](auto... views) { on_stream({}, views...); });
@@ -172,8 +179,8 @@ void JobGraph::advance(Graph& graph, const Stretch& stretch, Index tile,
 Blocks JobGraph::load_tables(Graph& graph, Index done) const {
   Blocks tables;
   if (!program_.series.empty()) {
-    const auto part_of = [done, steps = job_.pass_after(done).steps](const Series& series) {
-      ArrayPart part{{series.first_row + done, 0}, {steps, series.width}};
+    const auto part_of = [this, done, steps = job_.pass_after(done).steps](const Series& series) {
+      ArrayPart part{{series.first_row + done + shift_, 0}, {steps, series.width}};
       part.begin.resize(series.file.shape().size());
       part.size.resize(part.begin.size());
       return part;
@@ -214,9 +221,9 @@ void JobGraph::save_records(Graph& graph, const Leg& leg, Index done) const {
   for (const RecordOutput& output :
        steps > 0 ? std::span(leg.records) : std::span<const RecordOutput>()) {
     const Operation& record = program_.operations[output.operation];
-    const auto rows = [&record, done, steps] {
+    const auto rows = [this, &record, done, steps] {
       ArrayPart part{std::vector<Index>(record.positions.shape.size() + 1), record.positions.shape};
-      part.begin[0] = done;
+      part.begin[0] = done + shift_;
       part.size.insert(part.size.begin(), steps);
       return part;
     };
@@ -267,13 +274,16 @@ void JobGraph::sum_up(Graph& graph) {
 }
 
 Index JobGraph::tile_at(Index n) const {
-  const Index along = takes_turns_ ? 1 : job_.tiles.counts()[0];  // In the order of `position_of`.
+  const Index along =
+      is_in_tile_order() ? 1 : job_.tiles.counts()[0];  // In the order of `position_of`.
   return n % along * (job_.tiles.count() / along) + n / along;
 }
 
-Block<std::byte> JobGraph::workspace_of(Index tile) const {
-  if (takes_turns_) return workspaces_[tile % std::ssize(workspaces_)](0, 0);
-  return workspaces_[0](0, (passes_ * job_.tiles.count() + tile) % workspaces_[0].grid().cols);
+Block<std::byte> JobGraph::workspace_of(Index n) const {
+  const Index tiles = job_.tiles.count();
+  if (!takes_turns_) return workspaces_[0](0, (passes_ * tiles + n) % workspaces_[0].grid().cols);
+  const Index each = std::ssize(workspaces_) / job_.ranks;
+  return workspaces_[(2 * n + 1) * job_.ranks / (2 * tiles) * each + n % each](0, 0);
 }
 
 std::optional<Block<std::byte>> JobGraph::records_of(Index tile) const {

@@ -18,6 +18,7 @@ struct Leg {
   Index end = 0;
   std::vector<FieldOutput> fields = {};  ///< Saved at its end.
   std::vector<RecordOutput> records = {};
+  bool is_repeated = false;  ///< See `JobGraph::repeat_from`.
 };
 
 /// A job's blocks, and the graphs that take them from step to step.
@@ -27,21 +28,25 @@ class JobGraph {
 
   /// Legs are recorded in order, and each is run before the next is recorded.
   void record(Graph& graph, const Leg& leg);
+  /// Makes the graph of the last leg that was recorded take the steps from `begin` on. That leg has
+  /// an even number of full passes, and is neither the first nor ends at a stop.
+  void repeat_from(Index begin) { shift_ = begin - recorded_begin_; }
   /// Of each variable that is a field, once the last leg has run.
   const std::vector<Extremes>& extremes() const { return extremes_; }
 
  private:
   void record_pass(Graph& graph, const Leg& leg, Index done);
-  void advance(Graph& graph, const Stretch& stretch, Index tile, const Blocks& tables) const;
+  void advance(Graph& graph, const Stretch& stretch, Index n, const Blocks& tables) const;
   Blocks load_tables(Graph& graph, Index done) const;
   void merge_records(Graph& graph, Index tile) const;
   void save_records(Graph& graph, const Leg& leg, Index done) const;
   void take_results(Graph& graph, const Leg& leg, const Box& box, Index tile) const;
   void sum_up(Graph& graph);
 
-  /// The n-th in a pass.
+  bool is_in_tile_order() const { return takes_turns_ && job_.ranks == 1; }
+  /// These two are for the n-th tile in a pass.
   Index tile_at(Index n) const;
-  Block<std::byte> workspace_of(Index tile) const;
+  Block<std::byte> workspace_of(Index n) const;
   /// None if the tile has no receivers.
   std::optional<Block<std::byte>> records_of(Index tile) const;
   /// Where a variable is after so many passes.
@@ -51,9 +56,11 @@ class JobGraph {
   const Program& program_;
   Costs costs_;
   Index passes_ = 0;
+  Index recorded_begin_ = 0;
+  Index shift_ = 0;  ///< The steps from the leg that was recorded to the one that runs.
   std::vector<std::vector<Store>> stores_;  ///< Two for a variable that changes.
-  /// The tiles take turns with a few, which bounds how many are under way. That would tie ranks
-  /// together, now or after a checkpoint, so with either each tile has its own in each pass.
+  /// A rank's tiles take turns with a few, which bounds how many are under way. After a checkpoint
+  /// that might tie other ranks together, so there each tile has its own in each pass.
   bool takes_turns_;
   std::vector<Matrix<std::byte>> workspaces_;
   Matrix<std::byte> points_;

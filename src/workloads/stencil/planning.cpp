@@ -80,6 +80,7 @@ std::optional<Shape> Planning::fastest() const {
   // The model ranks depths poorly, as it knows no speeds. A short run is not worth more.
   constexpr double brief = 0.3;
   constexpr int most_rivals = 4;
+  constexpr int most_ranks_for_rivals = 8;
   std::optional<std::pair<double, Shape>> best;
   int rivals = 0;
   for (const Shape& shape : likely_shapes(program_, course_, options_, runtime_,
@@ -87,7 +88,8 @@ std::optional<Shape> Planning::fastest() const {
     if (!measure(shape).fits) continue;
     const double own = score(shape);
     if (!best || 1.02 * own < best->first) best = {own, shape};
-    if (++rivals == most_rivals || best->first < brief) break;
+    if (++rivals == most_rivals || best->first < brief || runtime_.ranks() > most_ranks_for_rivals)
+      break;
   }
   return best ? std::optional(best->second) : std::nullopt;
 }
@@ -118,6 +120,8 @@ Statistics Planning::extrapolate(const Shape& shape) const {
     add_difference(total, plan_of(few, true, false), sample,
                    static_cast<double>(course_.snapshots()));
   }
+  // That was for the search and the first leg. The last and the repeated one take about as long.
+  if (runtime_.ranks() > 1) total.predicted_setup_seconds *= 2;
   total.estimated = true;
   return total;
 }

@@ -32,7 +32,10 @@ Statistics run_legs(Runtime& runtime, const Job& job, JobGraph& blocks, const Ou
   const Shape& shape = job.setting.shape;
   for (Index done = 0;;) {
     const Index end = std::min(course.next_stop(done), done + shape.passes_at_once * shape.depth);
-    const Leg leg = outputs.leg(done, end, course.has_snapshot_at(end), end == course.steps);
+    Leg leg = outputs.leg(done, end, course.has_snapshot_at(end), end == course.steps);
+    // Each rank plans for all of them, which could take longer than the steps.
+    leg.is_repeated =
+        job.ranks > 1 && shape.passes_at_once % 2 == 0 && done > 0 && end < course.next_stop(done);
     Graph graph(runtime);
     blocks.record(graph, leg);
     Plan plan = graph.plan();
@@ -46,7 +49,12 @@ Statistics run_legs(Runtime& runtime, const Job& job, JobGraph& blocks, const Ou
     }
     plan.run();
     ArrayOutput::publish(complete);
-    if ((done = end) == course.steps) return plan.statistics();
+    for (done = end; leg.is_repeated && done + end - leg.begin < course.next_stop(done);
+         done += end - leg.begin) {
+      blocks.repeat_from(done);
+      plan.run();
+    }
+    if (done == course.steps) return plan.statistics();
   }
 }
 

@@ -184,6 +184,7 @@ std::vector<Shape> likely_shapes(const Program& program, const Course& course,
     // A checkpoint pins the graphs, and they should still fit a smaller budget.
     const double spare = std::min(host_room / 32, runtime.has_checkpoints() ? 1e6 : 32e6);
     shape.passes_at_once = static_cast<Index>(std::max(1.0, spare / alone.pass_bytes));
+    if (runtime.ranks() > 1) shape.passes_at_once += shape.passes_at_once % 2;
     const double time = model.estimate(shape, on_disk).time;
     shape.abreast = ceil_div(shape.abreast, runtime.ranks());
     const auto [best, added] = by_depth.try_emplace(shape.depth, time, shape);
