@@ -8,8 +8,10 @@ while nothing else does.
 import argparse
 import json
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -120,14 +122,24 @@ def cluster(bench: Bench) -> bool:
     return min(scaling, efficiency) >= 0.8
 
 
+def durable_speed(folder: Path) -> float:
+    """The best of three direct writes of 1 GiB over an older file, until it is on the disk."""
+    files = "if=/dev/zero", f"of={folder / 'probe'}", "oflag=direct", "conv=notrunc,fsync"
+    seconds = []
+    for _ in range(4):
+        began = time.perf_counter()
+        subprocess.run(["dd", *files, "bs=16M", "count=64", "status=none"], check=True)
+        seconds.append(time.perf_counter() - began)
+    return 1024 * MIB / min(seconds[1:])
+
+
 def checkpoints(bench: Bench) -> bool:
     met = True
     for title, budget in ("in memory", "4G"), ("at 400M", "400M"):
         words = *bench.solve(), "--memory", budget, "--checkpoint", str(bench.folder / "kept")
         speeds, none, some = [], [], []
         for _ in range(bench.repeats):
-            disk = outcore("machine", "--scratch", str(bench.folder)).report["result"]["disk"]
-            speeds.append(disk["write_gb_per_s"] * 1e9)
+            speeds.append(durable_speed(bench.folder))
             none.append(bench.on(1, *words, "--checkpoint-every", 1e6))
             some.append(bench.on(1, *words, "--checkpoint-every", none[-1].seconds / 7))
         kept = [run.report["checkpoints"] for run in some]
@@ -138,7 +150,7 @@ def checkpoints(bench: Bench) -> bool:
         added = median_seconds(some) - median_seconds(none)
         print(
             f"the solve {title}: {describe(none)}, and with {count:.0f} checkpoints {describe(some)}\n"
-            f"  {size / MIB:.0f} MiB take the disk {ideal:.2f} s; the run was held for {held:.2f} s\n"
+            f"  {size / MIB:.0f} MiB take the disk {ideal:.2f} s; they were under way for {held:.2f} s\n"
             f"  added {added / ideal:.2f} of that (target 1.3): {verdict(added <= 1.3 * ideal)}"
         )
         met = met and count >= 5 and added <= 1.3 * ideal

@@ -209,6 +209,7 @@ void Keeper::witness(const Problem& problem, const Lineage& lineage, TaskId task
                      problem.blocks.content_bytes(operands[n].block));
   };
   if (problem.graph[task].role == Role::restore) {
+    const std::shared_lock lock(committing_);
     const Record* record = committed_.find(changes[0].after);
     if (record == nullptr) return logs_.read(changes[0].after, bytes_of(0));
     if (record->bytes != problem.blocks[operands[0].block].bytes)

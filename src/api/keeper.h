@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <shared_mutex>
 
 #include "api/recorder.h"
 #include "formats/checkpoint/block_files.h"
@@ -13,6 +14,7 @@ namespace outcore::detail {
 /// rank makes all the calls but `witness` and those that are const.
 class Keeper {
  public:
+  using Fence = std::function<void(std::uint32_t)>;
   /// One run of one graph.
   struct Pass {
     Lineage lineage;
@@ -42,7 +44,8 @@ class Keeper {
   bool has_unsaved_work() const { return has_unsaved_work_; }
   /// `held_bytes` gives the cost of the first.
   bool is_due(std::uint64_t held_bytes) const;
-  void write(const Problem& problem, const Snapshot& snapshot);
+  /// Tells `is_safe` of the step before which none overwrites what is still to be saved.
+  void write(const Problem& problem, Snapshot snapshot, const Fence& is_safe);
   /// For a run that has stopped.
   Error suspension() const;
   void finish();
@@ -60,7 +63,7 @@ class Keeper {
 
   Offer offer(const Problem& problem, const Snapshot& snapshot);
   std::vector<Record> write_blocks(const Problem& problem, const Snapshot& snapshot,
-                                   std::span<const Offer> offers);
+                                   std::span<const Offer> offers, const Fence& is_safe);
   void commit(std::span<const Offer> offers, const std::vector<Record>& written);
 
   Engine& engine_;
@@ -70,6 +73,7 @@ class Keeper {
   Staging staging_;
   std::optional<std::uint64_t> resumed_pass_;
   Manifest committed_;
+  std::shared_mutex committing_;  ///< Restores go on while a checkpoint is written.
   /// What this run has come to. It has no logs, records or open outputs.
   Manifest present_;
   BlockFiles blocks_;

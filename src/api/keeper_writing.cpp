@@ -26,7 +26,7 @@ bool Keeper::is_due(std::uint64_t held_bytes) const {
              std::sqrt(2 * std::max(cost, least_cost) * between_failures));
 }
 
-void Keeper::write(const Problem& problem, const Snapshot& snapshot) {
+void Keeper::write(const Problem& problem, Snapshot snapshot, const Fence& is_safe) {
   const auto began = Clock::now();
   const Offer own = offer(problem, snapshot);
   std::vector<Offer> offers;
@@ -34,8 +34,10 @@ void Keeper::write(const Problem& problem, const Snapshot& snapshot) {
     Offer& each = offers.emplace_back();
     Unpacker{bytes}(each.fresh, each.kept, each.marks, each.logs);
   }
+  std::ranges::sort(snapshot.contents, {}, &Snapshot::Content::overwritten_by);
   std::vector<Record> written;
-  for (const std::string& bytes : team_.gather(pack(write_blocks(problem, snapshot, offers)))) {
+  for (const std::string& bytes :
+       team_.gather(pack(write_blocks(problem, snapshot, offers, is_safe)))) {
     std::vector<Record> part;
     Unpacker{bytes}(part);
     written.insert(written.end(), part.begin(), part.end());
@@ -51,7 +53,7 @@ void Keeper::write(const Problem& problem, const Snapshot& snapshot) {
 
 Keeper::Offer Keeper::offer(const Problem& problem, const Snapshot& snapshot) {
   Offer own{{}, snapshot.awaited, snapshot.marks, logs_.flush(open_logs_)};
-  for (const auto& [version, at] : snapshot.contents) {
+  for (const auto& [version, at, overwritten_by] : snapshot.contents) {
     if (committed_.find(version) != nullptr) {
       own.kept.push_back(version);
     } else {
@@ -67,10 +69,11 @@ Keeper::Offer Keeper::offer(const Problem& problem, const Snapshot& snapshot) {
 }
 
 std::vector<Record> Keeper::write_blocks(const Problem& problem, const Snapshot& snapshot,
-                                         std::span<const Offer> offers) {
+                                         std::span<const Offer> offers, const Fence& is_safe) {
   std::vector<Record> records;
   std::vector<Location> places;
-  for (const auto& [version, at] : snapshot.contents) {
+  std::vector<std::uint32_t> fences;
+  for (const auto& [version, at, overwritten_by] : snapshot.contents) {
     // Of the ranks that have it, each is as likely as any to write it.
     std::vector<int> having;
     for (int rank = 0; rank < team_.size(); ++rank) {
@@ -81,21 +84,24 @@ std::vector<Record> Keeper::write_blocks(const Problem& problem, const Snapshot&
     records.push_back(
         {version, static_cast<std::uint64_t>(team_.rank()), 0, problem.blocks[at.block].bytes});
     places.push_back(at);
+    fences.push_back(overwritten_by);
     engine_.totals.checkpoint_bytes += records.back().bytes;
   }
-  blocks_.write(records, committed_,
-                [&](std::size_t n, std::uint64_t offset, std::span<std::byte> buffer) {
-                  const auto [block, memory, address] = places[n];
-                  if (memory == MemoryId::host)
-                    return std::span(engine_.arena->data() + address + offset, buffer.size());
-                  if (memory == MemoryId::disk) {
-                    engine_.scratch->read(address + offset, buffer);
-                  } else {
-                    Device& device = *engine_.devices.all[device_number(memory)];
-                    device.download(device.arena() + address + offset, buffer);
-                  }
-                  return buffer;
-                });
+  fences.push_back(UINT32_MAX);
+  blocks_.write(
+      records, committed_, [&](std::size_t count) { is_safe(fences[count]); },
+      [&](std::size_t n, std::uint64_t offset, std::span<std::byte> buffer) {
+        const auto [block, memory, address] = places[n];
+        if (memory == MemoryId::host)
+          return std::span(engine_.arena->data() + address + offset, buffer.size());
+        if (memory == MemoryId::disk) {
+          engine_.scratch->read(address + offset, buffer);
+        } else {
+          Device& device = *engine_.devices.all[device_number(memory)];
+          device.download(device.arena() + address + offset, buffer);
+        }
+        return buffer;
+      });
   return records;
 }
 
@@ -129,6 +135,7 @@ void Keeper::commit(std::span<const Offer> offers, const std::vector<Record>& wr
     for (auto log = closed; log != logs.end(); ++log)
       folder_.remove(CheckpointFolder::log_name(log->id, log->rank));
   }
+  const std::unique_lock lock(committing_);
   committed_ = std::move(next);
 }
 

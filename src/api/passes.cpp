@@ -120,7 +120,10 @@ void Passes::meet() {
         is_paused && fixed_ == nullptr ? planner_->locations() : settled_;
     const Window nothing;
     engine_.keeper->write(
-        problem_, snapshots_->take(is_paused ? *running_ : nothing, executor_.states(), end));
+        problem_, snapshots_->take(is_paused ? *running_ : nothing, executor_.states(), end),
+        [&](std::uint32_t step) {
+          if (is_paused && !all.stops) executor_.admit_before(step);
+        });
     if (all.stops) throw engine_.keeper->suspension();
     weight_at_checkpoint_ = executor_.tally().weight;
     if (is_paused) return;

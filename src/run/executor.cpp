@@ -84,6 +84,7 @@ void Executor::run(const Window& window, const Pause& pause) {
     if (paused_ && running_ == 0) {
       attempt(lock, pause.meanwhile);
       paused_ = false;
+      fence_ = 0;
     }
     wake_lanes();
     if (Clock::now() >= next_poll_) {
@@ -123,6 +124,11 @@ void Executor::finish_messages(std::span<const std::uint32_t> steps) {
   wake_lanes();
 }
 
+void Executor::admit_before(std::uint32_t step) {
+  const Lock lock(mutex_);
+  if (std::exchange(fence_, step) != step) wake_lanes();
+}
+
 std::uint64_t Executor::collect_messages() {
   if (!courier_) return 0;
   const Lock lock(mutex_);
@@ -150,7 +156,8 @@ void Executor::serve(LaneId lane, StepRunner runner, bool computing) {
     const auto began = Clock::now();
     if (lane == LaneId::workers && !loops_.empty()) {
       work_on(lock, *loops_.front());
-    } else if (!failure_ && !paused_ && dispatcher_.has_ready(lane)) {
+    } else if (!failure_ && dispatcher_.has_ready(lane) &&
+               (!paused_ || dispatcher_.next(lane) < fence_)) {
       run_step(lock, lane, runner);
     } else {
       lane_changed_[index(lane)].wait(lock);

@@ -48,6 +48,8 @@ class Executor final : private Workers {
   /// After the first failure no step starts; those under way end, and the failure is thrown.
   /// Its caller's thread carries the messages.
   void run(const Window& window, const Pause& pause = {});
+  /// In a pause, from any thread: lets the steps before this one go on, all but messages.
+  void admit_before(std::uint32_t step);
   /// In a pause: takes note of the messages that have ended, and returns `Courier::balance`.
   std::uint64_t collect_messages();
 
@@ -105,6 +107,7 @@ class Executor final : private Workers {
   std::vector<Loop*> loops_;  ///< Those with iterations left.
   int running_ = 0;
   bool paused_ = false;
+  std::uint32_t fence_ = 0;  ///< In a pause.
   bool closing_ = false;
   std::exception_ptr failure_;
   Tally tally_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 
 namespace outcore {
 namespace {
@@ -65,7 +66,9 @@ void BlockFiles::read(const Record& record, std::byte* to) const {
     refuse(file, record);
 }
 
-void BlockFiles::write(std::span<Record> records, const Manifest& committed, const Source& source) {
+void BlockFiles::write(std::span<Record> records, const Manifest& committed,
+                       const std::function<void(std::size_t)>& copied, const Source& source) {
+  copied(0);
   if (records.empty()) return;
   if (!own_)
     own_.emplace(folder_.open_or_create(CheckpointFolder::blocks_name(records[0].rank)))
@@ -74,6 +77,10 @@ void BlockFiles::write(std::span<Record> records, const Manifest& committed, con
   std::vector<std::size_t> firsts{0};  // Of each record's units.
   for (const Record& record : records)
     firsts.push_back(firsts.back() + (record.bytes + checksum_unit - 1) / checksum_unit);
+  std::mutex mutex;
+  std::vector<bool> done(firsts.back() + 1);
+  std::size_t done_units = 0;
+  std::size_t done_records = 0;
   staging_.for_each(firsts.back(), [&](std::size_t unit, std::span<std::byte> buffer) {
     const std::size_t n = std::upper_bound(firsts.begin(), firsts.end(), unit) - firsts.begin() - 1;
     const std::uint64_t at = (unit - firsts[n]) * checksum_unit;
@@ -81,6 +88,10 @@ void BlockFiles::write(std::span<Record> records, const Manifest& committed, con
     std::atomic_ref(records[n].checksum) += checksum(part, at);
     own_->write(records[n].offset + at, part);
     own_->settle(records[n].offset + at, part.size());
+    const std::lock_guard lock(mutex);
+    for (done[unit] = true; done[done_units];) {
+      if (++done_units == firsts[done_records + 1]) copied(++done_records);
+    }
   });
   own_->sync();
 }

@@ -23,8 +23,10 @@ class BlockFiles {
   void read(const Record& record, std::byte* to) const;
 
   /// Writes blocks of one rank where `committed` has none, gives the records their offsets and
-  /// checksums, and waits for the disk.
-  void write(std::span<Record> records, const Manifest& committed, const Source& source);
+  /// checksums, and waits for the disk. `copied` is told how many, from the first on, it is done
+  /// with.
+  void write(std::span<Record> records, const Manifest& committed,
+             const std::function<void(std::size_t)>& copied, const Source& source);
 
  private:
   const CheckpointFolder& folder_;

@@ -1,6 +1,7 @@
 #include "plan/resume/snapshot.h"
 
 #include <algorithm>
+#include <map>
 
 namespace outcore {
 namespace {
@@ -15,6 +16,33 @@ void sift(std::vector<Snapshot::Content>& contents) {
   contents.erase(std::unique(contents.begin(), contents.end(),
                              [](const auto& a, const auto& b) { return a.version == b.version; }),
                  contents.end());
+}
+
+void find_overwriters(const Problem& problem, const Window& window,
+                      std::span<const StepState> states, std::vector<Snapshot::Content>& contents) {
+  std::map<std::pair<MemoryId, std::uint64_t>, Snapshot::Content*> intact;  // By their last bytes.
+  for (Snapshot::Content& content : contents) {
+    intact[{content.at.memory, content.at.address + problem.blocks[content.at.block].bytes - 1}] =
+        &content;
+  }
+  for (std::uint32_t n = 0; n < window.steps.size(); ++n) {
+    if (states[n] == StepState::finished) continue;
+    const Step& step = window.steps[n];
+    const auto addresses = window.addresses_of(n);
+    const auto write = [&](BlockId block, std::uint64_t address) {
+      auto hit = intact.lower_bound({step.to, address});
+      for (; hit != intact.end() && hit->first.first == step.to &&
+             hit->second->at.address < address + problem.blocks[block].bytes;
+           hit = intact.erase(hit)) {
+        hit->second->overwritten_by = n;
+      }
+    };
+    if (step.kind != StepKind::launch) write(step.block, addresses.back());
+    for (std::size_t i = 0; step.kind == StepKind::launch && i < addresses.size(); ++i) {
+      const Operand& operand = problem.graph.operands(step.task)[i];
+      if (operand.mode != Mode::read) write(operand.block, addresses[i]);
+    }
+  }
 }
 
 }  // namespace
@@ -69,6 +97,7 @@ Snapshot Snapshots::take(const Window& window, std::span<const StepState> states
   }
   for (const Location& at : end) want(at);
   sift(snapshot.contents);
+  find_overwriters(problem_, window, states, snapshot.contents);
   for (std::uint32_t task = 0; task < done.size(); ++task) {
     if (done[task] && is_named(lineage_.tasks[task].mark))
       snapshot.marks.push_back(lineage_.tasks[task].mark);

@@ -10,6 +10,7 @@ struct Snapshot {
   struct Content {
     Version version;
     Location at;
+    std::uint32_t overwritten_by = UINT32_MAX;  ///< The first such step of the window.
   };
 
   std::vector<Content> contents;  ///< Each version once.
