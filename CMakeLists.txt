@@ -4,6 +4,7 @@ project(outcore VERSION 0.1.0 LANGUAGES CXX)
 option(OUTCORE_CUDA "Build the CUDA plug-in if the toolkit is found" ON)
 option(OUTCORE_MPI "Build the MPI plug-in if MPI is found" ON)
 option(OUTCORE_TESTS "Build the tests and the benchmarks' peer" OFF)
+option(OUTCORE_UNITY "Compile each folder as one unit, which is faster for a whole build" ON)
 option(OUTCORE_WERROR "Make warnings errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -16,6 +17,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(cmake/unity.cmake)
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -46,6 +49,7 @@ file(GLOB library_sources CONFIGURE_DEPENDS
   src/workloads/*/*/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")
 add_library(outcore STATIC ${library_sources})
+outcore_compile_by_folder(outcore)
 add_library(outcore::outcore ALIAS outcore)
 target_include_directories(outcore PUBLIC include PRIVATE ${xxhash_INCLUDE_DIRS})
 target_compile_features(outcore PUBLIC cxx_std_20)
@@ -55,6 +59,7 @@ target_link_libraries(outcore PRIVATE
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(outcore_cli ${cli_sources})
+outcore_compile_by_folder(outcore_cli)
 set_target_properties(outcore_cli PROPERTIES OUTPUT_NAME outcore)
 target_link_libraries(outcore_cli PRIVATE
   outcore outcore_settings fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)

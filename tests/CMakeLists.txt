@@ -3,6 +3,7 @@ include(GoogleTest)
 
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(outcore_tests ${test_sources})
+outcore_compile_by_folder(outcore_tests)
 target_include_directories(outcore_tests PRIVATE .)
 target_link_libraries(outcore_tests PRIVATE
   outcore outcore_settings nlohmann_json::nlohmann_json LAPACK::LAPACK hwy::hwy GTest::gtest_main

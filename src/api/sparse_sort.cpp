@@ -14,7 +14,7 @@ using Symmetry = MarketHeader::Symmetry;
 using Direction = SparseFile::Direction;
 using Sink = EntrySorter::Sink;
 
-constexpr std::uint64_t largest_side = INT32_MAX;
+constexpr std::uint64_t largest_sorted_side = INT32_MAX;
 /// The buckets' records, and the ids' census.
 constexpr std::uint64_t heap_per_lane = 160 * kib;
 
@@ -112,10 +112,10 @@ class Sorting {
           edges.collect(reading, dictionary);
           const std::uint64_t vertices =
               census.edges() == 0 ? 0 : dictionary.finish({ids.data, capacity});
-          if (vertices > largest_side) {
+          if (vertices > largest_sorted_side) {
             throw Error(ErrorKind::bad_input,
                         fmt::format("{}: it has {} vertices, and the limit is {}", input.name,
-                                    vertices, largest_side));
+                                    vertices, largest_sorted_side));
           }
           result_->size = {static_cast<Index>(vertices), static_cast<Index>(vertices)};
           const EntrySorter::Rules rules = rules_for(direction);

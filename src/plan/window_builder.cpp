@@ -5,7 +5,7 @@
 
 namespace outcore {
 namespace {
-constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
+constexpr std::uint32_t no_step = std::numeric_limits<std::uint32_t>::max();
 }
 
 WindowBuilder::WindowBuilder(const TaskGraph& graph, const BlockTable& blocks, std::size_t memories)
@@ -51,9 +51,9 @@ void WindowBuilder::begin(Step step) {
 void WindowBuilder::read(const Location& at) {
   window_.addresses.push_back(at.address);
   // A block is written whole, so its region is this one, or an earlier window wrote it.
-  const Region untouched{at.address + blocks_[at.block].bytes, none, none};
+  const Region untouched{at.address + blocks_[at.block].bytes, no_step, no_step};
   Region& region = regions_[index(at.memory)].try_emplace(at.address, untouched).first->second;
-  if (region.writer != none) window_.waits.push_back(region.writer);
+  if (region.writer != no_step) window_.waits.push_back(region.writer);
   readers_.push_back({static_cast<std::uint32_t>(window_.steps.size() - 1), region.readers});
   region.readers = static_cast<std::uint32_t>(readers_.size() - 1);
 }
@@ -62,14 +62,14 @@ void WindowBuilder::write(const Location& at) {
   window_.addresses.push_back(at.address);
   auto& regions = regions_[index(at.memory)];
   const std::uint64_t end = at.address + blocks_[at.block].bytes;
-  const Region written{end, static_cast<std::uint32_t>(window_.steps.size() - 1), none};
+  const Region written{end, static_cast<std::uint32_t>(window_.steps.size() - 1), no_step};
   auto it = regions.upper_bound(at.address);
   if (it != regions.begin() && std::prev(it)->second.end > at.address) --it;
   while (it != regions.end() && it->first < end) {
     const Region old = it->second;
     // Readers already wait for the writer.
-    if (old.readers == none && old.writer != none) window_.waits.push_back(old.writer);
-    for (std::uint32_t reader = old.readers; reader != none; reader = readers_[reader].next) {
+    if (old.readers == no_step && old.writer != no_step) window_.waits.push_back(old.writer);
+    for (std::uint32_t reader = old.readers; reader != no_step; reader = readers_[reader].next) {
       window_.waits.push_back(readers_[reader].step);
     }
     if (it->first == at.address && old.end == end) {

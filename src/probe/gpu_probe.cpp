@@ -6,7 +6,7 @@
 namespace outcore::probe {
 namespace {
 
-constexpr Index side = 2048;
+constexpr Index trial_side = 2048;
 
 /// The median of a few calls of `work`, each after one of `prepare`. The first call loads code, and
 /// is left out.
@@ -41,11 +41,11 @@ void probe_gpu(Device& device, CudaPlugin& plugin, std::span<std::byte> host, Gp
   gpu.upload_rate = rate_of([&] { device.upload(host, arena); });
   gpu.download_rate = rate_of([&] { device.download(arena, host); });
 
-  const std::uint64_t slot = Trial::slot_bytes(side);
+  const std::uint64_t slot = Trial::slot_bytes(trial_side);
   for (const Precision precision : all_precisions) {
     for (const Arithmetic kind : all_arithmetic) {
       poll();
-      const Trial trial(kind, precision, side);
+      const Trial trial(kind, precision, trial_side);
       trial.fill(host.data());
       const auto refill = [&] {
         for (std::size_t n = 0; n < Trial::slots; ++n)
@@ -62,7 +62,7 @@ void probe_gpu(Device& device, CudaPlugin& plugin, std::span<std::byte> host, Gp
 
 void probe_gpus(Devices& devices, const Poll& poll) {
   Hardware& hardware = devices.machine.hardware;
-  const std::uint64_t bytes = Trial::bytes(side);
+  const std::uint64_t bytes = Trial::bytes(trial_side);
   const Arena memory(bytes);
   const std::span host(memory.data(), bytes);
   // The memory must be unpinned before it is unmapped, however this ends.

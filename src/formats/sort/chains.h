@@ -13,7 +13,7 @@ namespace outcore {
 
 /// The first word is its key.
 template <std::size_t Words>
-using Record = std::array<std::uint64_t, Words>;
+using SortRecord = std::array<std::uint64_t, Words>;
 
 /// Each chunk starts with the link to the next.
 struct Link {
@@ -36,7 +36,7 @@ class Scatter {
   Scatter(ChunkStore& store, std::byte* staging, std::size_t chains)
       : store_(store), staging_(staging), cursors_(chains), open_(chains), chains_(chains) {}
 
-  void add(std::size_t chain, const Record<Words>& record) {
+  void add(std::size_t chain, const SortRecord<Words>& record) {
     Cursor& cursor = cursors_[chain];
     if (cursor.next == cursor.end) turn(chain);
     // There are too many streams for the processor to follow.
@@ -51,8 +51,8 @@ class Scatter {
 
  private:
   struct Cursor {
-    Record<Words>* next = nullptr;
-    Record<Words>* end = nullptr;
+    SortRecord<Words>* next = nullptr;
+    SortRecord<Words>* end = nullptr;
   };
 
   std::byte* chunk_of(std::size_t chain) const {
@@ -62,19 +62,19 @@ class Scatter {
   void turn(std::size_t chain) {
     close(chain);
     open_[chain] = store_.take_memory();
-    auto* first = reinterpret_cast<Record<Words>*>(chunk_of(chain) + sizeof(Link));
+    auto* first = reinterpret_cast<SortRecord<Words>*>(chunk_of(chain) + sizeof(Link));
     cursors_[chain] = {first, first + (store_.chunk_bytes() - sizeof(Link)) / sizeof *first};
   }
 
   void close(std::size_t number) {
-    const Record<Words>* end = std::exchange(cursors_[number], {}).next;
+    const SortRecord<Words>* end = std::exchange(cursors_[number], {}).next;
     if (end == nullptr) return;
     Chain& chain = chains_[number];
     std::byte* chunk = chunk_of(number);
     std::memcpy(chunk, &chain.head, sizeof(Link));
-    const std::span records(reinterpret_cast<const Record<Words>*>(chunk + sizeof(Link)), end);
+    const std::span records(reinterpret_cast<const SortRecord<Words>*>(chunk + sizeof(Link)), end);
     auto [least, most] = std::pair(chain.least_key, chain.most_key);
-    for (const Record<Words>& record : records) {
+    for (const SortRecord<Words>& record : records) {
       least = std::min(least, record[0]);
       most = std::max(most, record[0]);
     }
@@ -102,12 +102,12 @@ void walk(ChunkStore& store, const Chain& chain, std::byte* staging, Afterwards 
     const auto [address, records] = link;
     const bool on_disk = ChunkStore::is_on_disk(address);
     if (on_disk) {
-      const std::uint64_t bytes = sizeof(Link) + records * sizeof(Record<Words>);
+      const std::uint64_t bytes = sizeof(Link) + records * sizeof(SortRecord<Words>);
       store.read(address, {staging, round_up(bytes, page_bytes)});
     }
     const std::byte* chunk = on_disk ? staging : store.in_memory(address);
     std::memcpy(&link, chunk, sizeof link);
-    visit(std::span(reinterpret_cast<const Record<Words>*>(chunk + sizeof(Link)), records));
+    visit(std::span(reinterpret_cast<const SortRecord<Words>*>(chunk + sizeof(Link)), records));
     if (afterwards == Afterwards::free) store.give_back(address);
   }
 }

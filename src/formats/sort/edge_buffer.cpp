@@ -24,7 +24,7 @@ std::vector<Chain> EdgeBuffer::store(const SortLanes& lanes, std::uint64_t offse
       produce([&](int lane, const Entries& edges) {
         const std::size_t chain = turns[lane]++ % chains_per_lane;
         for (Index n = 0; n < edges.count; ++n) {
-          Record<Words> record{edges.rows[n], edges.cols[n]};
+          SortRecord<Words> record{edges.rows[n], edges.cols[n]};
           for (std::size_t word = 2; word < Words; ++word) {
             record[word] = std::bit_cast<std::uint64_t>(edges.values[n * (Words - 2) + word - 2]);
           }
@@ -66,12 +66,12 @@ void EdgeBuffer::visit(const SortLanes& lanes, Afterwards afterwards, const Sink
         std::array<std::uint64_t, batch> rows;
         std::array<std::uint64_t, batch> cols;
         std::array<double, 2 * batch> values;
-        const auto unpack = [&](std::span<const Record<Words>> records) {
+        const auto unpack = [&](std::span<const SortRecord<Words>> records) {
           lanes.poll();
           for (Index first = 0; first < std::ssize(records); first += batch) {
             const Index count = std::min(batch, std::ssize(records) - first);
             for (Index n = 0; n < count; ++n) {
-              const Record<Words>& record = records[first + n];
+              const SortRecord<Words>& record = records[first + n];
               rows[n] = record[0];
               cols[n] = record[1];
               for (std::size_t word = 2; word < Words; ++word) {

@@ -21,7 +21,7 @@ unsigned shift_for(std::uint64_t most, std::uint64_t buckets) {
 /// and room for either two copies of a leaf or the chunks of smaller buckets.
 template <std::size_t Words>
 class EntrySorter::BucketSorter {
-  using Item = Record<Words>;
+  using Item = SortRecord<Words>;
 
  public:
   BucketSorter(EntrySorter& owner, const SortLanes& lanes, int lane, Part& part)
@@ -154,7 +154,7 @@ void EntrySorter::deal(const Entries& entries, Scatter<Words>& scatter) const {
   const std::uint64_t* cols = rules_.transposed ? entries.rows : entries.cols;
   const auto [col_bits, shift, symmetry] = std::tuple(col_bits_, bucket_shift_, rules_.symmetry);
   for (Index n = 0; n < entries.count; ++n) {
-    Record<Words> record{rows[n] << col_bits | cols[n]};
+    SortRecord<Words> record{rows[n] << col_bits | cols[n]};
     for (std::size_t word = 1; word < Words; ++word) {
       record[word] = std::bit_cast<std::uint64_t>(entries.values[n * (Words - 1) + word - 1]);
     }

@@ -59,12 +59,12 @@ double merge_values(Repeats repeats, const Each& each) {
 
 /// `each(visit)` yields spans of records with this key.
 template <std::size_t Words, class Each>
-Record<Words> merge_records(std::uint64_t key, Repeats repeats, const Each& each) {
-  Record<Words> merged{key};
+SortRecord<Words> merge_records(std::uint64_t key, Repeats repeats, const Each& each) {
+  SortRecord<Words> merged{key};
   for (std::size_t word = 1; word < Words; ++word) {
     merged[word] = std::bit_cast<std::uint64_t>(merge_values(repeats, [&](const auto& visit) {
-      each([&](std::span<const Record<Words>> records) {
-        for (const Record<Words>& record : records) visit(std::bit_cast<double>(record[word]));
+      each([&](std::span<const SortRecord<Words>> records) {
+        for (const SortRecord<Words>& record : records) visit(std::bit_cast<double>(record[word]));
       });
     }));
   }
@@ -73,7 +73,7 @@ Record<Words> merge_records(std::uint64_t key, Repeats repeats, const Each& each
 
 /// Of sorted records, in place.
 template <std::size_t Words>
-std::span<Record<Words>> merge_repeats(std::span<Record<Words>> records, Repeats repeats) {
+std::span<SortRecord<Words>> merge_repeats(std::span<SortRecord<Words>> records, Repeats repeats) {
   std::size_t kept = 0;
   for (std::size_t first = 0, end = 0; first < records.size(); first = end) {
     for (end = first + 1; end < records.size() && records[end][0] == records[first][0];) ++end;

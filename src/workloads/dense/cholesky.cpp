@@ -51,5 +51,6 @@ void Cholesky<T>::backward(Graph& graph, const std::vector<Rhs<T>>& sides) const
 
 #define INSTANTIATE(T) template struct Cholesky<T>;
 OUTCORE_FOR_EACH_SCALAR(INSTANTIATE)
+#undef INSTANTIATE
 
 }  // namespace outcore::dense

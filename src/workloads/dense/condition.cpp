@@ -99,5 +99,6 @@ Block<ProbeSums> ConditionEstimate<T>::conclude(const Lu<T>& factors) {
 
 #define INSTANTIATE(T) template class ConditionEstimate<T>;
 OUTCORE_FOR_EACH_SCALAR(INSTANTIATE)
+#undef INSTANTIATE
 
 }  // namespace outcore::dense

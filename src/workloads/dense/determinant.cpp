@@ -42,5 +42,6 @@ void find_determinant(Graph& graph, const Lu<T>& factors, Block<Determinant> res
   template void find_determinant(Graph&, const Cholesky<T>&, Block<Determinant>); \
   template void find_determinant(Graph&, const Lu<T>&, Block<Determinant>);
 OUTCORE_FOR_EACH_SCALAR(INSTANTIATE)
+#undef INSTANTIATE
 
 }  // namespace outcore::dense

@@ -122,6 +122,7 @@ void HostBlas<T>::interchange(Views<T> tiles, Interchanges interchanges, const i
 
 #define INSTANTIATE(T) template class HostBlas<T>;
 OUTCORE_FOR_EACH_SCALAR(INSTANTIATE)
+#undef INSTANTIATE
 
 std::uint64_t blas_memory(Extent tile) {
   // OpenBLAS packs a slab of each operand, up to 3 KiB deep; the first is at most 384 long.

@@ -90,5 +90,6 @@ void Lu<T>::solve_adjoint(Graph& graph, const Rhs<T>& x) const {
 
 #define INSTANTIATE(T) template struct Lu<T>;
 OUTCORE_FOR_EACH_SCALAR(INSTANTIATE)
+#undef INSTANTIATE
 
 }  // namespace outcore::dense

@@ -11,7 +11,7 @@
 namespace outcore::quantum::qasm {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 constexpr std::string_view pairs[] = {"->", "**", "==", "!=", "<=", ">=", "&&", "||", "<<", ">>"};
 constexpr std::string_view never_paired = "[],;(){}@:+/%^~";
@@ -68,22 +68,22 @@ void Lexer::expect(std::string_view word) {
 }
 
 Token Lexer::name(std::string_view what) {
-  if (next_.kind != Kind::name) expected(what);
+  if (next_.kind != TokenKind::name) expected(what);
   return take();
 }
 
 void Lexer::skip_group(std::string_view open, std::string_view close) {
   expect(open);
   for (std::size_t depth = 1; depth > 0; take()) {
-    if (next_.kind == Kind::file_end) expect(close);
+    if (next_.kind == TokenKind::file_end) expect(close);
     if (next_.is(open)) ++depth;
     if (next_.is(close)) --depth;
   }
 }
 
 void Lexer::expected(std::string_view what) const {
-  refuse(next_.place,
-         fmt::format("expected {}{}", what, next_.kind == Kind::file_end ? ", but it ends" : ""));
+  refuse(next_.place, fmt::format("expected {}{}", what,
+                                  next_.kind == TokenKind::file_end ? ", but it ends" : ""));
 }
 
 void Lexer::check_depth(int depth) const {
@@ -111,28 +111,28 @@ void Lexer::skip_blanks() {
 }
 
 Token Lexer::scan() {
-  if (rest_.empty()) return cut(Kind::file_end, 0);
+  if (rest_.empty()) return cut(TokenKind::file_end, 0);
   const char first = rest_.front();
   const bool digit_follows = rest_.size() > 1 && is_digit(rest_[1]);
-  if (is_digit(first) || (first == '.' && digit_follows)) return number(Kind::number);
-  if (first == '$' && digit_follows) return number(Kind::physical_qubit);
+  if (is_digit(first) || (first == '.' && digit_follows)) return number(TokenKind::number);
+  if (first == '$' && digit_follows) return number(TokenKind::physical_qubit);
   if (first == '"' || first == '\'') return text();
   std::size_t length = 0;
   while (const std::size_t more = letter_length(rest_.substr(length))) length += more;
   if (length > longest_name) {
     refuse(here(), fmt::format("a name has at most {} bytes", longest_name));
   }
-  return length > 0 ? cut(Kind::name, length) : symbol();
+  return length > 0 ? cut(TokenKind::name, length) : symbol();
 }
 
-Token Lexer::cut(Kind kind, std::size_t length) {
+Token Lexer::cut(TokenKind kind, std::size_t length) {
   const Token token{kind, here(), rest_.substr(0, length)};
   rest_.remove_prefix(length);
   return token;
 }
 
-Token Lexer::number(Kind kind) {
-  const char* start = rest_.data() + (kind == Kind::physical_qubit ? 1 : 0);
+Token Lexer::number(TokenKind kind) {
+  const char* start = rest_.data() + (kind == TokenKind::physical_qubit ? 1 : 0);
   double value = std::numeric_limits<double>::quiet_NaN();
   const char* end = std::from_chars(start, rest_.data() + rest_.size(), value).ptr;
   Token token = cut(kind, static_cast<std::size_t>(end - rest_.data()));
@@ -146,19 +146,21 @@ Token Lexer::text() {
   if (end == rest_.size() || rest_[end] != rest_[0]) {
     refuse(here(), "this quote is not closed on its line");
   }
-  Token token = cut(Kind::text, end + 1);
+  Token token = cut(TokenKind::text, end + 1);
   token.spelling = token.spelling.substr(1, end - 1);
   return token;
 }
 
 Token Lexer::symbol() {
   const char first = rest_.front();
-  if (std::count(never_paired.begin(), never_paired.end(), first) > 0) return cut(Kind::symbol, 1);
+  if (std::count(never_paired.begin(), never_paired.end(), first) > 0)
+    return cut(TokenKind::symbol, 1);
   for (const std::string_view pair : pairs) {
-    if (rest_.starts_with(pair)) return cut(Kind::symbol, 2);
+    if (rest_.starts_with(pair)) return cut(TokenKind::symbol, 2);
   }
-  if (maybe_paired.find(first) != std::string_view::npos) return cut(Kind::symbol, 1);
-  if (rest_.starts_with(minus_sign)) return {Kind::symbol, cut({}, minus_sign.size()).place, "-"};
+  if (maybe_paired.find(first) != std::string_view::npos) return cut(TokenKind::symbol, 1);
+  if (rest_.starts_with(minus_sign))
+    return {TokenKind::symbol, cut({}, minus_sign.size()).place, "-"};
   if (rest_.starts_with("#pragma")) refuse(here(), "\"pragma\" is not supported");
   const auto byte = static_cast<unsigned char>(first);
   refuse(here(), byte >= ' ' && byte <= '~'

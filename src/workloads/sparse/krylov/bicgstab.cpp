@@ -5,14 +5,23 @@
 namespace outcore::sparse {
 namespace {
 
-enum : ScalarId { scale = 2, rho, squares, minus_alpha, alpha_step, minus_omega, omega_step, beta };
-
 /// Zero at a breakdown, which leaves x as it is.
 Complex quotient(Complex above, Complex below) {
   return is_finite(above / below) ? above / below : 0;
 }
 
 class BiCgStab final : public Iteration {
+  enum : ScalarId {
+    scale = 2,
+    rho,
+    squares,
+    minus_alpha,
+    alpha_step,
+    minus_omega,
+    omega_step,
+    beta
+  };
+
  public:
   using Iteration::Iteration;
 

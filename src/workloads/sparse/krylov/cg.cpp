@@ -7,9 +7,9 @@
 namespace outcore::sparse {
 namespace {
 
-enum : ScalarId { scale = 2, rho, squares, curvature, minus_alpha, step, beta };
-
 class ConjugateGradients final : public Iteration {
+  enum : ScalarId { scale = 2, rho, squares, curvature, minus_alpha, step, beta };
+
  public:
   using Iteration::Iteration;
 

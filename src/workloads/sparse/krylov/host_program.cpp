@@ -86,5 +86,6 @@ void run_program(const Program& program, View<const std::complex<double>> scalar
   template void run_program(const Program&, View<const std::complex<double>>, Views<const T>, \
                             Views<T>, Views<std::complex<double>>);
 OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
+#undef OUTCORE_INSTANTIATE
 
 }  // namespace outcore::sparse

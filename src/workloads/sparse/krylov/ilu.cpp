@@ -145,5 +145,6 @@ void IncompleteFactors<T>::substitute(Graph& graph, Index strip, Block<T> from, 
 
 #define OUTCORE_INSTANTIATE(T) template class IncompleteFactors<T>;
 OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
+#undef OUTCORE_INSTANTIATE
 
 }  // namespace outcore::sparse

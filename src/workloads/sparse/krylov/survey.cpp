@@ -62,7 +62,7 @@ void invert(View<T> diagonal, Index top, Findings& found) {
   }
 }
 
-void add(View<Findings> to, View<const Findings> from) {
+void merge(View<Findings> to, View<const Findings> from) {
   Findings& total = *to.data;
   const Findings& part = *from.data;
   total.norm = std::max(total.norm, part.norm);
@@ -106,7 +106,7 @@ Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<
         .cpu([top = strip * matrix.blocking.tile.rows](View<T> diagonal, View<Findings> found) {
           invert(diagonal, top, *found.data);
         });
-    graph.task("sum", update(findings(strips, 0)), read(findings(strip, 0))).cpu(add);
+    graph.task("sum", update(findings(strips, 0)), read(findings(strip, 0))).cpu(merge);
   }
   Findings total{};
   graph.fetch(findings(strips, 0), &total);
@@ -123,5 +123,6 @@ Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<
 #define OUTCORE_INSTANTIATE(T) \
   template Survey survey_matrix(Runtime&, const SparseMatrix&, const Matrix<T>&, bool, bool);
 OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
+#undef OUTCORE_INSTANTIATE
 
 }  // namespace outcore::sparse

@@ -277,5 +277,6 @@ SparseMatrix build_matrix(Runtime& runtime, const SparseFile& file, const Sorted
                                         const Blocking&);
 OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
 OUTCORE_INSTANTIATE(One)
+#undef OUTCORE_INSTANTIATE
 
 }  // namespace outcore::sparse

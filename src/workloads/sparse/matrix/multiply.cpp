@@ -189,5 +189,6 @@ void Multiplier::record(Graph& graph, Index strip, const Matrix<T>& x, Index pan
 OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE_SAME)
 OUTCORE_INSTANTIATE(float, double)
 OUTCORE_INSTANTIATE(std::complex<float>, std::complex<double>)
+#undef OUTCORE_INSTANTIATE
 
 }  // namespace outcore::sparse

@@ -5,7 +5,7 @@
 namespace outcore::stencil {
 namespace {
 
-using Kind = Expr::Kind;
+using ExprKind = Expr::Kind;
 
 constexpr int most_depth = 500;
 
@@ -35,7 +35,7 @@ std::vector<Expr> moved(Parts... parts) {
 
 template <class... Operands>
 Expr ExpressionParser::operation(Op op, Place place, Operands... operands) const {
-  Expr expr = join(Kind::operation, place, moved(std::move(operands)...));
+  Expr expr = join(ExprKind::operation, place, moved(std::move(operands)...));
   expr.op = op;
   return expr;
 }
@@ -72,7 +72,7 @@ Expr ExpressionParser::unary() {
   if (accept("-")) {
     expr = operation(Op::negate, place, unary());
   } else if (accept("!")) {
-    expr = operation(Op::equal, place, unary(), Expr{Kind::number, place});
+    expr = operation(Op::equal, place, unary(), Expr{ExprKind::number, place});
   } else if (accept("+")) {
     expr = unary();
   } else {
@@ -86,7 +86,7 @@ Expr ExpressionParser::unary() {
 Expr ExpressionParser::primary() {
   const Token first = peek();
   if (first.kind == Token::Kind::number) {
-    return {.kind = Kind::number, .place = first.place, .number = take().number};
+    return {.kind = ExprKind::number, .place = first.place, .number = take().number};
   }
   if (accept("(")) {
     ++open_brackets_;
@@ -97,25 +97,25 @@ Expr ExpressionParser::primary() {
   }
   if (first.kind != Token::Kind::name) refuse("a number, a name or (");
   Expr expr = target();
-  if (expr.kind == Kind::name && accept("(")) {
-    expr = join(Kind::call, first.place, list(")"), first.spelling);
+  if (expr.kind == ExprKind::name && accept("(")) {
+    expr = join(ExprKind::call, first.place, list(")"), first.spelling);
   }
   if (!accept("[")) return expr;
   std::vector<Expr> parts = list("]");
   parts.insert(parts.begin(), std::move(expr));
-  return join(Kind::offset, first.place, std::move(parts));
+  return join(ExprKind::offset, first.place, std::move(parts));
 }
 
 Expr ExpressionParser::name() {
   if (peek().kind != Token::Kind::name) refuse("a name");
   const Token token = take();
-  return {Kind::name, token.place, token.spelling};
+  return {ExprKind::name, token.place, token.spelling};
 }
 
 Expr ExpressionParser::target() {
   Expr expr = name();
   if (!accept("{")) return expr;
-  expr = join(Kind::member, expr.place, list("}"), expr.name);
+  expr = join(ExprKind::member, expr.place, list("}"), expr.name);
   if (expr.parts.size() != 1) source_.refuse(expr.place, "a family has one subscript");
   return expr;
 }
@@ -134,13 +134,13 @@ std::vector<Expr> ExpressionParser::list(std::string_view closer) {
 Expr ExpressionParser::item() {
   const Place place = peek().place;
   Expr first = is_next(":") ? Expr{} : expression();
-  if (first.kind == Kind::name && accept("in")) {
-    return join(Kind::range, place, moved(expression()), first.name);
+  if (first.kind == ExprKind::name && accept("in")) {
+    return join(ExprKind::range, place, moved(expression()), first.name);
   }
   if (!accept(":")) return first;
   Expr last = is_next(",") || is_next("]") || is_next(")") || is_next(":") ? Expr{} : expression();
   if (is_next(":")) source_.refuse(peek().place, "a slice cannot have a stride");
-  return join(Kind::slice, place, moved(std::move(first), std::move(last)));
+  return join(ExprKind::slice, place, moved(std::move(first), std::move(last)));
 }
 
 const Token& ExpressionParser::peek() {
@@ -186,7 +186,7 @@ void ExpressionParser::refuse(std::string_view expected) {
                                                                    : ""));
 }
 
-Expr ExpressionParser::join(Kind kind, Place place, std::vector<Expr> parts,
+Expr ExpressionParser::join(ExprKind kind, Place place, std::vector<Expr> parts,
                             std::string_view name) const {
   Expr expr{kind, place, name, std::move(parts)};
   for (const Expr& part : expr.parts) expr.height = std::max(expr.height, part.height + 1);

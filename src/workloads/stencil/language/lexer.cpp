@@ -7,7 +7,7 @@
 namespace outcore::stencil {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 constexpr std::size_t longest_name = 64;
 constexpr std::string_view pairs[] = {"+=", "<=", ">=", "==", "!=", "&&", "||"};
@@ -28,9 +28,9 @@ class Lexer {
 
   Token next() {
     skip_blanks();
-    if (rest_.empty()) return take(Kind::file_end, 0);
+    if (rest_.empty()) return take(TokenKind::file_end, 0);
     const char first = rest_.front();
-    if (first == '\n' || first == '\r' || first == ';') return take(Kind::line_end, 1);
+    if (first == '\n' || first == '\r' || first == ';') return take(TokenKind::line_end, 1);
     if (is_digit(first) || (first == '.' && rest_.size() > 1 && is_digit(rest_[1])))
       return number();
     if (is_in_name(first)) return name();
@@ -40,7 +40,7 @@ class Lexer {
  private:
   Place here() const { return static_cast<Place>(source_.text.size() - rest_.size()); }
 
-  Token take(Kind kind, std::size_t length) {
+  Token take(TokenKind kind, std::size_t length) {
     const Token token{kind, here(), rest_.substr(0, length)};
     rest_.remove_prefix(length);
     return token;
@@ -59,7 +59,7 @@ class Lexer {
     double value = 0;
     const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
     if (error != std::errc{}) source_.refuse(here(), "this number is out of range");
-    Token token = take(Kind::number, static_cast<std::size_t>(end - rest_.begin()));
+    Token token = take(TokenKind::number, static_cast<std::size_t>(end - rest_.begin()));
     if (!rest_.empty() && (is_in_name(rest_.front()) || rest_.front() == '.')) {
       source_.refuse(here(), "a number ends here; to multiply, write *");
     }
@@ -73,7 +73,7 @@ class Lexer {
     if (length > longest_name) {
       source_.refuse(here(), fmt::format("a name has at most {} letters", longest_name));
     }
-    return take(Kind::name, length);
+    return take(TokenKind::name, length);
   }
 
   Token text() {
@@ -81,19 +81,19 @@ class Lexer {
     if (end == std::string_view::npos || rest_[end] != '"') {
       source_.refuse(here(), "this quote is not closed on its line");
     }
-    Token token = take(Kind::text, end + 1);
+    Token token = take(TokenKind::text, end + 1);
     token.spelling = token.spelling.substr(1, end - 1);
     return token;
   }
 
   Token symbol() {
     for (const auto& [typed, meant] : lookalikes) {
-      if (rest_.starts_with(typed)) return {Kind::symbol, take({}, typed.size()).place, meant};
+      if (rest_.starts_with(typed)) return {TokenKind::symbol, take({}, typed.size()).place, meant};
     }
     for (const std::string_view pair : pairs) {
-      if (rest_.starts_with(pair)) return take(Kind::symbol, 2);
+      if (rest_.starts_with(pair)) return take(TokenKind::symbol, 2);
     }
-    if (singles.find(rest_.front()) != std::string_view::npos) return take(Kind::symbol, 1);
+    if (singles.find(rest_.front()) != std::string_view::npos) return take(TokenKind::symbol, 1);
     const auto byte = static_cast<unsigned char>(rest_.front());
     source_.refuse(here(), byte >= ' ' && byte <= '~'
                                ? "this character has no meaning here"
@@ -111,7 +111,7 @@ class Lexer {
 std::vector<Token> tokens_of(const Source& source) {
   Lexer lexer(source);
   std::vector<Token> tokens{lexer.next()};
-  while (tokens.back().kind != Kind::file_end) tokens.push_back(lexer.next());
+  while (tokens.back().kind != TokenKind::file_end) tokens.push_back(lexer.next());
   return tokens;
 }
 

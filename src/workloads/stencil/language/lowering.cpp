@@ -10,7 +10,7 @@
 namespace outcore::stencil {
 namespace {
 
-using Kind = Expr::Kind;
+using ExprKind = Expr::Kind;
 
 constexpr std::size_t most_effort = 400'000;
 constexpr std::size_t most_working_nodes = 50'000;
@@ -38,16 +38,16 @@ NodeId Lowering::lower(const Expr& expr) {
                                    most_working_nodes, most_effort));
   }
   switch (expr.kind) {
-    case Kind::number:
+    case ExprKind::number:
       return code_->constant(expr.number);
-    case Kind::name:
-    case Kind::member:
+    case ExprKind::name:
+    case ExprKind::member:
       return named(expr);
-    case Kind::call:
+    case ExprKind::call:
       return call(expr);
-    case Kind::operation:
+    case ExprKind::operation:
       return operation(expr);
-    case Kind::offset:
+    case ExprKind::offset:
       return load(reference(expr), expr.place);
     default:
       refuse(expr.place, "a single value is needed here, not a range");
@@ -165,12 +165,12 @@ NodeId Lowering::power(NodeId base, NodeId exponent) {
 }
 
 Lowering::Reference Lowering::reference(const Expr& expr) {
-  if (expr.kind == Kind::offset) {
+  if (expr.kind == ExprKind::offset) {
     Reference inner = reference(expr.parts[0]);
     inner.offset = inner.offset + offsets(std::span(expr.parts).subspan(1), expr.place);
     return inner;
   }
-  if (expr.kind == Kind::call && lowered(expr.name) == "prev") {
+  if (expr.kind == ExprKind::call && lowered(expr.name) == "prev") {
     require_arguments(expr, 1);
     require_use(Use::step, expr);
     Reference of = reference(expr.parts[0]);
@@ -187,7 +187,7 @@ Lowering::Reference Lowering::reference(const Expr& expr) {
                                      : add_variable(std::move(earlier), expr.place);
     return of;
   }
-  const bool is_name = expr.kind == Kind::name || expr.kind == Kind::member;
+  const bool is_name = expr.kind == ExprKind::name || expr.kind == ExprKind::member;
   if (!is_name || scope_.get(expr).kind != Symbol::Kind::variable) {
     const bool let = is_name && scope_.get(expr).kind == Symbol::Kind::let;
     refuse(expr.place, let ? "a let has no neighbours; make it a field, set in an earlier stage"
@@ -219,7 +219,7 @@ Cell Lowering::offsets(std::span<const Expr> parts, Place place) {
 }
 
 std::size_t Lowering::member(const Expr& expr, bool is_family, std::size_t members) {
-  if (expr.kind == Kind::member) {
+  if (expr.kind == ExprKind::member) {
     if (!is_family) refuse(expr.place, fmt::format("\"{}\" has no members", expr.name));
     return static_cast<std::size_t>(
         whole(expr.parts[0], "the subscript", 0, static_cast<Index>(members) - 1));
@@ -232,11 +232,11 @@ std::size_t Lowering::member(const Expr& expr, bool is_family, std::size_t membe
 
 void Lowering::for_each_member(const Expr& target, std::size_t members,
                                const std::function<void(std::size_t)>& visit) {
-  if (target.kind == Kind::member && target.parts[0].kind == Kind::range) {
+  if (target.kind == ExprKind::member && target.parts[0].kind == ExprKind::range) {
     return for_each_in(target.parts[0], members > 0 ? static_cast<Index>(members) : most_members,
                        visit);
   }
-  if (target.kind == Kind::member) {
+  if (target.kind == ExprKind::member) {
     if (members == 0) refuse(target.parts[0].place, "a family is declared with {NAME in COUNT}");
     return visit(member(target, true, members));
   }

@@ -1,0 +1,18 @@
+# Compiles each folder of a target as one unit. Most of a small file's time, in the compiler and in
+# clang-tidy, goes into the standard headers. So names in a folder's unnamed namespaces must differ.
+function(outcore_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${OUTCORE_UNITY} UNITY_BUILD_MODE GROUP)
+  # GCC takes each included file for a header, in which types of unnamed namespaces are suspect.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    # Highway includes such a file again for each instruction set.
+    file(STRINGS ${source} includes_itself REGEX "foreach_target.h")
+    if(source MATCHES "\\.cpp$" AND NOT includes_itself)
+      file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
+      get_filename_component(folder ${path} DIRECTORY)
+      string(MAKE_C_IDENTIFIER ${folder} group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
