@@ -14,6 +14,7 @@ from jobs import JOBS, prepare, take_results
 
 KEPT = "--checkpoint", "ck"
 OFTEN = *KEPT, "--checkpoint-every", 0.01
+FIRST = "ck/outcore.manifest"
 # These are all reading and writing, so they start again.
 UNKEPT = {"convert", "rmat"}
 
@@ -27,14 +28,10 @@ def contents():
     return {path.name: path.read_bytes() for path in Path("ck").iterdir()}
 
 
-def stop(outcore, words, number=signal.SIGTERM, **options):
-    """Signals the run once it has a checkpoint."""
-    before = Path("ck/outcore.manifest").exists()
-    for call in 20, 60, 180, 540, 1620:
-        outcome = outcore.run(*words, *KEPT, kill=call, signal=int(number), **options)
-        assert outcome.status == 75, outcome.stderr
-        if before or Path("ck/outcore.manifest").exists():
-            break
+def stop(outcore, words, number=signal.SIGTERM, after=FIRST):
+    """Signals the run once its checkpoint has that file."""
+    outcome = outcore.run(*words, *OFTEN, kill=1, signal=int(number), after=after)
+    assert outcome.status == 75, outcome.stderr
     assert "run the same command again" in outcome.json["error"]
 
 
@@ -46,10 +43,12 @@ def test_a_run_that_is_killed_again_and_again_gives_the_same_bits(outcore, name)
     least = outcore.least(*words, *KEPT)
     resumed = 0
     for attempt in range(40):
-        had_one = Path("ck/outcore.manifest").exists()
+        had_one = Path(FIRST).exists()
         budget = ("--memory", least) if attempt > 1 and attempt % 2 == 0 else ()
         point = dice.randint(1, 10) + round(6 * 1.8**attempt)
-        outcome = outcore.run(*words, *OFTEN, *budget, "--threads", 1 + attempt % 3, kill=point)
+        # However fast the run is, one kill follows its first checkpoint.
+        fault = {"kill": 1, "after": FIRST} if attempt == 1 else {"kill": point}
+        outcome = outcore.run(*words, *OFTEN, *budget, "--threads", 1 + attempt % 3, **fault)
         resumed += had_one
         if outcome.status != 128 + signal.SIGKILL:
             break
@@ -66,9 +65,9 @@ def test_a_run_goes_on_with_other_ranks(outcore, name):
     words = prepare(outcore, name)
     expected = take_results(outcore.ok(*words))
     for attempt, ranks in enumerate([3, 1, 4, 2] * 5):
-        fault = {"kill": round(20 * 1.8**attempt), "signal": (10, 9)[attempt % 2]}
+        fault = {"kill": round(3 * 2.5**attempt), "signal": (10, 9)[attempt % 2], "after": FIRST}
         if ranks > 1:
-            fault["rank"] = 1 if ranks == 3 else 0
+            fault["rank"] = 1 if ranks == 4 else 0
         outcome = outcore.run(*words, *OFTEN, ranks=ranks, **fault)
         if outcome.status not in (75, 128 + signal.SIGKILL):
             break
@@ -109,7 +108,7 @@ def test_a_signal_writes_a_checkpoint_which_pins_the_tiles(outcore, number):
 
 def test_a_damaged_checkpoint_is_reported_and_left(outcore):
     words = prepare(outcore, "matmul")
-    stop(outcore, words)
+    stop(outcore, words, after="ck/outcore.log.1.0")
     whole = contents()
     assert {"outcore.manifest", "outcore.blocks.0", "outcore.log.1.0"} <= set(whole)
     for name in "outcore.manifest", "outcore.blocks.0", "outcore.log.1.0":
@@ -167,7 +166,7 @@ def test_snapshots_that_were_published_are_not_kept_or_written_again(outcore):
 def test_a_full_disk_leaves_the_last_checkpoint(outcore):
     words = prepare(outcore, "cholesky")
     expected = take_results(outcore.ok(*words))
-    outcore.fails(1, *words, *OFTEN, saying="cannot write", writes=40 << 20)
+    outcore.fails(1, *words, *OFTEN, saying="cannot write", writes=1 << 20, after=FIRST)
     outcome = outcore.ok(*words, *KEPT)
     assert outcome.json["resumed"]
     assert take_results(outcome) == expected

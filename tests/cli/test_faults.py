@@ -18,11 +18,11 @@ def job(outcore):
     return "matmul", "a.npy", "a.npy", "-o", "out.npy", "--memory", "24M"
 
 
-@pytest.mark.parametrize(("budget", "name"), [("24M", "scratch file in"), ("1G", "out.npy")])
-def test_too_little_disk_is_found_before_the_work(outcore, job, budget, name):
-    # Any write would fail with another message.
-    words = *job[:-1], budget
-    outcome = outcore.fails(1, *words, saying="not enough disk space", free_bytes=MIB, writes=0)
+@pytest.mark.parametrize("name", ["scratch file in", "out.npy"])
+def test_too_little_disk_is_found_before_the_work(outcore, job, name):
+    words = job if name == "out.npy" else ("solve", *job[2:])
+    # Any write beyond the output's header would fail with another message.
+    outcome = outcore.fails(1, *words, saying="not enough disk space", free_bytes=MIB, writes=128)
     assert outcome.json["error"].startswith(name)
 
 

@@ -51,6 +51,7 @@ def test_an_example_names_its_sources_and_takes_about_as_long_as_its_arithmetic(
     assert machine["sources"]
     gflops = machine["cpu"]["cores"] * machine["cpu"]["each_core"]["double_gflops"]["product"]
     gflops += sum(gpu["count"] * gpu["double_gflops"]["product"] for gpu in machine.get("gpus", []))
+    gflops *= machine.get("cluster", {}).get("nodes", 1)
     report = outcore.ok(
         "solve", "general:300000", "--machine", path, "--tile", 3072, "--memory", "15G"
     )

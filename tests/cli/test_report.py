@@ -38,7 +38,7 @@ def test_a_trace_has_every_task_and_move_and_no_thread_does_two_at_once(outcore,
     report = outcore.ok(*words, "--device", "emulated:2", "--trace", "t.json").json
     events = json.loads(Path("t.json").read_text())["traceEvents"]
     slices = [event for event in events if event["ph"] == "X"]
-    names = {e["tid"]: e["args"]["name"] for e in events if e["ph"] == "M"}
+    names = {e["tid"]: e["args"]["name"] for e in events if e["name"].endswith("_name")}
     assert ("simulated" in names[0]) == bool(dry)
     assert {event["tid"] for event in slices} <= names.keys()
 

@@ -62,8 +62,8 @@ TEST(Simulator, ReadsHideBehindTasksOnlyIfThereIsRoomForThem) {
     return seconds(sketch);
   };
   EXPECT_NEAR(with_pages(2), 20 * (1 + 4), close);
-  // The first three reads share the disk.
-  EXPECT_NEAR(with_pages(30), 3 + 20 * 4, close);
+  // The first six reads share the disk.
+  EXPECT_NEAR(with_pages(30), 6 + 20 * 4, close);
 }
 
 TEST(Simulator, FilesAndScratchShareTheDiskButNotItsLatency) {

@@ -6,10 +6,12 @@
 ///   FAULT_PLAIN=1         no O_TMPFILE, O_DIRECT or fallocate; transfers come up short
 ///   FAULT_KILL=n          the n-th call of pwrite, fsync or rename raises SIGKILL,
 ///   FAULT_SIGNAL=s        or that signal
+///   FAULT_AFTER=path      writes and calls count only once that file exists
 ///   FAULT_RANK=r          only that rank of Open MPI has these faults
 
 #include <dlfcn.h>
 #include <linux/fcntl.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/types.h>
 
@@ -30,9 +32,15 @@ long setting(const char* name) {
   return rank < 0 || rank == variable("OMPI_COMM_WORLD_RANK") ? variable(name) : -1;
 }
 
+bool is_counting() {
+  const char* path = std::getenv("FAULT_AFTER");  // NOLINT(concurrency-mt-unsafe)
+  struct stat status {};
+  return path == nullptr || stat(path, &status) == 0;
+}
+
 bool is_past(const char* name, std::atomic<long>& total, std::size_t bytes) {
   const long limit = setting(name);
-  return limit >= 0 && (total += static_cast<long>(bytes)) > limit;
+  return limit >= 0 && is_counting() && (total += static_cast<long>(bytes)) > limit;
 }
 
 bool plain() { return setting("FAULT_PLAIN") > 0; }
@@ -54,8 +62,9 @@ Result forward(const char* name, Arguments... arguments) {
 void count_change() {
   constexpr long sigkill = 9;
   static std::atomic<long> calls;
-  if (++calls != setting("FAULT_KILL")) return;
-  forward<int>("raise", static_cast<int>(setting("FAULT_SIGNAL") > 0 ? setting("FAULT_SIGNAL") : sigkill));
+  if (!is_counting() || ++calls != setting("FAULT_KILL")) return;
+  forward<int>("raise",
+               static_cast<int>(setting("FAULT_SIGNAL") > 0 ? setting("FAULT_SIGNAL") : sigkill));
 }
 
 }  // namespace

@@ -114,7 +114,9 @@ std::optional<Item> EdgeLines::read_line(std::string_view line, Tally& tally) co
   // Files that were joined end to end have such marks inside.
   if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
   if (holds_nothing(line)) return std::nullopt;
-  const Cells cells(line, layout_.separator,
+  // Published lists have the odd line with a space for its tab.
+  const bool lacks_tab = layout_.separator == '\t' && line.find('\t') == std::string_view::npos;
+  const Cells cells(line, lacks_tab ? Cells::blanks : layout_.separator,
                     std::max({layout_.source, layout_.target, layout_.value}) + 1);
   if (cells[layout_.source].empty() || cells[layout_.target].empty()) {
     const char* separators = layout_.separator == ','    ? "commas"

@@ -1,5 +1,7 @@
 #include "workloads/stencil/planning.h"
 
+#include <set>
+
 #include "workloads/stencil/shapes.h"
 
 namespace outcore::stencil {
@@ -77,19 +79,23 @@ Shape Planning::choose(RunReport& report) const {
 }
 
 std::optional<Shape> Planning::fastest() const {
-  // The model ranks depths poorly, as it knows no speeds. A short run is not worth more.
-  constexpr double brief = 0.3;
-  constexpr int most_rivals = 4;
-  constexpr int most_ranks_for_rivals = 8;
+  // The model ranks depths poorly, as it knows no speeds. A short run is not worth more, and each
+  // rank simulates all of them.
+  const double brief = 0.3 * runtime_.ranks();
+  constexpr std::size_t first_rivals = 4;
   std::optional<std::pair<double, Shape>> best;
-  int rivals = 0;
+  std::set<Index> depths;
   for (const Shape& shape : likely_shapes(program_, course_, options_, runtime_,
                                           Graph::measure(runtime_, [](Graph&) {}))) {
+    // After the first few, it only goes deeper, for as long as that pays.
+    if (depths.size() >= first_rivals &&
+        (best->second.depth < *depths.rbegin() || shape.depth < best->second.depth))
+      continue;
     if (!measure(shape).fits) continue;
+    depths.insert(shape.depth);
     const double own = score(shape);
     if (!best || 1.02 * own < best->first) best = {own, shape};
-    if (++rivals == most_rivals || best->first < brief || runtime_.ranks() > most_ranks_for_rivals)
-      break;
+    if (best->first < brief) break;
   }
   return best ? std::optional(best->second) : std::nullopt;
 }
