@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(outcore VERSION 0.1.0 LANGUAGES CXX)
+project(outcore VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Computations too large for memory, inside a hard memory budget")
 
 option(OUTCORE_CUDA "Build the CUDA plug-in if the toolkit is found" ON)
 option(OUTCORE_MPI "Build the MPI plug-in if MPI is found" ON)
+option(OUTCORE_PYTHON "Build the Python package" OFF)
 option(OUTCORE_TESTS "Build the tests and the benchmarks' peer" OFF)
 option(OUTCORE_UNITY "Compile each folder as one unit, which is faster for a whole build" ON)
 option(OUTCORE_WERROR "Make warnings errors" OFF)
@@ -15,6 +17,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
@@ -48,21 +51,34 @@ file(GLOB library_sources CONFIGURE_DEPENDS
   src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/workloads/*/*.cpp src/probe/*.cpp
   src/workloads/*/*/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")
-add_library(outcore STATIC ${library_sources})
-outcore_compile_by_folder(outcore)
-add_library(outcore::outcore ALIAS outcore)
-target_include_directories(outcore PUBLIC include PRIVATE ${xxhash_INCLUDE_DIRS})
-target_compile_features(outcore PUBLIC cxx_std_20)
-target_link_libraries(outcore PRIVATE
+add_library(outcore_objects OBJECT ${library_sources})
+outcore_compile_by_folder(outcore_objects)
+target_include_directories(outcore_objects PRIVATE ${xxhash_INCLUDE_DIRS})
+target_link_libraries(outcore_objects PUBLIC
   outcore_settings fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB LAPACK::LAPACK hwy::hwy
   PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
 
+# The project's own programs take the objects in. Users link a shared library, and so need none of
+# its dependencies' headers.
+add_library(outcore_static STATIC)
+target_link_libraries(outcore_static PUBLIC outcore_objects)
+add_library(outcore SHARED)
+add_library(outcore::outcore ALIAS outcore)
+set_target_properties(outcore PROPERTIES SOVERSION ${PROJECT_VERSION})
+target_link_libraries(outcore PRIVATE outcore_objects)
+target_include_directories(outcore PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(outcore PUBLIC cxx_std_20)
+
+# The command line but for its main, which the Python package shares.
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-add_executable(outcore_cli ${cli_sources})
-outcore_compile_by_folder(outcore_cli)
+list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
+add_library(outcore_commands STATIC ${cli_sources})
+outcore_compile_by_folder(outcore_commands)
+target_link_libraries(outcore_commands PUBLIC outcore_static PRIVATE CLI11::CLI11)
+add_executable(outcore_cli src/cli/main.cpp)
 set_target_properties(outcore_cli PROPERTIES OUTPUT_NAME outcore)
-target_link_libraries(outcore_cli PRIVATE
-  outcore outcore_settings fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(outcore_cli PRIVATE outcore_commands)
 
 if(OUTCORE_CUDA)
   include(cmake/cuda.cmake)
@@ -76,6 +92,14 @@ if(MPI_FOUND)
   add_library(outcore_mpi MODULE src/backends/mpi/mpi_network.cpp)
   target_link_libraries(outcore_mpi PRIVATE outcore_settings MPI::MPI_CXX)
   add_dependencies(outcore_cli outcore_mpi)
+  list(APPEND outcore_plugins outcore_mpi)
+endif()
+
+if(OUTCORE_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
 endif()
 
 if(OUTCORE_TESTS)

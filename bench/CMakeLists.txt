@@ -17,11 +17,11 @@ if(MPI_FOUND AND scalapack_FOUND)
 endif()
 
 add_executable(planner_bench planner_bench.cpp)
-target_link_libraries(planner_bench PRIVATE outcore outcore_settings fmt::fmt)
+target_link_libraries(planner_bench PRIVATE outcore_static)
 
 if(TARGET outcore_cuda)
   add_executable(gpu_bench gpu_bench.cpp)
   target_link_libraries(gpu_bench PRIVATE
-    outcore outcore_settings fmt::fmt CUDA::cudart CUDA::cublas CUDA::cusolver)
+    outcore_static CUDA::cudart CUDA::cublas CUDA::cusolver)
   add_dependencies(gpu_bench outcore_cuda)
 endif()

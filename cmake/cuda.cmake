@@ -25,3 +25,4 @@ target_compile_options(outcore_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-re
 target_link_libraries(outcore_cuda PRIVATE outcore_settings CUDA::cudart CUDA::cublas CUDA::cusolver
   CUDA::nvrtc Threads::Threads)
 target_link_options(outcore_cuda PRIVATE LINKER:--no-undefined)
+list(APPEND outcore_plugins outcore_cuda)

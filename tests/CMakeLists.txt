@@ -6,8 +6,7 @@ add_executable(outcore_tests ${test_sources})
 outcore_compile_by_folder(outcore_tests)
 target_include_directories(outcore_tests PRIVATE .)
 target_link_libraries(outcore_tests PRIVATE
-  outcore outcore_settings nlohmann_json::nlohmann_json LAPACK::LAPACK hwy::hwy GTest::gtest_main
-  GTest::gmock)
+  outcore_static GTest::gtest_main GTest::gmock)
 if(TARGET outcore_cuda)
   add_dependencies(outcore_tests outcore_cuda)
   target_compile_definitions(outcore_tests PRIVATE OUTCORE_HAS_PLUGIN)

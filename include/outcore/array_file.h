@@ -23,19 +23,19 @@ struct FileCost {
   std::uint64_t requests = 0;
 };
 
-/// An open `.npy` file of real numbers. While it is open, its runtime will not overwrite it.
+/// An open `.npy` file. While it is open, its runtime will not overwrite it.
 class ArrayFile {
  public:
   static constexpr Index staging_bytes = Index{1} << 20;
 
-  /// Reads only the header.
-  ArrayFile(Runtime& runtime, const std::filesystem::path& path);
+  /// Reads only the header. The elements will be read as complex numbers, or else must be real.
+  ArrayFile(Runtime& runtime, const std::filesystem::path& path, bool as_complex = false);
 
   const std::filesystem::path& path() const;
   const std::vector<Index>& shape() const;
 
   FileCost cost(const ArrayPart& part) const;
-  /// Converts the part to floats or doubles. NaN and infinity are errors. `staging` is a task's
+  /// Converts the part to that precision. NaN and infinity are errors. `staging` is a task's
   /// workspace of `staging_bytes`; without one, the call allocates that much.
   void read(const ArrayPart& part, Precision precision, void* to,
             std::span<std::byte> staging = {}) const;

@@ -4,6 +4,7 @@
 #include <complex>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 
 #include "outcore/workload.h"
@@ -68,6 +69,25 @@ struct SolveResult {
 /// Solves A·X = B. Doubts about the result go to `Runtime::warnings`.
 SolveResult solve(Runtime& runtime, const std::filesystem::path& a,
                   const SolveOptions& options = {});
+
+/// A matrix in its factors, which lie on its runtime's scratch between the calls.
+class Factors {
+ public:
+  /// `method` is `automatic`, `cholesky` or `lu`.
+  Factors(Runtime& runtime, const std::filesystem::path& a, Method method = Method::automatic,
+          const RunOptions& options = {});
+
+  /// That of solving for A·1, by which the factors were checked.
+  const SolveResult& result() const { return result_; }
+  /// Writes A⁻¹·B, in the factors' type. It makes two passes over them, and none over A.
+  void solve(const std::filesystem::path& b, const std::filesystem::path& output);
+
+ private:
+  Runtime runtime_;
+  std::filesystem::path name_;
+  SolveResult result_;
+  std::function<void(Runtime&, Graph&, const MatrixFile&, const std::filesystem::path&)> record_;
+};
 
 /// Writes A·B to `output`. One-dimensional operands behave as in `numpy.matmul`. A sparse A stays
 /// sparse.

@@ -24,6 +24,12 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+/// A system cannot be solved: it is singular or not positive definite, or an iteration fails.
+class SolveError : public Error {
+ public:
+  explicit SolveError(const std::string& message) : Error(ErrorKind::failed, message) {}
+};
+
 /// Thrown before any work, with the smallest budgets that would do.
 class BudgetError : public Error {
  public:

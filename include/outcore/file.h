@@ -37,6 +37,11 @@ constexpr Precision precision_of(Scalar scalar) {
                                                                   : Precision::float64;
 }
 
+constexpr Scalar scalar_of(Precision precision, bool complex) {
+  if (precision == Precision::float32) return complex ? Scalar::complex64 : Scalar::float32;
+  return complex ? Scalar::complex128 : Scalar::float64;
+}
+
 /// Calls `function(T{})` with the type that `scalar` names.
 template <class Function>
 auto with_scalar(Scalar scalar, const Function& function) {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,6 +48,13 @@ struct Checkpoints {
   std::string job = {};
 };
 
+/// An input that the program holds itself: the bytes of a `.npy` or `.npz` file, or of a program.
+struct LentFile {
+  std::uint64_t bytes = 0;
+  /// Copies a range that lies within them. It is called from any threads at once.
+  std::function<void(std::uint64_t offset, std::span<std::byte> to)> read;
+};
+
 struct Options {
   /// Cap on resident memory. By default, most of what the process may use.
   std::optional<std::uint64_t> memory = {};
@@ -76,6 +84,11 @@ struct Options {
   bool alone = false;
   /// With these, `stop` writes a checkpoint first. Call `Runtime::finish` when the job is done.
   std::optional<Checkpoints> checkpoints = {};
+  /// Is asked for each input before the disk is.
+  std::function<std::optional<LentFile>(const std::filesystem::path&)> lent = {};
+  /// For debugging. A task that changes a block which it declared as read is then an error, and a
+  /// block that a task must write starts as NaNs. Kernels run one at a time.
+  bool check = false;
 };
 
 /// Bytes moved. Disk traffic includes the input and output files.
@@ -167,6 +180,7 @@ class Runtime {
   std::string read_text(const std::filesystem::path& path, std::uint64_t most_bytes);
 
   std::uint64_t budget() const;
+  const std::filesystem::path& scratch() const;
   int threads() const;
   int ranks() const;
   /// The number of GPUs that tasks are planned for, emulated ones left out.
@@ -177,6 +191,12 @@ class Runtime {
   /// Throws if blocks of `bytes` in all cannot be held at once by the memories and the scratch
   /// disk. A run makes the exact check; this one saves planning what is hopeless.
   void require_room(double bytes);
+
+  /// Moves every block to scratch, and gives the memory back.
+  void spill();
+  /// For a kernel that hands its views to code which may keep them. While the result lives, their
+  /// addresses stay mapped; after the next `spill` they belong to no block.
+  std::shared_ptr<const void> keep_mapped() const;
 
   /// The result of `choose`, unless an earlier run of this job has left one in the checkpoint. All
   /// ranks get the first one's. It is for whatever shapes a graph and may differ between runs: a

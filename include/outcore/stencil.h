@@ -48,8 +48,13 @@ struct StencilResult {
 StencilResult run_stencil(Runtime& runtime, const std::filesystem::path& program,
                           const StencilOptions& options);
 
-/// Checks the program, and returns its cells times its steps.
-double count_cell_updates(Runtime& runtime, const std::filesystem::path& program,
+struct StencilOutline {
+  double cell_updates = 0;  ///< Cells times steps.
+  std::vector<std::string> fields;
+};
+
+/// Checks the program, and plans nothing.
+StencilOutline outline_stencil(Runtime& runtime, const std::filesystem::path& program,
                           const StencilOptions& options);
 
 }  // namespace outcore

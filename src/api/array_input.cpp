@@ -19,6 +19,7 @@ struct ArrayFile::State {
   std::shared_ptr<const File> file;
   NpyArray array;
   std::uint64_t file_bytes;
+  bool as_complex;
 
   ArrayLines lines_of(const ArrayPart& part) const {
     const Index longest = (staging_bytes - 2 * static_cast<Index>(page_bytes)) / array.type.bytes;
@@ -48,11 +49,11 @@ struct ArrayFile::State {
   }
 
   [[noreturn]] void refuse_value(const std::byte* values, Index element, Scalar scalar) const {
-    double value = 0;
+    std::complex<double> value;
     auto* slot = reinterpret_cast<std::byte*>(&value);
     for (; decoder_for(array.type, scalar)(values, 1, slot, 1); ++element)
       values += array.type.bytes;
-    const bool finite = decoder_for(array.type, Scalar::float64)(values, 1, slot, 1);
+    const bool finite = decoder_for(array.type, Scalar::complex128)(values, 1, slot, 1);
     std::vector<Index> at(array.shape.size());
     for (std::size_t n = 0; n < at.size(); ++n) {
       const std::size_t axis = array.fortran_order ? n : at.size() - 1 - n;
@@ -62,23 +63,23 @@ struct ArrayFile::State {
     throw Error(ErrorKind::bad_input, fmt::format("{}: element [{}] is {} (counting from 0); {}",
                                                   file->name(), fmt::join(at, ", "),
                                                   finite ? "too large for single precision"
-                                                  : std::isnan(value) ? "NaN"
+                                                  : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
                                                                       : "infinite",
                                                   rule_for_values(false)));
   }
 };
 
-ArrayFile::ArrayFile(Runtime& runtime, const std::filesystem::path& path) {
+ArrayFile::ArrayFile(Runtime& runtime, const std::filesystem::path& path, bool as_complex) {
   const std::shared_ptr<File> file = detail::Engine::of(runtime)->open_input(path);
   const auto refuse = [&](const char* cause) {
     throw Error(ErrorKind::bad_input, file->name() + ": " + cause);
   };
   if (!starts_as_npy(*file)) refuse("it is not a .npy file; write one with numpy.save");
   const NpyArray array = read_npy_array(*file);
-  if (array.type.kind == ElementType::Kind::complex) refuse("it is complex, but must be real");
+  if (array.type.kind == ElementType::Kind::complex && !as_complex) refuse("it is complex, but must be real");
   file->drop_pages(0, 0);
   file->go_direct();
-  state_ = std::make_shared<const State>(State{path, file, array, file->size()});
+  state_ = std::make_shared<const State>(State{path, file, array, file->size(), as_complex});
 }
 
 const std::filesystem::path& ArrayFile::path() const { return state_->path; }
@@ -102,7 +103,7 @@ void ArrayFile::read(const ArrayPart& part, Precision precision, void* to,
   if (std::ssize(staging) < staging_bytes)
     staging = {own.emplace(staging_bytes).data(), staging_bytes};
   const ElementType type = state.array.type;
-  const Scalar scalar = precision == Precision::float32 ? Scalar::float32 : Scalar::float64;
+  const Scalar scalar = scalar_of(precision, state.as_complex);
   const Decoder decode = decoder_for(type, scalar);
   const ArrayLines lines = state.lines_of(part);
   state.for_each_read(lines, [&](std::uint64_t offset, std::uint64_t bytes, Index n, Index end) {

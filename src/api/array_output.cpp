@@ -66,11 +66,7 @@ struct ArrayOutput::State {
 ArrayOutput::ArrayOutput(Runtime& runtime, const std::filesystem::path& path, Contents contents)
     : state_(std::make_shared<State>()) {
   State& state = *state_;
-  const bool single = contents.precision == Precision::float32;
-  const Scalar real = single ? Scalar::float32 : Scalar::float64;
-  const Scalar scalar = !contents.is_complex ? real
-                        : single             ? Scalar::complex64
-                                             : Scalar::complex128;
+  const Scalar scalar = scalar_of(contents.precision, contents.is_complex);
   state.engine = detail::Engine::of(runtime);
   state.path = path;
   state.element_bytes = bytes_of(scalar);

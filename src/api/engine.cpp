@@ -39,7 +39,8 @@ std::uint64_t default_memory(bool whole_process, int sharers = 1) {
 Engine::Engine(Options runtime_options)
     : options(std::move(runtime_options)),
       plans_only(is_elsewhere()),
-      device_choice(DeviceChoice::parse(options)) {
+      device_choice(DeviceChoice::parse(options)),
+      stress{.poison = options.check, .check_reads = options.check} {
   if (is_elsewhere()) {
     hardware = read_hardware(options.machine);
     memory = options.memory.value_or(round_down(hardware.cpu.memory / 10 * 8, mib));
@@ -115,8 +116,13 @@ Statistics Engine::statistics() const {
   return statistics;
 }
 
+File Engine::open_file(const std::filesystem::path& path) const {
+  std::optional<LentFile> lent = options.lent ? options.lent(path) : std::nullopt;
+  return lent ? File(std::move(*lent), path, meter) : File::open(path, meter);
+}
+
 std::shared_ptr<File> Engine::open_input(const std::filesystem::path& path) {
-  auto file = std::make_shared<File>(File::open(path, meter));
+  auto file = std::make_shared<File>(open_file(path));
   if (journal != nullptr && journal->replaces(path)) {
     throw Error(
         ErrorKind::bad_input,

@@ -36,6 +36,7 @@ struct Engine {
   std::string origin_of_speeds() const;
   /// What this rank has measured so far.
   Statistics statistics() const;
+  File open_file(const std::filesystem::path& path) const;
   /// While the file is open, no output may replace it.
   std::shared_ptr<File> open_input(const std::filesystem::path& path);
   /// Throws unless a file can be written at `path` without replacing an input or a recording.

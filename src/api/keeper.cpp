@@ -103,7 +103,7 @@ void Keeper::check_inputs() {
 }
 
 Manifest::Input Keeper::fingerprint(const std::filesystem::path& path) {
-  File file = File::open(path, engine_.meter);
+  File file = engine_.open_file(path);
   file.go_direct();
   const std::uint64_t units = (file.size() + checksum_unit - 1) / checksum_unit;
   const std::uint64_t first = units * team_.rank() / team_.size();

@@ -59,6 +59,8 @@ std::string Runtime::read_text(const std::filesystem::path& path, std::uint64_t 
 
 std::uint64_t Runtime::budget() const { return engine_->memory; }
 
+const std::filesystem::path& Runtime::scratch() const { return engine_->options.scratch; }
+
 int Runtime::threads() const { return engine_->threads; }
 
 int Runtime::ranks() const { return engine_->hardware.cluster.nodes; }
@@ -82,6 +84,10 @@ void Runtime::require_room(double bytes) {
       .file()
       .require_space(static_cast<std::uint64_t>(std::min(bytes, 0x1p63)));
 }
+
+void Runtime::spill() { engine_->vacate(); }
+
+std::shared_ptr<const void> Runtime::keep_mapped() const { return engine_->arena.value().mapping(); }
 
 void Runtime::pin(void* value, std::size_t bytes, const std::function<void()>& choose) {
   const auto first_ranks = [&] {

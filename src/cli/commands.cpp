@@ -1,12 +1,9 @@
 #include "cli/commands.h"
 
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <chrono>
-#include <csignal>
 #include <cstdio>
 
 #include "cli/progress_bar.h"
@@ -18,12 +15,15 @@
 namespace outcore::cli {
 namespace {
 
-bool is_large_circuit(const Arguments& arguments, const std::atomic<bool>& stop) try {
-  Runtime reader({.memory = arguments.runtime.memory,
-                  .whole_process = true,
-                  .device = "cpu",
-                  .stop = &stop,
-                  .alone = true});
+Options options_for_a_look(const Arguments& arguments) {
+  const Options& given = arguments.runtime;
+  return {.whole_process = given.whole_process, .device = "cpu", .stop = given.stop, .alone = true, .lent = given.lent};
+}
+
+bool is_large_circuit(const Arguments& arguments) try {
+  Options limited = options_for_a_look(arguments);
+  limited.memory = arguments.runtime.memory;
+  Runtime reader(limited);
   CircuitOptions options = arguments.circuit;
   options.run = arguments.run;
   return count_amplitude_updates(reader, arguments.a, options) >= 0x1p37;
@@ -31,11 +31,12 @@ bool is_large_circuit(const Arguments& arguments, const std::atomic<bool>& stop)
   return false;  // The run itself reports that, with its budget.
 }
 
-bool is_much_to_read(const GraphFiles& files) {
+bool is_much_to_read(const Options& options, const GraphFiles& files) {
   constexpr std::uintmax_t least_bytes = 256U << 20U;
   std::uintmax_t bytes = 0;
   std::error_code error;
   for (const std::filesystem::path& path : files) {
+    if (const auto lent = options.lent ? options.lent(path) : std::nullopt) bytes += lent->bytes;
     const bool folder = std::filesystem::is_directory(path, error);
     const std::uintmax_t size =
         std::filesystem::file_size(folder ? path / "indices.npy" : path, error);
@@ -45,25 +46,26 @@ bool is_much_to_read(const GraphFiles& files) {
 }
 
 /// Starting CUDA, or measuring the machine, takes longer than a small problem does on the CPU.
-bool is_large(const Arguments& arguments, const std::atomic<bool>& stop) {
+bool is_large(const Arguments& arguments) {
   constexpr double least_elements = 4096.0 * 4096.0;
   const auto elements = [](Extent size) {
     return static_cast<double>(size.rows) * static_cast<double>(size.cols);
   };
   // Nothing is chosen for a random matrix that is worth seconds of measuring.
   if (arguments.command == "generate" || arguments.command == "convert") return false;
-  if (arguments.command == "circuit") return is_large_circuit(arguments, stop);
-  Runtime headers({.device = "cpu", .stop = &stop, .alone = true});
+  if (arguments.command == "circuit") return is_large_circuit(arguments);
+  Runtime headers(options_for_a_look(arguments));
   if (arguments.command == "stencil") {
     // A step does little with each cell, and a dense command much with each element.
     constexpr double updates_per_element = 256;
-    return count_cell_updates(headers, arguments.a, arguments.stencil) >=
+    return outline_stencil(headers, arguments.a, arguments.stencil).cell_updates >=
            least_elements * updates_per_element;
   }
   if (arguments.command == "graph") {
-    if (is_much_to_read(arguments.files)) return true;
+    if (is_much_to_read(arguments.runtime, arguments.files)) return true;
     if (arguments.algorithm != Algorithm::apsp) return false;
-    const bool described = !std::filesystem::exists(arguments.files[0]);
+    const auto& lent = arguments.runtime.lent;
+    const bool described = !std::filesystem::exists(arguments.files[0]) && !(lent && lent(arguments.files[0]));
     return elements(described ? headers.open(arguments.files[0]).size()
                               : SparseFile(headers, arguments.files, SparseFile::Role::graph,
                                            EntryValues::lengths)
@@ -73,27 +75,9 @@ bool is_large(const Arguments& arguments, const std::atomic<bool>& stop) {
   const MatrixFile a = headers.open(arguments.a);
   const bool stays_sparse =
       arguments.command == "matmul" ? a.is_sparse() : will_iterate(arguments.method, a);
-  if (stays_sparse) return is_much_to_read({arguments.a, arguments.b.value_or("")});
+  if (stays_sparse) return is_much_to_read(arguments.runtime, {arguments.a, arguments.b.value_or("")});
   const double in_a = elements(a.size());
   return in_a + (arguments.b ? elements(headers.open(*arguments.b).size()) : 0) >= least_elements;
-}
-
-/// In a child process, so that this one is as small afterwards as in any later run, and plans
-/// alike. If that fails, predictions stay nominal and say so.
-void measure_once(const Options& options, bool announce) {
-  if (!is_worth_measuring(options)) return;
-  if (announce) std::fputs("outcore: measuring this machine, once\n", stderr);
-  const pid_t child = fork();
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    try {
-      measure_machine(options);
-    } catch (const std::exception&) {
-      _exit(1);
-    }
-    _exit(0);
-  }
-  if (child > 0) waitpid(child, nullptr, 0);
 }
 
 void run_graph(Runtime& runtime, const Arguments& arguments, const RunOptions& run,
@@ -175,16 +159,18 @@ Sweep sweep_command(Runtime& runtime, Arguments arguments, const Outcome& outcom
 
 }  // namespace
 
-void run_command(const Arguments& arguments, const std::atomic<bool>& stop, Outcome& outcome) {
-  const bool speaks = !arguments.quiet && this_rank() == 0;
-  const bool watched = speaks && isatty(STDERR_FILENO) != 0;
+void run_command(const Arguments& arguments, const std::function<void(const Options&)>& measure, Outcome& outcome) {
   Options options = arguments.runtime;
-  options.whole_process = true;
-  options.stop = &stop;
+  const bool leads = options.alone || this_rank() == 0;
+  const bool speaks = !arguments.quiet && leads;
+  const bool watched = speaks && isatty(STDERR_FILENO) != 0;
   const bool devices_named = options.gpus != 0 || !options.emulate.empty();
-  if (is_large(arguments, stop)) {
+  if (is_large(arguments)) {
     // Ranks would disturb each other's measurements.
-    if (count_ranks() == 1) measure_once(options, watched);
+    if ((options.alone || count_ranks() == 1) && is_worth_measuring(options)) {
+      if (watched) std::fputs("outcore: measuring this machine, once\n", stderr);
+      measure(options);
+    }
   } else if (options.device == "auto" && !devices_named) {
     options.device = "cpu";
   }
@@ -221,7 +207,7 @@ void run_command(const Arguments& arguments, const std::atomic<bool>& stop, Outc
       runtime.warn(loss + ": " + error.what());
     }
   };
-  if ((arguments.sweep || !arguments.report.empty()) && this_rank() == 0) {
+  if ((arguments.sweep || !arguments.report.empty()) && leads) {
     afterwards("the report has no memory-time curve",
                [&] { outcome.sweep = sweep_command(runtime, arguments, outcome); });
   }

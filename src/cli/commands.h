@@ -1,11 +1,14 @@
 #pragma once
 
+#include <functional>
+
 #include "cli/outcome.h"
 
 namespace outcore::cli {
 
-/// Runs any command but `machine`. `outcome.budget` is set even if it throws. `stop` is the flag
-/// that signals raise.
-void run_command(const Arguments& arguments, const std::atomic<bool>& stop, Outcome& outcome);
+/// Runs any command but `machine`. `outcome.budget` is set even if it throws. Before a large job on
+/// a machine that is not in the cache yet, it calls `measure`.
+void run_command(const Arguments& arguments, const std::function<void(const Options&)>& measure,
+                 Outcome& outcome);
 
 }  // namespace outcore::cli

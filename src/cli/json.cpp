@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/circuit_output.h"
 #include "cli/outcome.h"
 #include "outcore/error.h"
 
@@ -138,14 +139,8 @@ void add_sweep(Json& json, const Sweep& sweep) {
   json["recommended_bytes"] = sweep.enough;
 }
 
-}  // namespace
-
-const char* name_of(Method method) {
-  constexpr std::array names{"auto", "cholesky", "lu", "cg", "bicgstab", "gmres"};
-  return names[static_cast<std::size_t>(method)];
-}
-
-std::string format_json(const Arguments& arguments, const Outcome& outcome) {
+/// A circuit's tables are left empty.
+std::string text_of(const Arguments& arguments, const Outcome& outcome) {
   const Statistics& statistics = outcome.statistics;
   Json json = envelope(arguments);
   if (outcome.machine) {
@@ -190,6 +185,19 @@ std::string format_json(const Arguments& arguments, const Outcome& outcome) {
   json["traffic"] = traffic_of(statistics);
   if (arguments.sweep) add_sweep(json, outcome.sweep);
   return outcome.graph ? with_lists(dump(json), *outcome.graph) : dump(json);
+}
+
+}  // namespace
+
+const char* name_of(Method method) {
+  constexpr std::array names{"auto", "cholesky", "lu", "cg", "bicgstab", "gmres"};
+  return names[static_cast<std::size_t>(method)];
+}
+
+void print_json(std::FILE* file, const Arguments& arguments, const Outcome& outcome) {
+  const std::string text = text_of(arguments, outcome);
+  if (outcome.circuit) return print_with_tables(file, text, *outcome.circuit);
+  std::fputs(text.c_str(), file);
 }
 
 std::string format_json(const Arguments& arguments, const std::exception& failure,

@@ -1,4 +1,6 @@
 #include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -8,7 +10,6 @@
 #include <ctime>
 
 #include "cli/arguments.h"
-#include "cli/circuit_output.h"
 #include "cli/commands.h"
 #include "outcore/error.h"
 
@@ -45,10 +46,25 @@ void prepare_process() {
   mallopt(M_ARENA_MAX, 1);                      // NOLINT(concurrency-mt-unsafe)
 }
 
+/// In a child process, so that this one is as small afterwards as in any later run, and plans
+/// alike. If that fails, predictions stay nominal and say so.
+void measure_in_child(const Options& options) {
+  const pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    try {
+      measure_machine(options);
+    } catch (const std::exception&) {
+      _exit(1);
+    }
+    _exit(0);
+  }
+  if (child > 0) waitpid(child, nullptr, 0);
+}
+
 void describe_machine(const Arguments& arguments, Outcome& outcome) {
   const auto began = std::chrono::steady_clock::now();
-  Options options = arguments.runtime;
-  options.stop = &stop;
+  const Options& options = arguments.runtime;
   outcome.budget = options.memory.value_or(0);
   outcome.machine = measure_machine(options, arguments.output.value_or(""));
   outcome.warnings = outcome.machine->warnings;
@@ -90,12 +106,13 @@ int report(const Arguments& arguments, const Outcome& outcome, const std::except
 int run(int argc, const char* const* argv) {
   prepare_process();
   Arguments arguments;
+  arguments.runtime = {.whole_process = true, .stop = &stop};
   Outcome outcome;
   std::optional<int> rank;
   try {
     rank = this_rank();
     if (!parse_arguments(argc, argv, arguments)) return 0;
-    if (arguments.command != "machine") run_command(arguments, stop, outcome);
+    if (arguments.command != "machine") run_command(arguments, measure_in_child, outcome);
     if (rank > 0) return 0;
     if (arguments.command == "machine") describe_machine(arguments, outcome);
   } catch (const std::exception&) {
@@ -105,12 +122,10 @@ int run(int argc, const char* const* argv) {
   for (const std::string& warning : outcome.warnings) {
     std::fprintf(stderr, "outcore: warning: %s\n", warning.c_str());
   }
-  const std::string text =
-      arguments.json ? format_json(arguments, outcome) : format_summary(arguments, outcome);
-  if (arguments.json && outcome.circuit) {
-    print_with_tables(stdout, text, *outcome.circuit);
+  if (arguments.json) {
+    print_json(stdout, arguments, outcome);
   } else {
-    std::fputs(text.c_str(), stdout);
+    std::fputs(format_summary(arguments, outcome).c_str(), stdout);
   }
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return 0;
   std::perror("outcore: cannot write to standard output");

@@ -1,6 +1,7 @@
 /// What a command did, for people and for scripts.
 #pragma once
 
+#include <cstdio>
 #include <exception>
 #include <optional>
 #include <string>
@@ -37,8 +38,7 @@ const char* name_of(Method method);
 
 std::string format_summary(const Arguments& arguments, const Outcome& outcome);
 
-/// Leaves a circuit's tables empty, for `print_with_tables`.
-std::string format_json(const Arguments& arguments, const Outcome& outcome);
+void print_json(std::FILE* file, const Arguments& arguments, const Outcome& outcome);
 std::string format_json(const Arguments& arguments, const std::exception& failure,
                         std::uint64_t budget);
 

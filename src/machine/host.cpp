@@ -1,5 +1,6 @@
 #include "machine/host.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -123,9 +124,13 @@ std::vector<int> allowed_cores() {
 
 std::filesystem::path find_plugin(const std::filesystem::path& name) {
   std::error_code ignored;
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  for (const std::filesystem::path& path : {folder / name, folder / "../lib" / name}) {
-    if (std::filesystem::exists(path, ignored)) return path;
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&find_plugin), &self);
+  // For the program itself, that name is only what was typed.
+  const bool in_library = fs::path(self.dli_fname).filename().native().find(".so") != std::string::npos;
+  const fs::path folder = fs::canonical(in_library ? self.dli_fname : "/proc/self/exe", ignored).parent_path();
+  for (const fs::path& path : {folder / name, folder / "../lib/outcore" / name}) {
+    if (fs::exists(path, ignored)) return path;
   }
   return name;
 }

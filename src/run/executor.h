@@ -16,10 +16,11 @@
 
 namespace outcore {
 
-/// Switches that make faults of the plan or of a kernel show. Only tests set them.
+/// Switches that make faults of the plan or of a kernel show.
 struct Stress {
-  std::optional<std::uint64_t> shuffle_seed;
+  std::optional<std::uint64_t> shuffle_seed = {};
   bool poison = false;
+  bool check_reads = false;
 };
 
 /// Runs the windows of one plan on threads of its own, which live as long as it does.
@@ -95,6 +96,7 @@ class Executor final : private Workers {
   const Problem& problem_;
   Backends backends_;
   Stress stress_;
+  std::mutex checking_;
   Poll poll_;
   Clock::time_point began_ = Clock::now();
   Clock::time_point next_poll_ = began_;

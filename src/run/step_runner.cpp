@@ -1,19 +1,24 @@
 #include "run/step_runner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 #include <numeric>
 
+#include "outcore/error.h"
 #include "outcore/graph.h"
 
 namespace outcore {
 
 StepRunner::StepRunner(const Problem& problem, const Backends& backends, Workers& workers,
-                       int queue, bool poison)
+                       int queue, bool poison, std::mutex* checking)
     : problem_(problem),
       backends_(backends),
       workers_(workers),
       queue_(queue),
       poison_(poison),
+      checking_(checking),
       starts_(detail::max_arguments + 1) {
   buffers_.reserve(problem.graph.most_operands());
 }
@@ -41,12 +46,51 @@ void StepRunner::launch(const Step& step, std::span<const std::uint64_t> address
     if (poison_ && !needs_contents(operands[i].mode)) fill(at, std::byte{0xff});
   }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  checking_ != nullptr ? call_and_check(step, addresses) : call_kernel(step);
+}
 
+void StepRunner::call_kernel(const Step& step) {
   const TaskInfo& task = problem_.graph[step.task];
   const detail::Call call{buffers_, starts_, &workers_, {}};
   if (is_device(step.to)) return device(step.to).launch(queue_, task, call);
   if (backends_.witness) backends_.witness(step.task, buffers_);
   if (task.role != Role::restore) task.host_kernel->run(*task.host_kernel, call);
+}
+
+void StepRunner::call_and_check(const Step& step, std::span<const std::uint64_t> addresses) {
+  // Otherwise another reader of the block could take the blame.
+  const std::lock_guard lock(*checking_);
+  const auto operands = problem_.graph.operands(step.task);
+  const auto hash_if_read = [&](std::size_t n) {
+    return operands[n].mode == Mode::read ? hash_of({operands[n].block, step.to, addresses[n]}) : 0;
+  };
+  std::vector<std::size_t> before(operands.size());
+  for (std::size_t n = 0; n < operands.size(); ++n) before[n] = hash_if_read(n);
+  call_kernel(step);
+  for (std::size_t n = 0; n < operands.size(); ++n) {
+    if (hash_if_read(n) == before[n]) continue;
+    const BlockInfo& block = problem_.blocks[operands[n].block];
+    throw Error(ErrorKind::bad_input,
+                fmt::format("task \"{}\": it changed tile ({}, {}) of its argument {}, which it "
+                            "declared as read",
+                            problem_.graph.names[problem_.graph[step.task].name], block.row,
+                            block.col, operands[n].argument + 1));
+  }
+}
+
+std::size_t StepRunner::hash_of(const Location& at) const {
+  std::array<std::byte, 64 * kib> copy;
+  std::size_t hash = 0;
+  for (std::span<std::byte> left = bytes_at(at); !left.empty();) {
+    std::span<std::byte> piece = left.first(std::min(left.size(), copy.size()));
+    left = left.subspan(piece.size());
+    if (is_device(at.memory)) {
+      device(at.memory).download(piece.data(), {copy.data(), piece.size()});
+      piece = {copy.data(), piece.size()};
+    }
+    hash = 31 * hash + std::hash<std::string_view>{}({reinterpret_cast<char*>(piece.data()), piece.size()});
+  }
+  return hash;
 }
 
 void StepRunner::move(const Step& step, std::uint64_t from, std::uint64_t to) {

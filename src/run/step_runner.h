@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <vector>
 
 #include "plan/residency.h"
@@ -25,14 +26,18 @@ struct Backends {
 class StepRunner {
  public:
   /// With `poison`, blocks that a task must write, and its workspace, are first filled with ones.
+  /// With `checking`, a kernel runs under that lock, and must leave the blocks that it reads alone.
   StepRunner(const Problem& problem, const Backends& backends, Workers& workers, int queue,
-             bool poison);
+             bool poison, std::mutex* checking);
 
   int queue() const { return queue_; }
   void run(const Step& step, std::span<const std::uint64_t> addresses);
 
  private:
   void launch(const Step& step, std::span<const std::uint64_t> addresses);
+  void call_kernel(const Step& step);
+  void call_and_check(const Step& step, std::span<const std::uint64_t> addresses);
+  std::size_t hash_of(const Location& at) const;
   void move(const Step& step, std::uint64_t from, std::uint64_t to);
   void fill(const Location& at, std::byte value);
   std::span<std::byte> bytes_at(const Location& at) const;
@@ -43,6 +48,7 @@ class StepRunner {
   Workers& workers_;
   int queue_;
   bool poison_;
+  std::mutex* checking_;
   std::vector<detail::Buffer> buffers_;
   std::vector<std::uint32_t> starts_;
 };

@@ -140,12 +140,13 @@ def npy(array):
         ",0,1,2\n" + "".join(f"7,{line}\n" for line in CSV.split()),
         'Label,Weight,To,From\nNew York,1.5,20,10\n"x, y",2,30,20\n',
         "dst\tsrc\tkind\tlength (m)\n20\t10\t\t1.5\n30\t20\tA road\t2\n",
+        "# a tab, and then a space\n10\t20\t1.5\n20 30 2\n",
         "c roads\np sp 3 3\na 1 2 1.5\nc more\na 2 3 2\na 2 3 7\n",
         gzip.compress(EDGES[:13].encode(), mtime=0) + gzip.compress(EDGES[13:].encode(), mtime=0),
         npy(np.loadtxt(io.StringIO(EDGES))),
         npy(np.asfortranarray(np.loadtxt(io.StringIO(EDGES)), ">f4")),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_edge_lists_as_people_save_them_give_the_same_distances(outcore, contents):
     np.testing.assert_array_equal(apsp(outcore, outcore.write("g", contents)), DISTANCES)

@@ -21,7 +21,7 @@ Arena::Arena(std::uint64_t bytes) {
                 fmt::format("cannot reserve {} of memory: {}; give a smaller budget",
                             format_size(bytes), std::generic_category().message(errno)));
   }
-  mapping_ = {mapping, Unmap{mapped}};
+  pages_ = {mapping, Release{mapped, {mapping, [mapped](void* all) { munmap(all, mapped); }}}};
   const auto start = reinterpret_cast<std::uintptr_t>(mapping);
   data_ = static_cast<std::byte*>(mapping) + (round_up(start, huge_page_bytes) - start);
 
@@ -32,10 +32,13 @@ Arena::Arena(std::uint64_t bytes) {
 
 void Arena::limit(std::uint64_t bytes) {
   // Huge pages speed up kernels and direct I/O, but one across the end would pass the budget.
-  madvise(mapping_.get(), mapping_.get_deleter().bytes, MADV_NOHUGEPAGE);
+  madvise(pages_.get(), pages_.get_deleter().bytes, MADV_NOHUGEPAGE);
   madvise(data_, round_down(bytes, huge_page_bytes), MADV_HUGEPAGE);
 }
 
-void Arena::Unmap::operator()(void* mapping) const { munmap(mapping, bytes); }
+void Arena::Release::operator()(void* pages) {
+  madvise(pages, bytes, MADV_DONTNEED);
+  mapping.reset();
+}
 
 }  // namespace outcore

@@ -15,14 +15,17 @@ class Arena {
   std::byte* data() const { return data_; }
   /// Says that only the first `bytes` will be used, so that no more than that become resident.
   void limit(std::uint64_t bytes);
+  /// Keeps the addresses mapped, but not their contents, beyond the arena's life.
+  std::shared_ptr<const void> mapping() const { return pages_.get_deleter().mapping; }
 
  private:
-  struct Unmap {
+  struct Release {
     std::uint64_t bytes;
-    void operator()(void* mapping) const;
+    std::shared_ptr<void> mapping;
+    void operator()(void* pages);
   };
 
-  std::unique_ptr<void, Unmap> mapping_{nullptr, Unmap{0}};
+  std::unique_ptr<void, Release> pages_{nullptr, Release{0, nullptr}};
   std::byte* data_ = nullptr;
 };
 

@@ -47,6 +47,9 @@ void throw_errno(ErrorKind kind, const std::string& name, const std::string& act
 File::File(Descriptor descriptor, std::string name, std::shared_ptr<DiskMeter> meter)
     : descriptor_(std::move(descriptor)), name_(std::move(name)), meter_(std::move(meter)) {}
 
+File::File(LentFile lent, std::string name, std::shared_ptr<DiskMeter> meter)
+    : name_(std::move(name)), meter_(std::move(meter)), lent_(std::move(lent)) {}
+
 File File::open(const std::filesystem::path& path, std::shared_ptr<DiskMeter> meter) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -64,10 +67,15 @@ File File::open(const std::filesystem::path& path, std::shared_ptr<DiskMeter> me
 }
 
 void File::go_direct() {
-  direct_ = pages_suit_direct_io(fd()) && fcntl(fd(), F_SETFL, O_DIRECT) == 0;
+  direct_ = !lent_ && pages_suit_direct_io(fd()) && fcntl(fd(), F_SETFL, O_DIRECT) == 0;
 }
 
 std::size_t File::read(std::uint64_t offset, std::span<std::byte> to) const {
+  if (lent_) {
+    to = to.first(std::min(to.size(), lent_->bytes - std::min(offset, lent_->bytes)));
+    if (!to.empty()) lent_->read(offset, to);
+    return to.size();
+  }
   std::size_t done = 0;
   while (done < to.size()) {
     const ssize_t count =
@@ -115,6 +123,7 @@ void File::resize(std::uint64_t bytes) const {
 }
 
 void File::drop_pages(std::uint64_t offset, std::uint64_t bytes) const {
+  if (lent_) return;
   // The kernel keeps a folio that the range covers only in part, and a folio may be this large.
   constexpr std::uint64_t folio = 2 * mib;
   const std::uint64_t begin = round_down(offset, folio);
@@ -144,9 +153,12 @@ void File::allocate(std::uint64_t bytes) const {
   }
 }
 
-std::uint64_t File::size() const { return static_cast<std::uint64_t>(status_of(*this).st_size); }
+std::uint64_t File::size() const {
+  return lent_ ? lent_->bytes : static_cast<std::uint64_t>(status_of(*this).st_size);
+}
 
 std::pair<std::uint64_t, std::uint64_t> File::identity() const {
+  if (lent_) return {};
   const struct stat status = status_of(*this);
   return {status.st_dev, status.st_ino};
 }

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 
 #include "outcore/error.h"
+#include "outcore/runtime.h"
 
 namespace outcore {
 
@@ -45,6 +47,9 @@ class File {
   /// `name` is what messages call it.
   File(Descriptor descriptor, std::string name, std::shared_ptr<DiskMeter> meter);
 
+  /// One that can only be read, and is no traffic.
+  File(LentFile lent, std::string name, std::shared_ptr<DiskMeter> meter);
+
   /// Opens a regular file for reading.
   static File open(const std::filesystem::path& path, std::shared_ptr<DiskMeter> meter);
 
@@ -69,7 +74,7 @@ class File {
   void allocate(std::uint64_t bytes) const;
 
   std::uint64_t size() const;
-  /// Equal for all names of one file.
+  /// Equal for all names of one file. Zeros for a lent one.
   std::pair<std::uint64_t, std::uint64_t> identity() const;
   const std::string& name() const { return name_; }
   int fd() const { return descriptor_.get(); }
@@ -79,6 +84,7 @@ class File {
   Descriptor descriptor_;
   std::string name_;
   std::shared_ptr<DiskMeter> meter_;
+  std::optional<LentFile> lent_;
   bool direct_ = false;
 };
 

@@ -28,9 +28,7 @@ Scalar working_scalar(const std::vector<MatrixFile>& files, std::optional<Precis
 }
 
 Scalar with_precision(Scalar scalar, Precision precision) {
-  const bool complex = is_complex(scalar);
-  if (precision == Precision::float32) return complex ? Scalar::complex64 : Scalar::float32;
-  return complex ? Scalar::complex128 : Scalar::float64;
+  return scalar_of(precision, is_complex(scalar));
 }
 
 double bytes_of(Extent extent, Scalar scalar) {

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <mutex>
 #include <vector>
 
 #include "outcore/error.h"
@@ -27,6 +28,18 @@ namespace {
 constexpr int widest_product = 1024;
 
 [[gnu::constructor]] void at_load() { mend_openblas_choice_of_kernels(); }
+
+/// OpenBLAS has one setting for the process, and runtimes on several threads share it.
+void count_blas_sessions(int change) {
+  static std::mutex mutex;
+  static int sessions = 0;
+  static int threads_before = 0;
+  if (openblas_set_num_threads == nullptr) return;
+  const std::lock_guard lock(mutex);
+  if (sessions == 0) threads_before = openblas_get_num_threads();
+  sessions += change;
+  openblas_set_num_threads(sessions > 0 ? 1 : threads_before);
+}
 
 template <class Enum>
 const char* letter(const Enum& value) {
@@ -133,13 +146,11 @@ std::uint64_t blas_memory(Extent tile) {
 }
 
 BlasSession::BlasSession(int callers, Extent tile) : callers_(callers), bytes_(blas_memory(tile)) {
-  if (openblas_set_num_threads == nullptr) return;
-  threads_before_ = openblas_get_num_threads();
-  openblas_set_num_threads(1);
+  count_blas_sessions(1);
 }
 
 BlasSession::~BlasSession() {
-  if (openblas_set_num_threads != nullptr) openblas_set_num_threads(threads_before_);
+  count_blas_sessions(-1);
   if (blas_memory_alloc == nullptr) return;
   // OpenBLAS lends its buffers first to last. They hold nothing between calls, and are at least
   // this large on every 64-bit processor.

@@ -42,7 +42,7 @@ class HostBlas {
 /// The most that the BLAS keeps resident for each calling thread, with tiles of this size.
 std::uint64_t blas_memory(Extent tile);
 
-/// Tasks are the parallelism, so while this lives OpenBLAS runs on one thread. At its end, the
+/// Tasks are the parallelism, so while any of these lives OpenBLAS runs on one thread. At its end, the
 /// buffers that OpenBLAS would keep are given back, and a later graph has the whole budget.
 class BlasSession {
  public:
@@ -54,7 +54,6 @@ class BlasSession {
  private:
   int callers_;
   std::uint64_t bytes_;
-  int threads_before_ = 0;
 };
 
 /// Runs a plan inside a `BlasSession`. Throws if `ulimit -v` leaves no room for an arena of

@@ -22,10 +22,7 @@ struct Product {
 
 template <class T>
 void require_finite(In<T> values, const Product& product) {
-  const auto finite = [](T x) {
-    return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
-  };
-  if (std::all_of(values.data, values.data + values.rows * values.cols, finite)) return;
+  if (all_finite(values)) return;
   throw Error(ErrorKind::failed,
               fmt::format("the product of {} and {} overflows the working precision",
                           product.a.path().string(), product.b.path().string()));

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdint>
 #include <type_traits>
 
+#include "outcore/view.h"
 #include "workloads/common/split_mix.h"
 
 namespace outcore::dense {
@@ -35,6 +37,14 @@ double magnitude(T value) {
     if ((square > 1e-290 && square < 1e290) || value == T{}) return std::sqrt(square);
   }
   return std::abs(value);
+}
+
+/// Of a whole block.
+template <class T>
+bool all_finite(View<const T> values) {
+  return std::all_of(values.data, values.data + values.rows * values.cols, [](T x) {
+    return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+  });
 }
 
 /// Uniform in [-1, 1), as a pure function of its arguments.

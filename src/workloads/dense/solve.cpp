@@ -18,6 +18,10 @@ namespace {
 
 using workload::TileChoice;
 
+constexpr const char* overflow_cause =
+    "the solution overflows: the matrix is singular to working precision, or the right-hand side "
+    "is too large for it";
+
 System open_system(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options) {
   std::vector files{workload::open_input(runtime, a, options.run)};
   workload::require_square(files[0]);
@@ -64,19 +68,24 @@ class Solver {
       }
       return attempt(Method::lu, *lu_);
     } catch (const Unsuitable& unsuitable) {
-      fail(ErrorKind::bad_input, explain(unsuitable));
+      throw Error(ErrorKind::bad_input, about_a(explain(unsuitable)));
     } catch (const Breakdown& breakdown) {
-      fail(ErrorKind::failed,
+      throw SolveError(about_a(
            fmt::format(fmt::runtime(
                            lu_ ? "the matrix is singular: zero pivot in column {} (counting from 1)"
                                : "the matrix is not positive definite: the pivot in column {} "
                                  "(counting from 1) is not positive; try --method lu"),
-                       breakdown.column));
+                       breakdown.column)));
     } catch (const Overflow&) {
-      fail(ErrorKind::failed,
-           "the solution overflows: the matrix is singular to working precision, or the "
-           "right-hand side is too large for it");
+      throw SolveError(about_a(overflow_cause));
     }
+  }
+
+  /// Runs it, and leaves the factors in `Findings::again`.
+  std::pair<SolveResult, Findings> factor() {
+    system_.keeps_factors = true;
+    const SolveResult result = run();
+    return {result, findings_};
   }
 
  private:
@@ -203,8 +212,8 @@ class Solver {
         unsuitable.row);
   }
 
-  [[noreturn]] void fail(ErrorKind kind, const std::string& cause) const {
-    throw Error(kind, system_.a.path().string() + ": " + cause);
+  std::string about_a(const std::string& cause) const {
+    return system_.a.path().string() + ": " + cause;
   }
 
   Runtime& runtime_;
@@ -224,6 +233,35 @@ SolveResult solve(Runtime& runtime, const std::filesystem::path& a, const SolveO
     return workload::solve_iteratively(runtime, a, options);
   }
   return dense::Solver(runtime, a, options).run();
+}
+
+Factors::Factors(Runtime& runtime, const std::filesystem::path& a, Method method,
+                 const RunOptions& options)
+    : runtime_(runtime), name_(a) {
+  if (is_iterative(method) || options.dry_run)
+    throw Error(ErrorKind::bad_input, "factors come from a run of cholesky or lu");
+  auto [result, findings] = dense::Solver(runtime, a, {.method = method, .run = options}).factor();
+  result_ = result;
+  record_ = std::move(findings.again);
+  runtime_.spill();
+}
+
+void Factors::solve(const std::filesystem::path& b, const std::filesystem::path& output) {
+  const MatrixFile file = workload::open_input(runtime_, b, {});
+  if (const Index order = result_.run.size.rows; file.size().rows != order) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows", b.string(),
+                            workload::shape_of(file), order));
+  }
+  Graph graph(runtime_);
+  record_(runtime_, graph, file, output);
+  Plan plan = graph.plan();
+  try {
+    dense::run_with_blas(plan, result_.run.tile, runtime_.budget());
+  } catch (const dense::Overflow&) {
+    throw SolveError(name_.string() + ": " + dense::overflow_cause);
+  }
+  runtime_.spill();
 }
 
 }  // namespace outcore

@@ -8,6 +8,28 @@
 namespace outcore::dense {
 namespace {
 
+template <class T, template <class> class Method>
+void record_substitution(const Method<T>& factors, Runtime& runtime, Graph& graph,
+                         const MatrixFile& b, const std::filesystem::path& output) {
+  const Extent tile = factors.a.tiling().tile;
+  const Matrix<T> x = temporary<T>(runtime, graph, b.size(), tile);
+  graph.reserve_per_worker(blas_memory(tile));
+  graph.may_throw<Overflow>();
+  graph.phase("solving");
+  graph.load(b, x);
+  std::vector<Rhs<T>> sides;
+  for (Index j = 0; j < x.grid().cols; ++j) sides.push_back(x.column(j));
+  factors.forward(graph, sides);
+  graph.phase("solving");
+  factors.backward(graph, sides);
+  for_each_index(x.grid(), [&](Index i, Index j) {
+    graph.task("check", read(x(i, j))).cpu([](In<T> values) {
+      if (!all_finite(values)) throw Overflow();
+    });
+  });
+  graph.save(x, output, b.dimensions());
+}
+
 /// Inputs are read, and the solution is checked, in double precision; the factors are of type T.
 template <class T>
 class SolveRecorder {
@@ -42,7 +64,7 @@ class SolveRecorder {
     const auto start_x = [&](Index i, Index j) { convert(graph_, b(i, j), x(i, j)); };
     if (system_.b) graph_.load(*system_.b, b, start_x);
 
-    const Matrix<T> a = tiled<T>(input_.size());
+    const Matrix<T> a = for_factors<T>(input_.size());
     graph_.load(system_.a, input_, [&](Index i, Index j) {
       survey_.add(input_(i, j), i, j);
       if (!cholesky_ || j <= i) convert(graph_, input_(i, j), a(i, j));
@@ -58,7 +80,7 @@ class SolveRecorder {
     if (cholesky_) {
       factor_and_substitute(Cholesky<T>{a, on_gpu}, x, norms, findings);
     } else {
-      factor_and_substitute(Lu<T>{a, tiled<int>({1, a.size().cols}), on_gpu}, x, norms, findings);
+      factor_and_substitute(Lu<T>{a, for_factors<int>({1, a.size().cols}), on_gpu}, x, norms, findings);
     }
     check(b, x, norms, findings);
     if (system_.output) graph_.save(x, *system_.output, system_.b ? system_.b->dimensions() : 1);
@@ -70,9 +92,16 @@ class SolveRecorder {
     return temporary<U>(runtime_, graph_, size, strategy_.tile);
   }
 
-  template <class Factors>
-  void factor_and_substitute(const Factors& factors, const Matrix<T>& x, Block<Norms> norms,
+  template <class U>
+  Matrix<U> for_factors(Extent size) {
+    return system_.keeps_factors ? runtime_.matrix<U>(size, strategy_.tile) : tiled<U>(size);
+  }
+
+  template <class Factorisation>
+  void factor_and_substitute(const Factorisation& factors, const Matrix<T>& x, Block<Norms> norms,
                              Findings& findings) {
+    if (system_.keeps_factors)
+      findings.again = [factors](auto&... rest) { record_substitution(factors, rest...); };
     if (system_.order() == 0) return;
     ConditionEstimate<T> condition(runtime_, graph_, factors.a.tiling(), norms);
     std::vector<Rhs<T>> sides{condition.probes()};

@@ -14,6 +14,7 @@ struct System {
   std::optional<MatrixFile> b;
   std::optional<std::filesystem::path> output;
   Scalar scalar;
+  bool keeps_factors = false;
 
   Index order() const { return a.size().rows; }
   Extent solution_size() const { return b ? b->size() : Extent{order(), 1}; }
@@ -32,6 +33,8 @@ struct Findings {
   Determinant determinant{0, 1};
   ProbeSums probes{};
   double backward_error = 0;
+  /// With `keeps_factors`: records the solve of another B, and its saving. It may throw `Overflow`.
+  std::function<void(Runtime&, Graph&, const MatrixFile&, const std::filesystem::path&)> again;
 };
 
 /// Running the graph may throw `Unsuitable`, `Breakdown` or `Overflow`.

@@ -261,7 +261,7 @@ class Solver {
   }
 
   [[noreturn]] void fail(const std::string& cause) const {
-    throw Error(ErrorKind::failed, a_.name() + ": " + cause);
+    throw SolveError(a_.name() + ": " + cause);
   }
 
   Runtime& runtime_;

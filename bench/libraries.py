@@ -1,0 +1,111 @@
+#!/usr/bin/env python3
+"""Times the Python package beside Dask and the command line, and the perceptron at a fifth of its data.
+
+Needs `scripts/build --tests` and 30 GiB of disk. Run it while nothing else does.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from harness import BUILD, MIB, ROOT, Run, describe, install_peers, measure, median_seconds, outcore, verdict
+
+ORDER = 16384
+SCRIPTS = ROOT / "bench" / "python"
+PYTHON = BUILD / "dask-peer" / "bin" / "python"
+
+
+def show(name: str, runs: list[Run]) -> None:
+    print(f"  {name:<22} {describe(runs)}, peak {max(run.peak_bytes for run in runs) // MIB} MiB")
+
+
+def require_right(case: str, a: Path, b: Path, out: Path) -> None:
+    left, right, result = (np.load(path, "r") for path in (a, b, out))
+    probe = np.random.default_rng(0).random(ORDER)
+    sides = (left @ (right @ probe), result @ probe) if case == "product" else (left @ result, right)
+    if not np.allclose(*sides, rtol=1e-8, atol=1e-5):
+        sys.exit(f"the {case} is wrong")
+    out.unlink()
+
+
+def beside_dask(case: str, folder: Path, repeats: int) -> bool:
+    install_peers(PYTHON, "dask[array,distributed]==2025.11.0", "scipy", "threadpoolctl")
+    a, b, out = folder / "a.npy", folder / "b.npy", folder / "out.npy"
+    outcore("generate", "spd", ORDER, "-o", str(a))
+    if case == "product":
+        outcore("generate", "general", ORDER, "-o", str(b))
+    else:
+        np.save(b, np.random.default_rng(0).random(ORDER))
+
+    def checked(*command: object) -> Run:
+        run = measure(list(map(str, command)), [a, b], threads=1)
+        require_right(case, a, b, out)
+        return run
+
+    def in_python(script: str, *more: object) -> Run:
+        """Without the imports."""
+        run = checked(PYTHON, SCRIPTS / script, case, a, b, out, *more)
+        return replace(run, seconds=run.report["seconds"])
+
+    print(f"{case}, N = {ORDER}, within 1 GiB")
+    words = ["matmul"] if case == "product" else ["solve", "--method", "cholesky"]
+    options = "-o", out, "--memory", "1G", "--scratch", folder, "--device", "cpu", "--json"
+    package, command = [], []
+    for _ in range(repeats):
+        package.append(in_python("with_outcore.py"))
+        command.append(checked(BUILD / "outcore", *words, a, b, *options))
+    show("the package", package)
+    show("the command line", command)
+    peers = []
+    for chunk in 1024, 2048, 4096:
+        peers.append(in_python("with_dask.py", chunk))
+        show(f"Dask, chunks of {chunk}", peers[-1:])
+    ours = median_seconds(package)
+    of_dask, of_command = ours / min(run.seconds for run in peers), ours / median_seconds(command)
+    met = of_dask < 1 and of_command <= 1.03 and all(run.peak_bytes <= 2**30 for run in package)
+    print(f"  {of_dask:.2f} of Dask's best, {of_command:.3f} of the command line: {verdict(met)}")
+    return met
+
+
+def perceptron(repeats: int) -> bool:
+    """16 layers of width 2048 have 1 GiB of weights, moments and activations."""
+    rounds = [
+        [measure([BUILD / "mlp", memory, "16", "2048", "3", "cpu"], []) for memory in ("4G", "204M")]
+        for _ in range(repeats)
+    ]
+    whole, fifth = map(list, zip(*rounds, strict=True))
+    if any(run.report["losses"] != whole[0].report["losses"] for run in whole + fifth):
+        sys.exit("the losses differ")
+    print(f"three steps of the perceptron, with the losses {whole[0].report['losses']}")
+    show("in memory", whole)
+    show("at 204M", fifth)
+    ratio = median_seconds(fifth) / median_seconds(whole)
+    met = ratio <= 1.15 and all(run.peak_bytes <= 204 * MIB for run in fifth)
+    print(f"  ratio {ratio:.2f} (target 1.15): {verdict(met)}")
+    return met
+
+
+def main() -> int:
+    cases = "perceptron", "solve", "product"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure")
+    parser.add_argument("--only", choices=cases, nargs="+", default=cases)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    os.environ["PYTHONPATH"] = str(BUILD / "python")
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        os.environ["TMPDIR"] = folder
+        outcore("machine")
+        met = [
+            perceptron(options.repeats) if case == "perceptron" else beside_dask(case, Path(folder), options.repeats)
+            for case in options.only
+        ]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,29 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 2.10 CONFIG REQUIRED)
+
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
+pybind11_add_module(_core NO_EXTRAS ${core_sources})
+outcore_compile_by_folder(_core)
+target_link_libraries(_core PRIVATE outcore_commands)
+# Another copy of outcore in the process must not lend its symbols to this one.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+
+if(SKBUILD)
+  install(TARGETS _core ${outcore_plugins} DESTINATION outcore COMPONENT python)
+  # The program itself, since its budget would otherwise have to cover an interpreter.
+  install(TARGETS outcore_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  foreach(plugin IN LISTS outcore_plugins)
+    install(TARGETS ${plugin} DESTINATION ${SKBUILD_DATA_DIR}/lib/outcore COMPONENT python)
+  endforeach()
+else()
+  # With build/python on its path, Python finds the package.
+  set(package ${CMAKE_CURRENT_BINARY_DIR}/outcore)
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(GLOB links CONFIGURE_DEPENDS outcore/*.py*)
+  list(TRANSFORM outcore_plugins REPLACE ".+" "${PROJECT_BINARY_DIR}/lib\\0.so" OUTPUT_VARIABLE built)
+  file(MAKE_DIRECTORY ${package})
+  foreach(path IN LISTS links built)
+    get_filename_component(name ${path} NAME)
+    file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)
+  endforeach()
+endif()

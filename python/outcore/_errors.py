@@ -1,0 +1,32 @@
+"""The exceptions."""
+
+import os
+
+import numpy as np
+
+
+class Error(Exception):
+    """Any failure that outcore reports, such as a full disk. A task's own passes unchanged."""
+
+
+class InputError(Error, ValueError):
+    """An input, an option or a graph is wrong."""
+
+
+class SolveError(Error, np.linalg.LinAlgError):
+    """The matrix is singular or not positive definite, or the iteration did not converge."""
+
+
+class BudgetError(Error, MemoryError):
+    """A budget is too small. It is raised before any work, with the least bytes that would do."""
+
+    least_memory: int
+    least_device_memory: int
+
+
+def from_core(kind: str, message: bytes, least_memory: int, least_device_memory: int) -> Error:
+    types = {"run": Error, "input": InputError, "solve": SolveError, "budget": BudgetError}
+    error = types[kind](os.fsdecode(message))
+    if isinstance(error, BudgetError):
+        error.least_memory, error.least_device_memory = least_memory, least_device_memory
+    return error

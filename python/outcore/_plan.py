@@ -1,0 +1,34 @@
+"""What a dry run returns."""
+
+import html
+from dataclasses import dataclass, field
+
+from ._core import format_duration, format_size
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a run would cost. In a notebook it draws its timeline and its memory."""
+
+    predicted_seconds: float
+    tasks: int
+    peak_bytes: int
+    """A bound on what the run adds to the process."""
+    scratch_bytes: int
+    disk_read_bytes: int
+    disk_write_bytes: int
+    page: str = field(repr=False)
+    """The report, as a whole HTML page."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.tasks} tasks in about {format_duration(self.predicted_seconds)}, with "
+            f"{format_size(self.peak_bytes)} of memory and {format_size(self.scratch_bytes)} of "
+            f"scratch; {format_size(self.disk_read_bytes)} read and "
+            f"{format_size(self.disk_write_bytes)} written"
+        )
+
+    def _repr_html_(self) -> str:
+        # In a frame, the page's styles leave the notebook alone.
+        style = "width:100%;height:760px;border:0"
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.page)}"></iframe>'

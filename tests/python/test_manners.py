@@ -1,0 +1,91 @@
+"""Threads, signals and the BLAS."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import threadpoolctl
+
+import outcore
+
+# Only a signal ends this.
+ENDLESS = {"method": "gmres", "preconditioner": "none", "max_iterations": 10**15, "tol": 0}
+SLOW = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (100_000, 100_000), "csr")
+
+
+def interrupt_when(condition):
+    """This thread runs only if the call releases the GIL."""
+
+    def watch():
+        while not condition():
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def test_ctrl_c_stops_a_workload_and_leaves_nothing():
+    threads = len(os.listdir("/proc/self/task"))
+    interrupt_when(lambda: len(os.listdir("/proc/self/task")) > threads + 4)
+    with pytest.raises(KeyboardInterrupt):
+        outcore.solve(SLOW, out="x.npy", restart=2, **ENDLESS)
+    assert not Path("x.npy").exists()
+
+
+def test_an_interrupted_solve_goes_on_from_its_checkpoint():
+    options = {"method": "cg", "max_iterations": 1500, "keep_unconverged": True, "tile": 50_000}
+    kept, summary = {"checkpoint": "ck", "checkpoint_every": 0.01}, {}
+    interrupt_when(Path("ck/outcore.manifest").exists)
+    with pytest.raises(KeyboardInterrupt):
+        outcore.solve(SLOW, **options, **kept)
+    with pytest.raises(ValueError, match="other inputs"):
+        outcore.solve(2 * SLOW, **options, **kept)
+    with pytest.warns(RuntimeWarning):
+        x = outcore.solve(SLOW, **options, checkpoint="ck", summary=summary)
+        np.testing.assert_array_equal(x, outcore.solve(SLOW, **options))
+    assert summary["resumed"]
+    assert not os.listdir("ck")
+
+
+def test_ctrl_c_stops_a_graph():
+    runtime, started = outcore.Runtime(), []
+    a, graph = runtime.zeros(1, 1), outcore.Graph(runtime)
+    for _ in range(3000):
+        graph.task(lambda view: started.append(time.sleep(0.01)), outcore.update(a[0]))
+    interrupt_when(lambda: started)
+    with pytest.raises(KeyboardInterrupt):
+        graph.run()
+    assert len(started) < 3000
+    assert runtime.zeros(2, 1).to_numpy().tolist() == [0, 0]
+
+
+def blas_threads():
+    return [each["num_threads"] for each in threadpoolctl.threadpool_info()]
+
+
+def test_calls_on_many_threads_leave_each_blas_as_it_was():
+    a = np.random.default_rng(0).random((400, 400))
+
+    def work(number):
+        np.testing.assert_allclose(outcore.solve(a, a[:, number])[number], 1)
+        graph, seen = outcore.Graph(outcore.Runtime()), []
+        graph.task(lambda: seen.extend(blas_threads()))
+        graph.run()
+        return seen
+
+    with threadpoolctl.threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        before = blas_threads()
+        for seen in pool.map(work, range(24)):
+            assert set(seen) == {1}
+        assert blas_threads() == before
+
+
+def test_all_that_is_public_has_a_docstring():
+    for module in outcore, outcore.graph:
+        assert all(getattr(module, name).__doc__ for name in module.__all__)
