@@ -88,7 +88,7 @@ void Journal::note_end(bool succeeded) {
   page_.predicted = {};
 }
 
-void Journal::join_traces() {
+void Journal::join_traces() try {
   Team& team = *engine_->team;
   const std::vector<std::uint64_t> lengths = team.gather_each(trace_->drain());
   const auto sum_to = [&](int rank) {
@@ -98,6 +98,8 @@ void Journal::join_traces() {
       open_on_other_ranks(*engine_, team.leads() ? &trace_->output() : nullptr, trace_path_);
   first ? trace_->copy_to(*first, sum_to(team.rank())) : trace_->skip_to(sum_to(team.size()));
   team.gather();
+} catch (...) {
+  std::rethrow_exception(engine_->team->settle(std::current_exception()));
 }
 
 void Journal::publish(std::string_view title, const Sweep& curve) {

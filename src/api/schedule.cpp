@@ -29,7 +29,8 @@ void require_fit(Engine& engine, const Demand& demand) {
 Machine machine_for(const Recorder& recorder, const Layout& layout) {
   Machine machine = layout.machine;
   // Emulated devices give the host's bits.
-  if ((recorder.one_kind && !machine.emulated) || machine.ranks() > 1) machine.host_helps = false;
+  const bool one_kind = recorder.one_kind || recorder.engine->options.checkpoints;
+  if ((one_kind && !machine.emulated) || machine.ranks() > 1) machine.host_helps = false;
   return machine;
 }
 

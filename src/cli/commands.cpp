@@ -1,7 +1,5 @@
 #include "cli/commands.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <chrono>
 #include <cstdio>
@@ -161,13 +159,14 @@ Sweep sweep_command(Runtime& runtime, Arguments arguments, const Outcome& outcom
 
 void run_command(const Arguments& arguments, const std::function<void(const Options&)>& measure, Outcome& outcome) {
   Options options = arguments.runtime;
-  const bool leads = options.alone || this_rank() == 0;
+  const bool has_company = !options.alone && count_ranks() > 1;
+  const bool leads = !has_company || this_rank() == 0;
   const bool speaks = !arguments.quiet && leads;
-  const bool watched = speaks && isatty(STDERR_FILENO) != 0;
+  const bool watched = speaks && is_watched(has_company);
   const bool devices_named = options.gpus != 0 || !options.emulate.empty();
   if (is_large(arguments)) {
     // Ranks would disturb each other's measurements.
-    if ((options.alone || count_ranks() == 1) && is_worth_measuring(options)) {
+    if (!has_company && is_worth_measuring(options)) {
       if (watched) std::fputs("outcore: measuring this machine, once\n", stderr);
       measure(options);
     }

@@ -257,6 +257,30 @@ TEST(Checkpoints, HoldOnlyChangedLiveBlocksAndLoseNoFinishedTask) {
   EXPECT_TRUE(last.resumed);
 }
 
+TEST(Checkpoints, TellApartWhatTheHostPutsInOneBlockTimeAndAgain) {
+  const Folder folder;
+  for (const bool stops : {true, false}) {
+    std::atomic<bool> stop = false;
+    Runtime runtime({.device = "cpu", .stop = &stop, .checkpoints = {{folder.path()}}});
+    const auto buffer = runtime.matrix<int>({1, 1}, {1, 1});
+    std::array<int, 3> squares{};
+    Graph first(runtime);
+    for (int n = 0; n < 3; ++n) {
+      first.task("take", write(buffer(0, 0))).for_host().cpu([n](View<int> x) { x(0, 0) = n + 2; });
+      first.task("square", update(buffer(0, 0))).cpu([](View<int> x) { x(0, 0) *= x(0, 0); });
+      first.fetch(buffer(0, 0), &squares[n]);
+    }
+    first.plan().run();
+    EXPECT_EQ(squares, (std::array{4, 9, 16}));
+    EXPECT_EQ(runtime.statistics().resumed, !stops);
+    if (!stops) break;
+    stop = true;
+    Graph second(runtime);
+    second.task("more", update(buffer(0, 0))).cpu([](View<int>) {});
+    EXPECT_THAT([&] { second.plan().run(); }, fails_with(ErrorKind::suspended, "again"));
+  }
+}
+
 TEST(Seats, RanksGetEqualSharesOfTheGpus) {
   const auto share = [](std::vector<int> gpus, int turn, int sharers) {
     return share_of(gpus, {.gpu_turn = turn, .gpu_sharers = sharers});

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import time
 from pathlib import Path
@@ -147,3 +148,22 @@ def test_a_cluster_is_predicted_from_its_nodes_and_links(outcore):
     assert one["traffic"]["network_bytes"] == 0
     name = outcore.machine("m.json", lambda of: of["cluster"].update(nodes=0), "cluster.json")
     outcore.fails(2, "solve", "spd:9", "--machine", name, saying="cluster.nodes is 0")
+
+
+def test_a_stencils_leg_that_is_run_again_moves_on_in_time(outcore):
+    """So many passes are no single graph, and ranks plan the one in the middle only once."""
+    program = ROOT / "examples/stencil/acoustic.stencil"
+    files = "--out", "gather=out/gather.npy", "--out", "p=out/p.npy"
+    words = "stencil", program, "--steps", 901, "--tile", 120, "--depth", 1, "--memory", "100M", *files
+    Path("out").mkdir()
+    expected = take_results(outcore.ok(*words))
+    assert take_results(outcore.ok(*words, ranks=2)) == expected
+
+
+def test_there_is_one_bar_if_the_launcher_is_on_a_terminal(outcore):
+    words = "solve", outcore.save("a.npy", matrices.random((3000, 3000))), "--memory", "64M"
+    command = shlex.join(map(str, outcore.command(words, 2)))
+    shown = subprocess.run(["script", "-qec", command, "/dev/null"], capture_output=True, check=True)
+    assert b"%  " in shown.stdout
+    logged = subprocess.run(command, shell=True, capture_output=True, check=True)
+    assert b"\r" not in logged.stderr

@@ -1,11 +1,22 @@
 #include "plan/resume/lineage.h"
 
+#include <algorithm>
+
 #include "machine/words.h"
 
 namespace outcore {
 namespace {
 
 Version named(std::uint64_t hash) { return std::max<Version>(hash & ~Version{1}, 2); }
+
+std::vector<std::uint64_t> hashes_of_names(const TaskGraph& graph, std::uint64_t pass) {
+  std::vector<std::uint64_t> names;
+  for (const std::string& name : graph.names) {
+    names.push_back(pass);
+    for (const char letter : name) names.back() = mix(names.back(), std::uint8_t(letter));
+  }
+  return names;
+}
 
 /// Drops the marks of the tasks that leave something that is used.
 void keep_marks_of_sinks(const TaskGraph& graph, Lineage& lineage) {
@@ -29,16 +40,18 @@ Lineage trace_lineage(const TaskGraph& graph, std::uint64_t pass, std::vector<Ve
   Lineage lineage{start, std::move(start), {}, std::vector<Lineage::Duty>(graph.size())};
   lineage.operands.reserve(graph.operand_count());
   for (const auto& [task, log] : outputs) lineage.tasks[index(task)].log = log;
-  std::vector<std::uint64_t> names;
-  for (const std::string& name : graph.names) {
-    names.push_back(pass);
-    for (const char letter : name) names.back() = mix(names.back(), std::uint8_t(letter));
-  }
+  const std::vector<std::uint64_t> names = hashes_of_names(graph, pass);
   // Workspaces differ with the budget, so arrays are counted as tasks first change them.
   std::vector<std::uint64_t> arrays(graph.blocks.arrays().size());
   std::uint64_t counted = 0;
   std::uint64_t checks = 0;
   std::vector<Version>& now = lineage.end;
+  // What the host leaves in a block has no name, so it is told apart by how often it has done so.
+  std::vector<std::uint32_t> host_writes(now.size());
+  std::ranges::transform(now, host_writes.begin(), [](Version at) { return at == unnamed; });
+  const auto seen_in = [&](BlockId block) -> std::uint64_t {
+    return now[index(block)] == unnamed ? host_writes[index(block)] : now[index(block)];
+  };
   for (std::uint32_t n = 0; n < graph.size(); ++n) {
     const TaskId task{n};
     const bool for_host = graph[task].role == Role::for_host;
@@ -47,7 +60,7 @@ Lineage trace_lineage(const TaskGraph& graph, std::uint64_t pass, std::vector<Ve
     bool only_loads = graph[task].io;
     for (const Operand& operand : graph.operands(task)) {
       if (!needs_contents(operand.mode)) continue;
-      cause = mix(cause, now[index(operand.block)]);
+      cause = mix(cause, seen_in(operand.block));
       only_loads = only_loads && operand.mode == Mode::read &&
                    now[index(operand.block)] == unnamed && graph.blocks[operand.block].discarded;
     }
@@ -61,8 +74,9 @@ Lineage trace_lineage(const TaskGraph& graph, std::uint64_t pass, std::vector<Ve
         const std::uint64_t place =
             mix(arrays[block.array], std::uint64_t{block.row} << 32U | block.col);
         version = for_host ? unnamed
-                           : named(mix(mix(cause, place), before)) +
+                           : named(mix(mix(cause, place), seen_in(operand.block))) +
                                  (only_loads && block.discarded ? 1 : 0);
+        host_writes[index(operand.block)] += for_host ? 1 : 0;
         mark = mix(mark, version);
       }
       lineage.operands.push_back({before, version});

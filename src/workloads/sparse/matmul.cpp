@@ -44,6 +44,7 @@ class SparseProduct {
                         options_.dry_run ? a_.reading_seconds() : watch.seconds()};
     Graph graph(runtime_);
     graph.phase("multiplying");
+    graph.keep_to_one_kind_of_processor();
     graph.reserve(a.heap_bytes());
     const Multiplier multiplier(runtime_, a, needs, tile_bytes());
     record(graph, [&](Index strip, Index panel, const Matrix<T>& b, Block<T> c) {

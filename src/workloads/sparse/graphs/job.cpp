@@ -164,6 +164,7 @@ std::pair<SparseMatrix, Matrix<Vertex>> GraphJob::load(Direction direction) {
 void GraphJob::prepare(Graph& graph, std::string_view phase) const {
   graph.phase(phase);
   graph.keep_order();
+  graph.keep_to_one_kind_of_processor();
   graph.reserve(heap_bytes_ + traits_.heap_bytes + TextOutput::buffer_bytes +
                 bytes_per_listed * std::min<std::uint64_t>(vertices, traits_.listed_vertices));
 }

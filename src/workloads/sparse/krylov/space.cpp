@@ -27,6 +27,7 @@ Space::Space(Runtime& runtime, const SparseMatrix& matrix, std::size_t scalars)
 void Space::prepare(Graph& graph) const {
   graph.phase("iterating");
   graph.keep_order();
+  graph.keep_to_one_kind_of_processor();
   graph.reserve(matrix_.heap_bytes());
 }
 
