@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the Python package beside Dask and the command line, and the perceptron at a fifth of its data.
+"""Times the Python package beside Dask and the command line, and the perceptron out of core.
 
 Needs `scripts/build --tests` and 30 GiB of disk. Run it while nothing else does.
 """
@@ -12,7 +12,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import BUILD, MIB, ROOT, Run, describe, install_peers, measure, median_seconds, outcore, verdict
+from harness import (
+    BUILD,
+    MIB,
+    ROOT,
+    Run,
+    describe,
+    install_peers,
+    measure,
+    median_seconds,
+    outcore,
+    verdict,
+)
 
 ORDER = 16384
 SCRIPTS = ROOT / "bench" / "python"
@@ -26,7 +37,9 @@ def show(name: str, runs: list[Run]) -> None:
 def require_right(case: str, a: Path, b: Path, out: Path) -> None:
     left, right, result = (np.load(path, "r") for path in (a, b, out))
     probe = np.random.default_rng(0).random(ORDER)
-    sides = (left @ (right @ probe), result @ probe) if case == "product" else (left @ result, right)
+    sides = (
+        (left @ (right @ probe), result @ probe) if case == "product" else (left @ result, right)
+    )
     if not np.allclose(*sides, rtol=1e-8, atol=1e-5):
         sys.exit(f"the {case} is wrong")
     out.unlink()
@@ -74,7 +87,10 @@ def beside_dask(case: str, folder: Path, repeats: int) -> bool:
 def perceptron(repeats: int) -> bool:
     """16 layers of width 2048 have 1 GiB of weights, moments and activations."""
     rounds = [
-        [measure([BUILD / "mlp", memory, "16", "2048", "3", "cpu"], []) for memory in ("4G", "204M")]
+        [
+            measure([BUILD / "mlp", memory, "16", "2048", "3", "cpu"], [])
+            for memory in ("4G", "204M")
+        ]
         for _ in range(repeats)
     ]
     whole, fifth = map(list, zip(*rounds, strict=True))
@@ -101,7 +117,9 @@ def main() -> int:
         os.environ["TMPDIR"] = folder
         outcore("machine")
         met = [
-            perceptron(options.repeats) if case == "perceptron" else beside_dask(case, Path(folder), options.repeats)
+            perceptron(options.repeats)
+            if case == "perceptron"
+            else beside_dask(case, Path(folder), options.repeats)
             for case in options.only
         ]
     return 0 if all(met) else 1

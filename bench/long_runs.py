@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times ranks beside ScaLAPACK and beside threads, predicts a cluster, and weighs checkpoints.
 
-Needs `apt install libscalapack-openmpi-dev`, then `scripts/build --tests`, and 8 GiB of disk. Run it
-while nothing else does.
+Needs `apt install libscalapack-openmpi-dev`, then `scripts/build --tests`, and 8 GiB of disk. Run
+it while nothing else does.
 """
 
 import argparse
@@ -67,7 +67,9 @@ def scalapack(bench: Bench) -> bool:
     matrix = bench.folder / "spd.npy"
 
     def peer(setting: tuple[int, int, str]) -> Run:
-        run = measure([*TWO_RANKS, BUILD / "scalapack_peer", matrix, *map(str, setting)], [matrix], 1)
+        run = measure(
+            [*TWO_RANKS, BUILD / "scalapack_peer", matrix, *map(str, setting)], [matrix], 1
+        )
         if run.report["error"] > 1e-10:
             sys.exit(f"the peer's result is wrong: {run.report}")
         return run
@@ -79,7 +81,9 @@ def scalapack(bench: Bench) -> bool:
     print("ScaLAPACK by block, grid rows and triangle:", {k: round(v, 1) for k, v in tried.items()})
     best = min(tried, key=tried.__getitem__)
     runs = bench.in_turns(lambda: peer(best), lambda: bench.on(2, *words))
-    return compare(f"Cholesky solve, N = {ORDER}, 2 ranks", (f"ScaLAPACK {best}", "outcore"), runs, 1)
+    return compare(
+        f"Cholesky solve, N = {ORDER}, 2 ranks", (f"ScaLAPACK {best}", "outcore"), runs, 1
+    )
 
 
 def threads(bench: Bench) -> bool:
@@ -103,7 +107,9 @@ def cluster(bench: Bench) -> bool:
         machine["cluster"]["nodes"] = nodes
         (bench.folder / "cluster.json").write_text(json.dumps(machine))
         report = outcore(*words, "--machine", bench.folder / "cluster.json").report
-        print(f"  {nodes:>2} nodes: {report['time']['predicted_s']:.1f} s, {report['plan']['tile']}")
+        print(
+            f"  {nodes:>2} nodes: {report['time']['predicted_s']:.1f} s, {report['plan']['tile']}"
+        )
         return float(report["time"]["predicted_s"])
 
     print("simulated: Cholesky solve at N = 50,000 sqrt(nodes)")
@@ -149,8 +155,8 @@ def checkpoints(bench: Bench) -> bool:
         ideal = size / statistics.median(speeds)
         added = median_seconds(some) - median_seconds(none)
         print(
-            f"the solve {title}: {describe(none)}, and with {count:.0f} checkpoints {describe(some)}\n"
-            f"  {size / MIB:.0f} MiB take the disk {ideal:.2f} s; they were under way for {held:.2f} s\n"
+            f"the solve {title}: {describe(none)}; with {count:.0f} checkpoints {describe(some)}\n"
+            f"  {size / MIB:.0f} MiB take the disk {ideal:.2f} s; under way for {held:.2f} s\n"
             f"  added {added / ideal:.2f} of that (target 1.3): {verdict(added <= 1.3 * ideal)}"
         )
         met = met and count >= 5 and added <= 1.3 * ideal

@@ -39,7 +39,8 @@ constexpr int zero = 0;
 constexpr int one = 1;
 
 double* allocate(std::size_t count) {
-  void* memory = mmap(nullptr, 8 * count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* memory =
+      mmap(nullptr, 8 * count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   madvise(memory, 8 * count, MADV_HUGEPAGE);
   return static_cast<double*>(memory);
 }
@@ -65,8 +66,10 @@ struct Part {
       const std::size_t count = std::min(block, order - first);
       const std::size_t start = header_doubles + static_cast<std::size_t>(first) * order;
       const std::size_t skipped = start % page_doubles;
-      const std::size_t length = (skipped + count * order + page_doubles - 1) / page_doubles * page_doubles;
-      if (pread(file, buffer, 8 * length, static_cast<off_t>(8 * (start - skipped))) <= 0) MPI_Abort(MPI_COMM_WORLD, 1);
+      const std::size_t length =
+          (skipped + count * order + page_doubles - 1) / page_doubles * page_doubles;
+      if (pread(file, buffer, 8 * length, static_cast<off_t>(8 * (start - skipped))) <= 0)
+        MPI_Abort(MPI_COMM_WORLD, 1);
       for (std::size_t n = 0; n < count; ++n) {
         const double* column = buffer + skipped + n * order;
         if (row == 0) sums[first + n] = std::reduce(column, column + order);
@@ -87,7 +90,8 @@ int main(int argc, char** argv) {
   int ranks = 0;
   int context = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  Part part{static_cast<int>(std::sqrt(std::filesystem::file_size(argv[1]) / 8 - header_doubles)), std::stoi(argv[2])};
+  Part part{static_cast<int>(std::sqrt(std::filesystem::file_size(argv[1]) / 8 - header_doubles)),
+            std::stoi(argv[2])};
   Cblacs_get(0, 0, &context);
   Cblacs_gridinit(&context, "Row", std::stoi(argv[3]), ranks / std::stoi(argv[3]));
   Cblacs_gridinfo(context, &part.rows, &part.cols, &part.row, &part.col);
@@ -99,10 +103,12 @@ int main(int argc, char** argv) {
   for (int n = 0; n < part.order; ++n) {
     if (n / part.block % part.rows == part.row) x.push_back(sums[n]);
   }
-  const std::array of_a{1, context, part.order, part.order, part.block, part.block, 0, 0, part.height()};
+  const std::array of_a{1,          context, part.order, part.order,   part.block,
+                        part.block, 0,       0,          part.height()};
   const std::array of_x{1, context, part.order, 1, part.block, part.block, 0, 0, part.height()};
   int status = 0;
-  pdposv_(argv[4], &part.order, &one, a, &one, &one, of_a.data(), x.data(), &one, &one, of_x.data(), &status, 1);
+  pdposv_(argv[4], &part.order, &one, a, &one, &one, of_a.data(), x.data(), &one, &one, of_x.data(),
+          &status, 1);
   double error = std::abs(status);
   for (const double value : x) error = std::max(error, std::abs(value - 1));
   if (part.row == 0 && part.col == 0) std::printf("{\"error\": %g}\n", error);

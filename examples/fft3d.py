@@ -1,6 +1,6 @@
 """The 3D Fourier transform of a `.npy` file that is larger than the budget.
 
-    python fft3d.py cube.npy spectrum.npy 256M
+python fft3d.py cube.npy spectrum.npy 256M
 """
 
 import sys

@@ -1,5 +1,5 @@
-"""Gaussian-process regression (Rasmussen and Williams, 2006, algorithm 2.1). Tasks compute the kernel
-matrix tile by tile and factor it, and it is never whole in memory.
+"""Gaussian-process regression (Rasmussen and Williams, 2006, algorithm 2.1). Tasks compute the
+kernel matrix tile by tile and factor it, and it is never whole in memory.
 
     python gaussian_process.py X.npy y.npy QUERIES.npy MEAN_AND_VARIANCE.npy 256M
 """
@@ -60,7 +60,9 @@ def predict(x: Matrix, y: Matrix, queries: Matrix, memory: str, side: int = 512)
         for a, i in rows[p + 1 :]:
             graph.task(divide, read(k[p, p]), update(a[i, p]), flops=side**3)
             for j in range(p + 1, i + 1 if a is k else k.grid[1]):
-                graph.task(subtract, read(a[i, p]), read(k[j, p]), update(a[i, j]), flops=2 * side**3)
+                graph.task(
+                    subtract, read(a[i, p]), read(k[j, p]), update(a[i, j]), flops=2 * side**3
+                )
         for i in range(v.grid[0]):
             graph.task(add_moments, read(v[i, p]), read(z[0, p]), update(moments[i, 0]))
     graph.discard(k, v, z)

@@ -30,14 +30,16 @@ class File:
 def main() -> None:
     case, left, right, out, chunk = sys.argv[1:]
     # A worker that pauses near its limit may never go on, so it only spills.
-    dask.config.set({"distributed.worker.memory.pause": False, "temporary-directory": str(Path(out).parent)})
+    dask.config.set(
+        {"distributed.worker.memory.pause": False, "temporary-directory": str(Path(out).parent)}
+    )
     threads = len(os.sched_getaffinity(0))
     settings = {"processes": False, "dashboard_address": None, "silence_logs": 50}
     with Client(n_workers=1, threads_per_worker=threads, memory_limit="1GiB", **settings):
         began = time.perf_counter()
         a, b = (da.from_array(File(path), chunks=int(chunk)) for path in (left, right))
         result = a @ b if case == "product" else da.linalg.solve(a, b, assume_a="pos")
-        np.lib.format.open_memmap(out, "w+", result.dtype, result.shape)  # type: ignore[no-untyped-call]
+        np.lib.format.open_memmap(out, "w+", result.dtype, result.shape)
         da.store(result, File(out), lock=False)
         with open(out, "rb") as file:
             os.fsync(file.fileno())

@@ -22,7 +22,9 @@ def main() -> None:
     if case == "product":
         outcore.matmul(a, b, out=out, memory=memory, scratch=scratch, device="cpu")
     else:
-        outcore.solve(a, b, out=out, method="cholesky", memory=memory, scratch=scratch, device="cpu")
+        outcore.solve(
+            a, b, out=out, method="cholesky", memory=memory, scratch=scratch, device="cpu"
+        )
     print(json.dumps({"seconds": time.perf_counter() - began, "before_bytes": before}))
 
 

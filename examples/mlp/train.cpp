@@ -57,15 +57,18 @@ class Network {
     Matrix delta = x.back();
     for_tiles([&](Index i, Index j) {
       for_elements(graph, "error", Subtract{}, read(target_(i, j)), update(delta(i, j)));
-      graph.task("loss", read(delta(i, j)), update(squares(0, 0))).cpu([](In d, outcore::View<double> sum) {
-        for (Index n = 0; n < d.rows * d.cols; ++n) sum(0, 0) += d.data[n] * d.data[n];
-      });
+      graph.task("loss", read(delta(i, j)), update(squares(0, 0)))
+          .cpu([](In d, outcore::View<double> sum) {
+            for (Index n = 0; n < d.rows * d.cols; ++n) sum(0, 0) += d.data[n] * d.data[n];
+          });
     });
     double sum = 0;
     graph.fetch(squares(0, 0), &sum);
 
-    const Adam adam{static_cast<float>(0.02 / width_ * std::sqrt(1 - std::pow(0.999, step)) / (1 - std::pow(0.9, step)))};
-    for (std::size_t l = layers_.size(); l-- > 0;) delta = backward(graph, x[l], layers_[l], delta, adam);
+    const Adam adam{static_cast<float>(0.02 / width_ * std::sqrt(1 - std::pow(0.999, step)) /
+                                       (1 - std::pow(0.9, step)))};
+    for (std::size_t l = layers_.size(); l-- > 0;)
+      delta = backward(graph, x[l], layers_[l], delta, adam);
     graph.plan().run();
     return sum / static_cast<double>(width_ * width_);
   }
@@ -77,7 +80,9 @@ class Network {
     Matrix v;
   };
 
-  Matrix zeros() { return runtime_.matrix<float>({width_, width_}, {width_ / tiles, width_ / tiles}); }
+  Matrix zeros() {
+    return runtime_.matrix<float>({width_, width_}, {width_ / tiles, width_ / tiles});
+  }
 
   Matrix temporary(Graph& graph) {
     Matrix matrix = zeros();
@@ -99,24 +104,29 @@ class Network {
   Matrix forward(Graph& graph, const Matrix& x, const Layer& layer) {
     Matrix y = temporary(graph);
     for_tiles([&](Index i, Index j) {
-      for (Index k = 0; k < tiles; ++k) multiply(graph, x(i, k), false, layer.w(k, j), false, y(i, j));
+      for (Index k = 0; k < tiles; ++k)
+        multiply(graph, x(i, k), false, layer.w(k, j), false, y(i, j));
       if (&layer != &layers_.back()) for_elements(graph, "relu", Relu{}, update(y(i, j)));
     });
     return y;
   }
 
   /// Updates the layer, and returns the loss's gradient before it.
-  Matrix backward(Graph& graph, const Matrix& x, const Layer& layer, const Matrix& delta, Adam adam) {
+  Matrix backward(Graph& graph, const Matrix& x, const Layer& layer, const Matrix& delta,
+                  Adam adam) {
     Matrix before = temporary(graph);
     for_tiles([&](Index i, Index j) {
       if (&layer == &layers_.front()) return;
-      for (Index k = 0; k < tiles; ++k) multiply(graph, delta(i, k), false, layer.w(j, k), true, before(i, j));
+      for (Index k = 0; k < tiles; ++k)
+        multiply(graph, delta(i, k), false, layer.w(j, k), true, before(i, j));
       for_elements(graph, "mask", BackThroughRelu{}, read(x(i, j)), update(before(i, j)));
     });
     const Matrix gradient = temporary(graph);
     for_tiles([&](Index i, Index j) {
-      for (Index k = 0; k < tiles; ++k) multiply(graph, x(k, i), true, delta(k, j), false, gradient(i, j));
-      for_elements(graph, "adam", adam, read(gradient(i, j)), update(layer.m(i, j)), update(layer.v(i, j)), update(layer.w(i, j)));
+      for (Index k = 0; k < tiles; ++k)
+        multiply(graph, x(k, i), true, delta(k, j), false, gradient(i, j));
+      for_elements(graph, "adam", adam, read(gradient(i, j)), update(layer.m(i, j)),
+                   update(layer.v(i, j)), update(layer.w(i, j)));
     });
     return before;
   }
@@ -139,10 +149,13 @@ int main(int argc, char** argv) try {
     return 2;
   }
   openblas_set_num_threads(1);  // The tasks are the parallelism.
-  outcore::Runtime runtime({.memory = outcore::parse_size(argv[1]), .whole_process = true, .device = argc > 5 ? argv[5] : "auto"});
+  outcore::Runtime runtime({.memory = outcore::parse_size(argv[1]),
+                            .whole_process = true,
+                            .device = argc > 5 ? argv[5] : "auto"});
   mlp::Network network(runtime, number(2, 16), width);
   std::printf(R"({"losses": [)");
-  for (int step = 1; step <= number(4, 4); ++step) std::printf("%s%.17g", step > 1 ? ", " : "", network.train(step));
+  for (int step = 1; step <= number(4, 4); ++step)
+    std::printf("%s%.17g", step > 1 ? ", " : "", network.train(step));
   std::printf("], \"scratch_bytes\": %ju}\n", std::uintmax_t{runtime.statistics().scratch_bytes});
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "mlp: %s\n", failure.what());

@@ -55,6 +55,6 @@ struct StencilOutline {
 
 /// Checks the program, and plans nothing.
 StencilOutline outline_stencil(Runtime& runtime, const std::filesystem::path& program,
-                          const StencilOptions& options);
+                               const StencilOptions& options);
 
 }  // namespace outcore

@@ -16,8 +16,9 @@ using Words = std::vector<std::string>;
 
 void raise_error(const char* type, const Error& error, std::uint64_t least = 0,
                  std::uint64_t least_on_device = 0) {
-  const py::object raised = py::module_::import("outcore._errors")
-                                .attr("from_core")(type, py::bytes(error.what()), least, least_on_device);
+  const py::object raised =
+      py::module_::import("outcore._errors")
+          .attr("from_core")(type, py::bytes(error.what()), least, least_on_device);
   PyErr_SetObject(py::type::of(raised).ptr(), raised.ptr());
 }
 
@@ -35,7 +36,8 @@ void translate(std::exception_ptr thrown) try {
 py::bytes json_of(const cli::Arguments& arguments, const cli::Outcome& outcome) {
   char* text = nullptr;
   std::size_t bytes = 0;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(open_memstream(&text, &bytes), std::fclose);
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(open_memstream(&text, &bytes),
+                                                         std::fclose);
   if (!stream) throw std::bad_alloc();
   cli::print_json(stream.get(), arguments, outcome);
   stream.reset();
@@ -67,10 +69,12 @@ Words fields_of(Session& session, const Words& words) {
   return fields;
 }
 
-std::unique_ptr<Held<Factors>> factor(const std::shared_ptr<Session>& session, const std::string& a) {
+std::unique_ptr<Held<Factors>> factor(const std::shared_ptr<Session>& session,
+                                      const std::string& a) {
   const cli::Arguments& arguments = session->arguments();
   std::optional<Factors> factors;
-  session->run([&](Runtime& runtime) { factors.emplace(runtime, a, arguments.method, arguments.run); });
+  session->run(
+      [&](Runtime& runtime) { factors.emplace(runtime, a, arguments.method, arguments.run); });
   return std::make_unique<Held<Factors>>(session, std::move(*factors));
 }
 
@@ -92,7 +96,8 @@ void bind_sessions(py::module_& module) {
       .def("scratch", [](Session& self) { return py::bytes(self.runtime().scratch().native()); })
       .def("lend", [](Session& self, const std::string& name,
                       const std::vector<LentArray>& arrays) { self.shelf().lend(name, arrays); })
-      .def("take_back", [](Session& self, const std::string& name) { self.shelf().take_back(name); })
+      .def("take_back",
+           [](Session& self, const std::string& name) { self.shelf().take_back(name); })
       .def("run", run_words)
       .def("fields", fields_of);
   py::class_<Held<Factors>>(module, "Factors")

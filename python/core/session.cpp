@@ -19,9 +19,9 @@ cli::Arguments Session::parse(const std::vector<std::string>& words) {
   std::vector<const char*> argv{"outcore"};
   for (const std::string& word : words) argv.push_back(word.c_str());
   cli::Arguments arguments;
-  arguments.runtime = {.stop = &stop_,
-                       .alone = true,
-                       .lent = [this](const auto& name) { return shelf_.find(name); }};
+  arguments.runtime = {.stop = &stop_, .alone = true, .lent = [this](const auto& name) {
+                         return shelf_.find(name);
+                       }};
   cli::parse_arguments(static_cast<int>(argv.size()), argv.data(), arguments);
   return arguments;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 namespace outcore::python {
 namespace {
@@ -56,7 +57,10 @@ class Stretch {
   Index end() const { return offset_ + array_.size * array_.itemsize; }
 
   /// Fills what it has of `to`, which starts at `offset` of the file.
-  void copy(Index offset, std::span<std::byte> to) const {
+  void copy(Index offset, std::span<std::byte> to, std::mutex& reading) const {
+    // The pages of one read at a time are what the budget allows for.
+    std::unique_lock lock(reading, std::defer_lock);
+    if (mapping_) lock.lock();
     Trail trail(mapping_);
     const Index stop = std::min(end(), offset + std::ssize(to));
     for (Index at = std::max(offset, offset_), count = 0; at < stop; at += count) {
@@ -94,9 +98,9 @@ void Shelf::lend(const std::string& name, const std::vector<LentArray>& arrays) 
   Index bytes = 0;
   for (const LentArray& array : arrays) bytes = stretches->emplace_back(array, bytes).end();
   files_[name] = {static_cast<std::uint64_t>(bytes),
-                  [stretches](std::uint64_t offset, std::span<std::byte> to) {
+                  [stretches, reading = reading_](std::uint64_t offset, std::span<std::byte> to) {
                     for (const Stretch& stretch : *stretches)
-                      stretch.copy(static_cast<Index>(offset), to);
+                      stretch.copy(static_cast<Index>(offset), to, *reading);
                   }};
 }
 

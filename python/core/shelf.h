@@ -4,6 +4,7 @@
 #include <pybind11/pybind11.h>
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ class Shelf {
 
  private:
   std::map<std::string, LentFile> files_;
+  std::shared_ptr<std::mutex> reading_ = std::make_shared<std::mutex>();
 };
 
 }  // namespace outcore::python

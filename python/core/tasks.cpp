@@ -6,8 +6,8 @@
 
 #include "outcore/array_file.h"
 #include "outcore/error.h"
-#include "outcore/recording.h"
 #include "outcore/graph.h"
+#include "outcore/recording.h"
 #include "session.h"
 
 namespace outcore::python {
@@ -43,7 +43,8 @@ struct PythonKernel {
   Index number;
   std::vector<std::uint8_t> element_bytes;
 
-  void operator()(Views<const std::byte> read, Views<std::byte> written, Views<std::byte> updated) const {
+  void operator()(Views<const std::byte> read, Views<std::byte> written,
+                  Views<std::byte> updated) const {
     const py::gil_scoped_acquire gil;
     const std::shared_ptr<const void> memory = session->lease_memory();
     {
@@ -51,7 +52,8 @@ struct PythonKernel {
       const auto lease = [&]<class Byte>(Views<Byte> views) {
         for (Index n = 0; n < views.size(); ++n) {
           const std::size_t bytes = views[n].rows * views[n].cols * element_bytes[leases.size()];
-          leases.append(Lease{memory, {const_cast<std::byte*>(views[n].data), bytes}, std::is_const_v<Byte>});
+          leases.append(
+              Lease{memory, {const_cast<std::byte*>(views[n].data), bytes}, std::is_const_v<Byte>});
         }
       };
       lease(read);
@@ -73,9 +75,11 @@ struct Recorded {
 };
 using HeldGraph = Held<Recorded>;
 
-std::unique_ptr<Tiled> make_matrix(const std::shared_ptr<Session>& session, int scalar, Pair size, Pair tile) {
+std::unique_ptr<Tiled> make_matrix(const std::shared_ptr<Session>& session, int scalar, Pair size,
+                                   Pair tile) {
   return with_scalar(static_cast<Scalar>(scalar), [&]<class T>(T) {
-    return std::make_unique<Tiled>(session, session->runtime().matrix<T>({size[0], size[1]}, {tile[0], tile[1]}));
+    return std::make_unique<Tiled>(
+        session, session->runtime().matrix<T>({size[0], size[1]}, {tile[0], tile[1]}));
   });
 }
 
@@ -87,27 +91,34 @@ void add_task(const HeldGraph& self, const std::string& name, py::handle runner,
   for (std::size_t mode = 0; mode < tiles.size(); ++mode) {
     for (const auto& [matrix, i, j] : tiles[mode]) {
       blocks[mode].push_back(block_of(*matrix, i, j));
-      kernel.element_bytes.push_back(with_scalar(scalar_in(*matrix), [](auto x) { return sizeof x; }));
+      kernel.element_bytes.push_back(
+          with_scalar(scalar_in(*matrix), [](auto x) { return sizeof x; }));
       precision = std::max(precision, precision_of(scalar_in(*matrix)));
     }
   }
   // What Python holds for the task, and for each of its tiles.
   self.get().graph.reserve(640 + 128 * kernel.element_bytes.size());
-  self.get().graph.task(name, read(blocks[0]), write(blocks[1]), update(blocks[2]))
+  self.get()
+      .graph.task(name, read(blocks[0]), write(blocks[1]), update(blocks[2]))
       .flops(flops, Arithmetic::product, precision)
       .cpu(std::move(kernel));
 }
 
-void load_parts(const HeldGraph& self, const std::string& name, const Tiled& matrix, const std::vector<Part>& parts) {
+void load_parts(const HeldGraph& self, const std::string& name, const Tiled& matrix,
+                const std::vector<Part>& parts) {
   const Scalar scalar = scalar_in(matrix);
   const ArrayFile file(self.session().runtime(), name, is_complex(scalar));
   for (const auto& [i, j, begin, size] : parts) {
     const ArrayPart part{begin, size};
     const FileCost cost = file.cost(part);
-    self.get().graph.task("load", write(block_of(matrix, i, j)), scratch<std::byte>(ArrayFile::staging_bytes))
-        .io([=](View<std::byte> tile, std::span<std::byte> staging) {
+    self.get()
+        .graph
+        .task("load", write(block_of(matrix, i, j)), scratch<std::byte>(ArrayFile::staging_bytes))
+        .io(
+            [=](View<std::byte> tile, std::span<std::byte> staging) {
               file.read(part, precision_of(scalar), tile.data, staging);
-            }, cost.bytes, 0, cost.requests);
+            },
+            cost.bytes, 0, cost.requests);
   }
 }
 
@@ -119,8 +130,10 @@ void save_parts(const HeldGraph& self, const Tiled& matrix, const std::string& p
   for (const auto& [i, j, begin, size] : parts) {
     const ArrayPart part{begin, size};
     const FileCost cost = output.cost(part);
-    self.get().graph.task("save", read(block_of(matrix, i, j)))
-        .io([=](View<const std::byte> tile) { output.write(part, tile.data); }, 0, cost.bytes, cost.requests)
+    self.get()
+        .graph.task("save", read(block_of(matrix, i, j)))
+        .io([=](View<const std::byte> tile) { output.write(part, tile.data); }, 0, cost.bytes,
+            cost.requests)
         .into(output);
   }
   self.get().outputs.push_back(output);
@@ -134,8 +147,9 @@ py::tuple rehearse(const HeldGraph& self, const std::string& page) {
     recording.publish("A task graph");
   });
   const Statistics& planned = recorded.plan->statistics();
-  return py::make_tuple(planned.predicted_total(), planned.tasks, planned.peak_bytes, planned.scratch_bytes,
-                        planned.traffic.disk_read, planned.traffic.disk_write);
+  return py::make_tuple(planned.predicted_total(), planned.tasks, planned.peak_bytes,
+                        planned.scratch_bytes, planned.traffic.disk_read,
+                        planned.traffic.disk_write);
 }
 
 void run_recorded(const HeldGraph& self) {
@@ -162,20 +176,29 @@ void bind_graph(py::module_& module) {
         return std::make_unique<HeldGraph>(session, Recorded{Graph(session->runtime())});
       }))
       .def("task", add_task)
-      .def("load", [](const HeldGraph& self, const std::string& name, const Tiled& matrix) {
-        const MatrixFile file = self.session().runtime().open(name);
-        std::visit([&](const auto& typed) { self.get().graph.load(file, typed); }, matrix.get());
-      })
-      .def("save", [](const HeldGraph& self, const Tiled& matrix, const std::string& path, int dimensions) {
-        std::visit([&](const auto& typed) { self.get().graph.save(typed, path, dimensions); }, matrix.get());
-      })
-      .def("discard", [](const HeldGraph& self, const Tiled& matrix) {
-        std::visit([&](const auto& typed) { self.get().graph.discard(typed); }, matrix.get());
-      })
+      .def("load",
+           [](const HeldGraph& self, const std::string& name, const Tiled& matrix) {
+             const MatrixFile file = self.session().runtime().open(name);
+             std::visit([&](const auto& typed) { self.get().graph.load(file, typed); },
+                        matrix.get());
+           })
+      .def("save",
+           [](const HeldGraph& self, const Tiled& matrix, const std::string& path, int dimensions) {
+             std::visit([&](const auto& typed) { self.get().graph.save(typed, path, dimensions); },
+                        matrix.get());
+           })
+      .def("discard",
+           [](const HeldGraph& self, const Tiled& matrix) {
+             std::visit([&](const auto& typed) { self.get().graph.discard(typed); }, matrix.get());
+           })
       .def("load_parts", load_parts)
       .def("save_parts", save_parts)
-      .def("phase", [](const HeldGraph& self, const std::string& name) { self.get().graph.phase(name); })
-      .def("reserve_per_worker", [](const HeldGraph& self, std::uint64_t bytes) { self.get().graph.reserve_per_worker(bytes); })
+      .def("phase",
+           [](const HeldGraph& self, const std::string& name) { self.get().graph.phase(name); })
+      .def("reserve_per_worker",
+           [](const HeldGraph& self, std::uint64_t bytes) {
+             self.get().graph.reserve_per_worker(bytes);
+           })
       .def("rehearse", rehearse)
       .def("run", run_recorded);
 }

@@ -1,4 +1,8 @@
-"""Tasks are the parallelism, so while any run, each BLAS of the process has one thread."""
+"""Tasks are the parallelism, so a BLAS that they call has one thread.
+
+That setting is the process's. So the first of any calls that overlap notes each BLAS's own, and the
+last puts it back.
+"""
 
 import contextlib
 import threading
@@ -7,21 +11,22 @@ from collections.abc import Iterator
 import threadpoolctl
 
 _lock = threading.Lock()
-_limits = contextlib.ExitStack()
-_runs = 0
+_noted = contextlib.ExitStack()
+_calls = 0
 
 
 @contextlib.contextmanager
-def one_blas_thread() -> Iterator[None]:
-    global _runs
+def blas_threads(count: int | None = None) -> Iterator[None]:
+    """With no count, it leaves the setting to the workload, which changes only its own BLAS."""
+    global _calls
     with _lock:
-        if _runs == 0:
-            _limits.enter_context(threadpoolctl.threadpool_limits(1, "blas"))
-        _runs += 1
+        if _calls == 0 or count is not None:
+            _noted.enter_context(threadpoolctl.threadpool_limits(count, "blas"))
+        _calls += 1
     try:
         yield
     finally:
         with _lock:
-            _runs -= 1
-            if _runs == 0:
-                _limits.close()
+            _calls -= 1
+            if _calls == 0:
+                _noted.close()

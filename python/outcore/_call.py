@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._blas import blas_threads
 from ._errors import InputError
 from ._lending import Piece, as_npy, as_npz
 from ._options import Path, check_keywords, word, words
@@ -28,7 +29,9 @@ def open_session(options: Mapping[str, Any], check: bool = False) -> _core.Sessi
 
 def is_dataset(source: Any) -> bool:
     has_elements = isinstance(getattr(source, "dtype", None), np.dtype)
-    is_sliced = has_elements and bool(getattr(source, "shape", ())) and hasattr(source, "__getitem__")
+    is_sliced = (
+        has_elements and bool(getattr(source, "shape", ())) and hasattr(source, "__getitem__")
+    )
     return is_sliced and not isinstance(source, np.ndarray)
 
 
@@ -74,7 +77,7 @@ class Files(contextlib.ExitStack):
             return word(source)
         if hasattr(source, "tocoo"):
             return self.lend(name, as_npz(name, source))
-        if np.ma.is_masked(source):  # type: ignore[no-untyped-call]
+        if np.ma.is_masked(source):
             raise InputError(f"{name}: it has masked elements; give them values with filled()")
         if not is_dataset(source):
             return self.lend(name, as_npy(name, np.asarray(source)))
@@ -122,8 +125,12 @@ class Call(Files):
         return [name, *algorithm, *words({**self.options, **options}), *map(as_operand, inputs)]
 
     def run(self, inputs: Sequence[bytes], **options: Any) -> dict[str, Any]:
-        title = f"outcore.{self.name}({', '.join(name.decode(errors='replace') for name in inputs)})"
-        return read_summary(self.session.run(self.command(inputs, options), title), self.options)
+        title = (
+            f"outcore.{self.name}({', '.join(name.decode(errors='replace') for name in inputs)})"
+        )
+        with blas_threads():
+            summary = self.session.run(self.command(inputs, options), title)
+        return read_summary(summary, self.options)
 
     def plan(self, inputs: Sequence[bytes], **options: Any) -> Plan:
         page = self.options.get("report") or self.temporary("plan.html")

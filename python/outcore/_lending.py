@@ -1,4 +1,4 @@
-"""Arrays in memory, as the bytes of the files that NumPy and SciPy would save. Nothing is copied."""
+"""Arrays in memory, uncopied, as the bytes of the files that NumPy and SciPy would save."""
 
 import io
 import mmap
@@ -29,7 +29,7 @@ def npy_header(
         raise InputError(f"{name}: its elements are of type {dtype}, and no numbers")
     header = io.BytesIO()
     fields = {"descr": dtype.str, "fortran_order": fortran, "shape": shape}
-    np.lib.format.write_array_header_1_0(header, fields)  # type: ignore[no-untyped-call]
+    np.lib.format.write_array_header_1_0(header, fields)
     return header.getvalue()
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from numpy.typing import NDArray
 
 from . import _core
+from ._blas import blas_threads
 from ._call import Call, Files, Source, open_result, open_session, read_summary, require_npy
 from ._errors import InputError
 from ._options import Options, Path, Placement, check_keywords, word
@@ -91,7 +92,7 @@ def matmul(
 
 
 class Factors:
-    """A matrix in its factors, from `factor`. They lie on scratch until it is closed or collected."""
+    """A matrix in its factors, from `factor`. They lie on scratch until closed or collected."""
 
     method: str
     """`cholesky` or `lu`."""
@@ -102,11 +103,13 @@ class Factors:
 
     def __init__(self, a: Source, options: FactorOptions) -> None:
         session = open_session(options)
-        with Files(session) as files:
+        with Files(session) as files, blas_threads():
             factors = _core.Factors(session, files.input("a", a))
         result = read_summary(factors.summary(), options)["result"]
         self._open: tuple[_core.Session, _core.Factors] | None = session, factors
-        self.method, self.log_abs_det, self.rcond = map(result.get, ("method", "log_abs_det", "rcond"))
+        self.method, self.log_abs_det, self.rcond = map(
+            result.get, ("method", "log_abs_det", "rcond")
+        )
         sign = result["det_sign"]
         self.det_sign = complex(*sign) if isinstance(sign, list) else sign
 
@@ -116,7 +119,7 @@ class Factors:
             raise InputError("these factors have been closed")
         session, factors = self._open
         require_npy(out)
-        with Files(session) as files:
+        with Files(session) as files, blas_threads():
             path = files.temporary("x.npy") if out is None else out
             factors.solve(files.input("b", b), word(path))
             return open_result(path, out is not None, session.budget())
@@ -149,4 +152,8 @@ def factor(a: Source, *, dry_run: bool = False, **options: Unpack[FactorOptions]
     with Call("solve", FactorOptions, options, True) as call:
         is_chosen = options.get("method") not in (None, "auto")
         inputs = [call.input("a", a)]
-        return call.plan(inputs) if is_chosen or not hasattr(a, "tocoo") else call.plan(inputs, method="lu")
+        return (
+            call.plan(inputs)
+            if is_chosen or not hasattr(a, "tocoo")
+            else call.plan(inputs, method="lu")
+        )

@@ -1,7 +1,7 @@
 """Streams a dataset to a `.npy` file.
 
-The engine reads a matrix in strips, and some of them twice. A dataset would inflate its chunks again
-for each.
+The engine reads a matrix in strips, and some of them twice. A dataset would inflate its chunks
+again for each.
 """
 
 import itertools

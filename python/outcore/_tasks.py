@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._blas import one_blas_thread
+from ._blas import blas_threads
 from ._call import Files, Source, is_dataset
 from ._errors import InputError
 from ._options import Path, word
@@ -32,9 +32,10 @@ class Access(NamedTuple):
 def _access(mode: int, tiles: Tile | Iterable[Tile]) -> Access:
     if isinstance(tiles, Tile):
         return Access(mode, (tiles,), False)
-    if isinstance(tiles, Array) or not all(isinstance(each, Tile) for each in (tiles := tuple(tiles))):
+    listed = () if isinstance(tiles, Array) else tuple(tiles)
+    if isinstance(tiles, Array) or not all(isinstance(each, Tile) for each in listed):
         raise TypeError("a task takes a tile or a list of tiles, such as a[0, 0] or a.tiles()")
-    return Access(mode, tiles, True)
+    return Access(mode, listed, True)
 
 
 def read(tiles: Tile | Iterable[Tile]) -> Access:
@@ -113,7 +114,9 @@ class Graph:
         Keeping a view beyond the call is an error. `flops` guides the order and the prediction.
         """
         if not callable(function) or not all(isinstance(each, Access) for each in accesses):
-            raise TypeError("task() takes a function, and then read(), write() or update() of tiles")
+            raise TypeError(
+                "task() takes a function, and then read(), write() or update() of tiles"
+            )
         plain = function.func if isinstance(function, functools.partial) else function
         name = name or str(getattr(plain, "__name__", "task"))
         blocks: list[list[_core.Tile]] = [[], [], []]
@@ -161,7 +164,9 @@ class Graph:
     def fetch(self, source: Array | Tile) -> NDArray[Any]:
         """Returns a NumPy array, outside the budget, into which each run will copy `source`."""
         tiles = source.tiles() if isinstance(source, Array) else [source]
-        copy = np.zeros(source.shape, source.dtype if isinstance(source, Array) else source.array.dtype)
+        copy = np.zeros(
+            source.shape, source.dtype if isinstance(source, Array) else source.array.dtype
+        )
         for tile in tiles:
             part = copy[tile.slices] if isinstance(source, Array) else copy
             self.task(functools.partial(np.copyto, part), read(tile), name="fetch")
@@ -190,7 +195,7 @@ class Graph:
         A task's exception cancels the rest, and is raised from here. The tiles that the graph
         changes have then lost their contents.
         """
-        with one_blas_thread():
+        with blas_threads(1):
             self._graph.run()
 
     def _check(self, name: str, accesses: tuple[Access, ...]) -> None:
@@ -201,5 +206,7 @@ class Graph:
                 if tile.array._runtime is not self._runtime:
                     raise InputError(f'task "{name}": it uses an array of another runtime')
                 if tile in modes and (access.mode, modes[tile]) != (READ, READ):
-                    raise InputError(f'task "{name}": it names a tile that it changes more than once')
+                    raise InputError(
+                        f'task "{name}": it names a tile that it changes more than once'
+                    )
                 modes[tile] = access.mode

@@ -1,8 +1,8 @@
 """Algorithms on graphs whose edges need not fit in memory.
 
-A graph is a SciPy sparse matrix, an E x 2 array of edges, a square array, a file, or a list of files
-that hold one edge list. Vertices go by its own ids. `undirected=True` lets each edge also lead back.
-`out` sends the values to a CSV file, in place of returning them.
+A graph is a SciPy sparse matrix, an E x 2 array of edges, a square array, a file, or a list of
+files that hold one edge list. Vertices go by its own ids. `undirected=True` lets each edge also
+lead back. `out` sends the values to a CSV file, in place of returning them.
 """
 
 from __future__ import annotations
@@ -73,7 +73,9 @@ def _read_table(path: Path, value: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         file.seek(max(0, os.path.getsize(path) - 256))
         highest = int(file.readlines()[-1].split(b",")[0])
     ids = np.int64 if highest < 2**63 else np.uint64
-    table = np.loadtxt(path, [("id", ids), ("value", value or ids)], delimiter=",", skiprows=1, ndmin=1)
+    table = np.loadtxt(
+        path, [("id", ids), ("value", value or ids)], delimiter=",", skiprows=1, ndmin=1
+    )
     return table["id"], table["value"]
 
 
@@ -92,7 +94,9 @@ def _run(
 
 
 @overload
-def bfs(graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[BfsOptions]) -> Values: ...
+def bfs(
+    graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[BfsOptions]
+) -> Values: ...
 @overload
 def bfs(graph: Source, *, dry_run: Literal[True], **options: Unpack[BfsOptions]) -> Plan: ...
 def bfs(graph: Source, *, dry_run: bool = False, **options: Unpack[BfsOptions]) -> Values | Plan:
@@ -101,37 +105,57 @@ def bfs(graph: Source, *, dry_run: bool = False, **options: Unpack[BfsOptions]) 
 
 
 @overload
-def pagerank(graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[PagerankOptions]) -> Values: ...
+def pagerank(
+    graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[PagerankOptions]
+) -> Values: ...
 @overload
-def pagerank(graph: Source, *, dry_run: Literal[True], **options: Unpack[PagerankOptions]) -> Plan: ...
-def pagerank(graph: Source, *, dry_run: bool = False, **options: Unpack[PagerankOptions]) -> Values | Plan:
+def pagerank(
+    graph: Source, *, dry_run: Literal[True], **options: Unpack[PagerankOptions]
+) -> Plan: ...
+def pagerank(
+    graph: Source, *, dry_run: bool = False, **options: Unpack[PagerankOptions]
+) -> Values | Plan:
     """Ranks that sum to 1, with a `damping` of 0.85, until they change by less than `tol`."""
     return _run("pagerank", np.float64, PagerankOptions, graph, dry_run, options)
 
 
 @overload
-def components(graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[GraphOptions]) -> Values: ...
+def components(
+    graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[GraphOptions]
+) -> Values: ...
 @overload
-def components(graph: Source, *, dry_run: Literal[True], **options: Unpack[GraphOptions]) -> Plan: ...
-def components(graph: Source, *, dry_run: bool = False, **options: Unpack[GraphOptions]) -> Values | Plan:
+def components(
+    graph: Source, *, dry_run: Literal[True], **options: Unpack[GraphOptions]
+) -> Plan: ...
+def components(
+    graph: Source, *, dry_run: bool = False, **options: Unpack[GraphOptions]
+) -> Values | Plan:
     """Each vertex's weak component, which is named by its least id."""
     return _run("components", None, GraphOptions, graph, dry_run, options)
 
 
 @overload
-def color(graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[ColorOptions]) -> Values: ...
+def color(
+    graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[ColorOptions]
+) -> Values: ...
 @overload
 def color(graph: Source, *, dry_run: Literal[True], **options: Unpack[ColorOptions]) -> Plan: ...
-def color(graph: Source, *, dry_run: bool = False, **options: Unpack[ColorOptions]) -> Values | Plan:
+def color(
+    graph: Source, *, dry_run: bool = False, **options: Unpack[ColorOptions]
+) -> Values | Plan:
     """Colours from 0, which differ between vertices at most `distance` apart."""
     return _run("color", np.int64, ColorOptions, graph, dry_run, options)
 
 
 @overload
-def apsp(graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[ApspOptions]) -> NDArray[Any]: ...
+def apsp(
+    graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[ApspOptions]
+) -> NDArray[Any]: ...
 @overload
 def apsp(graph: Source, *, dry_run: Literal[True], **options: Unpack[ApspOptions]) -> Plan: ...
-def apsp(graph: Source, *, dry_run: bool = False, **options: Unpack[ApspOptions]) -> NDArray[Any] | Plan:
+def apsp(
+    graph: Source, *, dry_run: bool = False, **options: Unpack[ApspOptions]
+) -> NDArray[Any] | Plan:
     """The distances between all pairs of vertices, with inf where there is no path.
 
     The elements are the edges' lengths. A zero in a dense array is no edge, unless `zero_edges`.

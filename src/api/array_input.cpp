@@ -60,12 +60,13 @@ struct ArrayFile::State {
       at[axis] = element % array.shape[axis];
       element /= array.shape[axis];
     }
-    throw Error(ErrorKind::bad_input, fmt::format("{}: element [{}] is {} (counting from 0); {}",
-                                                  file->name(), fmt::join(at, ", "),
-                                                  finite ? "too large for single precision"
-                                                  : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
-                                                                      : "infinite",
-                                                  rule_for_values(false)));
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: element [{}] is {} (counting from 0); {}", file->name(),
+                            fmt::join(at, ", "),
+                            finite ? "too large for single precision"
+                            : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
+                                                                                   : "infinite",
+                            rule_for_values(false)));
   }
 };
 
@@ -76,7 +77,8 @@ ArrayFile::ArrayFile(Runtime& runtime, const std::filesystem::path& path, bool a
   };
   if (!starts_as_npy(*file)) refuse("it is not a .npy file; write one with numpy.save");
   const NpyArray array = read_npy_array(*file);
-  if (array.type.kind == ElementType::Kind::complex && !as_complex) refuse("it is complex, but must be real");
+  if (array.type.kind == ElementType::Kind::complex && !as_complex)
+    refuse("it is complex, but must be real");
   file->drop_pages(0, 0);
   file->go_direct();
   state_ = std::make_shared<const State>(State{path, file, array, file->size(), as_complex});

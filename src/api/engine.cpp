@@ -27,6 +27,8 @@ constexpr std::uint64_t least_process_bytes = 10 * mib;
 constexpr std::uint64_t least_rank_bytes = 24 * mib;
 constexpr std::uint64_t mpi_bytes = 4 * mib;
 constexpr std::uint64_t mpi_neighbour_bytes = 1 * mib;
+/// What the reads of lent files may hold, such as the pages of a mapping.
+constexpr std::uint64_t lending_bytes = 6 * mib;
 constexpr std::uint64_t stack_bytes = 256 * kib;
 
 std::uint64_t default_memory(bool whole_process, int sharers = 1) {
@@ -158,6 +160,7 @@ void Engine::check_output(const std::filesystem::path& path) const {
 const Budget& Engine::budget() {
   if (budget_) return *budget_;
   Budget own = is_elsewhere() ? described_budget() : real_budget();
+  if (options.lent) own.base += lending_bytes;
   own.has_checkpoints = options.checkpoints.has_value();
   if (own.has_checkpoints) own.base += Staging::bytes + mib;
   if (own.machine.ranks() > 1)

@@ -87,7 +87,9 @@ void Runtime::require_room(double bytes) {
 
 void Runtime::spill() { engine_->vacate(); }
 
-std::shared_ptr<const void> Runtime::keep_mapped() const { return engine_->arena.value().mapping(); }
+std::shared_ptr<const void> Runtime::keep_mapped() const {
+  return engine_->arena.value().mapping();
+}
 
 void Runtime::pin(void* value, std::size_t bytes, const std::function<void()>& choose) {
   const auto first_ranks = [&] {

@@ -15,7 +15,11 @@ namespace {
 
 Options options_for_a_look(const Arguments& arguments) {
   const Options& given = arguments.runtime;
-  return {.whole_process = given.whole_process, .device = "cpu", .stop = given.stop, .alone = true, .lent = given.lent};
+  return {.whole_process = given.whole_process,
+          .device = "cpu",
+          .stop = given.stop,
+          .alone = true,
+          .lent = given.lent};
 }
 
 bool is_large_circuit(const Arguments& arguments) try {
@@ -63,7 +67,8 @@ bool is_large(const Arguments& arguments) {
     if (is_much_to_read(arguments.runtime, arguments.files)) return true;
     if (arguments.algorithm != Algorithm::apsp) return false;
     const auto& lent = arguments.runtime.lent;
-    const bool described = !std::filesystem::exists(arguments.files[0]) && !(lent && lent(arguments.files[0]));
+    const bool described =
+        !std::filesystem::exists(arguments.files[0]) && !(lent && lent(arguments.files[0]));
     return elements(described ? headers.open(arguments.files[0]).size()
                               : SparseFile(headers, arguments.files, SparseFile::Role::graph,
                                            EntryValues::lengths)
@@ -73,7 +78,8 @@ bool is_large(const Arguments& arguments) {
   const MatrixFile a = headers.open(arguments.a);
   const bool stays_sparse =
       arguments.command == "matmul" ? a.is_sparse() : will_iterate(arguments.method, a);
-  if (stays_sparse) return is_much_to_read(arguments.runtime, {arguments.a, arguments.b.value_or("")});
+  if (stays_sparse)
+    return is_much_to_read(arguments.runtime, {arguments.a, arguments.b.value_or("")});
   const double in_a = elements(a.size());
   return in_a + (arguments.b ? elements(headers.open(*arguments.b).size()) : 0) >= least_elements;
 }
@@ -157,7 +163,8 @@ Sweep sweep_command(Runtime& runtime, Arguments arguments, const Outcome& outcom
 
 }  // namespace
 
-void run_command(const Arguments& arguments, const std::function<void(const Options&)>& measure, Outcome& outcome) {
+void run_command(const Arguments& arguments, const std::function<void(const Options&)>& measure,
+                 Outcome& outcome) {
   Options options = arguments.runtime;
   const bool has_company = !options.alone && count_ranks() > 1;
   const bool leads = !has_company || this_rank() == 0;

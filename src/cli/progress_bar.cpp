@@ -14,7 +14,8 @@ namespace outcore::cli {
 bool is_watched(bool is_rank) {
   if (!is_rank) return isatty(STDERR_FILENO) != 0;
   std::error_code ignored;
-  const std::string launchers = std::filesystem::read_symlink(fmt::format("/proc/{}/fd/2", getppid()), ignored);
+  const std::string launchers =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/2", getppid()), ignored);
   return launchers.starts_with("/dev/pts/") || launchers.starts_with("/dev/tty");
 }
 

@@ -127,8 +127,10 @@ std::filesystem::path find_plugin(const std::filesystem::path& name) {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&find_plugin), &self);
   // For the program itself, that name is only what was typed.
-  const bool in_library = fs::path(self.dli_fname).filename().native().find(".so") != std::string::npos;
-  const fs::path folder = fs::canonical(in_library ? self.dli_fname : "/proc/self/exe", ignored).parent_path();
+  const bool in_library =
+      fs::path(self.dli_fname).filename().native().find(".so") != std::string::npos;
+  const fs::path folder =
+      fs::canonical(in_library ? self.dli_fname : "/proc/self/exe", ignored).parent_path();
   for (const fs::path& path : {folder / name, folder / "../lib/outcore" / name}) {
     if (fs::exists(path, ignored)) return path;
   }

@@ -18,7 +18,8 @@ int usable_cores(const std::filesystem::path& root = "/");
 std::string host_name();
 /// The numbers of the cores in the affinity mask.
 std::vector<int> allowed_cores();
-/// Beside the library or program that holds this code, or in its `../lib/outcore`; else just `name`, for the dynamic linker to find.
+/// Beside the library or program that holds this code, or in its `../lib/outcore`; else just
+/// `name`, for the dynamic linker to find.
 std::filesystem::path find_plugin(const std::filesystem::path& name);
 
 std::uint64_t resident_bytes();

@@ -50,7 +50,8 @@ void Executor::start_threads() {
     const auto lane = static_cast<LaneId>(n);
     for (int queue = 0; queue < threads_of(machine, lane); ++queue) {
       threads_.emplace_back(&Executor::serve, this, lane,
-                            StepRunner(problem_, backends_, *this, queue, stress_.poison, stress_.check_reads ? &checking_ : nullptr),
+                            StepRunner(problem_, backends_, *this, queue, stress_.poison,
+                                       stress_.check_reads ? &checking_ : nullptr),
                             does_the_computing(machine, lane));
     }
   }

@@ -88,7 +88,8 @@ std::size_t StepRunner::hash_of(const Location& at) const {
       device(at.memory).download(piece.data(), {copy.data(), piece.size()});
       piece = {copy.data(), piece.size()};
     }
-    hash = 31 * hash + std::hash<std::string_view>{}({reinterpret_cast<char*>(piece.data()), piece.size()});
+    hash = 31 * hash +
+           std::hash<std::string_view>{}({reinterpret_cast<char*>(piece.data()), piece.size()});
   }
   return hash;
 }

@@ -27,7 +27,8 @@ TEST(Checking, NamesTheTaskThatWritesToABlockWhichItDeclaredAsRead) {
         continue;
       }
       EXPECT_THAT([&] { plan.run(); },
-                  fails_with(ErrorKind::bad_input, "\"culprit\": it changed tile (1, 0) of its argument 2"));
+                  fails_with(ErrorKind::bad_input,
+                             "\"culprit\": it changed tile (1, 0) of its argument 2"));
     }
   }
 }

@@ -123,7 +123,11 @@ def prepare(outcore, name):
 def take_results(outcome):
     """Removes the files that it returns."""
     # A folder cannot be made without a name, so a kill may leave a hidden one.
-    files = sorted(path for path in Path("out").rglob("*") if path.is_file() and not path.parent.name.startswith(".outcore-"))
+    files = sorted(
+        path
+        for path in Path("out").rglob("*")
+        if path.is_file() and not path.parent.name.startswith(".outcore-")
+    )
     results = outcome.result, [(path, hash(path.read_bytes())) for path in files]
     for path in files:
         path.unlink()

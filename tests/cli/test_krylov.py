@@ -57,7 +57,9 @@ def test_incomplete_factors_are_exact_without_fill_and_save_iterations_with(outc
 
 def with_a_full_row(order):
     """The row is longer than a block."""
-    row = sp.csr_matrix((np.full(order, 1e-3), (np.full(order, 70), np.arange(order))), (order,) * 2)
+    row = sp.csr_matrix(
+        (np.full(order, 1e-3), (np.full(order, 70), np.arange(order))), (order,) * 2
+    )
     return dominant(scattered((order, order), 5 * order) + row, hermitian=True)
 
 

@@ -124,7 +124,9 @@ def test_a_rank_that_is_killed_leaves_no_output(outcore, signal):
 def test_outputs_are_shared_on_a_file_system_without_unnamed_files(outcore):
     outcore.ok(*prepare(outcore, "matmul"), ranks=2, plain=1)
     assert [path.name for path in Path("out").iterdir()] == ["c.npy"]
-    np.testing.assert_allclose(np.load("out/c.npy"), np.load("a.npy") @ np.load("b.npy"), atol=1e-10)
+    np.testing.assert_allclose(
+        np.load("out/c.npy"), np.load("a.npy") @ np.load("b.npy"), atol=1e-10
+    )
 
 
 def test_ranks_have_devices_of_their_own(outcore):
@@ -154,7 +156,19 @@ def test_a_stencils_leg_that_is_run_again_moves_on_in_time(outcore):
     """So many passes are no single graph, and ranks plan the one in the middle only once."""
     program = ROOT / "examples/stencil/acoustic.stencil"
     files = "--out", "gather=out/gather.npy", "--out", "p=out/p.npy"
-    words = "stencil", program, "--steps", 901, "--tile", 120, "--depth", 1, "--memory", "100M", *files
+    words = (
+        "stencil",
+        program,
+        "--steps",
+        901,
+        "--tile",
+        120,
+        "--depth",
+        1,
+        "--memory",
+        "100M",
+        *files,
+    )
     Path("out").mkdir()
     expected = take_results(outcore.ok(*words))
     assert take_results(outcore.ok(*words, ranks=2)) == expected
@@ -163,7 +177,9 @@ def test_a_stencils_leg_that_is_run_again_moves_on_in_time(outcore):
 def test_there_is_one_bar_if_the_launcher_is_on_a_terminal(outcore):
     words = "solve", outcore.save("a.npy", matrices.random((3000, 3000))), "--memory", "64M"
     command = shlex.join(map(str, outcore.command(words, 2)))
-    shown = subprocess.run(["script", "-qec", command, "/dev/null"], capture_output=True, check=True)
+    shown = subprocess.run(
+        ["script", "-qec", command, "/dev/null"], capture_output=True, check=True
+    )
     assert b"%  " in shown.stdout
     logged = subprocess.run(command, shell=True, capture_output=True, check=True)
     assert b"\r" not in logged.stderr

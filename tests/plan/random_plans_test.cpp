@@ -185,9 +185,12 @@ Division random_division(Dice& dice, Sketch& sketch, std::vector<RankId>& holder
     if (dice.one_in(10) && !info.runs_on_device) info.role = Role::for_host;
   }
   while (holders.size() < sketch.graph.blocks.size()) {
-    holders.push_back(dice.one_in(3) ? nobody : dice.one_in(9) ? everyone : dice.between(0, ranks - 1));
+    holders.push_back(dice.one_in(3)   ? nobody
+                      : dice.one_in(9) ? everyone
+                                       : dice.between(0, ranks - 1));
   }
-  return divide({sketch.graph, sketch.graph.blocks, sketch.machine, {}, {}, {}}, holders, Effort::glance);
+  return divide({sketch.graph, sketch.graph.blocks, sketch.machine, {}, {}, {}}, holders,
+                Effort::glance);
 }
 
 TEST(RandomDivisions, PassTheVerifiersAndDoNotDeadlockInAnyWindows) {

@@ -12,7 +12,9 @@ DICE = np.random.default_rng(0)
 def test_the_fft(added_mib):
     cube = DICE.random((203, 180, 256))  # 143 MiB, once complex.
     np.save("cube.npy", cube)
-    assert added_mib(EXAMPLES + "from fft3d import fft3d", "fft3d('cube.npy', 'f.npy', '48M')") <= 48
+    assert (
+        added_mib(EXAMPLES + "from fft3d import fft3d", "fft3d('cube.npy', 'f.npy', '48M')") <= 48
+    )
     assert abs(np.load("f.npy") - np.fft.fftn(cube)).max() < 1e-8
 
 
@@ -34,7 +36,9 @@ def test_the_gaussian_process(added_mib):
     x, queries = DICE.random((4500, 2)), DICE.random((600, 2))  # A kernel matrix of 154 MiB.
     y = np.sin(6 * x[:, 0]) * x[:, 1] + 0.1 * DICE.standard_normal(len(x))
     np.savez("data.npz", x, y, queries)
-    setup = EXAMPLES + "from gaussian_process import predict; data = list(np.load('data.npz').values())"
+    setup = (
+        EXAMPLES + "from gaussian_process import predict; data = list(np.load('data.npz').values())"
+    )
     assert added_mib(setup, "np.save('out.npy', predict(*data, '48M'))") <= 48
 
     def kernel(a, b):

@@ -34,7 +34,9 @@ def test_arrays_of_any_axes_are_loaded_changed_and_saved(runtime, shape, dtype):
     a = graph.load(values, 4)
     b = runtime.zeros(shape, 4, dtype)
     for source, target in zip(a.tiles(), b.tiles(), strict=True):
-        graph.task(lambda y, x, own: np.add(x, own, out=y), write(target), read(source), read(source))
+        graph.task(
+            lambda y, x, own: np.add(x, own, out=y), write(target), read(source), read(source)
+        )
         graph.task(increment, update(target))
     graph.save(b, "b.npy")
     assert graph.plan().tasks >= 2 * len(a.tiles())

@@ -107,7 +107,7 @@ def test_a_dry_run_returns_a_plan_that_draws_itself():
 
 HEAT = """
 param r = 0.1
-grid 40, 30
+grid 40, 30 f64
 field u = 0
 field v = 1
 stage [1:-1, 1:-1] { u' = u + r * (u[-1,0] + u[1,0] + u[0,-1] + u[0,1] - 4 * u) }
@@ -125,7 +125,9 @@ def test_a_stencil_takes_and_returns_arrays():
     assert set(fields) == {"u", "v"}
     np.testing.assert_allclose(fields["u"], u, rtol=1e-12)
     Path("heat.stencil").write_text(HEAT)
-    assert set(outcore.stencil("heat.stencil", 7, out={"u": "u.npy", "v": "v.png"}, **options)) == {"u"}
+    assert set(outcore.stencil("heat.stencil", 7, out={"u": "u.npy", "v": "v.png"}, **options)) == {
+        "u"
+    }
     np.testing.assert_array_equal(np.load("u.npy"), fields["u"])
     with pytest.raises(ValueError, match="<program>:3:"):
         outcore.stencil(HEAT.replace("grid", "grid ,"), 1)
@@ -138,10 +140,14 @@ def test_a_qiskit_circuit_gives_qiskits_state_with_its_phase(seed):
     circuit.global_phase = seed
     state = Statevector(circuit)
     terms = {"ZIXIY": 0.5, "IIIZZ": -2}
-    result = outcore.circuit(circuit, state=True, expect="ZZIII", observable=terms, amplitudes=["00110"])
+    result = outcore.circuit(
+        circuit, state=True, expect="ZZIII", observable=terms, amplitudes=["00110"]
+    )
     np.testing.assert_allclose(result.state, state.data, atol=1e-9)
     assert result.amplitudes["00110"] == pytest.approx(state.data[6], abs=1e-9)
-    assert result.expect["ZZIII"] == pytest.approx(state.expectation_value(SparsePauliOp("ZZIII")), abs=1e-9)
+    assert result.expect["ZZIII"] == pytest.approx(
+        state.expectation_value(SparsePauliOp("ZZIII")), abs=1e-9
+    )
     weighted = SparsePauliOp.from_list(list(terms.items()))
     assert result.observable == pytest.approx(state.expectation_value(weighted), abs=1e-9)
 

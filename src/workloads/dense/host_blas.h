@@ -42,8 +42,8 @@ class HostBlas {
 /// The most that the BLAS keeps resident for each calling thread, with tiles of this size.
 std::uint64_t blas_memory(Extent tile);
 
-/// Tasks are the parallelism, so while any of these lives OpenBLAS runs on one thread. At its end, the
-/// buffers that OpenBLAS would keep are given back, and a later graph has the whole budget.
+/// Tasks are the parallelism, so while any of these lives OpenBLAS runs on one thread. At its end,
+/// the buffers that OpenBLAS would keep are given back, and a later graph has the whole budget.
 class BlasSession {
  public:
   BlasSession(int callers, Extent tile);

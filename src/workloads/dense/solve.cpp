@@ -70,12 +70,11 @@ class Solver {
     } catch (const Unsuitable& unsuitable) {
       throw Error(ErrorKind::bad_input, about_a(explain(unsuitable)));
     } catch (const Breakdown& breakdown) {
-      throw SolveError(about_a(
-           fmt::format(fmt::runtime(
-                           lu_ ? "the matrix is singular: zero pivot in column {} (counting from 1)"
-                               : "the matrix is not positive definite: the pivot in column {} "
-                                 "(counting from 1) is not positive; try --method lu"),
-                       breakdown.column)));
+      throw SolveError(about_a(fmt::format(
+          fmt::runtime(lu_ ? "the matrix is singular: zero pivot in column {} (counting from 1)"
+                           : "the matrix is not positive definite: the pivot in column {} "
+                             "(counting from 1) is not positive; try --method lu"),
+          breakdown.column)));
     } catch (const Overflow&) {
       throw SolveError(about_a(overflow_cause));
     }

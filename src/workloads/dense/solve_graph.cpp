@@ -80,7 +80,8 @@ class SolveRecorder {
     if (cholesky_) {
       factor_and_substitute(Cholesky<T>{a, on_gpu}, x, norms, findings);
     } else {
-      factor_and_substitute(Lu<T>{a, for_factors<int>({1, a.size().cols}), on_gpu}, x, norms, findings);
+      factor_and_substitute(Lu<T>{a, for_factors<int>({1, a.size().cols}), on_gpu}, x, norms,
+                            findings);
     }
     check(b, x, norms, findings);
     if (system_.output) graph_.save(x, *system_.output, system_.b ? system_.b->dimensions() : 1);

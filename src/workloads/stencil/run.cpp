@@ -104,11 +104,12 @@ StencilResult run_stencil(Runtime& runtime, const std::filesystem::path& path,
 }
 
 StencilOutline outline_stencil(Runtime& runtime, const std::filesystem::path& path,
-                          const StencilOptions& options) {
+                               const StencilOptions& options) {
   const stencil::Course course = stencil::course_of(options);
   const stencil::Program program =
       stencil::check_program(runtime, stencil::read_source(runtime, path), options);
-  StencilOutline outline{static_cast<double>(program.grid().cells()) * static_cast<double>(course.steps), {}};
+  StencilOutline outline{
+      static_cast<double>(program.grid().cells()) * static_cast<double>(course.steps), {}};
   for (const stencil::Variable& variable : program.variables) {
     if (!variable.is_input && !variable.previous_of) outline.fields.push_back(variable.name);
   }

@@ -123,8 +123,7 @@ void IncompleteFactors<T>::factor(Graph& graph, const Matrix<T>& inverse, bool d
             fill(lu, matrix_, piece, from.data);
             if (eliminate(lu, diagonal.data + piece.first_row, shift, definite, places)) return;
           }
-          throw SolveError(
-                      "the incomplete factors overflow; try --preconditioner jacobi");
+          throw SolveError("the incomplete factors overflow; try --preconditioner jacobi");
         });
   }
 }
