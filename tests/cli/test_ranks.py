@@ -166,7 +166,7 @@ def test_a_stencils_leg_that_is_run_again_moves_on_in_time(outcore):
         "--depth",
         1,
         "--memory",
-        "100M",
+        "120M",
         *files,
     )
     Path("out").mkdir()

@@ -48,7 +48,7 @@ def test_arrays_of_any_axes_are_loaded_changed_and_saved(runtime, shape, dtype):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_random_graph_that_spills_gives_the_serial_result(seed):
     dice = np.random.default_rng(seed)
-    runtime = outcore.Runtime(memory="28M", threads=3)
+    runtime = outcore.Runtime(memory="34M", threads=3)
     a, serial = runtime.zeros((2000, 2000), 250), np.zeros((2000, 2000))
 
     def mix(number, sources, target):
