@@ -6,7 +6,7 @@ option(OUTCORE_CUDA "Build the CUDA plug-in if the toolkit is found" ON)
 option(OUTCORE_MPI "Build the MPI plug-in if MPI is found" ON)
 option(OUTCORE_PYTHON "Build the Python package" OFF)
 option(OUTCORE_TESTS "Build the tests and the benchmarks' peer" OFF)
-option(OUTCORE_UNITY "Compile each folder as one unit, which is faster for a whole build" ON)
+option(OUTCORE_UNITY "Compile each layer as one unit, which is faster for a whole build" ON)
 option(OUTCORE_WERROR "Make warnings errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -1,5 +1,6 @@
-# Compiles each folder of a target as one unit. Most of a small file's time, in the compiler and in
-# clang-tidy, goes into the standard headers. So names in a folder's unnamed namespaces must differ.
+# Compiles each layer, each workload and the tests as one unit. Most of a small file's time, in the
+# compiler and in clang-tidy, goes into the standard headers. So the names in a unit's unnamed
+# namespaces must differ.
 function(outcore_compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${OUTCORE_UNITY} UNITY_BUILD_MODE GROUP)
   # GCC takes each included file for a header, in which types of unnamed namespaces are suspect.
@@ -10,7 +11,7 @@ function(outcore_compile_by_folder target)
     file(STRINGS ${source} includes_itself REGEX "foreach_target.h")
     if(source MATCHES "\\.cpp$" AND NOT includes_itself)
       file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
-      get_filename_component(folder ${path} DIRECTORY)
+      string(REGEX MATCH "^(src/(workloads/)?)?[a-z]+" folder ${path})
       string(MAKE_C_IDENTIFIER ${folder} group)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endif()

@@ -22,9 +22,8 @@ void raise_error(const char* type, const Error& error, std::uint64_t least = 0,
   PyErr_SetObject(py::type::of(raised).ptr(), raised.ptr());
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the type that pybind11 asks for
 void translate(std::exception_ptr thrown) try {
-  std::rethrow_exception(thrown);
+  std::rethrow_exception(std::move(thrown));
 } catch (const BudgetError& error) {
   raise_error("budget", error, error.least_memory(), error.least_device_memory());
 } catch (const SolveError& error) {
@@ -114,6 +113,8 @@ void bind_sessions(py::module_& module) {
 
 PYBIND11_MODULE(_core, module) {
   pybind11::register_local_exception_translator(outcore::python::translate);
+  pybind11::module_::import("atexit").attr("register")(
+      pybind11::cpp_function(outcore::python::Session::end_all));
   module.attr("version") = outcore::version();
   module.def("format_size", outcore::format_size);
   module.def("format_duration", outcore::format_duration);

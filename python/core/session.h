@@ -1,6 +1,8 @@
 /// A runtime as Python sees it. All calls are made with the GIL.
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <functional>
 #include <memory>
@@ -14,12 +16,18 @@ class Session {
  public:
   /// The words are a command line's, of which only the options count.
   Session(const std::vector<std::string>& words, bool check);
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// As the interpreter exits: stops the work of other threads, and waits for it.
+  static void end_all();
 
   /// With this session's files and its flag for stopping.
   cli::Arguments parse(const std::vector<std::string>& words);
   const cli::Arguments& arguments() const { return arguments_; }
 
-  /// These throw during `run`, when other threads and tasks may call them.
+  /// These throw during `run`, when other threads and tasks may call them, and after a fork.
   Runtime& runtime();
   Shelf& shelf();
 
@@ -34,6 +42,7 @@ class Session {
  private:
   void require_idle() const;
 
+  pid_t process_ = getpid();
   std::atomic<bool> stop_ = false;
   Shelf shelf_;
   cli::Arguments arguments_;

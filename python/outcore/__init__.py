@@ -15,7 +15,7 @@ Keywords are the command line's options, with `_` for `-`. Every workload takes 
     summary   a dict that receives what `--json` prints
     quiet     False shows a progress bar on a terminal, or logs the iterations
 
-A result that is larger than the budget comes as a memmap of a nameless file on scratch.
+A result that does not fit in the budget comes as a memmap of a nameless file on scratch.
 """
 
 from . import _core, graph

@@ -27,8 +27,13 @@ def open_session(options: Mapping[str, Any], check: bool = False) -> _core.Sessi
     return _core.Session([b"solve", *words(options), b"unused"], check)
 
 
+def room_for_results(session: _core.Session) -> int:
+    """The budget, less the code and the buffers that stay in the process after a run."""
+    return max(session.budget() - (16 << 20), 1 << 20)
+
+
 def is_dataset(source: Any) -> bool:
-    has_elements = isinstance(getattr(source, "dtype", None), np.dtype)
+    has_elements = isinstance(getattr(source, "dtype", None), np.dtype | str)
     is_sliced = (
         has_elements and bool(getattr(source, "shape", ())) and hasattr(source, "__getitem__")
     )
@@ -107,12 +112,12 @@ class Call(Files):
         super().__init__(session, dry_run)
         self.name = name
         self.options = {"quiet": True, **options, "dry_run": dry_run}
-        self.room = session.budget()
+        self.room = room_for_results(session)
 
     def output(self, name: str, given: Path | None) -> Path:
         """Where a result goes. A resumed run must name the same file."""
         if given is not None:
-            return given
+            return as_path(given)
         if self.options.get("checkpoint") is None or self.dry_run:
             return self.temporary(name)
         os.makedirs(self.options["checkpoint"], exist_ok=True)
@@ -163,8 +168,14 @@ def remove_if_there(path: str) -> None:
         os.remove(path)
 
 
+def as_path(out: Any) -> Path:
+    if not isinstance(out, str | os.PathLike):
+        raise TypeError(f"out names a file, and takes no {type(out).__name__}")
+    return out
+
+
 def require_npy(path: Path | None) -> None:
-    if path is not None and not os.fspath(path).lower().endswith(".npy"):
+    if path is not None and not os.fspath(as_path(path)).lower().endswith(".npy"):
         raise InputError(f"{path}: the name of this output must end in .npy")
 
 

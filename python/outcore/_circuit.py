@@ -24,9 +24,9 @@ class CircuitOptions(Options, total=False):
     seed: int | None
     top: int | None
     expect: str | Sequence[str]
-    observable: Path | Mapping[str, float] | None
+    observable: Any
     amplitudes: Path | Sequence[str] | None
-    set: Mapping[str, float | str]
+    set: Mapping[Any, float | str] | Sequence[float]
     state: bool
     out: Path | None
 
@@ -50,6 +50,8 @@ def listed(call: Call, role: str, lines: Any) -> Any:
     """A list goes in as a file would."""
     if lines is None or isinstance(lines, str | os.PathLike):
         return lines
+    if hasattr(lines, "to_list") and hasattr(lines, "paulis"):  # A SparsePauliOp.
+        lines = dict(lines.simplify(0, 0).to_list())
     if isinstance(lines, Mapping):
         lines = (f"{weight} {pauli}" for pauli, weight in lines.items())
     return call.program(role, "\n".join(lines) + "\n")
@@ -67,14 +69,16 @@ def circuit(
     """Simulates a Qiskit circuit, an OpenQASM file or such text, exactly.
 
     `shots` counts outcomes, and `top` lists the likeliest states. `expect` takes Pauli strings,
-    `observable` a dict of them with their weights, and `amplitudes` bit strings. `state=True`
-    returns the state vector, and `out` sends it to a `.npy` file. `set` gives values to parameters.
+    `observable` a dict of them with their weights or a `SparsePauliOp`, and `amplitudes` bit
+    strings. `state=True` returns the state vector, and `out` sends it to a `.npy` file. `set` gives
+    values to parameters. A Qiskit gate is what Qiskit synthesises for it: `PauliEvolutionGate`, by
+    default, one Trotter step.
     """
     with Call("circuit", CircuitOptions, options, dry_run) as call:
         if not isinstance(program, str | os.PathLike):
-            program = as_openqasm(program, call.options.pop("set", None) or {})
+            program = as_openqasm(program, call.options.pop("set", None))
         source = [call.program("circuit", program)]
-        out, expect = call.options.pop("out", None), options.get("expect") or []
+        out, expect = call.options.pop("out", None), options.get("expect", [])
         state = call.output("state.npy", out) if out or options.get("state") else None
         flags = {
             "expect": expect if isinstance(expect, str) else list(expect),

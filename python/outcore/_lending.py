@@ -35,10 +35,10 @@ def npy_header(
 
 def shared_mapping(array: Any) -> mmap.mmap | None:
     """A private mapping does not count: its pages may hold what the file does not."""
-    while isinstance(array, np.ndarray):
+    while array is not None:
         if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
             return array.base if array.mode != "c" else None
-        array = array.base
+        array = getattr(array, "base", None)
     return None
 
 

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import threading
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from numpy.typing import NDArray
 
 from . import _core
 from ._blas import blas_threads
-from ._call import Call, Files, Source, open_result, open_session, read_summary, require_npy
+from ._call import (
+    Call,
+    Files,
+    Source,
+    open_result,
+    open_session,
+    read_summary,
+    require_npy,
+    room_for_results,
+)
 from ._errors import InputError
 from ._options import Options, Path, Placement, check_keywords, word
 from ._plan import Plan
@@ -106,6 +116,7 @@ class Factors:
         with Files(session) as files, blas_threads():
             factors = _core.Factors(session, files.input("a", a))
         result = read_summary(factors.summary(), options)["result"]
+        self._turn = threading.Lock()
         self._open: tuple[_core.Session, _core.Factors] | None = session, factors
         self.method, self.log_abs_det, self.rcond = map(
             result.get, ("method", "log_abs_det", "rcond")
@@ -114,15 +125,15 @@ class Factors:
         self.det_sign = complex(*sign) if isinstance(sign, list) else sign
 
     def solve(self, b: Source, *, out: Path | None = None) -> NDArray[Any]:
-        """Returns x with a @ x = b, in the factors' type. Each call reads them from scratch."""
+        """Returns x with a @ x = b, in the factors' type. Each call reads them, in its turn."""
         if self._open is None:
             raise InputError("these factors have been closed")
         session, factors = self._open
         require_npy(out)
-        with Files(session) as files, blas_threads():
+        with self._turn, Files(session) as files, blas_threads():
             path = files.temporary("x.npy") if out is None else out
             factors.solve(files.input("b", b), word(path))
-            return open_result(path, out is not None, session.budget())
+            return open_result(path, out is not None, room_for_results(session))
 
     def close(self) -> None:
         """Gives the scratch space back."""

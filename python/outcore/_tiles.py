@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
@@ -62,7 +62,7 @@ class Tile(NamedTuple):
 
 
 def as_shape(sides: Shape, axes: int) -> tuple[int, ...]:
-    return tuple(map(operator.index, sides if isinstance(sides, Sequence) else [sides] * axes))
+    return tuple(map(operator.index, np.ravel(sides) if np.ndim(sides) else np.repeat(sides, axes)))
 
 
 class Array:
@@ -110,6 +110,9 @@ class Array:
             return Tile(self, tuple(picked))
         ranges = (each if isinstance(each, range) else [each] for each in picked)
         return [Tile(self, position) for position in itertools.product(*ranges)]
+
+    def __iter__(self) -> Iterator[Tile]:
+        return iter(self.tiles())
 
     def tiles(self) -> list[Tile]:
         """All of them, in C order."""

@@ -3,6 +3,8 @@
 A graph is a SciPy sparse matrix, an E x 2 array of edges, a square array, a file, or a list of
 files that hold one edge list. Vertices go by its own ids. `undirected=True` lets each edge also
 lead back. `out` sends the values to a CSV file, in place of returning them.
+
+Only `apsp` heeds the weights. For the others, a 2 x 2 array of integers is two edges.
 """
 
 from __future__ import annotations

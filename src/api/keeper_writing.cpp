@@ -124,8 +124,9 @@ void Keeper::commit(std::span<const Offer> offers, const std::vector<Record>& wr
     logs.insert(logs.end(), each.logs.begin(), each.logs.end());
   }
   std::ranges::sort(next.records, {}, &Record::version);
-  const auto repeats = std::ranges::unique(next.records, {}, &Record::version);
-  next.records.erase(repeats.begin(), repeats.end());
+  const auto same = [](const Record& a, const Record& b) { return a.version == b.version; };
+  next.records.erase(std::unique(next.records.begin(), next.records.end(), same),
+                     next.records.end());
   const auto closed = std::partition(logs.begin(), logs.end(), [&](const Manifest::Log& log) {
     return open_logs_.contains(static_cast<LogId>(log.id));
   });

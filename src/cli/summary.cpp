@@ -23,7 +23,7 @@ const char* title_of(Method method) {
 
 std::string duration_of(const Arguments& arguments, const Outcome& outcome) {
   if (!arguments.run.dry_run) return ", in " + format_duration(outcome.total_seconds);
-  const std::string about = ", in about " + format_duration(outcome.run.planned.predicted_total());
+  std::string about = ", in about " + format_duration(outcome.run.planned.predicted_total());
   if (!outcome.run.sparse || !(outcome.solve || outcome.graph)) return about;
   return fmt::format("{} {}, after {} of reading", about, outcome.solve ? "an iteration" : "a pass",
                      format_duration(outcome.run.sparse->read_seconds));

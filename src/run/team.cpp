@@ -152,7 +152,7 @@ std::exception_ptr Team::settle(Standing standing, const std::string& failure, S
     return text[0] == static_cast<char>(Standing::left);
   });
   const std::string_view packed = std::string_view(*first).substr(1);
-  const std::exception_ptr plain = unpack_failure(packed, statuses);
+  std::exception_ptr plain = unpack_failure(packed, statuses);
   if (std::count(all.begin(), all.end(), *first) == size_ || is_stop(plain)) return plain;
   return unpack_failure(packed, statuses, fmt::format("rank {}: ", first - all.begin()));
 }

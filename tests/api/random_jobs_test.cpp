@@ -282,7 +282,7 @@ TEST(Checkpoints, TellApartWhatTheHostPutsInOneBlockTimeAndAgain) {
 }
 
 TEST(Seats, RanksGetEqualSharesOfTheGpus) {
-  const auto share = [](std::vector<int> gpus, int turn, int sharers) {
+  const auto share = [](const std::vector<int>& gpus, int turn, int sharers) {
     return share_of(gpus, {.gpu_turn = turn, .gpu_sharers = sharers});
   };
   EXPECT_EQ(share({0, 1, 2, 3}, 0, 1), (std::vector{0, 1, 2, 3}));

@@ -45,7 +45,17 @@ class Outcore:
             pytest.skip("it was built without MPI")
         options = "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"
         # The ranks are on this host, and a failed job need not linger.
-        settings = "--mca", "btl", "self,vader", "--mca", "odls_base_sigkill_timeout", "0"
+        settings = (
+            "--mca",
+            "pml",
+            "ob1",
+            "--mca",
+            "btl",
+            "self,vader",
+            "--mca",
+            "odls_base_sigkill_timeout",
+            "0",
+        )
         return ["mpirun", *options, *settings, "-n", str(ranks)]
 
     def command(self, words, ranks=1):

@@ -72,10 +72,10 @@ def test_the_time_follows_the_figure_that_bounds_it(outcore):
 
         name = outcore.machine("m.json", change, "laptop.json")
         return outcore.ok(
-            "solve", "spd:60000", "--method", "cholesky", "--machine", name, "--memory", "4G"
+            "solve", "spd:30000", "--method", "cholesky", "--machine", name, "--memory", "1G"
         )
 
-    assert predicted(time_with(core_factor=0.1)) == pytest.approx(60000**3 / 3 / 25.6e9, rel=0.1)
+    assert predicted(time_with(core_factor=0.1)) == pytest.approx(30000**3 / 3 / 25.6e9, rel=0.1)
     slow = time_with(disk=0.01)
     moved = slow.json["traffic"]["disk_read_bytes"] + slow.json["traffic"]["disk_write_bytes"]
     assert predicted(slow) == pytest.approx(moved / 0.01e9, rel=0.05)

@@ -119,6 +119,7 @@ def test_a_bad_input_is_named(a, error, saying):
         "np.load('a.npy')[::-1]",
         "np.load('a.npy', 'r')",
         "np.load('a.npy', 'r')[:, ::-1]",
+        "np.lib.stride_tricks.as_strided(np.load('a.npy', 'r'))",
         "h5py.File('a.h5')['a']",
         "'a.npy'",
     ],
@@ -140,9 +141,10 @@ def test_nor_is_a_sparse_one(added_mib):
     assert added_mib(setup, "assert np.allclose(outcore.solve(a, memory='40M'), 1)") <= 40
 
 
-def test_a_result_beyond_the_budget_is_mapped(added_mib):
+@pytest.mark.parametrize("rows", [1750, 2280, 3000])
+def test_a_result_is_mapped_unless_it_fits_in_the_budget(added_mib, rows):
     call = """
-    c = outcore.matmul(a, a.T, memory='24M')
-    assert isinstance(c, np.memmap) and c[2999, 7] == 4
+    c = outcore.matmul(a, a.T, memory='40M')
+    assert isinstance(c, np.memmap) == (len(a) > 2000) and c[-1, 7] == 4
     """
-    assert added_mib("a = np.ones((3000, 4))", call) <= 24
+    assert added_mib(f"a = np.ones(({rows}, 4))", call) <= 40

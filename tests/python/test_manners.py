@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -63,6 +65,35 @@ def test_ctrl_c_stops_a_graph():
         graph.run()
     assert len(started) < 3000
     assert runtime.zeros(2, 1).to_numpy().tolist() == [0, 0]
+
+
+def status_of(program):
+    start = "import os, threading, time, numpy as np, outcore\n"
+    done = subprocess.run([sys.executable, "-c", start + program], capture_output=True, timeout=60)
+    return done.returncode, done.stderr.decode()
+
+
+def test_a_forked_child_is_refused_its_parents_factors():
+    program = """
+factors = outcore.factor(2 * np.eye(3))
+if os.fork() == 0:
+    factors.solve(np.ones(3))
+assert os.wait()[1] == 256 and factors.solve(np.ones(3)).sum() > 1.4
+"""
+    status, errors = status_of(program)
+    assert status == 0
+    assert "make one in each worker" in errors
+
+
+def test_the_interpreter_exits_cleanly_while_a_daemon_thread_is_at_work():
+    program = """
+graph, started = outcore.Graph(outcore.Runtime()), threading.Event()
+for _ in range(9000):
+    graph.task(lambda: (started.set(), time.sleep(0.05)))
+threading.Thread(target=graph.run, daemon=True).start()
+started.wait()
+"""
+    assert status_of(program) == (0, "")
 
 
 def blas_threads():

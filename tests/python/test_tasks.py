@@ -33,7 +33,7 @@ def test_arrays_of_any_axes_are_loaded_changed_and_saved(runtime, shape, dtype):
     graph = outcore.Graph(runtime)
     a = graph.load(values, 4)
     b = runtime.zeros(shape, 4, dtype)
-    for source, target in zip(a.tiles(), b.tiles(), strict=True):
+    for source, target in zip(a, b.tiles(), strict=True):
         graph.task(
             lambda y, x, own: np.add(x, own, out=y), write(target), read(source), read(source)
         )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter
+from qiskit.circuit import Parameter, QuantumRegister, Qubit
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import SparsePauliOp, Statevector
 from scipy.sparse import csgraph
@@ -150,6 +150,15 @@ def test_a_qiskit_circuit_gives_qiskits_state_with_its_phase(seed):
     )
     weighted = SparsePauliOp.from_list(list(terms.items()))
     assert result.observable == pytest.approx(state.expectation_value(weighted), abs=1e-9)
+
+
+def test_qubits_keep_their_places_whatever_their_registers():
+    circuit = QuantumCircuit(QuantumRegister(1, "z"), [Qubit()])
+    circuit.rx(Parameter("angle"), 0)
+    result = outcore.circuit(circuit, set=np.array([np.pi]), observable=SparsePauliOp(["IZ", "IZ"]))
+    assert (list(result.top), result.observable) == (["01"], pytest.approx(-2))
+    with pytest.raises(ValueError, match="need values, from set=: angle"):
+        outcore.circuit(circuit)
 
 
 def test_a_circuit_with_parameters_and_feedback_is_sampled():

@@ -7,7 +7,7 @@ namespace {
 
 /// So that the lanes of a later step can share them out evenly.
 constexpr std::size_t chains_per_lane = 4;
-constexpr Index batch = 256;
+constexpr Index edges_at_once = 256;
 
 }  // namespace
 
@@ -17,6 +17,7 @@ std::vector<Chain> EdgeBuffer::store(const SortLanes& lanes, std::uint64_t offse
   with_words(2 + width_, [&]<std::size_t Words>(std::integral_constant<std::size_t, Words>) {
     if constexpr (Words >= 2) {
       std::vector<Scatter<Words>> scatters;
+      scatters.reserve(lanes.count);
       for (int lane = 0; lane < lanes.count; ++lane) {
         scatters.emplace_back(store_, lanes.memory_of(lane).data() + offset, chains_per_lane);
       }
@@ -63,13 +64,13 @@ void EdgeBuffer::visit(const SortLanes& lanes, Afterwards afterwards, const Sink
   with_words(2 + width_, [&]<std::size_t Words>(std::integral_constant<std::size_t, Words>) {
     if constexpr (Words >= 2) {
       lanes.deal(chains_.size(), [&](int lane, std::size_t chain) {
-        std::array<std::uint64_t, batch> rows;
-        std::array<std::uint64_t, batch> cols;
-        std::array<double, 2 * batch> values;
+        std::array<std::uint64_t, edges_at_once> rows;
+        std::array<std::uint64_t, edges_at_once> cols;
+        std::array<double, 2 * edges_at_once> values;
         const auto unpack = [&](std::span<const SortRecord<Words>> records) {
           lanes.poll();
-          for (Index first = 0; first < std::ssize(records); first += batch) {
-            const Index count = std::min(batch, std::ssize(records) - first);
+          for (Index first = 0; first < std::ssize(records); first += edges_at_once) {
+            const Index count = std::min(edges_at_once, std::ssize(records) - first);
             for (Index n = 0; n < count; ++n) {
               const SortRecord<Words>& record = records[first + n];
               rows[n] = record[0];
@@ -99,7 +100,7 @@ void EdgeBuffer::collect(const SortLanes& lanes, IdDictionary& dictionary) const
 void EdgeBuffer::drain(const SortLanes& lanes, const IdDictionary& dictionary,
                        const Sink& sink) const {
   visit(lanes, Afterwards::free, [&](int lane, const Entries& edges) {
-    std::array<std::uint64_t, 2 * batch> ends;
+    std::array<std::uint64_t, 2 * edges_at_once> ends;
     std::copy_n(edges.cols, edges.count, std::copy_n(edges.rows, edges.count, ends.begin()));
     dictionary.translate(std::span(ends).first(2 * edges.count));
     sink(lane, {edges.count, ends.data(), ends.data() + edges.count, edges.values, edges.width});

@@ -182,6 +182,7 @@ void EntrySorter::sort(const SortLanes& lanes, std::uint64_t expected,
   with_words(1 + rules_.width, [&]<std::size_t Words>(std::integral_constant<std::size_t, Words>) {
     if constexpr (Words < 4) {
       std::vector<Scatter<Words>> scatters;
+      scatters.reserve(lanes.count);
       for (int lane = 0; lane < lanes.count; ++lane) {
         scatters.emplace_back(store_, lanes.memory_of(lane).data(), buckets);
       }
@@ -190,6 +191,7 @@ void EntrySorter::sort(const SortLanes& lanes, std::uint64_t expected,
       lanes.deal(chains.size(), [&](int, std::size_t n) { chains[n] = scatters[n].finish(); });
       lanes.deal(buckets, [&](int lane, std::size_t bucket) {
         std::vector<Chain> of_bucket;
+        of_bucket.reserve(chains.size());
         for (const auto& of_lane : chains) of_bucket.push_back(of_lane[bucket]);
         BucketSorter<Words>(*this, lanes, lane, parts_[bucket]).run(of_bucket);
       });

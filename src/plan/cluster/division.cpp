@@ -53,7 +53,8 @@ class Divider {
           mix(division_.fingerprint, index(block) ^ graph_.blocks[block].bytes << 20U);
     });
     if (owner != everyone) return give(task, owner);
-    for (RankId rank = 0; rank < division_.shares.size(); ++rank) give(task, rank);
+    for (std::size_t rank = 0; rank < division_.shares.size(); ++rank)
+      give(task, static_cast<RankId>(rank));
   }
 
   Division finish(const Machine& machine) {

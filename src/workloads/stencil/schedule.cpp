@@ -6,7 +6,7 @@
 namespace outcore::stencil {
 namespace {
 
-using Kind = Sweep::Kind;
+using SweepKind = Sweep::Kind;
 /// The contents of a slot between two writes.
 using Value = std::size_t;
 
@@ -25,7 +25,7 @@ class Unroller {
       : program_(program), current_(program.slots()) {
     const std::vector<Variable>& variables = program.variables;
     for (std::size_t n = 0; n < variables.size(); ++n) {
-      if (!initial || variables[n].file) transfer(Kind::gather, n);
+      if (!initial || variables[n].file) transfer(SweepKind::gather, n);
     }
     if (initial) {
       operate(true, 0);
@@ -37,7 +37,7 @@ class Unroller {
       remember(at_start, false);
     }
     for (std::size_t n = 0; n < variables.size(); ++n) {
-      if (variables[n].changes || (initial && !variables[n].file)) transfer(Kind::scatter, n);
+      if (variables[n].changes || (initial && !variables[n].file)) transfer(SweepKind::scatter, n);
     }
   }
 
@@ -45,12 +45,12 @@ class Unroller {
   std::size_t values = 0;
 
  private:
-  void transfer(Kind kind, std::size_t subject) {
+  void transfer(SweepKind kind, std::size_t subject) {
     Draft& draft = drafts.emplace_back(Draft{{kind, subject}});
     const Variable& variable = program_.variables[subject];
     for (std::size_t n = 0; n < variable.members; ++n) {
       Value& value = current_[variable.first_slot + n];
-      if (kind == Kind::scatter) {
+      if (kind == SweepKind::scatter) {
         draft.reads.emplace_back(value, Reach{});
       } else {
         draft.writes.push_back(value = values++);
@@ -63,7 +63,7 @@ class Unroller {
     for (std::size_t n = 0; n < program_.operations.size(); ++n) {
       const Operation& operation = program_.operations[n];
       if ((operation.kind == Operation::Kind::initial) != initial) continue;
-      Draft& draft = drafts.emplace_back(Draft{{Kind::operation, n, step}});
+      Draft& draft = drafts.emplace_back(Draft{{SweepKind::operation, n, step}});
       for (const auto& [slot, reach] : operation.reads)
         draft.reads.emplace_back(current_[slot], reach);
       for (const std::size_t slot : operation.written) {
@@ -143,7 +143,7 @@ std::size_t assign_buffers(std::vector<Draft>& drafts, std::size_t values) {
         if (chosen == held.end() && last_use[value] <= n) chosen = holder_of(value);
       }
       // Gathers keep in step with each other, so none takes over a buffer from another.
-      if (chosen == held.end() && draft.sweep.kind != Kind::gather) {
+      if (chosen == held.end() && draft.sweep.kind != SweepKind::gather) {
         chosen = std::find_if(held.begin(), held.end(), [&](Value v) { return last_use[v] < n; });
       }
       if (chosen == held.end()) chosen = held.emplace(chosen);
@@ -189,7 +189,7 @@ Schedule schedule_of(const Program& program, bool initial, Index steps) {
     schedule.lag = std::max(schedule.lag, sweep.lag[0] + sweep.margin.up[0]);
   }
   for (Sweep& sweep : schedule.sweeps) {
-    if (sweep.kind == Kind::scatter) sweep.lag[0] = schedule.lag;
+    if (sweep.kind == SweepKind::scatter) sweep.lag[0] = schedule.lag;
   }
   return schedule;
 }

@@ -9,7 +9,7 @@ using Operation = Condition::Operation;
 /// The lowest bit first, and no zeros at the top: so 0 is empty.
 using Number = std::vector<bool>;
 
-bool bit(const Number& number, std::size_t n) { return n < number.size() && number[n]; }
+bool bit_at(const Number& number, std::size_t n) { return n < number.size() && number[n]; }
 
 template <class Bit>
 Number number_of(std::size_t width, Bit bit_at) {
@@ -41,15 +41,15 @@ Number combined(const Condition::Step& step, const Number& a, const Number& b) {
   const std::size_t by = distance_of(b);
   switch (step.operation) {
     case Operation::shift_left:
-      return number_of(step.count, [&](std::size_t n) { return n >= by && bit(a, n - by); });
+      return number_of(step.count, [&](std::size_t n) { return n >= by && bit_at(a, n - by); });
     case Operation::shift_right:
-      return number_of(width, [&](std::size_t n) { return bit(a, n + by); });
+      return number_of(width, [&](std::size_t n) { return bit_at(a, n + by); });
     case Operation::bit_and:
-      return number_of(width, [&](std::size_t n) { return bit(a, n) && bit(b, n); });
+      return number_of(width, [&](std::size_t n) { return bit_at(a, n) && bit_at(b, n); });
     case Operation::bit_or:
-      return number_of(width, [&](std::size_t n) { return bit(a, n) || bit(b, n); });
+      return number_of(width, [&](std::size_t n) { return bit_at(a, n) || bit_at(b, n); });
     case Operation::bit_xor:
-      return number_of(width, [&](std::size_t n) { return bit(a, n) != bit(b, n); });
+      return number_of(width, [&](std::size_t n) { return bit_at(a, n) != bit_at(b, n); });
     case Operation::both:
       return truth(!a.empty() && !b.empty());
     case Operation::either:
@@ -84,7 +84,7 @@ bool Condition::holds(const std::vector<bool>& bits) const {
       stack.back() = truth(stack.back().empty());
     } else if (step.operation == Operation::narrow || step.operation == Operation::invert) {
       stack.back() = number_of(step.count, [&](std::size_t n) {
-        return bit(stack.back(), n) != (step.operation == Operation::invert);
+        return bit_at(stack.back(), n) != (step.operation == Operation::invert);
       });
     } else {
       const Number right = std::move(stack.back());

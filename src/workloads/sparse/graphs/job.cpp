@@ -107,7 +107,7 @@ SortedEntries GraphJob::sort(Direction direction) {
 
 Matrix<Vertex> GraphJob::count_degrees(const SortedEntries& entries, bool with_loops) {
   constexpr std::uint64_t stretch = 1U << 20U;
-  const Matrix<Vertex> degrees = per_vertex<Vertex>();
+  Matrix<Vertex> degrees = per_vertex<Vertex>();
   const bool by_rows = direction_ != Direction::transposed || entries.is_undirected();
   const Index lanes =
       std::clamp<Index>(needs.host_room / 8 / SortedEntries::staging_bytes, 1, runtime.threads());

@@ -161,7 +161,7 @@ void Multiplier::record(Graph& graph, Index strip, const Matrix<T>& x, Index pan
       const Product product{piece, static_cast<std::uint32_t>(first),
                             tiles.size() == piece.tiles.size(), has_values};
       const auto elements =
-          static_cast<double>((piece.rows * 3 + piece.entries / 2) * y.extent.cols);
+          0.5 * static_cast<double>((piece.rows * 6 + piece.entries) * y.extent.cols);
       auto task = graph.task(Multiply::name, read(matrix_.block(piece)), read(std::move(tiles)),
                              std::exchange(in_place, true) ? update(y) : write(y));
       task.touches(static_cast<double>(piece.bytes<One>() +

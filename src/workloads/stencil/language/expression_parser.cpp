@@ -7,7 +7,7 @@ namespace {
 
 using ExprKind = Expr::Kind;
 
-constexpr int most_depth = 500;
+constexpr int most_nesting = 500;
 
 struct Binary {
   std::string_view spelling;
@@ -195,9 +195,9 @@ Expr ExpressionParser::join(ExprKind kind, Place place, std::vector<Expr> parts,
 }
 
 void ExpressionParser::require_shallow(int depth, Place place) const {
-  if (depth <= most_depth) return;
+  if (depth <= most_nesting) return;
   source_.refuse(place, fmt::format("the expression is nested more than {} deep; split it with let",
-                                    most_depth));
+                                    most_nesting));
 }
 
 Expr parse_expression(const Source& source) {
