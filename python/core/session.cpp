@@ -28,7 +28,7 @@ Session::Session(const std::vector<std::string>& words, bool check)
 Session::~Session() {
   // A child has none of the arena, and may have mapped something else in its place.
   if (getpid() != process_) [[maybe_unused]]
-    const auto* kept_for_good = new Runtime(runtime_);
+    const auto* kept_for_good = new (std::nothrow) Runtime(runtime_);
 }
 
 void Session::end_all() {

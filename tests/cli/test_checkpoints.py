@@ -106,22 +106,25 @@ def test_a_signal_writes_a_checkpoint_which_pins_the_tiles(outcore, number):
     assert outcore.ok(*words).json["plan"]["tile"] != small.json["plan"]["tile"]
 
 
-def test_a_damaged_checkpoint_is_reported_and_left(outcore):
-    words = prepare(outcore, "matmul")
-    stop(outcore, words, after="ck/outcore.log.1.0")
+@pytest.mark.parametrize(
+    ("job", "name"),
+    [("cholesky", "manifest"), ("cholesky", "blocks.0"), ("matmul", "log.1.0")],
+)
+def test_a_damaged_checkpoint_is_reported_and_left(outcore, job, name):
+    words, path = prepare(outcore, job), Path(f"ck/outcore.{name}")
+    stop(outcore, words, after=path)
     whole = contents()
-    assert {"outcore.manifest", "outcore.blocks.0", "outcore.log.1.0"} <= set(whole)
-    for name in "outcore.manifest", "outcore.blocks.0", "outcore.log.1.0":
-        data = whole[name]
-        middle = len(data) // 2
-        flipped = data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
-        for damaged in flipped, data[:middle], b"":
-            Path("ck", name).write_bytes(damaged)
-            outcore.fails(2, *words, *KEPT, saying=f"{name}: the checkpoint is damaged")
-            assert contents() == {**whole, name: damaged}
-        Path("ck", name).write_bytes(data)
-    Path("ck/outcore.blocks.0").unlink()
-    outcore.fails(2, *words, *KEPT, saying="is missing")
+    data = whole[path.name]
+    # In each page, since some hold only what earlier checkpoints left.
+    flipped = np.frombuffer(data, np.uint8).copy()
+    flipped[60::4096] ^= 1
+    for damaged in flipped.tobytes(), data[:60], b"":
+        path.write_bytes(damaged)
+        outcore.fails(2, *words, *KEPT, saying=f"{path.name}: the checkpoint is damaged")
+        assert contents() == {**whole, path.name: damaged}
+    if name != "manifest":
+        path.unlink()
+        outcore.fails(2, *words, *KEPT, saying="is missing")
 
 
 def test_a_checkpoint_of_other_inputs_or_options_is_refused_and_left(outcore):
