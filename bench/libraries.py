@@ -68,9 +68,11 @@ def beside_dask(case: str, folder: Path, repeats: int) -> bool:
     words = ["matmul"] if case == "product" else ["solve", "--method", "cholesky"]
     options = "-o", out, "--memory", "1G", "--scratch", folder, "--device", "cpu", "--json"
     package, command = [], []
-    for _ in range(repeats):
-        package.append(in_python("with_outcore.py"))
-        command.append(checked(BUILD / "outcore", *words, a, b, *options))
+    for turn in range(2 * repeats):
+        if turn % 4 in (0, 3):  # Each goes first as often as the other.
+            package.append(in_python("with_outcore.py"))
+        else:
+            command.append(checked(BUILD / "outcore", *words, a, b, *options))
     show("the package", package)
     show("the command line", command)
     peers = []
