@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC = "outcore"
-ENGINE = ("machine", "graph", "plan", "run", "backends", "formats", "report", "api")
-CLIENTS = ("workloads", "cli")  # These stand on the public API alone.
+TOOLKIT = "toolkit"  # Headers for the clients below that are not installed, and so no promise.
+ENGINE = (TOOLKIT, "machine", "graph", "plan", "run", "backends", "formats", "report", "api")
+CLIENTS = ("workloads", "cli")  # These stand on the public API and the toolkit alone.
 PROBE = "probe"  # It times the back ends and the workloads' kernels, so it stands on them all.
 LAYERS = (*ENGINE, *CLIENTS, PROBE)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
@@ -23,6 +24,8 @@ def may_include(source: tuple[str, ...], header: tuple[str, ...]) -> bool:
         return False
     if header[0] not in LAYERS or folder_of(source) == folder_of(header):
         return True
+    if header[0] == TOOLKIT:
+        return source[0] != PUBLIC
     if source[0] in ENGINE and header[0] in ENGINE:
         return ENGINE.index(header[0]) < ENGINE.index(source[0])
     if source[0] == PROBE:

@@ -1,4 +1,4 @@
-#include "outcore/generated.h"
+#include "toolkit/generated.h"
 
 #include <dlfcn.h>
 #include <fmt/core.h>

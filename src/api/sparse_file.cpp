@@ -1,4 +1,4 @@
-#include "outcore/sparse_file.h"
+#include "toolkit/sparse_file.h"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 #include "formats/sort/entry_sorter.h"
 #include "formats/sort/id_census.h"
 #include "formats/sparse/entry_source.h"
-#include "outcore/sparse_file.h"
+#include "toolkit/sparse_file.h"
 
 namespace outcore::detail {
 

@@ -8,7 +8,7 @@
 #include "outcore/error.h"
 #include "outcore/machine.h"
 #include "outcore/recording.h"
-#include "outcore/sparse_file.h"
+#include "toolkit/sparse_file.h"
 
 namespace outcore::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "outcore/stream_output.h"
+#include "toolkit/stream_output.h"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include "formats/market_reader.h"
 #include "formats/sort/lanes.h"
 #include "formats/sort/leaf.h"
-#include "outcore/entries.h"
+#include "toolkit/entries.h"
 
 namespace outcore {
 

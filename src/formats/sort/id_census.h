@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "outcore/entries.h"
+#include "toolkit/entries.h"
 
 namespace outcore {
 

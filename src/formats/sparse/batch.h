@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "machine/units.h"
-#include "outcore/entries.h"
+#include "toolkit/entries.h"
 
 namespace outcore::sources {
 

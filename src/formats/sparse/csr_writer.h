@@ -5,7 +5,7 @@
 
 #include "backends/disk/appender.h"
 #include "backends/disk/output_folder.h"
-#include "outcore/stream_output.h"
+#include "toolkit/stream_output.h"
 
 namespace outcore {
 

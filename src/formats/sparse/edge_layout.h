@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/line_reader.h"
-#include "outcore/entries.h"
+#include "toolkit/entries.h"
 
 namespace outcore::sources {
 

@@ -12,8 +12,8 @@
 #include "backends/disk/file.h"
 #include "formats/element_type.h"
 #include "formats/market_reader.h"
-#include "outcore/entries.h"
 #include "outcore/kernel.h"
+#include "toolkit/entries.h"
 
 namespace outcore {
 

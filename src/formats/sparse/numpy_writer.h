@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/disk/appender.h"
-#include "outcore/stream_output.h"
+#include "toolkit/stream_output.h"
 
 namespace outcore {
 

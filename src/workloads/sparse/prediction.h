@@ -1,7 +1,7 @@
 #pragma once
 
 #include "outcore/graph.h"
-#include "outcore/sparse_file.h"
+#include "toolkit/sparse_file.h"
 
 namespace outcore::sparse {
 

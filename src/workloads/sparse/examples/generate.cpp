@@ -5,7 +5,7 @@
 
 #include "outcore/error.h"
 #include "outcore/sparse_examples.h"
-#include "outcore/stream_output.h"
+#include "toolkit/stream_output.h"
 #include "workloads/common/text.h"
 #include "workloads/common/tiles.h"
 #include "workloads/common/workload.h"

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "outcore/stream_output.h"
+#include "toolkit/stream_output.h"
 #include "workloads/sparse/examples/example_file.h"
 
 namespace outcore::examples {

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "outcore/stream_output.h"
+#include "toolkit/stream_output.h"
 #include "workloads/sparse/examples/example_file.h"
 
 namespace outcore::examples {

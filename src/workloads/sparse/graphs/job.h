@@ -2,7 +2,7 @@
 #pragma once
 
 #include "outcore/graph_algorithms.h"
-#include "outcore/stream_output.h"
+#include "toolkit/stream_output.h"
 #include "workloads/sparse/matrix/sparse_matrix.h"
 #include "workloads/sparse/stopwatch.h"
 

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "outcore/graph.h"
-#include "outcore/sparse_file.h"
 #include "outcore/workload.h"
+#include "toolkit/sparse_file.h"
 
 namespace outcore::sparse {
 

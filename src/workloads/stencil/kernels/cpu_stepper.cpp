@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "outcore/generated.h"
+#include "toolkit/generated.h"
 #include "workloads/stencil/kernels/cpu_sweeper.h"
 #include "workloads/stencil/kernels/subnormals.h"
 
