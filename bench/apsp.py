@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import MIB, Run, describe, median_seconds, outcore, verdict
+from harness import MIB, MISSED, Figure, Run, median_seconds, outcore, row, with_peak
 from scipy.sparse.csgraph import floyd_warshall
 
 
@@ -41,19 +41,12 @@ def compare(folder: Path, vertices: int, repeats: int) -> bool:
             if not np.array_equal(np.load(folder / "distances.npy"), expected):
                 sys.exit("outcore's distances are not SciPy's")
 
-    speedup = peer / median_seconds(unbounded)
-    ratio = median_seconds(bounded) / median_seconds(unbounded)
-    peak = max(run.peak_bytes for run in bounded) / MIB
-    fast, frugal = speedup >= 10, ratio <= 1.2 and peak <= fifth
-    print(
-        f"{vertices} vertices, every edge present, double precision\n"
-        f"  SciPy      {peer:.1f} s\n"
-        f"  no budget  {describe(unbounded, 2)}, peak {unbounded[0].peak_bytes / MIB:.0f} MiB, "
-        f"{speedup:.1f} times as fast (target 10): {verdict(fast)}\n"
-        f"  {f'{fifth}M':<10} {describe(bounded, 2)}, peak {peak:.0f} MiB, "
-        f"{ratio:.2f} of no budget (target 1.2): {verdict(frugal)}"
+    speedup = Figure(peer / median_seconds(unbounded), "times as fast", at_least=10, style=".0f")
+    ratio = Figure(median_seconds(bounded) / median_seconds(unbounded), "of its time", 1.2)
+    fast = row(f"{vertices} vertices", with_peak(unbounded, 2), f"SciPy: {peer:.1f} s", speedup)
+    return (
+        row(f"at {fifth}M, a fifth of that", with_peak(bounded, 2), "the row above", ratio) and fast
     )
-    return fast and frugal
 
 
 def main() -> int:
@@ -63,7 +56,7 @@ def main() -> int:
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-        return 0 if compare(Path(folder), options.vertices, options.repeats) else 1
+        return 0 if compare(Path(folder), options.vertices, options.repeats) else MISSED
 
 
 if __name__ == "__main__":

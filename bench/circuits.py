@@ -15,14 +15,18 @@ from harness import (
     BUILD,
     CORES,
     MIB,
+    MISSED,
     ROOT,
+    Figure,
     Run,
     describe,
     install_peers,
     measure,
     median_seconds,
     outcore,
-    verdict,
+    require,
+    row,
+    with_peak,
 )
 
 PEERS = BUILD / "circuit-peers" / "bin" / "python"
@@ -58,22 +62,24 @@ def time_peer(peer: str, path: Path, fusion: int, ours: Run) -> float:
 
 def beside_peers(path: Path, target: float, folder: Path, repeats: int) -> bool:
     first = run_ours(path, folder)
-    print(f"{path.stem}, in memory")
-    trials = []
-    for peer in "qsim", "Aer":
-        row = [(time_peer(peer, path, size, first), peer, size) for size in FUSION_SIZES]
-        print(f"  {peer:<8}", ", ".join(f"{each:.2f} s at fusion {size}" for each, _, size in row))
-        trials += row
-    _, peer, fusion = min(trials)
+    trials = sorted(
+        (time_peer(peer, path, size, first), peer, size)
+        for peer in ("qsim", "Aer")
+        for size in FUSION_SIZES
+    )
+    _, peer, fusion = trials[0]
+    slower, other, _ = next(trial for trial in trials if trial[1] != peer)
     ours: list[Run] = []
     theirs: list[Run] = []
     for _ in range(repeats):
         ours.append(run_ours(path, folder))
         theirs.append(Run(time_peer(peer, path, fusion, first), 0, 0, None))
-    print(f"  in turns: {peer} {describe(theirs, 2)}, outcore {describe(ours, 2)}")
-    speedup = median_seconds(theirs) / median_seconds(ours)
-    print(f"  {speedup:.2f} times the faster peer (target {target}): {verdict(speedup >= target)}")
-    return speedup >= target
+    return row(
+        f"`{path.stem}`",
+        describe(ours, 2),
+        f"{peer}, fusion {fusion}: {describe(theirs, 2)}; {other}: {slower:.1f} s",
+        Figure(median_seconds(theirs) / median_seconds(ours), "times as fast", at_least=target),
+    )
 
 
 def out_of_core(path: Path, most_passes: int, folder: Path, repeats: int) -> bool:
@@ -90,20 +96,15 @@ def out_of_core(path: Path, most_passes: int, folder: Path, repeats: int) -> boo
         traffic[f"disk_{way}_bytes"] / disk[f"{way}_gb_per_s"] / 1e9 for way in ("read", "write")
     )
     ratio = median_seconds(bounded) / max(median_seconds(unbounded), on_disk)
-    peak = max(run.peak_bytes for run in bounded) / MIB
     moved = max(run.disk_bytes for run in bounded) / (8 << result["qubits"])
-    few = result["passes"] <= most_passes and moved <= 2 * result["passes"] and peak <= 1024
-    print(
-        f"{path.stem}\n"
-        f"  no budget  {describe(unbounded)}\n"
-        f"  1G         {describe(bounded)}, peak {peak:.0f} MiB\n"
-        f"  {result['passes']} passes (target {most_passes}), {moved:.2f} states moved: "
-        f"{verdict(few)}\n"
-        f"  the disk alone {on_disk:.1f} s, at {disk['read_gb_per_s']} and "
-        f"{disk['write_gb_per_s']} GB/s\n"
-        f"  {ratio:.2f} of the larger (target 1.25): {verdict(ratio <= 1.25)}"
+    return row(
+        f"`{path.stem}`, 8 GiB at 1G",
+        with_peak(bounded),
+        f"no budget: {describe(unbounded)}; the disk alone: {on_disk:.1f} s",
+        Figure(ratio, "of the longer", 1.25),
+        Figure(result["passes"], "passes", most_passes, style=".0f"),
+        Figure(moved, "states moved", 2 * result["passes"], style=".1f"),
     )
-    return few and ratio <= 1.25
 
 
 def beyond_memory(qubits: int, folder: Path) -> bool:
@@ -127,14 +128,11 @@ def beyond_memory(qubits: int, folder: Path) -> bool:
     run = run_ours(path, folder, "--memory", "4G", "--shots", "100")
     result, total = run.report["result"], f"{(first + second) % 2**qubits:0{qubits}b}"
     right = result["counts"] == {total: 100} and result["top"][total] > 1 - 1e-5
-    print(
-        f"an adder on {qubits} qubits, {result['gates']} gates, at 4G\n"
-        f"  {run.seconds:.0f} s, peak {run.peak_bytes / MIB:.0f} MiB, {result['passes']} passes, "
-        f"{run.report['memory']['scratch_bytes'] / 2**30:.1f} GiB of scratch, "
-        f"{run.disk_bytes / 2**30:.0f} GiB moved\n"
-        f"  the sum has probability {result['top'].get(total, 0):.9f}: {verdict(right)}"
+    require(right, f"the adder's sum is wrong: {result}")
+    return row(
+        f"an adder on {qubits} qubits, {result['gates']} gates, at 4G",
+        f"{with_peak([run])}, {result['passes']} passes, {run.disk_bytes / MIB / 1024:.0f} GiB moved",
     )
-    return bool(right)
 
 
 def main() -> int:
@@ -155,9 +153,9 @@ def main() -> int:
         if options.only in (None, "disk"):
             met.append(out_of_core(options.circuits / "qv_n30_d10.qasm", 5, *rest))
             met.append(out_of_core(options.circuits / "google_rqc_n30.qasm", 7, *rest))
-        if options.only == "large":  # It needs 32 GiB of disk.
+        if options.only in (None, "large"):  # It needs 32 GiB of disk.
             met.append(beyond_memory(32, Path(name)))
-    return 0 if all(met) else 1
+    return 0 if all(met) else MISSED
 
 
 if __name__ == "__main__":

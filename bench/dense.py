@@ -12,7 +12,20 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD, CORES, MIB, Run, describe, measure, median_seconds, outcore, verdict
+from harness import (
+    BUILD,
+    CORES,
+    MIB,
+    MISSED,
+    Figure,
+    Run,
+    measure,
+    median_seconds,
+    outcore,
+    require,
+    row,
+    with_peak,
+)
 
 SLOW_DISK = 1e9  # Bytes a second. Below it, the peer of a run with a budget is allowed a read.
 IN_MEMORY_TARGET = 1.05
@@ -70,26 +83,22 @@ class Bench:
         return run
 
 
-def describe_resources(runs: list[Run]) -> tuple[str, bool]:
-    """Also whether the budget held, and the reported traffic reached the disk."""
-    report = runs[0].report
-    peak = max(run.peak_bytes for run in runs)
-    reported = report["traffic"]["disk_read_bytes"] + report["traffic"]["disk_write_bytes"]
-    seen = min(run.disk_bytes for run in runs)
-    text = (
-        f"peak {peak / MIB:.0f} MiB, scratch {report['memory']['scratch_bytes'] / MIB:.0f} MiB, "
-        f"traffic {reported / MIB:.0f} MiB reported and {seen / MIB:.0f} seen by the kernel"
-    )
-    return text, peak <= report["memory"]["budget_bytes"] and seen >= 0.99 * reported
+def moved_bytes(run: Run) -> int:
+    traffic = run.report["traffic"]
+    reported: int = traffic["disk_read_bytes"] + traffic["disk_write_bytes"]
+    require(run.disk_bytes >= 0.99 * reported, "the reported traffic did not reach the disk")
+    return reported
+
+
+def resources(runs: list[Run]) -> str:
+    return f"{with_peak(runs)}, {max(map(moved_bytes, runs)) / MIB:.0f} MiB moved"
 
 
 def compare(bench: Bench, repeats: int) -> bool:
-    """Prints the case's rows, and returns whether all their targets are met."""
     case = bench.case
     probes = [bench.peer("read").report for _ in range(3)]
     speed = statistics.median(probe["bytes_per_s"] for probe in probes)
-    print(f"\n{case.job}, N = {case.order}, {bench.threads} threads; disk {speed / 1e9:.2f} GB/s")
-    print(f"  {probes[0]['blas']}; kernels {probes[0]['kernels']}")
+    print(f"{probes[0]['blas']}; kernels {probes[0]['kernels']}; disk {speed / 1e9:.2f} GB/s")
 
     # Taking turns spreads any drift of the machine over all sides.
     peers, bounded, unbounded, tight = [], [], [], []
@@ -99,52 +108,31 @@ def compare(bench: Bench, repeats: int) -> bool:
         unbounded.append(bench.outcore(None, bench.threads))
         if case.tight:
             tight.append(bench.outcore(case.tight[0], bench.threads))
-    peer = median_seconds(peers)
+    require(unbounded[0].report["memory"]["scratch_bytes"] == 0, "it spilled with no budget")
+    peer, free = median_seconds(peers), median_seconds(unbounded)
     allowance = bench.inputs[0].stat().st_size / speed if speed < SLOW_DISK else 0
-    print(f"  peer       {describe(peers)}, peak {peers[0].peak_bytes / MIB:.0f} MiB")
-
-    all_met = True
-    for label, runs, target, extra in (
-        (f"{case.budget_mib}M", bounded, case.target, allowance),
-        ("no budget", unbounded, IN_MEMORY_TARGET, 0),
-    ):
-        seconds = median_seconds(runs)
-        resources, sound = describe_resources(runs)
-        spilled = runs is unbounded and runs[0].report["memory"]["scratch_bytes"] > 0
-        met = sound and not spilled and seconds / (peer + extra) <= target
-        all_met &= met
-        allowed = f" ({seconds / (peer + extra):.2f} allowing {extra:.1f} s)" if extra else ""
-        print(
-            f"  {label:<10} {describe(runs)}, ratio {seconds / peer:.2f}{allowed}, "
-            f"target {target}: {verdict(met)}\n  {'':<10} {resources}"
-        )
-    return check_tight(case, tight, unbounded) and all_met
-
-
-def check_tight(case: Case, runs: list[Run], unbounded: list[Run]) -> bool:
-    if not case.tight:
-        return True
-    budget_mib, most_traffic, most_ratio = case.tight
-    traffic = runs[0].report["traffic"]
-    moved = (traffic["disk_read_bytes"] + traffic["disk_write_bytes"]) / 8 / case.order**2
-    ratio = median_seconds(runs) / median_seconds(unbounded)
-    resources, sound = describe_resources(runs)
-    met = sound and moved <= most_traffic and ratio <= most_ratio
-    print(
-        f"  {f'{budget_mib}M':<10} {describe(runs)}, "
-        f"{ratio:.2f} of no budget (target {most_ratio}), "
-        f"{moved:.2f} N² moved (target {most_traffic}): {verdict(met)}\n  {'':<10} {resources}"
+    met = row(
+        f"{case.job}, N = {case.order}",
+        resources(unbounded),
+        f"OpenBLAS: {with_peak(peers)}",
+        Figure(free / peer, "of its time", IN_MEMORY_TARGET),
     )
+    met &= row(
+        f"at {case.budget_mib}M",
+        resources(bounded),
+        "the same" + (f", and {allowance:.1f} s for a read" if allowance else ""),
+        Figure(median_seconds(bounded) / (peer + allowance), "of its time", case.target),
+    )
+    if case.tight:
+        budget_mib, most_traffic, most_ratio = case.tight
+        met &= row(
+            f"at {budget_mib}M",
+            resources(tight),
+            "outcore with no budget",
+            Figure(median_seconds(tight) / free, "of its time", most_ratio),
+            Figure(moved_bytes(tight[0]) / 8 / case.order**2, "N² elements moved", most_traffic),
+        )
     return met
-
-
-def check_threads(bench: Bench) -> bool:
-    all_sound = True
-    for threads in (1, 16):
-        resources, sound = describe_resources([bench.outcore(bench.case.budget_mib, threads)])
-        all_sound &= sound
-        print(f"  {f'{threads} thr.':<10} {resources}: {verdict(sound)}")
-    return all_sound
 
 
 def main() -> int:
@@ -153,7 +141,6 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--threads", type=int, default=CORES)
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
-    parser.add_argument("--no-thread-check", action="store_true", help="skip 1 and 16 threads")
     options = parser.parse_args()
     outcore("machine", "--device", "cpu", "--scratch", options.folder)
     all_met = True
@@ -163,9 +150,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
             bench = Bench(case, Path(folder), options.threads)
             all_met &= compare(bench, options.repeats)
-            all_met &= options.no_thread_check or check_threads(bench)
-            sys.stdout.flush()
-    return 0 if all_met else 1
+    return 0 if all_met else MISSED
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
-"""What the benchmarks share: whole processes, timed and weighed from outside, from a cold cache."""
+"""What the benchmarks share: whole processes, timed and weighed from outside from a cold cache,
+and the rows that they print for docs/performance.md.
+"""
 
 import json
 import os
@@ -15,6 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("OUTCORE_BUILD", ROOT / "build"))
 MIB = 1 << 20
 CORES = len(os.sched_getaffinity(0))
+MISSED = 3  # The exit status of a benchmark that got to its end, but missed a target.
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,12 @@ class Run:
     disk_bytes: int  # What the kernel saw pass to and from the disk.
     report: Any
     written_bytes: int = 0  # The part of `disk_bytes` that went to the disk.
+
+
+def require(holds: bool, complaint: str) -> None:
+    """For wrong answers and broken budgets, after which no figure counts."""
+    if not holds:
+        sys.exit(complaint)
 
 
 def measure(command: Sequence[str | Path], inputs: Sequence[Path], threads: int = CORES) -> Run:
@@ -44,7 +53,10 @@ def measure(command: Sequence[str | Path], inputs: Sequence[Path], threads: int 
         sys.exit(done.stderr)
     peak, sectors_in, sectors_out = map(int, done.stderr.splitlines()[-1].split())
     moved = (sectors_in + sectors_out) * 512
-    return Run(seconds, peak * 1024, moved, json.loads(done.stdout), sectors_out * 512)
+    report = json.loads(done.stdout)
+    budget = report.get("memory", {}).get("budget_bytes", peak * 1024)
+    require(peak * 1024 <= budget, f"a peak of {peak} KiB is over the budget: {command}")
+    return Run(seconds, peak * 1024, moved, report, sectors_out * 512)
 
 
 def install_peers(python: Path, *packages: str) -> None:
@@ -64,11 +76,41 @@ def median_seconds(runs: list[Run]) -> float:
     return statistics.median(run.seconds for run in runs)
 
 
+def spread(values: Sequence[float], unit: str = "s", digits: int = 1) -> str:
+    low, middle, high = (f"{pick(values):.{digits}f}" for pick in (min, statistics.median, max))
+    return f"{middle} {unit}" + (f" ({low}–{high})" if len(values) > 1 else "")
+
+
 def describe(runs: list[Run], digits: int = 1) -> str:
-    times = [run.seconds for run in runs]
-    low, middle, high = (f"{pick(times):.{digits}f}" for pick in (min, statistics.median, max))
-    return f"{middle} s ({low} to {high})"
+    return spread([run.seconds for run in runs], "s", digits)
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
+def with_peak(runs: list[Run], digits: int = 1) -> str:
+    return f"{describe(runs, digits)}, peak {max(run.peak_bytes for run in runs) / MIB:.0f} MiB"
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: float
+    meaning: str = ""
+    at_most: float | None = None
+    at_least: float | None = None
+    style: str = ".2f"
+
+    def is_met(self) -> bool:
+        too_high = self.at_most is not None and not self.value <= self.at_most
+        return not too_high and (self.at_least is None or self.value >= self.at_least)
+
+    def __str__(self) -> str:
+        sign, bound = ("≤", self.at_most) if self.at_least is None else ("≥", self.at_least)
+        text = f"**{self.value:{self.style}}** {self.meaning}".strip()
+        if bound is None:
+            return text
+        target = f"{bound:.0%}" if self.style.endswith("%") else f"{bound:g}"
+        return f"{text} ({sign} {target}{'' if self.is_met() else ', **missed**'})"
+
+
+def row(case: str, ours: str, beside: str = "", *figures: Figure) -> bool:
+    """Prints a row of the table, and returns whether its targets are met."""
+    print(f"| {case} | {ours} | {beside} | {'; '.join(map(str, figures))} |", flush=True)
+    return all(figure.is_met() for figure in figures)

@@ -15,23 +15,24 @@ import numpy as np
 from harness import (
     BUILD,
     MIB,
+    MISSED,
     ROOT,
+    Figure,
     Run,
-    describe,
     install_peers,
     measure,
     median_seconds,
     outcore,
-    verdict,
+    require,
+    row,
+    with_peak,
 )
 
 ORDER = 16384
+# The solve's times spread more widely than its target.
+TURNS = {"solve": 8, "product": 2}
 SCRIPTS = ROOT / "bench" / "python"
 PYTHON = BUILD / "dask-peer" / "bin" / "python"
-
-
-def show(name: str, runs: list[Run]) -> None:
-    print(f"  {name:<22} {describe(runs)}, peak {max(run.peak_bytes for run in runs) // MIB} MiB")
 
 
 def require_right(case: str, a: Path, b: Path, out: Path) -> None:
@@ -45,7 +46,7 @@ def require_right(case: str, a: Path, b: Path, out: Path) -> None:
     out.unlink()
 
 
-def beside_dask(case: str, folder: Path, repeats: int) -> bool:
+def beside_dask(case: str, folder: Path, turns: int) -> bool:
     install_peers(PYTHON, "dask[array,distributed]==2025.11.0", "scipy", "threadpoolctl")
     a, b, out = folder / "a.npy", folder / "b.npy", folder / "out.npy"
     outcore("generate", "spd", ORDER, "-o", str(a))
@@ -64,26 +65,26 @@ def beside_dask(case: str, folder: Path, repeats: int) -> bool:
         run = checked(PYTHON, SCRIPTS / script, case, a, b, out, *more)
         return replace(run, seconds=run.report["seconds"])
 
-    print(f"{case}, N = {ORDER}, within 1 GiB")
     words = ["matmul"] if case == "product" else ["solve", "--method", "cholesky"]
     options = "-o", out, "--memory", "1G", "--scratch", folder, "--device", "cpu", "--json"
     package, command = [], []
-    for turn in range(2 * repeats):
+    for turn in range(2 * turns):
         if turn % 4 in (0, 3):  # Each goes first as often as the other.
             package.append(in_python("with_outcore.py"))
         else:
             command.append(checked(BUILD / "outcore", *words, a, b, *options))
-    show("the package", package)
-    show("the command line", command)
-    peers = []
-    for chunk in 1024, 2048, 4096:
-        peers.append(in_python("with_dask.py", chunk))
-        show(f"Dask, chunks of {chunk}", peers[-1:])
+    require(all(run.peak_bytes <= 2**30 for run in package), "the package took over 1 GiB")
+    peers = {chunk: in_python("with_dask.py", chunk) for chunk in (1024, 2048, 4096)}
+    best = min(peers, key=lambda chunk: peers[chunk].seconds)
     ours = median_seconds(package)
-    of_dask, of_command = ours / min(run.seconds for run in peers), ours / median_seconds(command)
-    met = of_dask < 1 and of_command <= 1.03 and all(run.peak_bytes <= 2**30 for run in package)
-    print(f"  {of_dask:.2f} of Dask's best, {of_command:.3f} of the command line: {verdict(met)}")
-    return met
+    met = row(
+        f"{case} from Python, N = {ORDER}, at 1G",
+        with_peak(package),
+        f"Dask, chunks of {best}: {with_peak([peers[best]])}",
+        Figure(ours / peers[best].seconds, "of its time", 1),
+    )
+    figure = Figure(ours / median_seconds(command), "of its time", 1.03)
+    return row("", "", f"the command line: {with_peak(command)}", figure) and met
 
 
 def perceptron(repeats: int) -> bool:
@@ -98,13 +99,9 @@ def perceptron(repeats: int) -> bool:
     whole, fifth = map(list, zip(*rounds, strict=True))
     if any(run.report["losses"] != whole[0].report["losses"] for run in whole + fifth):
         sys.exit("the losses differ")
-    print(f"three steps of the perceptron, with the losses {whole[0].report['losses']}")
-    show("in memory", whole)
-    show("at 204M", fifth)
-    ratio = median_seconds(fifth) / median_seconds(whole)
-    met = ratio <= 1.15 and all(run.peak_bytes <= 204 * MIB for run in fifth)
-    print(f"  ratio {ratio:.2f} (target 1.15): {verdict(met)}")
-    return met
+    require(all(run.peak_bytes <= 204 * MIB for run in fifth), "the perceptron broke its budget")
+    figure = Figure(median_seconds(fifth) / median_seconds(whole), "of its time", 1.15)
+    return row("the perceptron at 204M", with_peak(fifth), f"in memory: {with_peak(whole)}", figure)
 
 
 def main() -> int:
@@ -112,7 +109,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure")
     parser.add_argument("--only", choices=cases, nargs="+", default=cases)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=3, help="of the perceptron")
     options = parser.parse_args()
     os.environ["PYTHONPATH"] = str(BUILD / "python")
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
@@ -121,10 +118,10 @@ def main() -> int:
         met = [
             perceptron(options.repeats)
             if case == "perceptron"
-            else beside_dask(case, Path(folder), options.repeats)
+            else beside_dask(case, Path(folder), TURNS[case])
             for case in options.only
         ]
-    return 0 if all(met) else 1
+    return 0 if all(met) else MISSED
 
 
 if __name__ == "__main__":

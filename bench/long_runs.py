@@ -16,7 +16,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD, MIB, ROOT, Run, describe, measure, median_seconds, outcore, verdict
+from harness import (
+    BUILD,
+    MIB,
+    MISSED,
+    ROOT,
+    Figure,
+    Run,
+    describe,
+    measure,
+    median_seconds,
+    outcore,
+    row,
+    with_peak,
+)
 
 ORDER = 16384
 HEAT = ROOT / "bench" / "stencil" / "heat3d.stencil"
@@ -43,8 +56,6 @@ class Bench:
         run = measure([*launcher, BUILD / "outcore", *map(str, (*words, *place))], inputs)
         if run.report["result"].get("backward_error", 0) > 1e-13:
             sys.exit(f"the solution is wrong: {run.report}")
-        if run.peak_bytes > run.report["memory"]["budget_bytes"]:
-            sys.exit(f"a peak of {run.peak_bytes} bytes: {run.report}")
         return run
 
     def in_turns(self, *sides: Callable[[], Run]) -> list[list[Run]]:
@@ -52,14 +63,15 @@ class Bench:
         return [list(runs) for runs in zip(*rounds, strict=True)]
 
 
-def compare(title: str, names: tuple[str, str], runs: list[list[Run]], target: float) -> bool:
-    ratio = median_seconds(runs[1]) / median_seconds(runs[0])
-    print(title)
-    for name, own in zip(names, runs, strict=True):
-        print(f"  {name:<28} {describe(own)}, peak {max(run.peak_bytes for run in own) // MIB} MiB")
-    sent = runs[1][0].report["traffic"]["network_bytes"] / MIB
-    print(f"  {sent:.0f} MiB sent; ratio {ratio:.2f} (target {target}): {verdict(ratio <= target)}")
-    return ratio <= target
+def compare(title: str, peer: str, runs: list[list[Run]], target: float) -> bool:
+    theirs, ours = runs
+    sent = ours[0].report["traffic"]["network_bytes"] / MIB
+    return row(
+        title,
+        f"{with_peak(ours)}, {sent:.0f} MiB sent",
+        f"{peer}: {describe(theirs)}",
+        Figure(median_seconds(ours) / median_seconds(theirs), "of its time", target),
+    )
 
 
 def scalapack(bench: Bench) -> bool:
@@ -81,24 +93,22 @@ def scalapack(bench: Bench) -> bool:
     print("ScaLAPACK by block, grid rows and triangle:", {k: round(v, 1) for k, v in tried.items()})
     best = min(tried, key=tried.__getitem__)
     runs = bench.in_turns(lambda: peer(best), lambda: bench.on(2, *words))
-    return compare(
-        f"Cholesky solve, N = {ORDER}, 2 ranks", (f"ScaLAPACK {best}", "outcore"), runs, 1
-    )
+    return compare(f"Cholesky solve, N = {ORDER}, 2 ranks", "ScaLAPACK", runs, 1)
 
 
 def threads(bench: Bench) -> bool:
-    names = "1 rank of 2 threads", "2 ranks of 1"
+    peer = "1 rank of 2 threads"
     solve = bench.solve()
     runs = bench.in_turns(
         lambda: bench.on(1, *solve, "--memory", "400M"),
         lambda: bench.on(2, *solve, "--memory", "200M"),
     )
-    met = compare("the solve at 400M in all", names, runs, 1.2)
+    met = compare("at 400M in all", peer, runs, 1.2)
     heat = "stencil", HEAT, "--steps", 256
     for ranks in 1, 2:
         bench.on(ranks, *heat)  # It compiles the kernels.
     runs = bench.in_turns(lambda: bench.on(1, *heat), lambda: bench.on(2, *heat))
-    return compare("256 heat steps on 512^3 cells", names, runs, 1.2) and met
+    return compare("256 heat steps on 512³ cells, 2 ranks", peer, runs, 1.2) and met
 
 
 def cluster(bench: Bench) -> bool:
@@ -107,25 +117,24 @@ def cluster(bench: Bench) -> bool:
         machine["cluster"]["nodes"] = nodes
         (bench.folder / "cluster.json").write_text(json.dumps(machine))
         report = outcore(*words, "--machine", bench.folder / "cluster.json").report
-        print(
-            f"  {nodes:>2} nodes: {report['time']['predicted_s']:.1f} s, {report['plan']['tile']}"
-        )
         return float(report["time"]["predicted_s"])
 
-    print("simulated: Cholesky solve at N = 50,000 sqrt(nodes)")
-    cholesky = "--method", "cholesky"
-    alone = predicted(1, "solve", "spd:50000", *cholesky)
-    seconds = predicted(64, "solve", "spd:400000", *cholesky)
-    # Each node has 8 times the arithmetic.
-    of_peak = 400_000**3 / 3 / (64 * 2e12) / seconds
-    scaling = 8 * alone / seconds
-    print(f"  {of_peak:.0%} of the peak, and on one node {of_peak / scaling:.0%}")
-    print(f"  {scaling:.0%} of one node's rate (target 80%): {verdict(scaling >= 0.8)}")
-    print("simulated: 20,000 heat steps on 1024^3 cells a node")
+    def scale(title: str, alone: float, seconds: float, work: float) -> bool:
+        figure = Figure(work * alone / seconds, "of its rate a node", at_least=0.8, style=".0%")
+        return row(
+            f"**simulated:** {title}",
+            f"64 nodes: {seconds:.1f} s",
+            f"1 node: {alone:.1f} s",
+            figure,
+        )
+
+    solves = (
+        predicted(n * n, "solve", f"spd:{50_000 * n}", "--method", "cholesky") for n in (1, 8)
+    )
+    met = scale("Cholesky solve, N = 50,000 √nodes", next(solves), next(solves), 8)
     heat = "stencil", HEAT, "--steps", 20_000, "--set"
-    efficiency = predicted(1, *heat, "n=1024") / predicted(64, *heat, "n=4096")
-    print(f"  {efficiency:.0%} of one node's rate (target 80%): {verdict(efficiency >= 0.8)}")
-    return min(scaling, efficiency) >= 0.8
+    alone, seconds = predicted(1, *heat, "n=1024"), predicted(64, *heat, "n=4096")
+    return scale("20,000 heat steps, 1024³ cells a node", alone, seconds, 1) and met
 
 
 def durable_speed(folder: Path) -> float:
@@ -149,17 +158,19 @@ def checkpoints(bench: Bench) -> bool:
             none.append(bench.on(1, *words, "--checkpoint-every", 1e6))
             some.append(bench.on(1, *words, "--checkpoint-every", none[-1].seconds / 7))
         kept = [run.report["checkpoints"] for run in some]
-        count, size, held = (
-            statistics.median(each[key] for each in kept) for key in ("count", "bytes", "total_s")
-        )
+        count, size = (statistics.median(each[key] for each in kept) for key in ("count", "bytes"))
         ideal = size / statistics.median(speeds)
-        added = median_seconds(some) - median_seconds(none)
-        print(
-            f"the solve {title}: {describe(none)}; with {count:.0f} checkpoints {describe(some)}\n"
-            f"  {size / MIB:.0f} MiB take the disk {ideal:.2f} s; under way for {held:.2f} s\n"
-            f"  added {added / ideal:.2f} of that (target 1.3): {verdict(added <= 1.3 * ideal)}"
+        met &= row(
+            f"checkpoints of the solve {title}",
+            f"{describe(some)}, {size / MIB:.0f} MiB written",
+            f"none: {describe(none)}; the disk: {ideal:.1f} s",
+            Figure(
+                (median_seconds(some) - median_seconds(none)) / ideal,
+                "of the disk's time added",
+                1.3,
+            ),
+            Figure(count, "checkpoints", at_least=5, style=".0f"),
         )
-        met = met and count >= 5 and added <= 1.3 * ideal
     return met
 
 
@@ -173,7 +184,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         outcore("machine", "--scratch", folder)
         met = [cases[name](Bench(Path(folder), options.repeats)) for name in options.only]
-    return 0 if all(met) else 1
+    return 0 if all(met) else MISSED
 
 
 if __name__ == "__main__":

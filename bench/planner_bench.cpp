@@ -14,10 +14,13 @@ namespace {
 
 bool all_met = true;
 
-void print_row(const std::string& label, double figure, double target, bool at_most = true) {
+/// As `row` in harness.py.
+void print_row(const std::string& what, const std::string& ours, const std::string& beside,
+               double figure, const char* meaning, double target, bool at_most = true) {
   const bool met = at_most ? figure <= target : figure >= target;
   all_met &= met;
-  fmt::print("  {:<62}{:6.2f}, target {}: {}\n", label, figure, target, met ? "met" : "MISSED");
+  fmt::print("| {} | {} | {} | **{:.2f}** {} ({} {}{}) |\n", what, ours, beside, figure, meaning,
+             at_most ? "≤" : "≥", target, met ? "" : ", **missed**");
 }
 
 /// A loop nest over 32 × 32 tiles of 1024² doubles, on two cores with memory for 5% of one matrix.
@@ -59,7 +62,8 @@ class LoopNest {
     };
     const double planned = moved();
     std::sort(arrangement.order.begin(), arrangement.order.end());
-    print_row(fmt::format("{} (as written: {:.1f})", name, moved()), planned, target);
+    print_row(name, "planned", fmt::format("as written: {:.1f} N²", moved()), planned, "N² moved",
+              target);
   }
 
  private:
@@ -142,21 +146,28 @@ double simulate(const std::filesystem::path& machine, bool lu, int gpus,
 
 void simulated_gpus(const std::filesystem::path& machine) {
   const auto best = [&](bool lu, int gpus, std::uint64_t device_memory) {
-    std::pair<double, Index> fastest{HUGE_VAL, 0};
+    double fastest = HUGE_VAL;
     for (const Index side : {1024, 1536, 2048, 3072, 4096}) {
-      fastest = std::min(fastest, {simulate(machine, lu, gpus, device_memory, side), side});
+      fastest = std::min(fastest, simulate(machine, lu, gpus, device_memory, side));
     }
-    fmt::print("  {}, {} x {:.0f} GB: {:.3f} s, with tiles of {}\n", lu ? "LU" : "Cholesky", gpus,
-               static_cast<double>(device_memory) / 1e9, fastest.first, fastest.second);
-    return fastest.first;
+    return fastest;
   };
   constexpr std::uint64_t small = 16'000'000'000;
   constexpr std::uint64_t boundless = 200'000'000'000;
-  const double cholesky = best(false, 1, small);
-  print_row("Cholesky, % slower than all in device memory",
-            100 * (cholesky / best(false, 1, boundless) - 1), 5);
-  print_row("LU, likewise", 100 * (best(true, 1, small) / best(true, 1, boundless) - 1), 15);
-  print_row("Cholesky, speed-up of four GPUs", cholesky / best(false, 4, small), 3.5, false);
+  const auto in_seconds = [](const char* label, double seconds) {
+    return fmt::format("{}: {:.2f} s", label, seconds);
+  };
+  for (const bool lu : {false, true}) {
+    const double seconds = best(lu, 1, small);
+    const double whole = best(lu, 1, boundless);
+    print_row(lu ? "**simulated:** LU" : "**simulated:** Cholesky", in_seconds("16 GB", seconds),
+              in_seconds("all in device memory", whole), seconds / whole, "of its time",
+              lu ? 1.15 : 1.05);
+    if (lu) continue;
+    const double four = best(false, 4, small);
+    print_row("**simulated:** on four GPUs", in_seconds("16 GB each", four), "the row above",
+              seconds / four, "times as fast", 3.5, false);
+  }
 }
 
 }  // namespace
@@ -164,13 +175,11 @@ void simulated_gpus(const std::filesystem::path& machine) {
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw std::invalid_argument("usage: planner_bench bench/ideal-gpus.json");
-  fmt::print("Elements moved, in N², with 32 x 32 tiles and memory for 5% of N²\n");
   outcore::cholesky_traffic();
   outcore::product_traffic();
   outcore::floyd_warshall_traffic();
-  fmt::print("Simulated GPUs, N = 100,000, each case with its best tile\n");
   outcore::simulated_gpus(argv[1]);
-  return outcore::all_met ? 0 : 1;
+  return outcore::all_met ? 0 : 3;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "%s\n", failure.what());
   return 2;

@@ -9,10 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import MIB, describe, median_seconds, outcore, verdict
+from harness import MIB, MISSED, Figure, median_seconds, outcore, require, row, with_peak
 
-BUDGET_MIB = 512
-OPTIONS = "--tile", 512, "--memory", f"{BUDGET_MIB}M", "--device", "cpu", "--dry-run"
+OPTIONS = "--tile", 512, "--memory", "512M", "--device", "cpu", "--dry-run"
 # Each command, with the orders that give it about 0.1, 0.3 and 1 million tasks.
 CASES = (
     ("solve spd:{n} --method cholesky", (40000, 59000, 89000)),
@@ -22,20 +21,18 @@ CASES = (
 
 
 def scale(command: str, orders: tuple[int, ...]) -> bool:
-    print(command.format(n="N"))
     per_task = []
     for order in orders:
         runs = [outcore(*command.format(n=order).split(), *OPTIONS) for _ in range(3)]
-        tasks, peak = runs[0].report["tasks"], max(run.peak_bytes for run in runs) / MIB
-        per_task.append(median_seconds(runs) / tasks)
-        print(
-            f"  {tasks:9,} tasks: {describe(runs, 2)}, {1e6 * per_task[-1]:.1f} µs a task, "
-            f"peak {peak:.0f} MiB"
-        )
-    growth = per_task[-1] / per_task[0]
-    met = tasks >= 10**6 and median_seconds(runs) <= 5 and growth <= 1.5 and peak <= BUDGET_MIB
-    print(f"  at most 5 s, and a task costs {growth:.2f} times as much (1.5): {verdict(met)}")
-    return met
+        per_task.append(median_seconds(runs) / runs[0].report["tasks"])
+    require(runs[0].report["tasks"] >= 10**6, f"{command}: too few tasks")
+    return row(
+        f"`{command.format(n=orders[-1]).split(' -')[0]}`, {runs[0].report['tasks']:,} tasks",
+        with_peak(runs, 2),
+        f"a tenth of the tasks: {1e6 * per_task[0]:.1f} µs each",
+        Figure(median_seconds(runs), "s", 5),
+        Figure(per_task[-1] / per_task[0], "of its time a task", 1.5),
+    )
 
 
 def record_a_million() -> None:
@@ -44,17 +41,15 @@ def record_a_million() -> None:
         for option, name in (("--report", "report.html"), ("--trace", "trace.json")):
             path = Path(folder) / name
             run = outcore(*command.format(n=orders[-1]).split(), *OPTIONS, option, path)
-            print(
-                f"With {option}: {run.seconds:.1f} s, peak {run.peak_bytes / MIB:.0f} MiB, "
-                f"a file of {path.stat().st_size / MIB:.2f} MiB"
-            )
+            size = f"a file of {path.stat().st_size / MIB:.2f} MiB"
+            row(f"`solve` with `{option}`", f"{with_peak([run])}, {size}")
 
 
 def main() -> int:
     outcore("machine", "--device", "cpu")
     verdicts = [scale(*case) for case in CASES]
     record_a_million()
-    return 0 if all(verdicts) else 1
+    return 0 if all(verdicts) else MISSED
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import ROOT, describe, median_seconds, outcore, verdict
+from harness import MISSED, ROOT, Figure, describe, median_seconds, outcore, row
 
 LEAST_SECONDS = 5
 # Each word that ends in .npy or .json is a file in the working folder.
@@ -68,7 +68,7 @@ def write_machines(folder: Path) -> None:
 
 
 def compare(line: str, folder: Path, options: argparse.Namespace) -> tuple[float, bool] | None:
-    """Prints a row. Returns the error in time, and whether the bytes were as planned."""
+    """Prints a line. Returns the error in time, and whether the bytes were as planned."""
     words: list[object] = [
         folder / word if word.endswith((".npy", ".json")) else word for word in line.split()
     ]
@@ -110,21 +110,25 @@ def main() -> int:
         write_inputs(folder)
         write_machines(folder)
         outcore("machine", "--device", "cpu", "--scratch", folder)
-        for title, lines in (("On the CPU", ON_THE_CPU), ("Emulated", ON_EMULATED_DEVICES)):
+        for title, lines in (
+            ("On the CPU", ON_THE_CPU),
+            ("On emulated devices", ON_EMULATED_DEVICES),
+        ):
             print(f"{title:<80}predicted, measured, error, stalled, bytes")
             chosen = (line for line in lines if options.only in line)
-            rows = [row for line in chosen if (row := compare(line, folder, options))]
+            rows = [each for line in chosen if (each := compare(line, folder, options))]
             if not rows:
                 continue
             errors = [error for error, _ in rows]
-            median = statistics.median(errors)
-            met = median <= 0.10 and max(errors) <= 0.25 and all(exact for _, exact in rows)
-            all_met &= met
-            print(
-                f"  {len(rows)} cases: median {median:.1%} (10%), worst {max(errors):.1%} (25%): "
-                f"{verdict(met)}"
+            all_met &= row(
+                f"{title}, {len(rows)} cases",
+                "dry runs",
+                "runs",
+                Figure(statistics.median(errors), "median error", 0.10, style=".1%"),
+                Figure(max(errors), "worst", 0.25, style=".0%"),
+                Figure(sum(not exact for _, exact in rows), "with other traffic", 0, style=".0f"),
             )
-    return 0 if all_met else 1
+    return 0 if all_met else MISSED
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 budget beside the disk.
 
 NetworKit and SciPy are installed from PyPI into build/sparse-peers. PETSc is the system's:
-apt install petsc-dev. The inputs take 7 GB, and are kept for the next time. Run it while nothing
+apt install petsc-dev. The inputs take 7 GB, and stay in outcore-sparse-inputs. Run it while nothing
 else does.
 """
 
@@ -13,11 +13,22 @@ import shutil
 import statistics
 import subprocess
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD, CORES, MIB, ROOT, Run, install_peers, measure, verdict
+from harness import (
+    BUILD,
+    CORES,
+    MIB,
+    MISSED,
+    ROOT,
+    Figure,
+    Run,
+    install_peers,
+    measure,
+    row,
+    spread,
+)
 
 PEERS = BUILD / "sparse-peers" / "bin" / "python"
 SCRIPTS = ROOT / "bench" / "sparse"
@@ -65,22 +76,12 @@ class Bench:
         return side, self.converted("poisson3d", side, ".npz")
 
 
-def spread(values: Sequence[float], unit: str, factor: float) -> str:
-    low, middle, high = (f"{pick(values) * factor:.4g}" for pick in (min, statistics.median, max))
-    return f"{middle} {unit} ({low} to {high})"
-
-
 def compare(title: str, peer: str, times: list[tuple[float, float]], target: float) -> bool:
     """`times` has the peer's seconds and outcore's, for each repeat."""
-    theirs, ours = zip(*times, strict=True)
-    speedup: float = statistics.median(theirs) / statistics.median(ours)
-    print(
-        f"{title}, {CORES} threads\n"
-        f"  {peer:<13} {spread(theirs, 'ms', 1e3)}\n"
-        f"  {'outcore':<13} {spread(ours, 'ms', 1e3)}\n"
-        f"  {speedup:.2f} times as fast (target {target}): {verdict(speedup >= target)}"
-    )
-    return speedup >= target
+    theirs, ours = ([1e3 * time for time in side] for side in zip(*times, strict=True))
+    speedup = statistics.median(theirs) / statistics.median(ours)
+    figure = Figure(speedup, "times as fast", at_least=target)
+    return row(title, spread(ours, "ms"), f"{peer}: {spread(theirs, 'ms')}", figure)
 
 
 def require_same(what: str, ours: float, theirs: float, tolerance: float = 0) -> None:
@@ -117,7 +118,7 @@ def cg(bench: Bench) -> bool:
         require_same("the iterations", result["iterations"], peer["iterations"], 0.05)
         require_same("the residual", result["residual"], peer["residual"], 0.75)
         times.append((peer["seconds"] / peer["iterations"], per_iteration(run)))
-    return compare(f"an iteration of CG on Poisson {side}^3", "PETSc", times, 1.2)
+    return compare(f"an iteration of CG on Poisson {side}³", "PETSc", times, 1.2)
 
 
 def graphs(bench: Bench) -> bool:
@@ -172,8 +173,6 @@ def streamed(bench: Bench, matrix: Path, whole: Run, share: float) -> tuple[floa
     )
     result = many.report["result"]
     require_same("the residual", result["residual"], whole.report["result"]["residual"], 1e-4)
-    if many.peak_bytes > budget:
-        sys.exit(f"{matrix.name}: a peak of {many.peak_bytes} bytes in a budget of {budget}")
     more = result["iterations"] - few.report["result"]["iterations"]
     written = many.written_bytes - few.written_bytes
     fetched = many.disk_bytes - few.disk_bytes - written
@@ -184,7 +183,6 @@ def streamed(bench: Bench, matrix: Path, whole: Run, share: float) -> tuple[floa
 def stream_one(bench: Bench, matrix: Path) -> bool:
     whole = bench.iterate(matrix, "cg", MANY_ITERATIONS)
     size = whole.report["plan"]["matrix_bytes"]
-    print(f"an iteration of CG on {matrix.name}, {size / 1e9:.2f} GB in blocks")
     probe = SCRIPTS / "disk_speed.py", bench.folder, str(max(64, round(2048 * bench.scale)))
     disk, halves, tenths = [], [], []
     for _ in range(bench.repeats):
@@ -192,22 +190,20 @@ def stream_one(bench: Bench, matrix: Path) -> bool:
         tenths.append(streamed(bench, matrix, whole, 0.1))
         halves.append(streamed(bench, matrix, whole, 0.5))
     seconds, fetched, written = zip(*halves, strict=True)
-    # The kernel counts a few pages of the file system's own.
-    frugal = statistics.median(fetched) <= 0.6 * size and statistics.median(written) < MIB / 16
-    print(
-        f"  half held   {spread(seconds, 'ms', 1e3)}, writes {spread(written, 'MiB', 1 / MIB)}\n"
-        f"  reads {spread(fetched, '%', 100 / size)} of the matrix (target 60): {verdict(frugal)}"
+    frugal = row(
+        f"CG on `{matrix.name}`, {size / 1e9:.2f} GB, half held",
+        spread([1e3 * time for time in seconds], "ms"),
+        "",
+        Figure(statistics.median(fetched) / size, "of it read", 0.6, style=".1%"),
+        # The kernel counts a few pages of the file system's own.
+        Figure(max(statistics.median(written), 0) / 1024, "KiB written", 64, style=".0f"),
     )
     # Reading anything twice earns nothing.
-    speeds = [min(count, size) / time for time, count, _ in tenths]
-    ratio = statistics.median(speeds) / statistics.median(disk)
-    print(
-        f"  tenth held  {spread([time for time, _, _ in tenths], 'ms', 1e3)}, "
-        f"{spread(speeds, 'GB/s', 1e-9)}\n"
-        f"  the disk    {spread(disk, 'GB/s', 1e-9)}\n"
-        f"  {ratio:.2f} of the disk's speed (target 0.8): {verdict(ratio >= 0.8)}"
-    )
-    return bool(frugal and ratio >= 0.8)
+    speeds = [min(count, size) / time / 1e9 for time, count, _ in tenths]
+    disk = [speed / 1e9 for speed in disk]
+    ratio = Figure(statistics.median(speeds) / statistics.median(disk), "of it", at_least=0.8)
+    beside = f"the disk: {spread(disk, 'GB/s', 2)}"
+    return row("a tenth held", spread(speeds, "GB/s", 2), beside, ratio) and frugal
 
 
 def stream(bench: Bench) -> bool:
@@ -220,16 +216,17 @@ def stream(bench: Bench) -> bool:
 def main() -> int:
     cases = {case.__name__: case for case in (cg, graphs, read, stream)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="for the inputs, on the disk to be measured")
+    parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure")
     parser.add_argument("--only", choices=cases, nargs="+", default=cases)
     parser.add_argument("--scale", type=float, default=1, help="of the inputs' sizes, such as 0.01")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    options.folder.mkdir(parents=True, exist_ok=True)
-    bench = Bench(options.folder, options.scale, options.repeats)
+    inputs = options.folder / "outcore-sparse-inputs"
+    inputs.mkdir(exist_ok=True)
+    bench = Bench(inputs, options.scale, options.repeats)
     bench.ours("machine")
     met = [cases[name](bench) for name in options.only]
-    return 0 if all(met) else 1
+    return 0 if all(met) else MISSED
 
 
 if __name__ == "__main__":

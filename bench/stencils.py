@@ -16,16 +16,19 @@ from pathlib import Path
 import numpy as np
 from harness import (
     BUILD,
-    CORES,
     MIB,
+    MISSED,
     ROOT,
+    Figure,
     Run,
     describe,
     install_peers,
     measure,
     median_seconds,
     outcore,
-    verdict,
+    row,
+    spread,
+    with_peak,
 )
 
 HERE = ROOT / "bench" / "stencil"
@@ -78,26 +81,18 @@ def compare(case: Case, folder: Path, repeats: int) -> bool:
                 sys.exit(f"{name} and outcore differ: {report}, {ours[-1].report['result']}")
             theirs[name].append(report["steps_s"])
 
-    report, peak = ours[0].report, max(run.peak_bytes for run in ours)
-    billions = report["result"]["cells"] * case.steps / 1e9
-    print(
-        f"{case.name}, side {case.side}, {case.steps} steps, {CORES} threads\n"
-        f"  outcore     {describe(ours)}, {billions / median_seconds(ours):.2f} G updates/s; "
-        f"predicted {report['time']['predicted_s']:.1f} s, peak {peak / MIB:.0f} MiB, "
-        f"tiles {report['plan']['tile']}, depth {report['plan']['depth']}, "
-        f"disk {ours[0].disk_bytes / MIB:.0f} MiB"
-    )
-    all_met = peak <= report["memory"]["budget_bytes"]
+    title = f"{case.name}, side {case.side}, {case.steps} steps"
+    measured = f"{with_peak(ours)}, predicted {ours[0].report['time']['predicted_s']:.1f} s"
+    if case.budget_mib:
+        title += f", at {case.budget_mib}M"
+        measured += f", {ours[0].disk_bytes / MIB:.0f} MiB moved"
+    met = True
     for name, times in theirs.items():
-        seconds, target = statistics.median(times), case.target if name == "plain loop" else 1
-        ratio = seconds / median_seconds(ours)
-        all_met &= ratio >= target
-        print(
-            f"  {name:<11} {seconds:.1f} s ({min(times):.1f} to {max(times):.1f}): outcore is "
-            f"{ratio:.2f} times as fast (target {target}): {verdict(ratio >= target)}",
-            flush=True,
-        )
-    return bool(all_met)
+        speedup = statistics.median(times) / median_seconds(ours)
+        figure = Figure(speedup, "times as fast", at_least=1 if name == "Devito" else case.target)
+        met &= row(title, measured, f"{name}: {spread(times)}", figure)
+        title = measured = ""
+    return met
 
 
 def check_cavity(folder: Path) -> bool:
@@ -113,11 +108,8 @@ def check_cavity(folder: Path) -> bool:
     )  # fmt: skip
     centres = (np.arange(128) + 0.5) / 128
     worst = max(abs(float(np.interp(at, centres, line)) - value) for line, at, value in published)
-    print(
-        f"cavity, 128², 40,000 steps: {run.seconds:.1f} s; off by at most {worst:.4f} of the lid's "
-        f"speed (target 0.01): {verdict(worst <= 0.01)}"
-    )
-    return worst <= 0.01
+    figure = Figure(worst, "of the lid's speed off", 0.01, style=".4f")
+    return row("cavity, 128², 40,000 steps", describe([run]), "Ghia, Ghia and Shin", figure)
 
 
 def main() -> int:
@@ -133,7 +125,7 @@ def main() -> int:
         verdicts = [compare(case, Path(name), options.repeats) for case in chosen]
         if options.only in (None, 128):
             verdicts.append(check_cavity(Path(name)))
-    return 0 if all(verdicts) else 1
+    return 0 if all(verdicts) else MISSED
 
 
 if __name__ == "__main__":
