@@ -127,3 +127,8 @@ def outcore(tmp_path, monkeypatch):
     # With nowhere to cache its figures, the program measures nothing and plans alike everywhere.
     monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
     return Outcore(tmp_path)
+
+
+@pytest.fixture
+def cache_of_kernels(outcore, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "kernels"))

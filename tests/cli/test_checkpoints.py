@@ -17,11 +17,7 @@ OFTEN = *KEPT, "--checkpoint-every", 0.01
 FIRST = "ck/outcore.manifest"
 # These are all reading and writing, so they start again.
 UNKEPT = {"convert", "rmat"}
-
-
-@pytest.fixture(autouse=True)
-def cache_of_kernels(outcore, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "kernels"))
+pytestmark = pytest.mark.usefixtures("cache_of_kernels")
 
 
 def contents():

@@ -25,16 +25,6 @@ def job(request, outcore):
     return ["matmul" if second else "solve", "a.npy", *second, "-o", "out.npy", "--device", "cpu"]
 
 
-def test_the_peak_stays_within_every_budget_from_the_least_up(outcore, job):
-    least = outcore.least(*job)
-    outcore.fails(3, *job, "--memory", least - 1, saying=f"the least that works is {least // MIB}M")
-    for budget, threads in ((least, 16), (least + 7 * MIB, 1), (48 * MIB, 16), (100 * MIB, 16)):
-        outcome = outcore.ok(*job, "--memory", budget, "--threads", threads)
-        assert outcome.peak <= budget
-        assert outcome.json["memory"]["minimum_bytes"] == least
-        assert outcome.json["memory"]["peak_bytes"] == pytest.approx(outcome.peak, abs=2 * MIB)
-
-
 def test_a_dry_run_gives_the_traffic_that_then_reaches_the_disk(outcore, job):
     before = outcore.snapshot()
     planned = outcore.ok(*job, "--memory", "32M", "--dry-run").json

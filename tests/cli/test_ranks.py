@@ -16,11 +16,7 @@ from jobs import JOBS, prepare, take_results
 MIB = 1 << 20
 # The others are small, or hold their data in a sort's own files.
 SPILLING = {"cholesky", "lu", "matmul", "apsp", "circuit", "cg", "heat"}
-
-
-@pytest.fixture(autouse=True)
-def cache_of_kernels(outcore, monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "kernels"))
+pytestmark = pytest.mark.usefixtures("cache_of_kernels")
 
 
 @pytest.mark.parametrize("name", JOBS)
@@ -37,7 +33,7 @@ def test_ranks_give_the_bits_of_one_process_in_their_least_budget(outcore, name)
 
 @pytest.mark.parametrize("ranks", [2, 3, 5])
 def test_random_jobs(outcore, ranks):
-    command = *outcore.launcher(ranks), BUILD / "outcore_tests", "--gtest_filter=RandomJobs.*"
+    command = *outcore.launcher(ranks), BUILD / "engine_tests", "--gtest_filter=RandomJobs.*"
     done = subprocess.run(
         command, env=outcore.environment(), capture_output=True, text=True, timeout=280
     )

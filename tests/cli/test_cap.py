@@ -1,0 +1,68 @@
+"""Every command, from its least budget up and on several counts of threads. GNU time reads the peak.
+
+`OUTCORE_BUDGETS=N` tries N budgets, each with every count of threads.
+"""
+
+import itertools
+import os
+
+import numpy as np
+import pytest
+from jobs import JOBS, prepare
+from matrices import MIB
+
+THREADS = 16, 1, 3
+pytestmark = pytest.mark.usefixtures("cache_of_kernels")
+
+
+def settings(least):
+    """The budgets lie closest near the least."""
+    count = int(os.environ.get("OUTCORE_BUDGETS", 0))
+    budgets = [least + round(extra - 1) * MIB for extra in np.geomspace(1, 64, count or 4)]
+    if count:
+        return itertools.product(sorted(set(budgets)), THREADS)
+    return zip(budgets, itertools.cycle(THREADS))
+
+
+def sweep(outcore, *words):
+    least = outcore.least(*words)
+    outcore.fails(3, *words, "--memory", least - 1, saying=f"that works is {least // MIB}M")
+    for budget, threads in settings(least):
+        outcome = outcore.ok(*words, "--memory", budget, "--threads", threads)
+        assert outcome.peak <= budget
+        yield outcome
+
+
+def with_its_own_tiles(words):
+    pinned = {n for n, word in enumerate(words) if word in ("--tile", "--depth")}
+    return [word for n, word in enumerate(words) if not pinned & {n, n - 1}]
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_the_peak_stays_within_the_budget_and_is_reported(outcore, name):
+    for outcome in sweep(outcore, *with_its_own_tiles(prepare(outcore, name))):
+        # The process and a stencil's compiler are resident together, and GNU time takes the larger.
+        reported = outcome.json["memory"]["peak_bytes"]
+        assert outcome.peak - 2 * MIB <= reported <= outcome.json["memory"]["budget_bytes"]
+        assert "fields" in outcome.result or reported <= outcome.peak + 2 * MIB
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--report r.html --trace t.json",
+        "--checkpoint kept --checkpoint-every 0.05",
+        "--device emulated:2",
+        "--sweep",
+    ],
+)
+def test_the_budget_covers_what_an_option_adds(outcore, options):
+    words = with_its_own_tiles(prepare(outcore, "cholesky"))
+    assert list(sweep(outcore, *words, *options.split()))
+
+
+def test_measuring_the_machine_stays_within_its_least_budget(outcore):
+    least = outcore.least("machine", "--device", "cpu")
+    outcome = outcore.run("machine", "--device", "cpu", "--memory", least)
+    assert outcome.status == 0
+    assert outcome.peak <= least
