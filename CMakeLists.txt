@@ -31,7 +31,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(hwy REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
-pkg_check_modules(xxhash REQUIRED libxxhash)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 if(NOT BLA_VENDOR)
   set(BLA_VENDOR OpenBLAS)
 endif()
@@ -45,27 +45,30 @@ target_compile_options(outcore_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${OUTCORE_WERROR}>>:-Werror>")
 
-file(GLOB library_sources CONFIGURE_DEPENDS
+file(GLOB engine_sources CONFIGURE_DEPENDS
   src/machine/*.cpp src/graph/*.cpp src/plan/*.cpp src/plan/*/*.cpp src/run/*.cpp
   src/backends/cpu/*.cpp src/backends/disk/*.cpp src/backends/cuda/plugin.cpp src/backends/mpi/launch.cpp
-  src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/workloads/*/*.cpp src/probe/*.cpp
-  src/workloads/*/*/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")
-add_library(outcore_objects OBJECT ${library_sources})
-outcore_compile_by_folder(outcore_objects)
-target_include_directories(outcore_objects PRIVATE ${xxhash_INCLUDE_DIRS})
-target_link_libraries(outcore_objects PUBLIC
-  outcore_settings fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB LAPACK::LAPACK hwy::hwy
-  PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+  src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/api/*/*.cpp src/toolkit/*.cpp)
+add_library(outcore_engine OBJECT ${engine_sources})
+outcore_compile_by_folder(outcore_engine)
+target_link_libraries(outcore_engine PUBLIC
+  outcore_settings fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB hwy::hwy PkgConfig::hwloc
+  PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB workload_sources CONFIGURE_DEPENDS src/workloads/*/*.cpp src/workloads/*/*/*.cpp src/probe/*.cpp)
+list(FILTER workload_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")
+add_library(outcore_workloads OBJECT ${workload_sources})
+outcore_compile_by_folder(outcore_workloads)
+target_link_libraries(outcore_workloads PUBLIC outcore_engine LAPACK::LAPACK)
 
 # The project's own programs take the objects in. Users link a shared library, and so need none of
 # its dependencies' headers.
 add_library(outcore_static STATIC)
-target_link_libraries(outcore_static PUBLIC outcore_objects)
+target_link_libraries(outcore_static PUBLIC outcore_engine outcore_workloads)
 add_library(outcore SHARED)
 add_library(outcore::outcore ALIAS outcore)
 set_target_properties(outcore PROPERTIES SOVERSION ${PROJECT_VERSION})
-target_link_libraries(outcore PRIVATE outcore_objects)
+target_link_libraries(outcore PRIVATE outcore_engine outcore_workloads)
 target_include_directories(outcore PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(outcore PUBLIC cxx_std_20)

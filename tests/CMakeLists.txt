@@ -1,7 +1,17 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# The engine's tests link no workload, so CI has the time to build them under each sanitizer.
+file(GLOB engine_test_sources CONFIGURE_DEPENDS
+  machine/*_test.cpp plan/*_test.cpp formats/*_test.cpp api/*_test.cpp)
+add_executable(engine_tests ${engine_test_sources})
+outcore_compile_by_folder(engine_tests)
+target_include_directories(engine_tests PRIVATE .)
+target_link_libraries(engine_tests PRIVATE outcore_engine GTest::gtest_main GTest::gmock)
+gtest_discover_tests(engine_tests DISCOVERY_MODE PRE_TEST)
+
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
+list(REMOVE_ITEM test_sources ${engine_test_sources})
 add_executable(outcore_tests ${test_sources})
 outcore_compile_by_folder(outcore_tests)
 target_include_directories(outcore_tests PRIVATE .)
@@ -12,6 +22,8 @@ if(TARGET outcore_cuda)
   target_compile_definitions(outcore_tests PRIVATE OUTCORE_HAS_PLUGIN)
 endif()
 gtest_discover_tests(outcore_tests DISCOVERY_MODE PRE_TEST)
+
+add_subdirectory(faults)
 
 add_library(faulty_disk MODULE support/faulty_disk.cpp)
 target_link_libraries(faulty_disk PRIVATE outcore_settings ${CMAKE_DL_LIBS})

@@ -118,6 +118,7 @@ Layout Budget::layout(const Demand& demand) const {
                 .window_entries = least_window_entries(demand) + more_entries,
                 .outside_arenas =
                     memory - spare - demand.host_task - emulated_count(*this) * demand.device_task};
+  spare = std::min(spare, most_spare);
   layout.machine.memories = {disk_memory, {}};
   const std::uint64_t share = round_down(spare / (devices.size() + 1), page_bytes);
   for (const DeviceLimit& device : devices) {

@@ -54,6 +54,8 @@ struct Budget {
   /// So that two messages that are under way never have the same tag.
   std::uint64_t most_window_entries = std::numeric_limits<std::uint64_t>::max();
   bool has_checkpoints = false;
+  /// The most that the arenas hold beyond the largest task. Tests make tiny jobs spill with it.
+  std::uint64_t most_spare = std::numeric_limits<std::uint64_t>::max();
 
   bool has_gpus() const { return !devices.empty() && !machine.emulated; }
   std::uint64_t room_for_plans() const {

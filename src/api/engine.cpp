@@ -157,7 +157,7 @@ void Engine::check_output(const std::filesystem::path& path) const {
   }
 }
 
-const Budget& Engine::budget() {
+Budget& Engine::budget() {
   if (budget_) return *budget_;
   Budget own = is_elsewhere() ? described_budget() : real_budget();
   if (options.lent) own.base += lending_bytes;

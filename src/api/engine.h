@@ -9,7 +9,7 @@
 #include "api/budget.h"
 #include "api/device_choice.h"
 #include "backends/cpu/arena.h"
-#include "backends/disk/scratch_file.h"
+#include "backends/disk/block_store.h"
 #include "outcore/runtime.h"
 #include "plan/summary.h"
 #include "run/executor.h"
@@ -43,7 +43,7 @@ struct Engine {
   void check_output(const std::filesystem::path& path) const;
 
   /// The first call opens the devices and measures the process.
-  const Budget& budget();
+  Budget& budget();
   bool is_told_to_stop() const { return options.stop != nullptr && options.stop->load(); }
   /// With work that no checkpoint holds yet, it leaves stopping to the next pass.
   void check_stop() const;
@@ -86,7 +86,7 @@ struct Engine {
   std::uint64_t epoch = 0;
   std::optional<Arena> arena;  ///< Declared before the devices, which may have pinned it.
   Devices devices;
-  std::optional<ScratchFile> scratch;
+  std::optional<BlockStore> scratch;
 
   /// What the graphs measured and forecast since the last plan took, by the planner's own estimate.
   double search_seconds = 0;

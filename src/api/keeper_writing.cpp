@@ -73,6 +73,8 @@ std::vector<Record> Keeper::write_blocks(const Problem& problem, const Snapshot&
   std::vector<Record> records;
   std::vector<Location> places;
   std::vector<std::uint32_t> fences;
+  std::vector<std::pair<std::size_t, std::uint64_t>>
+      on_scratch;  // A record, and its checksum there.
   for (const auto& [version, at, overwritten_by] : snapshot.contents) {
     // Of the ranks that have it, each is as likely as any to write it.
     std::vector<int> having;
@@ -83,6 +85,8 @@ std::vector<Record> Keeper::write_blocks(const Problem& problem, const Snapshot&
     if (having.empty() || having[version % having.size()] != team_.rank()) continue;
     records.push_back(
         {version, static_cast<std::uint64_t>(team_.rank()), 0, problem.blocks[at.block].bytes});
+    if (at.memory == MemoryId::disk)
+      on_scratch.emplace_back(places.size(), engine_.scratch->checksum_at(at.address));
     places.push_back(at);
     fences.push_back(overwritten_by);
     engine_.totals.checkpoint_bytes += records.back().bytes;
@@ -95,13 +99,15 @@ std::vector<Record> Keeper::write_blocks(const Problem& problem, const Snapshot&
         if (memory == MemoryId::host)
           return std::span(engine_.arena->data() + address + offset, buffer.size());
         if (memory == MemoryId::disk) {
-          engine_.scratch->read(address + offset, buffer);
+          engine_.scratch->unchecked().read(address + offset, buffer);
         } else {
           Device& device = *engine_.devices.all[device_number(memory)];
           device.download(device.arena() + address + offset, buffer);
         }
         return buffer;
       });
+  for (const auto& [n, written] : on_scratch)
+    engine_.scratch->unchecked().compare(places[n].address, records[n].checksum, written);
   return records;
 }
 

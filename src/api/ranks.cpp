@@ -35,7 +35,7 @@ int this_rank() { return launched_team().rank(); }
 int count_ranks() { return launched_team().size(); }
 
 std::exception_ptr share_failure(const std::exception_ptr& failure) {
-  return launched_team().settle(failure);
+  return launched_team().settle(explained(failure));
 }
 
 Seat take_seat(Team& team) {

@@ -18,7 +18,7 @@ EntryBuckets::EntryBuckets(std::size_t buckets, std::uint64_t chunk_bytes, bool 
     : buckets_(buckets),
       chunk_bytes_(chunk_bytes),
       entry_bytes_(entry_bytes(complex)),
-      chunk_entries_((chunk_bytes - link_bytes) / entry_bytes_),
+      chunk_entries_((chunk_bytes - link_bytes - ScratchFile::seal_bytes) / entry_bytes_),
       scratch_(std::move(scratch)),
       meter_(std::move(meter)) {}
 
@@ -39,7 +39,7 @@ void EntryBuckets::add(std::size_t bucket, const Entry& entry, std::span<std::by
     if (state.spilled++ == 0) state.first_offset = state.next_offset = take_offset();
     const std::uint64_t offset = std::exchange(state.next_offset, take_offset());
     std::memcpy(chunk.data(), &state.next_offset, link_bytes);
-    file().write(offset, chunk);
+    file().write_sealed(offset, chunk);
     state.held = 0;
   }
   std::memcpy(chunk.data() + link_bytes + state.held++ * entry_bytes_, &entry, entry_bytes_);
@@ -58,7 +58,7 @@ void EntryBuckets::for_each(std::size_t bucket, std::span<const std::byte> memor
   const Bucket& state = buckets_[bucket];
   std::uint64_t offset = state.first_offset;
   for (std::uint64_t chunk = 0; chunk < state.spilled; ++chunk) {
-    file_->read(offset, staging.first(chunk_bytes_));
+    file_->read_sealed(offset, staging.first(chunk_bytes_), chunk_bytes_);
     std::memcpy(&offset, staging.data(), link_bytes);
     visit_chunk(staging.data(), chunk_entries_);
   }

@@ -91,11 +91,11 @@ std::uint64_t planning_bytes(std::uint64_t tasks, std::uint64_t operands, std::u
   // The peak is in the order pass. Per task: its record, first operand, two places, position in
   // three orders, rank, anchor and count of waits. Per operand: its record, ticket and next use.
   // Per block and memory: a node in each tree of the address space, the window builder and the
-  // verifier.
+  // verifier. Per block: its record, and its checksum on scratch.
   const std::uint64_t finalists = std::min(tasks, most_tasks_for_finals) * 2 * most_finalists;
   return tasks * (sizeof(TaskInfo) + 4 + 2 + 3 * sizeof(TaskId) + 12 + 8 + 4 + 3) +
          finalists * sizeof(TaskId) + operands * (sizeof(Operand) + 4 + 4) +
-         blocks * (128 + 256 * memories);
+         blocks * (176 + 256 * memories);
 }
 
 }  // namespace outcore

@@ -10,7 +10,8 @@
 
 namespace outcore {
 
-/// The scratch space on disk. Buffers, offsets and lengths are multiples of `page_bytes`.
+/// The scratch space on disk. Buffers, offsets and lengths are multiples of `page_bytes`. A block
+/// is read as a whole, and one that has changed since it was written is an error.
 class Store {
  public:
   virtual ~Store() = default;

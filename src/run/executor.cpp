@@ -28,9 +28,9 @@ std::exception_ptr unlocked(std::unique_lock<std::mutex>& lock, const Work& work
 Executor::Executor(const Problem& problem, Backends backends, Stress stress, Poll poll)
     : problem_(problem),
       backends_(std::move(backends)),
-      stress_(stress),
+      stress_(std::move(stress)),
       poll_(std::move(poll)),
-      dispatcher_(problem, stress.shuffle_seed),
+      dispatcher_(problem, stress_.shuffle_seed),
       lane_changed_(lane_count(problem.machine)) {
   if (backends_.team != nullptr) courier_.emplace(problem, *backends_.team, backends_.host_arena);
   try {
@@ -102,7 +102,7 @@ void Executor::run(const Window& window, const Pause& pause) {
 }
 
 void Executor::exchange(Lock& lock) {
-  if (failure_) return backends_.team->raise_alarm();
+  if (failure_) return attempt(lock, [&] { backends_.team->raise_alarm(); });
   while (!paused_ && !failure_ && dispatcher_.has_ready(LaneId::network) &&
          courier_->admits(dispatcher_.next(LaneId::network))) {
     const std::uint32_t step = dispatcher_.take(LaneId::network);
@@ -177,6 +177,7 @@ void Executor::run_step(Lock& lock, LaneId lane, StepRunner& runner) {
   wake_lanes();
   const auto failure = unlocked(lock, [&] {
     const double begin = elapsed();
+    if (stress_.before_step) stress_.before_step(step);
     runner.run(step, addresses);
     timings_[position] = {begin, elapsed(), static_cast<std::uint16_t>(runner.queue())};
   });

@@ -16,11 +16,13 @@
 
 namespace outcore {
 
-/// Switches that make faults of the plan or of a kernel show.
+/// Switches that make faults show: of the plan, of a kernel, or in the handling of failures.
 struct Stress {
   std::optional<std::uint64_t> shuffle_seed = {};
   bool poison = false;
   bool check_reads = false;
+  /// Is called before each step, on its thread, and may throw in its place.
+  std::function<void(const Step&)> before_step = {};
 };
 
 /// Runs the windows of one plan on threads of its own, which live as long as it does.

@@ -1,5 +1,7 @@
 #include "run/failure.h"
 
+#include <system_error>
+
 #include "machine/words.h"
 #include "outcore/error.h"
 
@@ -15,8 +17,24 @@ std::string packed(std::uint64_t status, ErrorKind kind, const std::string& mess
 
 }  // namespace
 
-std::string pack_failure(const std::exception_ptr& failure, Statuses statuses) try {
+std::exception_ptr explained(const std::exception_ptr& failure) try {
   std::rethrow_exception(failure);
+} catch (const std::bad_alloc&) {
+  return std::make_exception_ptr(Error(
+      ErrorKind::failed,
+      "out of memory: the system gives less than the budget; see `ulimit -v` and `ulimit -d`, "
+      "or give a smaller budget"));
+} catch (const std::system_error& error) {
+  if (error.code() != std::errc::resource_unavailable_try_again) return failure;
+  return std::make_exception_ptr(
+      Error(ErrorKind::failed,
+            "cannot start a thread: see `ulimit -u` and `ulimit -v`, or use fewer threads"));
+} catch (...) {
+  return failure;
+}
+
+std::string pack_failure(const std::exception_ptr& failure, Statuses statuses) try {
+  std::rethrow_exception(explained(failure));
 } catch (const std::exception& thrown) {
   const auto* error = dynamic_cast<const Error*>(&thrown);
   const ErrorKind kind = error != nullptr ? error->kind() : ErrorKind::failed;

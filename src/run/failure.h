@@ -11,6 +11,9 @@ namespace outcore {
 
 using Statuses = std::span<const detail::Status>;
 
+/// An `Error` in place of the standard library's word that memory or threads have run out.
+std::exception_ptr explained(const std::exception_ptr& failure);
+
 std::string pack_failure(const std::exception_ptr& failure, Statuses statuses);
 /// `origin` goes before an error's message.
 std::exception_ptr unpack_failure(std::string_view packed, Statuses statuses,

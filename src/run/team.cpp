@@ -118,8 +118,9 @@ std::vector<Network::Token> Team::collect() {
 }
 
 void Team::announce(Notice notice) {
-  if (std::exchange(notices_[index(notice)], gatherings_) == gatherings_) return;
+  if (notices_[index(notice)] == gatherings_) return;
   if (size_ > 1 && !broken_) network_->announce(2 * gatherings_ + index(notice));
+  notices_[index(notice)] = gatherings_;
 }
 
 void Team::call_meeting() {
@@ -129,7 +130,9 @@ void Team::call_meeting() {
 bool Team::is_called() const { return notices_[index(Notice::meeting)] == gatherings_; }
 
 void Team::raise_alarm() {
-  if (size_ > 1 && !alarmed_.exchange(true)) announce(Notice::alarm);
+  if (size_ == 1 || alarmed_) return;
+  announce(Notice::alarm);
+  alarmed_ = true;
 }
 
 std::exception_ptr Team::settle(const std::exception_ptr& failure, Statuses statuses) {

@@ -1,7 +1,10 @@
-#include "formats/checkpoint/checksum.h"
+#include "backends/disk/checksum.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
+// With this header, the same calls use the widest vectors that the processor has.
+#if __has_include(<xxh_x86dispatch.h>) && defined(__x86_64__)
+#include <xxh_x86dispatch.h>
+#endif
 
 #include <algorithm>
 

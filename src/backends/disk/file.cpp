@@ -1,5 +1,6 @@
 #include "backends/disk/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -42,6 +43,18 @@ Descriptor::~Descriptor() {
 void throw_errno(ErrorKind kind, const std::string& name, const std::string& action) {
   throw Error(kind,
               fmt::format("{}: {}: {}", name, action, std::generic_category().message(errno)));
+}
+
+std::vector<std::string> names_in(const std::filesystem::path& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (!listing) throw_errno(ErrorKind::bad_input, folder, "cannot list");
+  std::vector<std::string> names;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing
+  while (const dirent* entry = readdir(listing.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
 }
 
 File::File(Descriptor descriptor, std::string name, std::shared_ptr<DiskMeter> meter)

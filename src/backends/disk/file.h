@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "outcore/error.h"
 #include "outcore/runtime.h"
@@ -39,6 +40,9 @@ class Descriptor {
 
 /// Throws "`name`: `action`: " and the text of `errno`.
 [[noreturn]] void throw_errno(ErrorKind kind, const std::string& name, const std::string& action);
+
+/// `std::filesystem::directory_iterator` would end the process if an allocation failed.
+std::vector<std::string> names_in(const std::filesystem::path& folder);
 
 /// An open file whose transfers leave nothing in the page cache: they are direct, or their pages
 /// are dropped at once. Any number of threads may use it.

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 
 namespace outcore {
@@ -34,14 +36,12 @@ bool OutputFolder::check_older() const {
   if (stat(target_.c_str(), &older) != 0) return false;
   if (!S_ISDIR(older.st_mode)) refuse("the output exists and is not a folder");
   std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(target_, error)) {
-    const std::string name = entry.path().filename();
+  for (const std::string& name : names_in(target_)) {
     if (std::find(names_.begin(), names_.end(), name) == names_.end() ||
-        !fs::is_regular_file(entry.symlink_status())) {
+        !fs::is_regular_file(fs::symlink_status(target_ / name, error))) {
       refuse(fmt::format("the folder holds {}, which would be lost; name a new folder", name));
     }
   }
-  if (error) refuse("cannot list: " + error.message());
   struct stat parent {};
   if (stat(target_.parent_path().c_str(), &parent) != 0 || parent.st_dev != older.st_dev ||
       fs::equivalent(target_, ".", error)) {
@@ -99,7 +99,13 @@ void OutputFolder::replace_older() const {
 }
 
 void OutputFolder::remove(const fs::path& folder) const {
-  for (const std::string_view name : names_) unlink((folder / name).c_str());
+  // It cleans up after any failure, so it allocates nothing.
+  const Descriptor directory(open(folder.c_str(), O_DIRECTORY | O_CLOEXEC));
+  for (const std::string_view name : names_) {
+    std::array<char, NAME_MAX + 1> text{};
+    name.copy(text.data(), NAME_MAX);
+    unlinkat(directory.get(), text.data(), 0);
+  }
   rmdir(folder.c_str());
 }
 

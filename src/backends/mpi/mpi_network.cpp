@@ -1,9 +1,14 @@
-/// The MPI plug-in, which is all the code that calls MPI. MPI's own errors end the whole job.
+/// The MPI plug-in, which is all the code that calls MPI.
+///
+/// A message that cannot be posted is an `Error`, which the ranks then settle like any other. After
+/// any other failure MPI's state is unknown, so that ends the whole job at once.
 
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <cstdio>
 #include <map>
 #include <memory>
 #include <thread>
@@ -18,6 +23,25 @@ namespace {
 constexpr std::size_t part_bytes = std::size_t{2} << 20;
 constexpr int notice_tag = 0;
 
+std::string text_of(int status) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(status, text.data(), &length);
+  return text.data();
+}
+
+void or_abort(int status) {
+  if (status == MPI_SUCCESS) return;
+  std::fprintf(stderr, "outcore: the network has failed: %s\n", text_of(status).c_str());
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+/// Ensures that the next `count` elements are added without an allocation.
+template <class T>
+void make_room(std::vector<T>& list, std::size_t count) {
+  if (list.size() + count > list.capacity()) list.reserve(2 * (list.size() + count));
+}
+
 class MpiNetwork final : public Network {
  public:
   MpiNetwork() {
@@ -31,7 +55,7 @@ class MpiNetwork final : public Network {
       throw Error(ErrorKind::failed, "this MPI allows no threads, and outcore needs them");
     }
     MPI_Comm_dup(MPI_COMM_WORLD, &group_);
-    MPI_Comm_set_errhandler(group_, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_set_errhandler(group_, MPI_ERRORS_RETURN);
     MPI_Comm_rank(group_, &rank_);
     MPI_Comm_size(group_, &size_);
     int* bound = nullptr;
@@ -45,25 +69,27 @@ class MpiNetwork final : public Network {
   std::uint32_t tags() const override { return tags_; }
 
   void send(int peer, std::uint32_t tag, std::span<const std::byte> from, Token token) override {
-    in_parts(from.size(), {token}, [&](std::size_t first, int count, MPI_Request* request) {
-      MPI_Issend(from.data() + first, count, MPI_BYTE, peer, 1 + static_cast<int>(tag), group_,
-                 request);
+    in_parts(peer, from.size(), {token}, [&](std::size_t first, int count, MPI_Request* request) {
+      return MPI_Issend(from.data() + first, count, MPI_BYTE, peer, 1 + static_cast<int>(tag),
+                        group_, request);
     });
   }
 
   void receive(int peer, std::uint32_t tag, std::span<std::byte> to, Token token) override {
-    in_parts(to.size(), {token, true}, [&](std::size_t first, int count, MPI_Request* request) {
-      MPI_Irecv(to.data() + first, count, MPI_BYTE, peer, 1 + static_cast<int>(tag), group_,
-                request);
-    });
+    in_parts(peer, to.size(), {token, true},
+             [&](std::size_t first, int count, MPI_Request* request) {
+               return MPI_Irecv(to.data() + first, count, MPI_BYTE, peer, 1 + static_cast<int>(tag),
+                                group_, request);
+             });
   }
 
   void poll(std::vector<Token>& ended) override {
     if (requests_.empty()) return;
     int count = 0;
     done_.resize(requests_.size());
-    MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, done_.data(),
-                 MPI_STATUSES_IGNORE);
+    make_room(ended, requests_.size());
+    or_abort(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                          done_.data(), MPI_STATUSES_IGNORE));
     std::sort(done_.begin(), done_.begin() + count, std::greater<>());
     for (const int n : std::span(done_).first(count)) {
       const Token token = parts_[n].token;
@@ -80,11 +106,13 @@ class MpiNetwork final : public Network {
 
   void announce(std::uint64_t notice) override {
     const auto held = std::make_shared<const std::uint64_t>(notice);
+    make_room(parts_, size_);
+    make_room(requests_, size_);
     for (int peer = 0; peer < size_; ++peer) {
       if (peer == rank_) continue;
       parts_.push_back({0, false, held});
-      MPI_Issend(held.get(), sizeof notice, MPI_BYTE, peer, notice_tag, group_,
-                 &requests_.emplace_back());
+      or_abort(MPI_Issend(held.get(), sizeof notice, MPI_BYTE, peer, notice_tag, group_,
+                          &requests_.emplace_back()));
     }
   }
 
@@ -98,7 +126,7 @@ class MpiNetwork final : public Network {
   /// own have ended (Hoefler, Siebert and Lumsdaine, PPoPP 2010).
   void abandon() override {
     for (std::size_t n = 0; n < parts_.size(); ++n) {
-      if (parts_[n].is_receive) MPI_Cancel(&requests_[n]);
+      if (parts_[n].is_receive) or_abort(MPI_Cancel(&requests_[n]));
     }
     // Not filled with zeros, so that only what is used becomes resident.
     const auto bin = std::make_unique_for_overwrite<std::byte[]>(part_bytes);
@@ -107,14 +135,15 @@ class MpiNetwork final : public Network {
     for (int passed = 0; passed == 0;) {
       if (take(MPI_ANY_TAG, bin.get(), part_bytes)) continue;
       poll(ended);
-      if (!barrier && requests_.empty()) MPI_Ibarrier(group_, &barrier.emplace());
-      if (barrier) MPI_Test(&*barrier, &passed, MPI_STATUS_IGNORE);
+      if (!barrier && requests_.empty()) or_abort(MPI_Ibarrier(group_, &barrier.emplace()));
+      if (barrier) or_abort(MPI_Test(&*barrier, &passed, MPI_STATUS_IGNORE));
       std::this_thread::sleep_for(std::chrono::microseconds(100));
     }
     // A rank that is quicker may send again while this one still drops what comes.
     MPI_Comm old = group_;
-    MPI_Comm_dup(old, &group_);
-    MPI_Comm_free(&old);
+    or_abort(MPI_Comm_dup(old, &group_));
+    or_abort(MPI_Comm_free(&old));
+    parts_left_.clear();
   }
 
   bool is_open() const override {
@@ -135,11 +164,23 @@ class MpiNetwork final : public Network {
   };
 
   template <class Post>
-  void in_parts(std::size_t bytes, const Part& part, const Post& post) {
+  void in_parts(int peer, std::size_t bytes, const Part& part, const Post& post) {
     for (std::size_t first = 0; first == 0 || first < bytes; first += part_bytes) {
+      // Nothing may fail between posting a request and noting it.
+      make_room(parts_, 1);
+      make_room(requests_, 1);
+      int& left = parts_left_[part.token];
+      MPI_Request request = MPI_REQUEST_NULL;
+      const int status =
+          post(first, static_cast<int>(std::min(part_bytes, bytes - first)), &request);
+      if (status != MPI_SUCCESS) {
+        throw Error(ErrorKind::failed,
+                    (part.is_receive ? "cannot receive from rank " : "cannot send to rank ") +
+                        std::to_string(peer) + ": " + text_of(status));
+      }
+      ++left;
       parts_.push_back(part);
-      ++parts_left_[part.token];
-      post(first, static_cast<int>(std::min(part_bytes, bytes - first)), &requests_.emplace_back());
+      requests_.push_back(request);
     }
   }
 
@@ -147,9 +188,10 @@ class MpiNetwork final : public Network {
   bool take(int tag, void* to, int bytes) const {
     int found = 0;
     MPI_Status status;
-    MPI_Iprobe(MPI_ANY_SOURCE, tag, group_, &found, &status);
+    or_abort(MPI_Iprobe(MPI_ANY_SOURCE, tag, group_, &found, &status));
     if (found == 0) return false;
-    MPI_Recv(to, bytes, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, group_, MPI_STATUS_IGNORE);
+    or_abort(MPI_Recv(to, bytes, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, group_,
+                      MPI_STATUS_IGNORE));
     return true;
   }
 

@@ -29,12 +29,15 @@ void sync_folder(const fs::path& path) {
 }  // namespace
 
 CheckpointFolder::~CheckpointFolder() {
-  std::error_code error;
-  if (!lock_ || fs::exists(path_ / manifest_name, error) || error) return;
-  for (fs::directory_iterator entry(path_, error), end; entry != end; entry.increment(error)) {
-    if (holds_data(entry->path().filename())) unlink(entry->path().c_str());
+  try {
+    if (!lock_ || fs::exists(path_ / manifest_name)) return;
+    for (const std::string& name : names_in(path_)) {
+      if (holds_data(name)) remove(name);
+    }
+    remove(lock_name);
+  } catch (const std::exception&) {
+    // What stays is removed by the next run that finishes here.
   }
-  remove(lock_name);
 }
 
 void CheckpointFolder::lock() {

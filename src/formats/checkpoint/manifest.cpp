@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "formats/checkpoint/checksum.h"
+#include "backends/disk/checksum.h"
 #include "machine/words.h"
 #include "outcore/error.h"
 

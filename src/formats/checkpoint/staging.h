@@ -5,8 +5,8 @@
 #include <span>
 
 #include "backends/cpu/arena.h"
+#include "backends/disk/checksum.h"
 #include "backends/disk/file.h"
-#include "formats/checkpoint/checksum.h"
 
 namespace outcore {
 

@@ -63,7 +63,7 @@ class Scatter {
     close(chain);
     open_[chain] = store_.take_memory();
     auto* first = reinterpret_cast<SortRecord<Words>*>(chunk_of(chain) + sizeof(Link));
-    cursors_[chain] = {first, first + (store_.chunk_bytes() - sizeof(Link)) / sizeof *first};
+    cursors_[chain] = {first, first + (store_.content_bytes() - sizeof(Link)) / sizeof *first};
   }
 
   void close(std::size_t number) {
@@ -80,7 +80,7 @@ class Scatter {
     }
     const ChunkStore::Address address = open_[number] ? *open_[number] : store_.take_disk();
     if (!open_[number]) {
-      store_.write(address, {chunk, round_up(sizeof(Link) + records.size_bytes(), page_bytes)});
+      store_.write(address, {chunk, ChunkStore::sealed_bytes(sizeof(Link) + records.size_bytes())});
     }
     chain = {{address, records.size()}, chain.records + records.size(), least, most};
   }
@@ -103,7 +103,7 @@ void walk(ChunkStore& store, const Chain& chain, std::byte* staging, Afterwards 
     const bool on_disk = ChunkStore::is_on_disk(address);
     if (on_disk) {
       const std::uint64_t bytes = sizeof(Link) + records * sizeof(SortRecord<Words>);
-      store.read(address, {staging, round_up(bytes, page_bytes)});
+      store.read(address, {staging, ChunkStore::sealed_bytes(bytes)});
     }
     const std::byte* chunk = on_disk ? staging : store.in_memory(address);
     std::memcpy(&link, chunk, sizeof link);

@@ -14,6 +14,10 @@ ChunkStore::ChunkStore(std::uint64_t chunk_bytes, std::filesystem::path scratch,
                        std::shared_ptr<DiskMeter> meter)
     : chunk_bytes_(chunk_bytes), scratch_(std::move(scratch)), meter_(std::move(meter)) {}
 
+std::uint64_t ChunkStore::sealed_bytes(std::uint64_t bytes) {
+  return round_up(bytes + ScratchFile::seal_bytes, page_bytes);
+}
+
 void ChunkStore::forget_memory() {
   memory_end_ = 0;
   free_in_memory_ = {};
@@ -54,11 +58,11 @@ void ChunkStore::give_back(Address chunk) {
 }
 
 void ChunkStore::read(Address address, std::span<std::byte> to) {
-  file_->read(address & ~disk_bit, to);
+  file_->read_sealed(address & ~disk_bit, to, std::min(to.size(), chunk_bytes_));
 }
 
-void ChunkStore::write(Address address, std::span<const std::byte> from) {
-  file_->write(address & ~disk_bit, from);
+void ChunkStore::write(Address address, std::span<std::byte> chunk) {
+  file_->write_sealed(address & ~disk_bit, chunk);
 }
 
 }  // namespace outcore

@@ -21,6 +21,10 @@ class ChunkStore {
              std::shared_ptr<DiskMeter> meter);
 
   std::uint64_t chunk_bytes() const { return chunk_bytes_; }
+  /// What a chunk has room for, beside the checksum that it gets on the disk.
+  std::uint64_t content_bytes() const { return chunk_bytes_ - ScratchFile::seal_bytes; }
+  /// What is written of a chunk that holds `bytes`.
+  static std::uint64_t sealed_bytes(std::uint64_t bytes);
   static bool is_on_disk(Address address) { return (address & disk_bit) != 0; }
 
   void attach(std::span<std::byte> memory) { memory_ = memory; }
@@ -33,9 +37,9 @@ class ChunkStore {
   Address take_disk(std::uint64_t chunks = 1);
   void give_back(Address chunk);
 
-  /// Whole pages, at an address on the disk.
+  /// At an address on the disk: the `sealed_bytes` of one chunk. Whole ones can be read together.
   void read(Address address, std::span<std::byte> to);
-  void write(Address address, std::span<const std::byte> from);
+  void write(Address address, std::span<std::byte> chunk);
   std::uint64_t scratch_bytes() const { return disk_end_; }
 
  private:

@@ -31,7 +31,7 @@ class EntrySorter::BucketSorter {
         memory_(lanes.memory_of(lane)),
         input_(memory_.data() + store_.chunk_bytes()),
         room_(memory_.subspan(2 * store_.chunk_bytes())),
-        per_chunk_(store_.chunk_bytes() / sizeof(Item)),
+        per_chunk_(store_.content_bytes() / sizeof(Item)),
         part_(part) {}
 
   void run(std::span<const Chain> chains) {

@@ -11,7 +11,7 @@ std::span<const std::uint64_t> EntrySorter::fetch(
       parts_.begin(), parts_.end(), [&](const Part& of) { return of.first + of.count <= first; });
   const std::uint64_t words = 1 + rules_.width;
   const std::uint64_t chunk_bytes = store_.chunk_bytes();
-  const std::uint64_t per_chunk = chunk_bytes / (8 * words);
+  const std::uint64_t per_chunk = store_.content_bytes() / (8 * words);
   const std::uint64_t begin = first - part.first;
   const std::uint64_t end = std::min(begin + count, part.count);
   const auto records_at = [&](const std::byte* start) {
@@ -27,10 +27,9 @@ std::span<const std::uint64_t> EntrySorter::fetch(
   };
   auto& [from, bytes] = staged;
   if (address_of(begin) - from >= bytes) {
-    from = round_down(address_of(begin), page_bytes);
-    // It ends with a chunk, or with what is wanted.
-    const std::uint64_t whole_chunks = round_down(staging.size(), chunk_bytes) - from % chunk_bytes;
-    bytes = std::min(whole_chunks, round_up(address_of(end - 1) + 8 * words - from, page_bytes));
+    from = round_down(address_of(begin), chunk_bytes);
+    bytes = std::min(round_down(staging.size(), chunk_bytes),
+                     round_up(address_of(end - 1) + 1 - from, chunk_bytes));
     store_.read(from, staging.first(bytes));
   }
   return records_at(staging.data() + (address_of(begin) - from));
@@ -41,9 +40,9 @@ std::uint64_t EntrySorter::first_of_row(Index row, const std::byte* held,
   const std::uint64_t key = static_cast<std::uint64_t>(row) << col_bits_;
   const Part& part = parts_[key >> bucket_shift_];
   std::uint64_t low = part.first;
+  std::pair<ChunkStore::Address, std::uint64_t> staged;
   for (std::uint64_t high = low + part.count; low < high;) {
     const std::uint64_t middle = std::midpoint(low, high);
-    std::pair<ChunkStore::Address, std::uint64_t> staged;
     if (fetch(middle, 1, held, staging, staged)[0] < key) {
       low = middle + 1;
     } else {

@@ -145,7 +145,7 @@ std::uint64_t blas_memory(Extent tile) {
   return static_cast<std::uint64_t>(slab_depth * (first + second + 32));
 }
 
-BlasSession::BlasSession(int callers, Extent tile) : callers_(callers), bytes_(blas_memory(tile)) {
+BlasSession::BlasSession(int callers, Extent tile) : buffers_(callers), bytes_(blas_memory(tile)) {
   count_blas_sessions(1);
 }
 
@@ -156,9 +156,8 @@ BlasSession::~BlasSession() {
   // this large on every 64-bit processor.
   constexpr std::uint64_t least_buffer_bytes = std::uint64_t{16} << 20;
   constexpr std::uint64_t gap_between_slabs = std::uint64_t{2} << 20;
-  std::vector<void*> buffers(static_cast<std::size_t>(callers_));
-  for (void*& buffer : buffers) buffer = blas_memory_alloc(0);
-  for (void* buffer : buffers) {
+  for (void*& buffer : buffers_) buffer = blas_memory_alloc(0);
+  for (void* buffer : buffers_) {
     if (buffer == nullptr) continue;
     madvise(buffer, std::min(bytes_ + gap_between_slabs, least_buffer_bytes), MADV_DONTNEED);
     blas_memory_free(buffer);

@@ -52,7 +52,7 @@ class BlasSession {
   BlasSession& operator=(const BlasSession&) = delete;
 
  private:
-  int callers_;
+  std::vector<void*> buffers_;  ///< Room for the destructor, which must not allocate.
   std::uint64_t bytes_;
 };
 

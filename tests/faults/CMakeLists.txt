@@ -1,0 +1,19 @@
+# A program of its own, as it replaces `operator new` and the calls of the system.
+add_executable(fault_tests every_fault.cpp injector.cpp jobs.cpp)
+target_include_directories(fault_tests PRIVATE ..)
+target_link_libraries(fault_tests PRIVATE outcore_static GTest::gtest_main GTest::gmock)
+
+set(start_thread _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE)
+target_compile_definitions(fault_tests PRIVATE OUTCORE_START_THREAD="${start_thread}")
+foreach(call pread pwrite fallocate ftruncate fsync sync_file_range mkdir mkostemp rename renameat2
+    linkat mmap munmap ${start_thread})
+  target_link_options(fault_tests PRIVATE LINKER:--wrap=${call})
+endforeach()
+
+if(TARGET outcore_mpi)
+  add_dependencies(fault_tests outcore_mpi)
+  set_target_properties(fault_tests PROPERTIES ENABLE_EXPORTS ON)
+  target_compile_definitions(fault_tests PRIVATE OUTCORE_HAS_MPI)
+  target_link_libraries(fault_tests PRIVATE MPI::MPI_CXX)
+endif()
+gtest_discover_tests(fault_tests DISCOVERY_MODE PRE_TEST)
