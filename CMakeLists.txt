@@ -46,7 +46,7 @@ target_compile_options(outcore_settings INTERFACE
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${OUTCORE_WERROR}>>:-Werror>")
 
 file(GLOB library_sources CONFIGURE_DEPENDS
-  src/machine/*.cpp src/graph/*.cpp src/plan/*.cpp src/plan/*/*.cpp src/run/*.cpp
+  src/toolkit/*.cpp src/machine/*.cpp src/graph/*.cpp src/plan/*.cpp src/plan/*/*.cpp src/run/*.cpp
   src/backends/cpu/*.cpp src/backends/disk/*.cpp src/backends/cuda/plugin.cpp src/backends/mpi/launch.cpp
   src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/workloads/*/*.cpp src/probe/*.cpp
   src/workloads/*/*/*.cpp)

@@ -28,9 +28,7 @@ def may_include(source: tuple[str, ...], header: tuple[str, ...]) -> bool:
         return source[0] != PUBLIC
     if source[0] in ENGINE and header[0] in ENGINE:
         return ENGINE.index(header[0]) < ENGINE.index(source[0])
-    if source[0] == PROBE:
-        return header[0] != "cli"
-    return source[0] == "workloads" and folder_of(header) == "workloads/common"
+    return source[0] == PROBE and header[0] != "cli"
 
 
 def violations(root: Path) -> Iterator[str]:

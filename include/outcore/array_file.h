@@ -45,7 +45,8 @@ class ArrayFile {
   std::shared_ptr<const State> state_;
 };
 
-/// A `.npy`, `.vti` or `.png` file that appears whole in `publish`, or not at all.
+/// A `.npy`, `.vti` or `.png` file that appears whole in `publish`, or not at all. A picture takes
+/// an array of two axes, in one `write`.
 class ArrayOutput {
  public:
   struct Contents {
@@ -58,9 +59,6 @@ class ArrayOutput {
 
   /// Checks the name and the folder, and creates nothing.
   ArrayOutput(Runtime& runtime, const std::filesystem::path& path, Contents contents);
-
-  /// A picture takes an array of two axes, in one `write`.
-  static bool is_picture(const std::filesystem::path& path);
 
   const std::vector<Index>& shape() const;
 

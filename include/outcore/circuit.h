@@ -76,8 +76,4 @@ struct CircuitResult {
 CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
                           const CircuitOptions& options);
 
-/// Checks the circuit, and returns its amplitudes times its gates.
-double count_amplitude_updates(Runtime& runtime, const std::filesystem::path& path,
-                               const CircuitOptions& options);
-
 }  // namespace outcore

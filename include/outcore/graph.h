@@ -2,19 +2,22 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
+#include <exception>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <new>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "outcore/file.h"
 #include "outcore/kernel.h"
 #include "outcore/matrix.h"
+#include "outcore/matrix_file.h"
 #include "outcore/runtime.h"
+#include "outcore/scalar.h"
+#include "outcore/statistics.h"
 
 namespace outcore {
 
@@ -52,38 +55,13 @@ class Plan {
   /// passes, and must not use the runtime's graphs or matrices. The threads stay, and once a pass
   /// leaves all blocks where it found them, so do its steps. No progress is reported.
   void repeat(const std::function<bool()>& again);
-  /// What a later pass of `repeat` costs, with data in all swept blocks.
-  Statistics statistics_of_repeat();
-  /// Also shows that pass to the `Recording`.
-  Statistics rehearse_repeat();
 
  private:
   friend class Graph;
+  friend struct detail::Internals;
   explicit Plan(std::shared_ptr<detail::Schedule> schedule) : schedule_(std::move(schedule)) {}
 
   std::shared_ptr<detail::Schedule> schedule_;
-};
-
-/// What a graph asks of the budgets, from `Graph::measure`.
-struct Needs {
-  std::uint64_t least_memory = 0;
-  std::uint64_t least_device_memory = 0;
-  bool fits_devices = true;
-  bool fits = false;            ///< Whether all the runtime's budgets suffice. If they do:
-  std::uint64_t host_room = 0;  ///< the host memory left for blocks,
-  std::uint64_t task_room = 0;  ///< and the room in the smallest memory that runs tasks.
-  int task_memories = 0;        ///< How many such memories all ranks have,
-  int task_workers = 0;         ///< and how many tasks run at once in each.
-  /// About how many times more a plan takes than on one rank with no checkpoints.
-  std::uint64_t plan_factor = 1;
-};
-
-/// What the simulator expects of a graph, from `Graph::forecast`.
-struct Forecast {
-  double seconds = 0;        ///< With its planning.
-  double stall_seconds = 0;  ///< How long the average worker would have no task.
-  /// What to compare graphs by: the time, and a little for the traffic even where it is hidden.
-  double score = 0;
 };
 
 template <class... Parameters>
@@ -93,16 +71,6 @@ class Task;
 class Graph {
  public:
   explicit Graph(Runtime& runtime);
-
-  /// Counts the graph that `build` records, without storing it. This is how a workload compares
-  /// tile sizes.
-  static Needs measure(Runtime& runtime, const std::function<void(Graph&)>& build);
-  /// Plans the graph that `build` records, quickly and as if no block held data, and simulates it.
-  /// Throws `BudgetError` if it does not fit.
-  static Forecast forecast(Runtime& runtime, const std::function<void(Graph&)>& build);
-  /// Throws the `BudgetError` that says what `needs` lacks, with `advice` at its end.
-  [[noreturn]] static void refuse(Runtime& runtime, const Needs& needs,
-                                  std::string_view advice = {});
 
   /// Adds a task with one `read`, `write`, `update` or `scratch` for each parameter of its kernels.
   /// A block that it changes may be named only once.
@@ -122,14 +90,6 @@ class Graph {
   void load(const MatrixFile& file, const Matrix<T>& matrix,
             const std::function<void(Index, Index)>& each = {}) {
     load(file, *matrix.array_, scalar_of<T>(), false, each);
-  }
-
-  /// As `load`, for the lengths of a graph's edges: +∞ is allowed, and stands where a sparse file
-  /// has no entry. Of repeated entries the least is kept.
-  template <std::floating_point T>
-  void load_lengths(const MatrixFile& file, const Matrix<T>& matrix,
-                    const std::function<void(Index, Index)>& each = {}) {
-    load(file, *matrix.array_, scalar_of<T>(), true, each);
   }
 
   /// Adds the tasks that write `matrix` to a `.npy`, `.mtx` or `.mtx.gz` file. The file appears
@@ -184,23 +144,17 @@ class Graph {
   /// Counts memory that the host program holds for the kernels during the run, such as tables.
   void reserve(std::uint64_t bytes);
 
-  /// Lets each later load or save task hold up to `bytes` of tiles, where that is more than the
-  /// usual third of the budget. Whole rows of a file move several times faster than parts of them.
-  void let_files_take(std::uint64_t bytes);
-
-  /// Keeps each task that has two kernels on the devices, even where the CPU could help. The result
-  /// then has the same bits at any budget.
-  void keep_to_one_kind_of_processor();
-
   /// Takes the order in which the tasks are added for the best one, and searches for no other.
   void keep_order();
 
-  /// Ends the recording. Throws `BudgetError` if the budgets are too small.
+  /// Ends the recording. Throws `BudgetError`, with the least that would do, if the budgets are too
+  /// small.
   Plan plan();
 
  private:
   template <class...>
   friend class Task;
+  friend struct detail::Internals;
 
   explicit Graph(std::shared_ptr<detail::Recorder> recorder) : recorder_(std::move(recorder)) {}
 
@@ -233,7 +187,6 @@ class Graph {
   void* offer(std::size_t task, detail::Place place, std::size_t bytes, std::size_t alignment);
   void attach(std::size_t task, detail::Place place, detail::Kernel* kernel,
               void (*destroy)(detail::Kernel*));
-  detail::NamedKernel find_kernel(std::string_view name);
 
   void load(const MatrixFile& file, detail::Array& array, Scalar scalar, bool lengths,
             const std::function<void(Index, Index)>& each);
@@ -315,16 +268,9 @@ class Task {
     });
   }
 
-  /// A kernel of the CUDA plug-in. Built-in workloads use this, so that they link no CUDA.
-  template <class Arguments>
-  Task& cuda(std::string_view name, const Arguments& arguments) {
-    static_assert(std::is_trivially_copyable_v<Arguments>);
-    return attach(detail::Place::cuda, [kernel = graph_->find_kernel(name), arguments](
-                                           const detail::Call& call) { kernel(&arguments, call); });
-  }
-
  private:
   friend class Graph;
+  friend struct detail::Internals;
   Task(Graph& graph, std::size_t index) : graph_(&graph), index_(index) {}
 
   template <class Function>

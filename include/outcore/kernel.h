@@ -88,9 +88,6 @@ struct Kernel {
   void (*run)(const Kernel&, const Call&);
 };
 
-/// A CUDA kernel that the plug-in exports by name.
-using NamedKernel = void (*)(const void* arguments, const Call&);
-
 template <class T>
 Views<T> unpack(std::span<const Buffer> buffers, std::type_identity<Views<T>> /*tag*/) {
   return Views<T>(buffers);

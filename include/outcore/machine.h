@@ -3,8 +3,9 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
-#include "outcore/runtime.h"
+#include "outcore/options.h"
 
 namespace outcore {
 
@@ -19,9 +20,5 @@ struct MeasuredMachine {
 /// and written to `output` unless that is empty.
 MeasuredMachine measure_machine(const Options& options = {},
                                 const std::filesystem::path& output = {});
-
-/// Whether this computer is not in the cache yet, and both the budget and the cache's folder allow
-/// measuring it.
-bool is_worth_measuring(const Options& options = {});
 
 }  // namespace outcore

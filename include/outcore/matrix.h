@@ -37,6 +37,7 @@ struct Tiling {
 namespace detail {
 
 struct Array;
+struct Internals;
 
 struct BlockRef {
   Array* array;
@@ -84,6 +85,7 @@ class Matrix {
  private:
   friend class Graph;
   friend class Runtime;
+  friend struct detail::Internals;
   Matrix(std::shared_ptr<detail::Array> array, const Tiling& tiling)
       : array_(std::move(array)), tiling_(tiling) {}
 

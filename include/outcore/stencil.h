@@ -48,13 +48,4 @@ struct StencilResult {
 StencilResult run_stencil(Runtime& runtime, const std::filesystem::path& program,
                           const StencilOptions& options);
 
-struct StencilOutline {
-  double cell_updates = 0;  ///< Cells times steps.
-  std::vector<std::string> fields;
-};
-
-/// Checks the program, and plans nothing.
-StencilOutline outline_stencil(Runtime& runtime, const std::filesystem::path& program,
-                               const StencilOptions& options);
-
 }  // namespace outcore

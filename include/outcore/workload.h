@@ -5,8 +5,9 @@
 #include <functional>
 #include <optional>
 
-#include "outcore/file.h"
 #include "outcore/runtime.h"
+#include "outcore/scalar.h"
+#include "outcore/statistics.h"
 
 namespace outcore {
 

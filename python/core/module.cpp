@@ -7,6 +7,9 @@
 #include "cli/commands.h"
 #include "outcore/error.h"
 #include "session.h"
+#include "toolkit/duration.h"
+#include "toolkit/outlines.h"
+#include "toolkit/runtime_state.h"
 
 namespace outcore::python {
 namespace {
@@ -92,7 +95,8 @@ void bind_sessions(py::module_& module) {
   py::class_<Session, std::shared_ptr<Session>>(module, "Session")
       .def(py::init<const Words&, bool>())
       .def("budget", [](Session& self) { return self.runtime().budget(); })
-      .def("scratch", [](Session& self) { return py::bytes(self.runtime().scratch().native()); })
+      .def("scratch",
+           [](Session& self) { return py::bytes(scratch_folder(self.runtime()).native()); })
       .def("lend", [](Session& self, const std::string& name,
                       const std::vector<LentArray>& arrays) { self.shelf().lend(name, arrays); })
       .def("take_back",

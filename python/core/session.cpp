@@ -4,6 +4,8 @@
 #include <set>
 #include <thread>
 
+#include "toolkit/runtime_state.h"
+
 namespace outcore::python {
 namespace {
 
@@ -82,7 +84,7 @@ void Session::run(const std::function<void(Runtime&)>& work) {
     } catch (...) {
       // A traceback may hold a task's views, which must not reach the blocks of later runs.
       stop_ = false;
-      if (leases_.use_count() > 1) runtime_.spill();
+      if (leases_.use_count() > 1) spill(runtime_);
       throw;
     }
   });
@@ -114,7 +116,7 @@ void Session::drop(std::shared_ptr<void> part) {
 
 std::shared_ptr<const void> Session::lease_memory() const {
   return std::make_shared<std::pair<std::shared_ptr<const void>, std::shared_ptr<char>>>(
-      runtime_.keep_mapped(), leases_);
+      keep_mapped(runtime_), leases_);
 }
 
 }  // namespace outcore::python

@@ -9,6 +9,7 @@
 #include "outcore/graph.h"
 #include "outcore/recording.h"
 #include "session.h"
+#include "toolkit/scalars.h"
 
 namespace outcore::python {
 namespace {
@@ -167,7 +168,7 @@ py::tuple describe(Session& session, const std::string& name) {
   const MatrixFile file = session.runtime().open(name);
   std::vector shape{file.size().rows, file.size().cols};
   shape.resize(file.dimensions());
-  return py::make_tuple(shape, static_cast<int>(MatrixFile::common_scalar({file})));
+  return py::make_tuple(shape, static_cast<int>(file.scalar()));
 }
 
 void bind_graph(py::module_& module) {

@@ -11,6 +11,7 @@
 #include "formats/decode.h"
 #include "formats/npy_header.h"
 #include "outcore/array_file.h"
+#include "toolkit/scalars.h"
 
 namespace outcore {
 

@@ -7,9 +7,10 @@
 #include "formats/array_lines.h"
 #include "formats/npy_header.h"
 #include "formats/picture.h"
-#include "formats/text.h"
 #include "formats/vti.h"
 #include "outcore/array_file.h"
+#include "toolkit/files.h"
+#include "toolkit/scalars.h"
 
 namespace outcore {
 namespace {
@@ -70,7 +71,7 @@ ArrayOutput::ArrayOutput(Runtime& runtime, const std::filesystem::path& path, Co
   state.engine = detail::Engine::of(runtime);
   state.path = path;
   state.element_bytes = bytes_of(scalar);
-  const std::string extension = lower_case(path.extension().native());
+  const std::string extension = extension_of(path);
   if (extension == ".npy") {
     state.header = format_npy_header(scalar, contents.shape);
   } else if (contents.is_complex) {
@@ -86,10 +87,6 @@ ArrayOutput::ArrayOutput(Runtime& runtime, const std::filesystem::path& path, Co
   }
   state.contents = std::move(contents);
   state.engine->check_output(path);
-}
-
-bool ArrayOutput::is_picture(const std::filesystem::path& path) {
-  return lower_case(path.extension().native()) == ".png";
 }
 
 const std::vector<Index>& ArrayOutput::shape() const { return state_->contents.shape; }

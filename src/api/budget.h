@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "machine/machine.h"
-#include "outcore/graph.h"
+#include "toolkit/needs.h"
 
 namespace outcore {
 

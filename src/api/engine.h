@@ -28,7 +28,7 @@ struct Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  static const std::shared_ptr<Engine>& of(Runtime& runtime) { return runtime.engine_; }
+  static const std::shared_ptr<Engine>& of(const Runtime& runtime) { return runtime.engine_; }
 
   /// A runtime that plans as this one would with other budgets, and cannot run.
   Runtime what_if(std::uint64_t other_memory, std::optional<std::uint64_t> other_device_memory);

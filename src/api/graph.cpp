@@ -2,10 +2,14 @@
 
 #include "api/recorder.h"
 #include "api/schedule.h"
+#include "toolkit/internals.h"
+#include "toolkit/launch.h"
+#include "toolkit/tasks.h"
 
 namespace outcore {
 
 using detail::Engine;
+using detail::Internals;
 using detail::Recorder;
 
 namespace {
@@ -21,38 +25,9 @@ void Plan::run() { schedule_->run(); }
 
 void Plan::repeat(const std::function<bool()>& again) { schedule_->run(again); }
 
-Statistics Plan::statistics_of_repeat() { return schedule_->rehearse_repeat(false); }
-
-Statistics Plan::rehearse_repeat() { return schedule_->rehearse_repeat(true); }
-
 void Plan::rehearse() { schedule_->rehearse(); }
 
 Graph::Graph(Runtime& runtime) : Graph(std::make_shared<Recorder>(Engine::of(runtime), false)) {}
-
-Needs Graph::measure(Runtime& runtime, const std::function<void(Graph&)>& build) {
-  Graph graph(std::make_shared<Recorder>(Engine::of(runtime), true));
-  build(graph);
-  graph.recorder_->close();
-  Engine& engine = *Engine::of(runtime);
-  const Demand demand = graph.recorder_->demand();
-  engine.search_seconds += counting_seconds(demand.operands);
-  return engine.budget().needs(demand);
-}
-
-Forecast Graph::forecast(Runtime& runtime, const std::function<void(Graph&)>& build) {
-  const auto began = std::chrono::steady_clock::now();
-  Graph graph(runtime);
-  build(graph);
-  graph.recorder_->close();
-  const Forecast forecast = detail::forecast_of(*graph.recorder_);
-  Engine::of(runtime)->totals.plan_seconds +=
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
-  return forecast;
-}
-
-void Graph::refuse(Runtime& runtime, const Needs& needs, std::string_view advice) {
-  detail::throw_budget_error(*Engine::of(runtime), needs, advice);
-}
 
 void Graph::phase(std::string_view name) { recorder_->begin_phase(name); }
 
@@ -61,10 +36,6 @@ void Graph::reserve_per_worker(std::uint64_t bytes) {
 }
 
 void Graph::reserve(std::uint64_t bytes) { recorder_->buffer_bytes += bytes; }
-
-void Graph::let_files_take(std::uint64_t bytes) { recorder_->io_task_bytes = bytes; }
-
-void Graph::keep_to_one_kind_of_processor() { recorder_->one_kind = true; }
 
 void Graph::keep_order() { recorder_->graph.keeps_order = true; }
 
@@ -132,11 +103,21 @@ void Graph::attach(std::size_t task, detail::Place place, detail::Kernel* kernel
   recorder_->attach(task, place, kernel, destroy);
 }
 
-detail::NamedKernel Graph::find_kernel(std::string_view name) {
-  auto& plugin = recorder_->engine->devices.plugin;
+void Graph::discard(detail::Array& array) { recorder_->discard(array); }
+
+void let_files_take(Graph& graph, std::uint64_t bytes) {
+  Internals::of(graph).io_task_bytes = bytes;
+}
+
+void keep_to_one_kind_of_processor(Graph& graph) { Internals::of(graph).one_kind = true; }
+
+detail::NamedKernel find_gpu_kernel(Graph& graph, std::string_view name) {
+  auto& plugin = Internals::of(graph).engine->devices.plugin;
   return plugin ? plugin->kernel(name) : nullptr;
 }
 
-void Graph::discard(detail::Array& array) { recorder_->discard(array); }
+Statistics statistics_of_repeat(Plan& plan) { return Internals::of(plan).rehearse_repeat(false); }
+
+Statistics rehearse_repeat(Plan& plan) { return Internals::of(plan).rehearse_repeat(true); }
 
 }  // namespace outcore

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "toolkit/scalars.h"
+
 namespace outcore::detail {
 namespace {
 

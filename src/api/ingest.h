@@ -37,7 +37,7 @@ struct Ingest {
   std::shared_ptr<const Input> input;
   Tiling tiling;
   Scalar scalar;
-  bool lengths;  ///< See `Graph::load_lengths`.
+  bool lengths;  ///< See `load_lengths`.
   Sizes sizes;
   TileRuns runs;
   std::shared_ptr<Array> memory;  ///< One block: the chunks that the buckets hold.

@@ -4,7 +4,6 @@
 
 #include "api/description.h"
 #include "api/engine.h"
-#include "formats/npy_reader.h"
 
 namespace outcore {
 namespace {
@@ -83,98 +82,6 @@ Index detail::Input::first_index() const {
 std::string detail::Input::name_of(Index index) const {
   if (listing() != nullptr && listing()->ids) return listing()->ids->name_of(index);
   return std::to_string(index + first_index());
-}
-
-const std::filesystem::path& MatrixFile::path() const { return input_->path; }
-
-Extent MatrixFile::size() const { return input_->size; }
-
-int MatrixFile::dimensions() const { return input_->dimensions; }
-
-MatrixFile MatrixFile::as_row() const {
-  if (dimensions() != 1) throw Error(ErrorKind::bad_input, path().string() + ": not a vector");
-  detail::Input row = *input_;
-  row.size = {1, size().rows * size().cols};
-  return MatrixFile(std::make_shared<const detail::Input>(std::move(row)));
-}
-
-bool MatrixFile::is_description() const {
-  return input_->file == nullptr && input_->listing() == nullptr;
-}
-
-bool MatrixFile::is_sparse() const {
-  const auto* header = std::get_if<MarketHeader>(&input_->header);
-  return input_->listing() != nullptr || (header != nullptr && header->coordinate);
-}
-
-Index MatrixFile::first_index() const { return input_->first_index(); }
-
-bool MatrixFile::has_ids() const { return input_->listing() != nullptr && input_->listing()->ids; }
-
-std::string MatrixFile::name_of(Index row) const { return input_->name_of(row); }
-
-bool MatrixFile::is_corner_at_hand() const {
-  constexpr std::uint64_t few_entries = 50'000;
-  if (is_description()) return false;
-  return !is_sparse() || input_->stored() <= few_entries;
-}
-
-bool MatrixFile::declared_hermitian() const {
-  if (input_->described_positive_definite) return true;
-  const auto* header = std::get_if<MarketHeader>(&input_->header);
-  return header != nullptr && (header->symmetry == MarketHeader::Symmetry::hermitian ||
-                               (header->symmetry == MarketHeader::Symmetry::symmetric &&
-                                header->field != MarketHeader::Field::complex));
-}
-
-std::vector<std::complex<double>> MatrixFile::corner(Index side) const {
-  if (is_description() || side < 0 || side > std::min(size().rows, size().cols)) {
-    throw Error(ErrorKind::bad_input, path().string() + ": it has no corner of that size");
-  }
-  std::vector<std::complex<double>> values(static_cast<std::size_t>(side * side));
-  if (side == 0) return values;
-  if (const auto* header = std::get_if<NpyHeader>(&input_->header)) {
-    constexpr std::uint64_t staging_bytes = 64 * kib;
-    const Arena staging(staging_bytes);
-    const NpyReader reader(input_->file.get(), *header, {size(), {side, side}}, Scalar::complex128,
-                           false, staging_bytes);
-    const detail::Buffer tile{reinterpret_cast<std::byte*>(values.data()), side, side};
-    reader.read({}, Views<std::byte>({&tile, 1}), {staging.data(), staging_bytes});
-    return values;
-  }
-  const View<std::complex<double>> view{values.data(), side, side, side};
-  const auto add = [&](const Entry& entry) {
-    if (entry.row < side && entry.col < side) view(entry.row, entry.col) += entry.value;
-  };
-  if (const detail::Listing* listing = input_->listing()) {
-    const Arena memory(detail::Listing::memory_bytes);
-    listing->for_each(*input_->engine, {memory.data(), detail::Listing::memory_bytes}, add);
-    return values;
-  }
-  MarketReader reader(*input_->file, [this] { input_->engine->check_stop(); });
-  while (const auto entry = reader.next()) {
-    add(*entry);
-    // An array goes column by column, and mirror images follow their entries.
-    if (!is_sparse() && std::min(entry->row, entry->col) >= side) break;
-  }
-  return values;
-}
-
-Scalar MatrixFile::common_scalar(const std::vector<MatrixFile>& files) {
-  bool complex = false;
-  bool floating = false;
-  bool wide = false;
-  for (const MatrixFile& file : files) {
-    const ElementType type = file.input_->type;
-    const bool is_complex = type.kind == ElementType::Kind::complex;
-    const bool is_real = type.kind == ElementType::Kind::real;
-    complex |= is_complex;
-    floating |= is_complex || is_real;
-    // Single precision holds every integer of 16 bits, but not of 32.
-    wide |= type.bytes > (is_complex ? 8 : is_real ? 4 : 2);
-  }
-  if (complex) return wide ? Scalar::complex128 : Scalar::complex64;
-  return wide || !floating ? Scalar::float64 : Scalar::float32;
 }
 
 }  // namespace outcore

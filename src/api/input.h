@@ -37,7 +37,7 @@ struct Input {
 
 /// The format is told from the contents, not from the name.
 Input open_input(const std::shared_ptr<Engine>& engine, const std::filesystem::path& path);
-/// See `Runtime::open_graph`.
+/// See `open_graph`.
 Input open_graph_input(const std::shared_ptr<Engine>& engine,
                        std::span<const std::filesystem::path> paths);
 

@@ -4,25 +4,12 @@
 
 #include "api/shared_output.h"
 #include "outcore/recording.h"
+#include "toolkit/totals.h"
 
 namespace outcore {
 namespace detail {
-namespace {
 
 namespace fs = std::filesystem;
-
-void add_up(Statistics& total, const Statistics& part) {
-  total.tasks += part.tasks;
-  total.traffic += part.traffic;
-  total.scratch_bytes = std::max(total.scratch_bytes, part.scratch_bytes);
-  total.peak_bytes = std::max(total.peak_bytes, part.peak_bytes);
-  total.stall_seconds += part.stall_seconds;
-  total.predicted_seconds += part.predicted_seconds;
-  total.predicted_setup_seconds += part.predicted_setup_seconds;
-  total.estimated |= part.estimated;
-}
-
-}  // namespace
 
 Journal::Journal(std::shared_ptr<Engine> engine, fs::path trace, fs::path report)
     : engine_(std::move(engine)), trace_path_(std::move(trace)) {
@@ -56,13 +43,9 @@ bool Journal::replaces(const fs::path& path) const {
   return is_same_output(trace_path_, path) || is_same_output(report_path_, path);
 }
 
-double Journal::elapsed() const {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
-}
-
 void Journal::rehearse(const Problem& problem, const Statistics& planned, bool will_run) {
   const double start = page_.planned.predicted_total() + planned.predicted_setup_seconds;
-  add_up(page_.planned, planned);
+  add_plan_to(page_.planned, planned);
   const bool traced = trace_ && !will_run;
   if (report_path_.empty() && !traced) return;
   summarise(problem, [&](const Window& window, std::span<const Timing> timings) {
@@ -73,16 +56,16 @@ void Journal::rehearse(const Problem& problem, const Statistics& planned, bool w
 }
 
 Watcher Journal::watch(const Problem& problem) {
-  return
-      [this, &problem, start = elapsed()](const Window& window, std::span<const Timing> timings) {
-        if (!report_path_.empty()) page_.measured.add(problem, window, timings, start);
-        if (trace_) trace_->add(problem, window, timings, start, Trace::Source::measured);
-      };
+  return [this, &problem, start = watch_.seconds()](const Window& window,
+                                                    std::span<const Timing> timings) {
+    if (!report_path_.empty()) page_.measured.add(problem, window, timings, start);
+    if (trace_) trace_->add(problem, window, timings, start, Trace::Source::measured);
+  };
 }
 
 void Journal::note_end(bool succeeded) {
   page_.totals = engine_->statistics();
-  page_.seconds = elapsed();
+  page_.seconds = watch_.seconds();
   if (succeeded) return;
   page_.planned = {};
   page_.predicted = {};

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <optional>
 
@@ -8,6 +7,7 @@
 #include "outcore/sweep.h"
 #include "report/page.h"
 #include "report/trace.h"
+#include "toolkit/duration.h"
 
 namespace outcore::detail {
 
@@ -33,7 +33,6 @@ class Journal {
   void publish(std::string_view title, const Sweep& curve);
 
  private:
-  double elapsed() const;
   void detach();
   /// The other ranks' events go to the end of the first one's file.
   void join_traces();
@@ -42,7 +41,7 @@ class Journal {
   std::filesystem::path trace_path_;
   std::filesystem::path report_path_;
   std::uint64_t charged_ = 0;
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  Stopwatch watch_;
   std::optional<Trace> trace_;
   Page page_;
 };

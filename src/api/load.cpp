@@ -8,6 +8,9 @@
 #include "api/tile_runs.h"
 #include "formats/npy_reader.h"
 #include "outcore/graph.h"
+#include "toolkit/files.h"
+#include "toolkit/internals.h"
+#include "toolkit/scalars.h"
 
 namespace outcore {
 namespace {
@@ -111,7 +114,7 @@ void load_entries(Graph& graph, Ingest& ingest, Array& array, const Each& each) 
 void Graph::load(const MatrixFile& file, Array& array, Scalar scalar, bool lengths,
                  const Each& each) {
   recorder_->require_open();
-  const std::shared_ptr<const Input>& input = file.input_;
+  const std::shared_ptr<const Input>& input = detail::Internals::of(file);
   const Extent size = array.shape.tiling.size;
   if (input->size != size) {
     throw Error(ErrorKind::bad_input,
@@ -123,7 +126,7 @@ void Graph::load(const MatrixFile& file, Array& array, Scalar scalar, bool lengt
     throw Error(ErrorKind::bad_input,
                 input->path.string() + ": it is complex, but is loaded into a real matrix");
   }
-  if (file.is_description()) recorder_->description = input->path;
+  if (is_description(file)) recorder_->description = input->path;
   if (array.shape.blocks() == 0) return;
   if (std::holds_alternative<NpyHeader>(input->header)) {
     load_npy(*this, *recorder_, input, array, scalar, lengths, each);

@@ -27,10 +27,9 @@ Backends Passes::backends() {
 
 Passes::~Passes() {
   const Executor::Tally& tally = executor_.tally();
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began_;
   Statistics& totals = engine_.totals;
   totals.stall_seconds +=
-      elapsed.count() - tally.busy_seconds / computing_threads(problem_.machine);
+      watch_.seconds() - tally.busy_seconds / computing_threads(problem_.machine);
   totals.traffic += tally.moved;
   totals.workers = problem_.machine[MemoryId::host].workers;
 }

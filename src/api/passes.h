@@ -5,6 +5,7 @@
 
 #include "api/engine.h"
 #include "plan/resume/snapshot.h"
+#include "toolkit/duration.h"
 
 namespace outcore::detail {
 
@@ -48,7 +49,7 @@ class Passes {
   std::optional<Snapshots> snapshots_;  ///< If this pass can have checkpoints.
   double weight_at_checkpoint_ = -1;
   Executor executor_;
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  Stopwatch watch_;
 };
 
 }  // namespace outcore::detail

@@ -8,7 +8,8 @@
 
 #include "formats/text.h"
 #include "outcore/error.h"
-#include "outcore/runtime.h"
+#include "outcore/sizes.h"
+#include "toolkit/duration.h"
 
 namespace outcore {
 

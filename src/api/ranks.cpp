@@ -6,6 +6,7 @@
 
 #include "backends/mpi/launch.h"
 #include "machine/host.h"
+#include "outcore/ranks.h"
 
 namespace outcore {
 namespace {

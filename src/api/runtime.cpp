@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "api/engine.h"
-#include "api/input.h"
 #include "api/keeper.h"
+#include "toolkit/runtime_state.h"
 
 namespace outcore {
 
@@ -36,30 +36,7 @@ std::shared_ptr<detail::Array> Runtime::create(const Tiling& tiling, std::size_t
   return std::make_shared<detail::Array>(engine_, shape);
 }
 
-MatrixFile Runtime::open(const std::filesystem::path& path) {
-  return MatrixFile(std::make_shared<const detail::Input>(detail::open_input(engine_, path)));
-}
-
-MatrixFile Runtime::open_graph(const std::vector<std::filesystem::path>& paths) {
-  return MatrixFile(
-      std::make_shared<const detail::Input>(detail::open_graph_input(engine_, paths)));
-}
-
-std::string Runtime::read_text(const std::filesystem::path& path, std::uint64_t most_bytes) {
-  const File& file = *engine_->texts_read.emplace_back(engine_->open_input(path));
-  if (file.size() > most_bytes) {
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: it has {}, and the limit is {}", file.name(),
-                            format_size(file.size()), format_size(most_bytes)));
-  }
-  std::string text(file.size(), '\0');
-  text.resize(file.read(0, std::as_writable_bytes(std::span(text))));
-  return text;
-}
-
 std::uint64_t Runtime::budget() const { return engine_->memory; }
-
-const std::filesystem::path& Runtime::scratch() const { return engine_->options.scratch; }
 
 int Runtime::threads() const { return engine_->threads; }
 
@@ -68,27 +45,6 @@ int Runtime::ranks() const { return engine_->hardware.cluster.nodes; }
 int Runtime::gpus() const {
   const Budget& budget = engine_->budget();
   return budget.has_gpus() ? static_cast<int>(budget.devices.size()) : 0;
-}
-
-std::string Runtime::origin_of_speeds() const { return engine_->origin_of_speeds(); }
-
-void Runtime::require_room(double bytes) {
-  if (engine_->plans_only) return;
-  bytes = bytes / ranks() - static_cast<double>(engine_->memory);
-  for (const DeviceLimit& device : engine_->budget().devices) {
-    if (gpus() > 0) bytes -= static_cast<double>(device.free);
-  }
-  if (engine_->scratch) bytes -= static_cast<double>(engine_->scratch->file().size());
-  if (bytes <= 0) return;
-  ScratchFile(engine_->options.scratch, engine_->meter)
-      .file()
-      .require_space(static_cast<std::uint64_t>(std::min(bytes, 0x1p63)));
-}
-
-void Runtime::spill() { engine_->vacate(); }
-
-std::shared_ptr<const void> Runtime::keep_mapped() const {
-  return engine_->arena.value().mapping();
 }
 
 void Runtime::pin(void* value, std::size_t bytes, const std::function<void()>& choose) {
@@ -101,8 +57,6 @@ void Runtime::pin(void* value, std::size_t bytes, const std::function<void()>& c
     throw Error(ErrorKind::bad_input, "the checkpoint pins another type of value");
   pinned.copy(static_cast<char*>(value), bytes);
 }
-
-bool Runtime::has_checkpoints() const { return engine_->options.checkpoints.has_value(); }
 
 void Runtime::finish() {
   for (const std::string& bytes : engine_->team->gather(pack(engine_->warnings))) {
@@ -121,5 +75,23 @@ void Runtime::check_stop() const { engine_->check_stop(); }
 void Runtime::warn(std::string message) { engine_->warn(std::move(message)); }
 
 const std::vector<std::string>& Runtime::warnings() const { return engine_->warnings; }
+
+const std::filesystem::path& scratch_folder(const Runtime& runtime) {
+  return detail::Engine::of(runtime)->options.scratch;
+}
+
+bool has_checkpoints(const Runtime& runtime) {
+  return detail::Engine::of(runtime)->options.checkpoints.has_value();
+}
+
+std::string origin_of_speeds(const Runtime& runtime) {
+  return detail::Engine::of(runtime)->origin_of_speeds();
+}
+
+void spill(Runtime& runtime) { detail::Engine::of(runtime)->vacate(); }
+
+std::shared_ptr<const void> keep_mapped(const Runtime& runtime) {
+  return detail::Engine::of(runtime)->arena.value().mapping();
+}
 
 }  // namespace outcore

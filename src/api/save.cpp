@@ -10,6 +10,7 @@
 #include "formats/npy_writer.h"
 #include "formats/text.h"
 #include "outcore/graph.h"
+#include "toolkit/scalars.h"
 
 namespace outcore {
 namespace {

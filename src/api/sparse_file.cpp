@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/sparse_input.h"
+#include "toolkit/scalars.h"
 
 namespace outcore {
 

@@ -6,6 +6,7 @@
 #include "api/sparse_input.h"
 #include "formats/sort/edge_buffer.h"
 #include "outcore/graph.h"
+#include "toolkit/needs.h"
 
 namespace outcore::detail {
 namespace {
@@ -57,11 +58,11 @@ class Sorting {
         source_(*input->source),
         result_(std::make_shared<Sorted>(Sorted{input, source_.header().size})) {
     result_->ids.first = source_.header().first_index;
-    needs_ = Graph::measure(runtime, [&](Graph& graph) {
+    needs_ = needs_of(runtime, [&](Graph& graph) {
       reserve_heap(graph, runtime.budget());
       graph.task("sort", scratch<std::byte>(Division::least)).cpu([](auto) {});
     });
-    if (!needs_.fits) Graph::refuse(runtime, needs_);
+    require_budget(runtime, needs_);
   }
 
   std::shared_ptr<Sorted> of_file(Direction direction) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cli/option_types.h"
+#include "outcore/ranks.h"
 
 namespace outcore::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <variant>
 
 #include "outcore/circuit.h"
-#include "outcore/dense.h"
 #include "outcore/graph_algorithms.h"
-#include "outcore/sparse_examples.h"
+#include "outcore/solve.h"
 #include "outcore/stencil.h"
+#include "toolkit/examples.h"
 
 namespace outcore::cli {
 

@@ -12,6 +12,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "outcore/error.h"
+#include "outcore/ranks.h"
 
 namespace outcore::cli {
 namespace {

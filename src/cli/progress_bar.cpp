@@ -9,6 +9,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "toolkit/duration.h"
+
 namespace outcore::cli {
 
 bool is_watched(bool is_rank) {

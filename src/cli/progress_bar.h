@@ -4,10 +4,10 @@
 
 namespace outcore::cli {
 
-/// One line on a terminal's stderr, erased when the bar is destroyed.
 /// Whether standard error ends on a terminal. That of a rank passes through its launcher.
 bool is_watched(bool is_rank);
 
+/// One line on a terminal's stderr, erased when the bar is destroyed.
 class ProgressBar {
  public:
   ProgressBar() = default;

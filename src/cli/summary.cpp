@@ -6,6 +6,7 @@
 
 #include "cli/circuit_output.h"
 #include "cli/outcome.h"
+#include "toolkit/duration.h"
 
 namespace outcore::cli {
 namespace {

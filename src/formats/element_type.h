@@ -3,7 +3,7 @@
 #include <complex>
 #include <cstdint>
 
-#include "outcore/file.h"
+#include "toolkit/scalars.h"
 
 namespace outcore {
 
@@ -18,10 +18,6 @@ struct ElementType {
   bool is_integer() const { return kind == Kind::integer || kind == Kind::natural; }
   bool is_complex() const { return kind == Kind::complex; }
 };
-
-constexpr std::uint64_t bytes_of(Scalar scalar) {
-  return scalar == Scalar::float32 ? 4 : scalar == Scalar::complex128 ? 16 : 8;
-}
 
 /// For messages about a value that breaks it.
 constexpr const char* rule_for_values(bool lengths) {

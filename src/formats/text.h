@@ -5,14 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace outcore {
+#include "toolkit/text.h"
 
-/// ASCII letters only, whatever the locale.
-inline std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
+namespace outcore {
 
 /// Users' text for a message: quoted, cut short, and with any byte that is not printable ASCII
 /// spelt out, so that an invisible cause shows and a terminal obeys nothing in it.

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "machine/units.h"
-#include "outcore/file.h"
 #include "outcore/kernel.h"
+#include "outcore/scalar.h"
 
 namespace outcore {
 

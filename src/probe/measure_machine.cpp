@@ -11,6 +11,7 @@
 #include "outcore/machine.h"
 #include "probe/probes.h"
 #include "probe/timing.h"
+#include "toolkit/outlines.h"
 
 namespace outcore {
 namespace {

@@ -1,18 +1,19 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <future>
 #include <numeric>
 #include <vector>
+
+#include "toolkit/duration.h"
 
 namespace outcore::probe {
 
 template <class Work>
 double seconds_of(const Work& work) {
-  const auto began = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  return watch.seconds();
 }
 
 /// These two need at least one sample.

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "backends/cuda/plugin.h"
-#include "outcore/file.h"
+#include "outcore/scalar.h"
+#include "toolkit/launch.h"
 
 namespace outcore::probe {
 

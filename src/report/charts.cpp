@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "report/html.h"
+#include "toolkit/duration.h"
 
 namespace outcore {
 namespace {

@@ -5,6 +5,7 @@
 #include "api/engine.h"
 #include "outcore/graph.h"
 #include "support/random_program.h"
+#include "toolkit/needs.h"
 
 namespace outcore::testing {
 namespace {
@@ -114,7 +115,7 @@ class RandomSession {
     if (dice.one_in(2)) options.device_memory = dice.between(1000, 2000) * kib;
     // Just enough for the largest task that can occur, whatever this machine's overheads are.
     Runtime probe(options);
-    const Needs needs = Graph::measure(probe, [](Graph& graph) {
+    const Needs needs = needs_of(probe, [](Graph& graph) {
       graph.task("largest", scratch<char>(1000 * kib)).cpu([](auto) {}).cuda([](Stream, auto) {});
     });
     options.memory = needs.least_memory + mib;

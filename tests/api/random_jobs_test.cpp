@@ -7,9 +7,11 @@
 
 #include "api/engine.h"
 #include "outcore/graph.h"
+#include "outcore/ranks.h"
 #include "support/errors.h"
 #include "support/folder.h"
 #include "support/random_program.h"
+#include "toolkit/needs.h"
 
 namespace outcore::testing {
 namespace {
@@ -167,7 +169,7 @@ class RandomJob {
 Options tight_options(Dice& dice, Options options) {
   options.threads = static_cast<int>(dice.between(1, 3));
   Runtime probe(options);
-  const Needs needs = Graph::measure(probe, [](Graph& graph) {
+  const Needs needs = needs_of(probe, [](Graph& graph) {
     graph.task("largest", scratch<char>(1000 * kib)).cpu([](auto) {}).cuda([](Stream, auto) {});
   });
   options.memory = needs.least_memory + mib * (1 + count_ranks() / 2 + dice.between(0, 1));

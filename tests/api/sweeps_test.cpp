@@ -7,6 +7,7 @@
 #include "machine/machine.h"
 #include "outcore/graph.h"
 #include "support/errors.h"
+#include "toolkit/tasks.h"
 
 namespace outcore::testing {
 namespace {
@@ -50,7 +51,7 @@ TEST(Sweeps, EachPassSeesTheOneBeforeAndTheLastLeavesItsBlocks) {
 TEST(Sweeps, LaterPassesReadOnlyWhatDoesNotFitAsPredicted) {
   Sweep sweep({.memory = 64 * mib, .device = "cpu", .threads = 2});
   Plan plan = sweep.graph.plan();
-  const Traffic predicted = plan.statistics_of_repeat().traffic;
+  const Traffic predicted = statistics_of_repeat(plan).traffic;
   std::vector<Traffic> totals;
   plan.repeat([&] {
     totals.push_back(sweep.runtime.statistics().traffic);

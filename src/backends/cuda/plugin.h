@@ -7,6 +7,7 @@
 #include <string>
 
 #include "run/backend.h"
+#include "toolkit/launch.h"
 
 namespace outcore {
 

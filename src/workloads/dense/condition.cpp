@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "toolkit/scalars.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore::dense {

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "outcore/dense.h"
 #include "outcore/error.h"
-#include "workloads/common/workload.h"
+#include "toolkit/examples.h"
+#include "toolkit/inputs.h"
+#include "toolkit/tile_choice.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore {

@@ -1,11 +1,13 @@
 /// The matrix product, as the i-j-k loop nest.
 
-#include <fmt/core.h>
+#include "outcore/matmul.h"
 
-#include "outcore/dense.h"
-#include "outcore/error.h"
-#include "workloads/common/sparse_routes.h"
-#include "workloads/common/workload.h"
+#include "toolkit/files.h"
+#include "toolkit/inputs.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
+#include "toolkit/sparse_routes.h"
+#include "toolkit/tile_choice.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore {
@@ -19,14 +21,6 @@ struct Product {
 
   Extent size() const { return {a.size().rows, b.size().cols}; }
 };
-
-template <class T>
-void require_finite(In<T> values, const Product& product) {
-  if (all_finite(values)) return;
-  throw Error(ErrorKind::failed,
-              fmt::format("the product of {} and {} overflows the working precision",
-                          product.a.path().string(), product.b.path().string()));
-}
 
 template <class T>
 void record_product(Runtime& runtime, Graph& graph, const Product& product, Extent tile) {
@@ -44,7 +38,10 @@ void record_product(Runtime& runtime, Graph& graph, const Product& product, Exte
       }
       graph.task("check", read(c(i, j)))
           .flops(volume(c(i, j).extent, 20))
-          .cpu([&product](In<T> values) { require_finite<T>(values, product); });
+          .cpu([&product](In<T> values) {
+            if (!all_finite(values))
+              workload::refuse_overflow_of_product(product.a.path(), product.b.path());
+          });
     }
   }
   graph.save(c, product.output, product.a.dimensions() + product.b.dimensions() - 2);
@@ -56,7 +53,7 @@ void record_product(Runtime& runtime, Graph& graph, const Product& product, Exte
 RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::filesystem::path& b,
                  const std::filesystem::path& output, const RunOptions& options) {
   const MatrixFile left = workload::open_input(runtime, a, options);
-  const dense::Product product{left.dimensions() == 1 ? left.as_row() : left,
+  const dense::Product product{left.dimensions() == 1 ? as_row(left) : left,
                                workload::open_input(runtime, b, options), output};
   const Index inner = product.a.size().cols;
   workload::require_rows(product.b, inner, left);

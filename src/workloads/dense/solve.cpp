@@ -5,8 +5,14 @@
 #include <limits>
 
 #include "outcore/error.h"
-#include "workloads/common/sparse_routes.h"
-#include "workloads/common/workload.h"
+#include "toolkit/files.h"
+#include "toolkit/inputs.h"
+#include "toolkit/needs.h"
+#include "toolkit/outlines.h"
+#include "toolkit/runtime_state.h"
+#include "toolkit/scalars.h"
+#include "toolkit/sparse_routes.h"
+#include "toolkit/tile_choice.h"
 #include "workloads/dense/residual.h"
 #include "workloads/dense/solve_graph.h"
 #include "workloads/dense/solve_tiles.h"
@@ -22,27 +28,18 @@ constexpr const char* overflow_cause =
     "the solution overflows: the matrix is singular to working precision, or the right-hand side "
     "is too large for it";
 
-System open_system(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options) {
-  std::vector files{workload::open_input(runtime, a, options.run)};
-  workload::require_square(files[0]);
-  std::optional<MatrixFile> b;
-  if (options.b) b = files.emplace_back(workload::open_input(runtime, *options.b, options.run));
-  if (b) workload::require_rows(*b, files[0].size().rows, files[0]);
-  return {files[0], b, options.output, workload::working_scalar(files, options.run.precision)};
-}
-
-double epsilon_of(Scalar scalar) {
-  return with_scalar(scalar,
-                     []<class T>(T) -> double { return std::numeric_limits<Real<T>>::epsilon(); });
+System system_of(Runtime& runtime, const std::filesystem::path& path, const SolveOptions& options) {
+  const auto [a, b, scalar] = workload::open_system(runtime, path, options);
+  return {a, b, options.output, scalar};
 }
 
 /// False if a glance shows that Cholesky is hopeless. Only the survey can show the opposite. A dry
 /// run does not read a whole file for it, and counts on the worse case.
 bool looks_hermitian_positive(const System& system, bool dry_run) {
-  if (system.a.declared_hermitian()) return true;
-  if (dry_run && !system.a.is_corner_at_hand()) return false;
+  if (declared_hermitian(system.a)) return true;
+  if (dry_run && !is_corner_at_hand(system.a)) return false;
   const Index side = std::min<Index>(system.order(), 32);
-  const std::vector<std::complex<double>> values = system.a.corner(side);
+  const std::vector<std::complex<double>> values = read_corner(system.a, side);
   const View<const std::complex<double>> a{values.data(), side, side, side};
   double largest = 0;
   double gap = 0;
@@ -58,7 +55,7 @@ bool looks_hermitian_positive(const System& system, bool dry_run) {
 class Solver {
  public:
   Solver(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options)
-      : runtime_(runtime), options_(options), system_(open_system(runtime, a, options)) {}
+      : runtime_(runtime), options_(options), system_(system_of(runtime, a, options)) {}
 
   SolveResult run() {
     check_budgets();
@@ -104,19 +101,16 @@ class Solver {
         both.least_device_memory =
             std::max(both.least_device_memory, cholesky_->needs.least_device_memory);
       }
-      if (!both.fits) {
-        Graph::refuse(runtime_, both,
-                      only_lu_is_short
-                          ? " (a positive definite matrix needs less, with --method cholesky)"
-                          : "");
-      }
+      require_budget(runtime_, both,
+                     only_lu_is_short
+                         ? " (a positive definite matrix needs less, with --method cholesky)"
+                         : "");
       lu_->least_memory = cholesky_->least_memory =
           std::max(lu_->least_memory, cholesky_->least_memory);
       lu_->least_device_memory = cholesky_->least_device_memory =
           std::max(lu_->least_device_memory, cholesky_->least_device_memory);
     }
-    const Needs& needs = (lu_ ? lu_ : cholesky_)->needs;
-    if (!needs.fits) Graph::refuse(runtime_, needs);
+    require_budget(runtime_, (lu_ ? lu_ : cholesky_)->needs);
   }
 
   /// None if LU should take over.
@@ -133,8 +127,8 @@ class Solver {
 
   SolveResult attempt(Method method, const TileChoice& widest) {
     if (!options_.run.dry_run) {
-      runtime_.require_room(workload::bytes_of(system_.a.size(), system_.scalar) /
-                            (method == Method::lu ? 1 : 2));
+      require_room(runtime_,
+                   bytes_of(system_.a.size(), system_.scalar) / (method == Method::lu ? 1 : 2));
     }
     const workload::TileProblem problem = solve_problem(runtime_, system_, method, findings_);
     TileChoice choice = widest;
@@ -242,7 +236,7 @@ Factors::Factors(Runtime& runtime, const std::filesystem::path& a, Method method
   auto [result, findings] = dense::Solver(runtime, a, {.method = method, .run = options}).factor();
   result_ = result;
   record_ = std::move(findings.again);
-  runtime_.spill();
+  spill(runtime_);
 }
 
 void Factors::solve(const std::filesystem::path& b, const std::filesystem::path& output) {
@@ -260,7 +254,7 @@ void Factors::solve(const std::filesystem::path& b, const std::filesystem::path&
   } catch (const dense::Overflow&) {
     throw SolveError(name_.string() + ": " + dense::overflow_cause);
   }
-  runtime_.spill();
+  spill(runtime_);
 }
 
 }  // namespace outcore

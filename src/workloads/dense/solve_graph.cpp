@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
 #include "workloads/dense/residual.h"
 #include "workloads/dense/submit.h"
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "outcore/dense.h"
+#include "outcore/solve.h"
 #include "workloads/dense/condition.h"
 #include "workloads/dense/determinant.h"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "workloads/common/workload.h"
+#include "toolkit/scalars.h"
 #include "workloads/dense/kernels.h"
 
 namespace outcore::dense {
@@ -22,11 +22,11 @@ Extent lu_tile(Index order, Index width) {
 
 /// For `Strategy::keep_input`, which changes no bit of the result.
 bool has_room_for_input(const System& system, Method method, const workload::TileChoice& choice) {
-  const Scalar wide = workload::with_precision(system.scalar, Precision::float64);
+  const Scalar wide = with_precision(system.scalar, Precision::float64);
   const Index n = system.order();
   const Index factor_cols = method == Method::lu ? n : (n + choice.tile.cols) / 2;
-  const double bytes = workload::bytes_of({n, n + 3 * system.solution_size().cols}, wide) +
-                       workload::bytes_of({n, factor_cols}, system.scalar);
+  const double bytes = bytes_of({n, n + 3 * system.solution_size().cols}, wide) +
+                       bytes_of({n, factor_cols}, system.scalar);
   return 1.2 * bytes < static_cast<double>(choice.needs.host_room);
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "workloads/common/tiles.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
+#include "toolkit/tasks.h"
+#include "toolkit/tiles.h"
 #include "workloads/dense/host_blas.h"
 #include "workloads/dense/kernels.h"
 #include "workloads/dense/scalars.h"
@@ -23,14 +26,14 @@ inline Extent extent_of(Index /*workspace_bytes*/) { return {}; }
 /// Adds a task that runs one of `kernels.h` on elements of type T, on the CPU or a GPU.
 template <class T, class Kernel, class... Accesses>
 void submit(Graph& graph, Kernel kernel, const Accesses&... accesses) {
-  graph.task(Kernel::name, accesses...)
-      .touches(sizeof(T) * elements_touched<Kernel>(extent_of(accesses.target)...))
-      .flops((is_complex<T> ? 4 : 1) * Kernel::flops(extent_of(accesses.target)...),
+  auto task = graph.task(Kernel::name, accesses...);
+  task.touches(sizeof(T) * elements_touched<Kernel>(extent_of(accesses.target)...))
+      .flops((is_real<T> ? 1 : 4) * Kernel::flops(extent_of(accesses.target)...),
              Kernel::arithmetic, precision_of(scalar_of<T>()))
       .parallel([kernel](Workers& workers, auto... views) {
         kernel.template run<T>(HostBlas<T>(workers), views...);
-      })
-      .cuda(Kernel::name, workload::Launch<Kernel>{scalar_of<T>(), kernel});
+      });
+  add_gpu_kernel(task, scalar_of<T>(), kernel);
 }
 
 /// Adds a task that copies a block, converting its elements.

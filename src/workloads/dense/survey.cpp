@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "toolkit/numbers.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore::dense {

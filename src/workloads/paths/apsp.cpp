@@ -5,8 +5,12 @@
 #include <algorithm>
 
 #include "outcore/error.h"
-#include "workloads/common/text.h"
-#include "workloads/common/workload.h"
+#include "toolkit/files.h"
+#include "toolkit/inputs.h"
+#include "toolkit/needs.h"
+#include "toolkit/scalars.h"
+#include "toolkit/tasks.h"
+#include "toolkit/tile_choice.h"
 #include "workloads/paths/apsp_graph.h"
 #include "workloads/paths/kernels.h"
 
@@ -16,7 +20,7 @@ namespace {
 
 Network open_network(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
                      const ApspOptions& options) {
-  const MatrixFile file = runtime.open_graph(paths);
+  const MatrixFile file = open_graph(runtime, paths);
   workload::require_contents(file, options.run);
   workload::require_square(file);
   const Scalar scalar = workload::working_scalar({file}, options.run.precision);
@@ -24,7 +28,7 @@ Network open_network(Runtime& runtime, const std::vector<std::filesystem::path>&
     throw Error(ErrorKind::bad_input,
                 file.path().string() + ": it is complex, but lengths must be real");
   }
-  if (options.output && workload::lowered(options.output->extension().native()) != ".npy") {
+  if (options.output && extension_of(*options.output) != ".npy") {
     throw Error(ErrorKind::bad_input,
                 options.output->string() +
                     ": distances may be infinite, so the name of their file must end in .npy");
@@ -48,12 +52,11 @@ RunReport run(Runtime& runtime, const Network& network, Counts& counts) {
             // Reading and writing have the memory to themselves.
             const std::uint64_t room = choice.needs.host_room;
             const auto row = static_cast<std::uint64_t>(
-                1.2 * workload::bytes_of({choice.tile.rows, size.cols + choice.tile.cols},
-                                         network.scalar));
-            if (row + (1U << 20U) <= room) graph.let_files_take(row);
+                1.2 * bytes_of({choice.tile.rows, size.cols + choice.tile.cols}, network.scalar));
+            if (row + (1U << 20U) <= room) let_files_take(graph, row);
             record_apsp(runtime, graph, network, choice.tile, counts);
           }};
-  if (!options.dry_run) runtime.require_room(workload::bytes_of(size, network.scalar));
+  if (!options.dry_run) require_room(runtime, bytes_of(size, network.scalar));
   const workload::TileChoice choice = workload::choose_tile(runtime, problem, options.tile);
   return workload::carry_out(runtime, problem, choice, options, network.scalar, size);
 }
@@ -71,7 +74,7 @@ ApspResult apsp(Runtime& runtime, const std::vector<std::filesystem::path>& edge
   const paths::Network network = paths::open_network(runtime, edges, options);
   const MatrixFile& file = network.file;
   const std::string counting =
-      file.has_ids() ? "" : fmt::format(" (counting from {})", file.first_index());
+      has_ids(file) ? "" : fmt::format(" (counting from {})", first_index(file));
   paths::Counts counts{};
   RunReport report;
   try {
@@ -81,14 +84,14 @@ ApspResult apsp(Runtime& runtime, const std::vector<std::filesystem::path>& edge
         ErrorKind::failed,
         fmt::format("{}: there is a negative cycle through vertex {}{}, so "
                     "no path through it is shortest{}",
-                    file.path().string(), file.name_of(cycle.vertex), counting,
+                    file.path().string(), name_of_row(file, cycle.vertex), counting,
                     options.undirected ? "; in an undirected graph any negative edge is one" : ""));
   } catch (const paths::TooLong& edge) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("{}: the edge from {} to {}{} is so long that a path "
                             "could overflow the working precision; write inf for no edge",
-                            file.path().string(), file.name_of(edge.from), file.name_of(edge.to),
-                            counting));
+                            file.path().string(), name_of_row(file, edge.from),
+                            name_of_row(file, edge.to), counting));
   }
   if (!network.keeps_zeros() && counts.zeros > 0 && counts.infinities > 0) {
     runtime.warn(

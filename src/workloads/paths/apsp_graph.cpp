@@ -3,7 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "workloads/common/tiles.h"
+#include "toolkit/tasks.h"
+#include "toolkit/tiles.h"
 #include "workloads/paths/floyd_warshall.h"
 #include "workloads/paths/kernels.h"
 
@@ -83,7 +84,7 @@ void read_edges(Graph& graph, const Network& network, const Matrix<T>& d,
   const T longest_edge = std::numeric_limits<T>::max() / static_cast<T>(2 * d.size().rows + 2);
   // A file comes by rows or by columns, and a pair of tiles is whole once the later has come.
   std::optional<bool> by_rows;
-  graph.load_lengths(network.file, d, [&](Index i, Index j) {
+  load_lengths(graph, network.file, d, [&](Index i, Index j) {
     const double work = workload::volume(d(i, j).extent, work_to_visit);
     graph.task("prepare", update(d(i, j)), update(counts(i, 0)))
         .flops(work)

@@ -3,6 +3,8 @@
 
 #include "workloads/paths/floyd_warshall.h"
 
+#include "toolkit/scalars.h"
+#include "toolkit/tasks.h"
 #include "workloads/paths/host_min_plus.h"
 
 namespace outcore::paths {
@@ -11,11 +13,11 @@ namespace {
 /// Adds a task that finds the paths of `tile` through so many `pivots`.
 template <class T, class Kernel, class... Accesses>
 void submit(Graph& graph, Kernel kernel, Block<T> tile, Index pivots, const Accesses&... accesses) {
-  graph.task(Kernel::name, accesses...)
-      .flops(2 * workload::volume(tile.extent, pivots), Arithmetic::vector,
+  auto task = graph.task(Kernel::name, accesses...);
+  task.flops(2 * workload::volume(tile.extent, pivots), Arithmetic::vector,
              precision_of(scalar_of<T>()))
-      .cpu([kernel](auto... views) { kernel.template run<T>(HostMinPlus<T>{}, views...); })
-      .cuda(Kernel::name, workload::Launch<Kernel>{scalar_of<T>(), kernel});
+      .cpu([kernel](auto... views) { kernel.template run<T>(HostMinPlus<T>{}, views...); });
+  add_gpu_kernel(task, scalar_of<T>(), kernel);
 }
 
 }  // namespace

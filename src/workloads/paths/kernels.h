@@ -5,7 +5,7 @@
 #include <exception>
 #include <span>
 
-#include "workloads/common/launch.h"
+#include "toolkit/launch.h"
 
 namespace outcore::paths {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "workloads/common/source.h"
+#include "toolkit/source.h"
 #include "workloads/quantum/condition.h"
 
 namespace outcore::quantum {

@@ -7,7 +7,8 @@
 
 #include "outcore/error.h"
 #include "outcore/graph.h"
-#include "workloads/common/workload.h"
+#include "toolkit/inputs.h"
+#include "toolkit/needs.h"
 #include "workloads/quantum/kernels/sweep.h"
 #include "workloads/quantum/qasm/reader.h"
 
@@ -24,7 +25,7 @@ constexpr Index usual_top = 10;
 /// What may be read with no more thought. Where that is more than the budget holds, the run is
 /// refused afterwards, with the least budget for all of it.
 std::uint64_t room_for_reading(Runtime& runtime) {
-  const Needs idle = Graph::measure(runtime, [](Graph&) {});
+  const Needs idle = needs_of(runtime);
   return idle.fits ? std::max(2 * mib, (runtime.budget() - idle.least_memory) / 2) : 64 * mib;
 }
 
@@ -78,8 +79,8 @@ Job::Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptio
 void Job::afford(std::uint64_t bytes) const {
   bytes += bytes_;
   if (bytes <= room_) return;
-  const Needs needs = Graph::measure(runtime_, [&](Graph& graph) { graph.reserve(bytes); });
-  if (!needs.fits) Graph::refuse(runtime_, needs, " to read this far, and more to go on");
+  const Needs needs = needs_of(runtime_, [&](Graph& graph) { graph.reserve(bytes); });
+  require_budget(runtime_, needs, " to read this far, and more to go on");
 }
 
 Source Job::read(const std::filesystem::path& path, std::uint64_t most_bytes) {

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
-#include "workloads/common/workload.h"
+#include "toolkit/needs.h"
+#include "toolkit/outlines.h"
+#include "toolkit/scalars.h"
 #include "workloads/quantum/branches.h"
 #include "workloads/quantum/job.h"
 
@@ -23,7 +25,7 @@ class ShapeChoice {
   Shape choose(std::optional<Index> pinned, RunReport& report) const {
     const Shape least = pinned ? pinned_shape(*pinned) : frugal();
     const Needs needs = simulation_.needs(least);
-    if (!needs.fits) Graph::refuse(runtime_, needs, pinned ? "; or give another --tile" : "");
+    require_budget(runtime_, needs, pinned ? "; or give another --tile" : "");
     report.least_memory = needs.least_memory;
     report.least_device_memory = needs.least_device_memory;
     return with_local(runtime_.pin([&] {
@@ -75,10 +77,11 @@ class ShapeChoice {
   Precision precision_;
 };
 
-void require_room(Runtime& runtime, const std::filesystem::path& path, const Shape& whole) {
+void require_room_for_state(Runtime& runtime, const std::filesystem::path& path,
+                            const Shape& whole) {
   const auto bytes = static_cast<std::uint64_t>(whole.bytes_of(whole.qubits));
   try {
-    runtime.require_room(static_cast<double>(bytes));
+    require_room(runtime, static_cast<double>(bytes));
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("{}: the state of {} qubits needs {}: {}", path.string(),
                                           whole.qubits, format_size(bytes), error.what()));
@@ -96,7 +99,8 @@ CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
   const Job job(runtime, path, options);
   const Survey& survey = job.survey();
   const Questions& questions = job.questions();
-  if (!dry_run) require_room(runtime, path, {survey.wires, survey.wires, precision, false});
+  if (!dry_run)
+    require_room_for_state(runtime, path, {survey.wires, survey.wires, precision, false});
 
   const Index states = states_needed(survey, questions.shots);
   Tally tally(job.circuit().registers, questions.shots, survey.measured_bits);
@@ -120,7 +124,7 @@ CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
         "branch that a shot takes");
   }
 
-  result.run.scalar = workload::with_precision(Scalar::complex128, precision);
+  result.run.scalar = with_precision(Scalar::complex128, precision);
   result.run.size = {Index{1} << survey.wires, 1};
   result.run.tile = {Index{1} << shape.local, 1};
   result.run.planned = simulation.planned();

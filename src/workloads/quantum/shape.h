@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "outcore/file.h"
+#include "outcore/scalar.h"
 #include "workloads/quantum/kernels/sweep.h"
 
 namespace outcore::quantum {

@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "toolkit/needs.h"
+#include "toolkit/tasks.h"
+#include "toolkit/totals.h"
 #include "workloads/quantum/readout/readout.h"
 
 namespace outcore::quantum {
@@ -68,21 +71,6 @@ class Course {
   std::vector<std::unique_ptr<Readout>> readouts_;
 };
 
-void add_to(Statistics& sum, const Statistics& more) {
-  sum.tasks += more.tasks;
-  sum.traffic += more.traffic;
-  for (const auto peak :
-       {&Statistics::scratch_bytes, &Statistics::peak_bytes, &Statistics::device_peak_bytes}) {
-    sum.*peak = std::max(sum.*peak, more.*peak);
-  }
-  for (const auto seconds :
-       {&Statistics::plan_seconds, &Statistics::stall_seconds, &Statistics::predicted_seconds,
-        &Statistics::predicted_setup_seconds}) {
-    sum.*seconds += more.*seconds;
-  }
-  sum.workers = more.workers;
-}
-
 }  // namespace
 
 class Simulation::BlockPath final : public Path {
@@ -111,7 +99,7 @@ Simulation::Simulation(Runtime& runtime, const Bound& bound, std::uint64_t reser
 
 void Simulation::prepare(Graph& graph) const {
   graph.reserve(reserved_);
-  graph.keep_to_one_kind_of_processor();
+  keep_to_one_kind_of_processor(graph);
 }
 
 void Simulation::add_small_task(Graph& graph, const Shape& shape, const Follow& follow) {
@@ -140,7 +128,7 @@ Needs Simulation::needs(const Shape& shape) {
   const Index passes = std::min(passes_in_a_graph(shape),
                                 bound_.gates + std::ssize(questions.paulis) + shape.qubits);
   const Pass pass{below(shape.local), 0, std::vector<Sweep>(State::least_tasks)};
-  return Graph::measure(runtime_, [&](Graph& graph) {
+  return needs_of(runtime_, [&](Graph& graph) {
     prepare(graph);
     if (is_one_task(shape)) add_small_task(graph, shape, {});
     State state(runtime_, shape, order);
@@ -182,7 +170,7 @@ Answers Simulation::advance(State& state, std::vector<Gate> gates, const Questio
 
 void Simulation::carry_out(Graph& graph) {
   Plan plan = graph.plan();
-  add_to(planned_, plan.statistics());
+  add_plan_to(planned_, plan.statistics());
   if (dry_run_) return plan.rehearse();
   // Before the first graph, so that a long run does not find the disk too small at its end.
   const ArrayOutput* file = bound_.questions.file;

@@ -3,18 +3,14 @@
 #include <atomic>
 #include <cstring>
 
-#include "workloads/common/workload.h"
+#include "toolkit/scalars.h"
+#include "toolkit/tasks.h"
 #include "workloads/quantum/kernels/host.h"
 #include "workloads/quantum/kernels/launches.h"
 #include "workloads/quantum/staging/fusion.h"
 
 namespace outcore::quantum {
 namespace {
-
-template <class Kernel>
-workload::Launch<Kernel> launch_of(const Shape& shape, const Kernel& kernel) {
-  return {workload::with_precision(Scalar::complex128, shape.precision), kernel};
-}
 
 /// For each amplitude, in `cost_of`'s units.
 double cost_of(const Sweep& sweep) {
@@ -110,10 +106,10 @@ void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group,
     return;
   }
   for (const Block<std::byte>& to : group) {
-    graph.task("fork", write(to), read((*origin_)(0, to.col)))
-        .near(position)
-        .cpu([](auto copy, auto from) { std::memcpy(copy.data, from.data, from.cols); })
-        .cuda(CopyBlock::name, launch_of(shape, CopyBlock{}));
+    auto task = graph.task("fork", write(to), read((*origin_)(0, to.col)));
+    task.near(position).cpu(
+        [](auto copy, auto from) { std::memcpy(copy.data, from.data, from.cols); });
+    add_gpu_kernel(task, scalar_of(shape.precision, true), CopyBlock{});
   }
 }
 
@@ -143,12 +139,13 @@ void State::add_sweeps(Graph& graph, std::span<const Sweep> sweeps, const GroupP
       });
     }
   };
-  graph.task("gates", update(group), scratch<std::byte>(buffers * buffer_bytes))
-      .flops(flops, Arithmetic::product, shape.precision)
+  auto task = graph.task("gates", update(group), scratch<std::byte>(buffers * buffer_bytes));
+  task.flops(flops, Arithmetic::product, shape.precision)
       .touches(bytes)
       .near(position)
-      .parallel(kernel, buffers)
-      .cuda(SweepGroup::name, launch_of(shape, SweepGroup{sweeps.data(), sweeps.size(), place}));
+      .parallel(kernel, buffers);
+  add_gpu_kernel(task, scalar_of(shape.precision, true),
+                 SweepGroup{sweeps.data(), sweeps.size(), place});
 }
 
 }  // namespace outcore::quantum

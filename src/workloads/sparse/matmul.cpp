@@ -1,13 +1,14 @@
 /// A sparse matrix times a dense one, a panel of columns at a time.
 
-#include <fmt/core.h>
-
-#include "outcore/error.h"
-#include "workloads/common/sparse_routes.h"
-#include "workloads/common/tiles.h"
-#include "workloads/common/workload.h"
+#include "toolkit/duration.h"
+#include "toolkit/inputs.h"
+#include "toolkit/needs.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
+#include "toolkit/sparse_routes.h"
+#include "toolkit/tasks.h"
+#include "toolkit/tiles.h"
 #include "workloads/sparse/matrix/multiply.h"
-#include "workloads/sparse/stopwatch.h"
 
 namespace outcore {
 namespace sparse {
@@ -44,12 +45,14 @@ class SparseProduct {
                         options_.dry_run ? a_.reading_seconds() : watch.seconds()};
     Graph graph(runtime_);
     graph.phase("multiplying");
-    graph.keep_to_one_kind_of_processor();
+    keep_to_one_kind_of_processor(graph);
     graph.reserve(a.heap_bytes());
     const Multiplier multiplier(runtime_, a, needs, tile_bytes());
     record(graph, [&](Index strip, Index panel, const Matrix<T>& b, Block<T> c) {
       multiplier.record(graph, strip, b, panel, c, false);
-      graph.task("check", read(c)).cpu([this](View<const T> values) { require_finite(values); });
+      graph.task("check", read(c)).cpu([this](View<const T> values) {
+        if (!all_finite(values)) workload::refuse_overflow_of_product(a_.name(), b_.path());
+      });
     });
     Plan plan = graph.plan();
     options_.dry_run ? plan.rehearse() : plan.run();
@@ -86,13 +89,6 @@ class SparseProduct {
     graph.load(b_, b);
     workload::for_each_index(c.grid(), [&](Index i, Index j) { each(i, j, b, c(i, j)); });
     graph.save(c, output_, b_.dimensions());
-  }
-
-  void require_finite(View<const T> values) const {
-    if (std::all_of(values.data, values.data + values.rows * values.cols, is_finite<T>)) return;
-    throw Error(ErrorKind::failed,
-                fmt::format("the product of {} and {} overflows the working precision", a_.name(),
-                            b_.path().string()));
   }
 
   Runtime& runtime_;

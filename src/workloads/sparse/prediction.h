@@ -2,6 +2,7 @@
 
 #include "outcore/graph.h"
 #include "toolkit/sparse_file.h"
+#include "toolkit/tasks.h"
 
 namespace outcore::sparse {
 
@@ -12,7 +13,7 @@ inline Statistics predict(Runtime& runtime, const SparseFile& file, std::optiona
   Graph graph(runtime);
   record(graph);
   Plan plan = graph.plan();
-  Statistics planned = passes ? plan.statistics_of_repeat() : plan.rehearse_repeat();
+  Statistics planned = passes ? statistics_of_repeat(plan) : rehearse_repeat(plan);
   planned.estimated = true;
   if (!passes) return planned;
   planned.predicted_seconds = planned.predicted_total() * static_cast<double>(*passes);

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "workloads/common/tiles.h"
+#include "toolkit/tiles.h"
 #include "workloads/stencil/stepper.h"
 
 namespace outcore::stencil {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
+#include "toolkit/files.h"
 #include "workloads/stencil/stepper.h"
 
 namespace outcore::stencil {
@@ -76,7 +77,7 @@ struct Sampling {
 
 ArrayOutput::Contents contents_of(const Program& program, const Variable& variable,
                                   const std::filesystem::path& path) {
-  if (!ArrayOutput::is_picture(path)) {
+  if (!is_picture(path)) {
     return {variable.name, program.shape_of(variable), program.precision, variable.is_family};
   }
   if (!variable.is_family) return {variable.name, Sampling(program).shape(), program.precision};
@@ -123,7 +124,7 @@ FieldOutput::FieldOutput(Runtime& runtime, const Program& program, std::size_t v
     : program_(program),
       variable_(variable),
       file_(runtime, path, contents_of(program, program.variables[variable], path)) {
-  if (!ArrayOutput::is_picture(path)) return;
+  if (!is_picture(path)) return;
   picture_ = equal_blocks(runtime, 1, 1,
                           Box{{}, Sampling(program).pixels}.cells() * program.element_bytes());
 }

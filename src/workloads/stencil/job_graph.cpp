@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "outcore/error.h"
+#include "toolkit/runtime_state.h"
+#include "toolkit/tasks.h"
 
 namespace outcore::stencil {
 namespace {
@@ -51,7 +53,7 @@ JobGraph::JobGraph(Runtime& runtime, const Job& job)
     : job_(job),
       program_(job.setting.program),
       costs_(program_, job.on_gpus),
-      takes_turns_(!runtime.has_checkpoints()),
+      takes_turns_(!has_checkpoints(runtime)),
       points_(equal_blocks(runtime, 1, 1, job.on_gpus ? bytes_of_points(program_) : 0)),
       series_(equal_blocks(runtime, 1, 2, bytes_for_pass(job, program_.series_width))),
       merged_records_(equal_blocks(runtime, 1, 2, bytes_for_pass(job, program_.recorded_points))),
@@ -86,7 +88,7 @@ void JobGraph::record(Graph& graph, const Leg& leg) {
   const Course& course = job_.course;
   recorded_begin_ = leg.begin;
   shift_ = 0;
-  graph.keep_to_one_kind_of_processor();
+  keep_to_one_kind_of_processor(graph);
   graph.reserve(job_.host_bytes());
   graph.reserve_per_worker(256 << 10);
   graph.phase(leg.is_repeated

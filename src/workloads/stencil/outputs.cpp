@@ -5,6 +5,7 @@
 #include <set>
 
 #include "outcore/error.h"
+#include "toolkit/files.h"
 
 namespace outcore::stencil {
 namespace {
@@ -38,7 +39,7 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
         field < program.variables.size()) {
       const FieldOutput checked(runtime, program, field, path);
       fields_.emplace_back(field, path);
-    } else if (lowered(path.extension().native()) == ".npy") {
+    } else if (extension_of(path) == ".npy") {
       const std::size_t record = position_named(program.operations, name);
       std::vector<Index> shape = program.operations[record].positions.shape;
       shape.insert(shape.begin(), course.steps);
@@ -78,7 +79,7 @@ Leg Outputs::leg(Index begin, Index end, bool snapshot, bool last) const {
 
 bool Outputs::has_pictures() const {
   return std::any_of(fields_.begin(), fields_.end(),
-                     [](const auto& field) { return ArrayOutput::is_picture(field.second); });
+                     [](const auto& field) { return is_picture(field.second); });
 }
 
 }  // namespace outcore::stencil

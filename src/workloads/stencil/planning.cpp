@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "toolkit/needs.h"
 #include "workloads/stencil/shapes.h"
 
 namespace outcore::stencil {
@@ -40,7 +41,7 @@ auto Planning::shortened(const Shape& shape, Index passes, bool snapshot, const 
 
 Needs Planning::measure(const Shape& shape) const {
   return shortened(shape, shape.passes_at_once, course_.snapshots() > 0,
-                   [this](const Recording& record) { return Graph::measure(runtime_, record); });
+                   [this](const Recording& record) { return needs_of(runtime_, record); });
 }
 
 Index Planning::passes_of(const Shape& shape) const {
@@ -50,7 +51,7 @@ Index Planning::passes_of(const Shape& shape) const {
 double Planning::score(const Shape& shape) const {
   const auto score_of = [&](Index passes) {
     return shortened(shape, passes, false, [this](const Recording& record) {
-      return Graph::forecast(runtime_, record).score;
+      return forecast_of(runtime_, record).score;
     });
   };
   const Index passes = passes_of(shape);
@@ -69,10 +70,9 @@ Shape Planning::choose(RunReport& report) const {
   const std::uint64_t to_compile =
       Job(runtime_, program_, frugal, course_).stepper->least_memory(runtime_);
   least.least_memory = std::max(least.least_memory, to_compile);
-  if (!least.fits || least.least_memory > runtime_.budget()) {
-    Graph::refuse(runtime_, least,
-                  least.least_memory == to_compile ? ", which the C++ compiler needs" : "");
-  }
+  least.fits = least.fits && least.least_memory <= runtime_.budget();
+  require_budget(runtime_, least,
+                 least.least_memory == to_compile ? ", which the C++ compiler needs" : "");
   report.least_memory = least.least_memory;
   report.least_device_memory = least.least_device_memory;
   return runtime_.pin([&] { return fastest().value_or(frugal); });
@@ -85,8 +85,8 @@ std::optional<Shape> Planning::fastest() const {
   constexpr std::size_t first_rivals = 4;
   std::optional<std::pair<double, Shape>> best;
   std::set<Index> depths;
-  for (const Shape& shape : likely_shapes(program_, course_, options_, runtime_,
-                                          Graph::measure(runtime_, [](Graph&) {}))) {
+  for (const Shape& shape :
+       likely_shapes(program_, course_, options_, runtime_, needs_of(runtime_))) {
     // After the first few, it only goes deeper, for as long as that pays.
     if (depths.size() >= first_rivals &&
         (best->second.depth < *depths.rbegin() || shape.depth < best->second.depth))

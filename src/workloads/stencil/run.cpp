@@ -1,6 +1,9 @@
 /// `run_stencil`: checks the program, chooses its tiles, compiles it, and runs it leg by leg.
 
-#include "workloads/common/workload.h"
+#include "toolkit/inputs.h"
+#include "toolkit/needs.h"
+#include "toolkit/outlines.h"
+#include "toolkit/scalars.h"
 #include "workloads/stencil/planning.h"
 
 namespace outcore {
@@ -68,7 +71,7 @@ StencilResult run_stencil(Runtime& runtime, const std::filesystem::path& path,
   const Course course = course_of(options);
   const Program program = check_program(runtime, read_source(runtime, path), options);
   const Outputs outputs(runtime, program, course, options);
-  if (!dry_run) runtime.require_room(bytes_of(program));
+  if (!dry_run) require_room(runtime, bytes_of(program));
 
   StencilResult result;
   const Planning planning(runtime, program, course, options, outputs);
@@ -89,7 +92,7 @@ StencilResult run_stencil(Runtime& runtime, const std::filesystem::path& path,
       std::max(result.run.planned.peak_bytes, job.stepper->least_memory(runtime));
   result.run.planned.estimated |= outputs.has_pictures() || !program.requirements.empty();
 
-  result.run.scalar = workload::with_precision(Scalar::float64, program.precision);
+  result.run.scalar = with_precision(Scalar::float64, program.precision);
   result.run.size = {program.size[0] * program.size[1], program.size[2]};
   result.run.tile = {shape.tile[0] * shape.tile[1], shape.tile[2]};
   result.shape = program.in_file(program.size);

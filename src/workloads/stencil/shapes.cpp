@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
+#include "toolkit/needs.h"
+#include "toolkit/runtime_state.h"
 #include "workloads/stencil/costs.h"
 
 namespace outcore::stencil {
@@ -182,7 +184,7 @@ std::vector<Shape> likely_shapes(const Program& program, const Course& course,
     const bool on_disk =
         model.state_bytes() + static_cast<double>(shape.abreast) * alone.task_bytes > task_room;
     // A checkpoint pins the graphs, and they should still fit a smaller budget.
-    const double spare = std::min(host_room / 32, runtime.has_checkpoints() ? 1e6 : 32e6);
+    const double spare = std::min(host_room / 32, has_checkpoints(runtime) ? 1e6 : 32e6);
     shape.passes_at_once = static_cast<Index>(std::max(1.0, spare / alone.pass_bytes));
     if (runtime.ranks() > 1) shape.passes_at_once += shape.passes_at_once % 2;
     const double time = model.estimate(shape, on_disk).time;

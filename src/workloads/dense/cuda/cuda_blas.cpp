@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "outcore/cuda.h"
-#include "outcore/file.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
 #include "workloads/dense/cuda/launch_interchanges.h"
 #include "workloads/dense/scalars.h"
 
@@ -33,7 +34,7 @@ auto* native(T* data) {
 /// CUDA's complex types are more strictly aligned than `std::complex`.
 template <class T>
 Native<T> constant(double value) {
-  if constexpr (is_complex<T>) {
+  if constexpr (!is_real<T>) {
     return {static_cast<Real<T>>(value), 0};
   } else {
     return static_cast<T>(value);
@@ -43,7 +44,7 @@ Native<T> constant(double value) {
 template <class T>
 cublasOperation_t operation(Op op) {
   if (op == Op::none) return CUBLAS_OP_N;
-  return is_complex<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
+  return is_real<T> ? CUBLAS_OP_T : CUBLAS_OP_C;
 }
 
 }  // namespace

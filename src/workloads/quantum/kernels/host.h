@@ -3,7 +3,8 @@
 
 #include <cstddef>
 
-#include "outcore/file.h"
+#include "outcore/kernel.h"
+#include "outcore/scalar.h"
 #include "workloads/quantum/kernels/sweep.h"
 
 namespace outcore::quantum {

@@ -1,7 +1,7 @@
 /// What the CUDA plug-in's kernels are given, beside their blocks.
 #pragma once
 
-#include "workloads/common/launch.h"
+#include "toolkit/launch.h"
 #include "workloads/quantum/kernels/sweep.h"
 
 namespace outcore::quantum {

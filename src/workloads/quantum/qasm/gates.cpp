@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "workloads/common/text.h"
+#include "toolkit/text.h"
 #include "workloads/quantum/qasm/bounds.h"
 
 namespace outcore::quantum::qasm {
@@ -173,7 +173,7 @@ const Gate& Gates::named(const Lexer& lexer, const Token& name) const {
     lexer.refuse(name.place, fmt::format("\"{}\" is defined through itself", spelling));
   }
   if (const auto found = defined_.find(spelling); found != defined_.end()) return found->second;
-  const std::string lower = workload::lowered(spelling);
+  const std::string lower = lower_case(spelling);
   if (const auto found = built_in_.find(lower); found != built_in_.end()) return found->second;
   if (is_among(lower, unsupported)) {
     lexer.refuse(name.place, fmt::format("\"{}\" is not supported", spelling));

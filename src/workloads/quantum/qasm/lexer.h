@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "workloads/common/source.h"
+#include "toolkit/source.h"
 
 namespace outcore::quantum::qasm {
 

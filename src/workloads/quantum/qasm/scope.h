@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "workloads/common/source.h"
+#include "toolkit/source.h"
 
 namespace outcore::quantum::qasm {
 

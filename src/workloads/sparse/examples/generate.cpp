@@ -4,11 +4,12 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
-#include "outcore/sparse_examples.h"
+#include "toolkit/examples.h"
+#include "toolkit/inputs.h"
+#include "toolkit/needs.h"
 #include "toolkit/stream_output.h"
-#include "workloads/common/text.h"
-#include "workloads/common/tiles.h"
-#include "workloads/common/workload.h"
+#include "toolkit/text.h"
+#include "toolkit/tiles.h"
 #include "workloads/sparse/examples/example_file.h"
 
 namespace outcore {
@@ -29,7 +30,7 @@ constexpr double work_to_compress = 2000;
 template <class Example>
 std::unique_ptr<ExampleFile> file_for(Runtime& runtime, const fs::path& path, const Example& whole,
                                       const Example& for_market, Scalar scalar) {
-  fs::path name = workload::lowered(path.filename().native());
+  fs::path name = lower_case(path.filename().native());
   if (name.extension() == ".npy") return edge_array(runtime, path, whole);
   if (name.extension() == ".npz") return scipy_archive(runtime, path, whole, scalar);
   const bool compressed = name.extension() == ".gz";
@@ -76,8 +77,8 @@ class Legs {
         piece_units_(
             std::min(sizes_.units, tile.value_or(usual_piece_bytes / sizes_.most_unit_bytes))),
         block_bytes_(ExampleFile::frame_bytes + piece_units_ * sizes_.most_unit_bytes) {
-    const Needs needs = Graph::measure(runtime, [&](Graph& graph) { record(graph, 0); });
-    if (!needs.fits) Graph::refuse(runtime, needs);
+    const Needs needs = needs_of(runtime, [&](Graph& graph) { record(graph, 0); });
+    require_budget(runtime, needs);
     least_memory_ = needs.least_memory;
     // A block's pages, and its share of the plan. A ring that did not fit would go to scratch.
     constexpr Index overhead = 8192;

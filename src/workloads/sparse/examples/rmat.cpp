@@ -1,4 +1,4 @@
-#include "workloads/common/split_mix.h"
+#include "toolkit/split_mix.h"
 #include "workloads/sparse/examples/examples.h"
 
 namespace outcore::examples {

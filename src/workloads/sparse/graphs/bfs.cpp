@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "outcore/error.h"
+#include "toolkit/runtime_state.h"
 #include "workloads/sparse/graphs/search.h"
 
 namespace outcore {
@@ -24,7 +25,7 @@ class BreadthFirst {
                                          {1, 2 + std::ssize(matrix.pieces)})),
         seen_(2 + matrix.pieces.size()),
         // With checkpoints, the graphs must be the same in any budget.
-        room_(job.runtime.has_checkpoints()
+        room_(has_checkpoints(job.runtime)
                   ? 2 * matrix.blocking.most_piece_bytes()
                   : job.needs.host_room - 13 * job.vertices - 3 * block_bytes(0) -
                         block_bytes(4 * seen_.size())) {}

@@ -2,8 +2,9 @@
 
 #include <numeric>
 
-#include "workloads/common/tiles.h"
-#include "workloads/common/workload.h"
+#include "toolkit/duration.h"
+#include "toolkit/scalars.h"
+#include "toolkit/tiles.h"
 #include "workloads/sparse/graphs/job.h"
 
 namespace outcore {
@@ -64,22 +65,21 @@ void record_entries(Graph& graph, const GraphJob& job, const SortedEntries& entr
 
 RunReport convert(Runtime& runtime, const GraphFiles& files, const std::filesystem::path& folder,
                   bool undirected, const RunOptions& options) {
-  const sparse::Stopwatch watch;
+  const Stopwatch watch;
   const GraphOptions as_graph{.undirected = undirected, .run = options};
   sparse::GraphJob job(runtime, files, as_graph,
                        {.values = EntryValues::numbers, .heap_bytes = CsrOutput::buffer_bytes});
   const CsrOutput output(runtime, folder);
   RunReport& report = job.result.run;
-  report.scalar = options.precision
-                      ? workload::with_precision(job.file.scalar(), *options.precision)
-                      : job.file.scalar();
+  report.scalar =
+      options.precision ? with_precision(job.file.scalar(), *options.precision) : job.file.scalar();
   if (options.dry_run) {
     const auto [size, entries] = job.file.outline();
     const std::uint64_t count = entries * (undirected && !job.file.declared_hermitian() ? 2 : 1);
     report.size = size;
     report.sparse = {count, 0, 0, job.file.reading_seconds()};
-    report.planned = {.traffic = {0, static_cast<std::uint64_t>(workload::bytes_of(
-                                         {static_cast<Index>(count), 1}, report.scalar)) +
+    report.planned = {.traffic = {0, static_cast<std::uint64_t>(
+                                         bytes_of({static_cast<Index>(count), 1}, report.scalar)) +
                                          4 * count},
                       .peak_bytes = runtime.budget(),
                       .workers = job.needs.task_workers,

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "outcore/error.h"
+#include "toolkit/tasks.h"
 #include "workloads/sparse/prediction.h"
 
 namespace outcore::sparse {
@@ -164,7 +165,7 @@ std::pair<SparseMatrix, Matrix<Vertex>> GraphJob::load(Direction direction) {
 void GraphJob::prepare(Graph& graph, std::string_view phase) const {
   graph.phase(phase);
   graph.keep_order();
-  graph.keep_to_one_kind_of_processor();
+  keep_to_one_kind_of_processor(graph);
   graph.reserve(heap_bytes_ + traits_.heap_bytes + TextOutput::buffer_bytes +
                 bytes_per_listed * std::min<std::uint64_t>(vertices, traits_.listed_vertices));
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "outcore/graph_algorithms.h"
+#include "toolkit/duration.h"
+#include "toolkit/needs.h"
 #include "toolkit/stream_output.h"
 #include "workloads/sparse/matrix/sparse_matrix.h"
-#include "workloads/sparse/stopwatch.h"
 
 namespace outcore::sparse {
 

@@ -5,7 +5,8 @@
 #include <array>
 #include <numeric>
 
-#include "workloads/sparse/matrix/numbers.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
 
 namespace outcore::sparse {
 namespace {
@@ -85,7 +86,7 @@ void run_program(const Program& program, View<const std::complex<double>> scalar
 #define OUTCORE_INSTANTIATE(T)                                                                \
   template void run_program(const Program&, View<const std::complex<double>>, Views<const T>, \
                             Views<T>, Views<std::complex<double>>);
-OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
+OUTCORE_FOR_EACH_SCALAR(OUTCORE_INSTANTIATE)
 #undef OUTCORE_INSTANTIATE
 
 }  // namespace outcore::sparse

@@ -1,6 +1,8 @@
 #include "workloads/sparse/krylov/ilu.h"
 
 #include "outcore/error.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
 
 namespace outcore::sparse {
 namespace {
@@ -143,7 +145,7 @@ void IncompleteFactors<T>::substitute(Graph& graph, Index strip, Block<T> from, 
 }
 
 #define OUTCORE_INSTANTIATE(T) template class IncompleteFactors<T>;
-OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
+OUTCORE_FOR_EACH_SCALAR(OUTCORE_INSTANTIATE)
 #undef OUTCORE_INSTANTIATE
 
 }  // namespace outcore::sparse

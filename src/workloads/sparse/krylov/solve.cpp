@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
-#include "workloads/common/sparse_routes.h"
-#include "workloads/common/workload.h"
+#include "toolkit/duration.h"
+#include "toolkit/inputs.h"
+#include "toolkit/needs.h"
+#include "toolkit/scalars.h"
+#include "toolkit/sparse_routes.h"
 #include "workloads/sparse/krylov/convergence.h"
+#include "workloads/sparse/krylov/requirements.h"
 #include "workloads/sparse/prediction.h"
-#include "workloads/sparse/stopwatch.h"
 
 namespace outcore {
 namespace sparse {
@@ -21,16 +24,8 @@ const char* name_of(Method method) {
 
 SystemFiles open_files(Runtime& runtime, const std::filesystem::path& path,
                        const SolveOptions& options) {
-  std::vector all{workload::open_input(runtime, path, options.run)};
-  const MatrixFile a = all[0];
-  workload::require_square(a);
-  SystemFiles files{{}, {a.size().rows, 1}, {}, {}, options.output};
-  if (options.b) {
-    files.b = all.emplace_back(workload::open_input(runtime, *options.b, options.run));
-    workload::require_rows(*files.b, a.size().rows, a);
-    files.size = files.b->size();
-  }
-  files.scalar = workload::working_scalar(all, options.run.precision);
+  const auto [a, b, scalar] = workload::open_system(runtime, path, options);
+  SystemFiles files{scalar, b ? b->size() : Extent{a.size().rows, 1}, b, {}, options.output};
   if (!options.iteration.x0) return files;
   files.x0 = workload::open_input(runtime, *options.iteration.x0, options.run);
   if (files.x0->size() == files.size) return files;
@@ -59,12 +54,12 @@ class Solver {
         a_(runtime, {a}, SparseFile::Role::matrix, EntryValues::numbers),
         iteration_(completed(options.iteration, files_.size.rows)),
         blocking_(runtime, {files_.size.rows, files_.size.rows},
-                  static_cast<std::uint64_t>(workload::bytes_of({1, 1}, files_.scalar)),
-                  options.run.tile) {}
+                  static_cast<std::uint64_t>(bytes_of({1, 1}, files_.scalar)), options.run.tile) {}
 
   SolveResult run() {
     const Stopwatch watch;
-    const Requirements wanted = requirements();
+    const Requirements wanted = requirements_of(runtime_, files_, blocking_, a_.outline().entries,
+                                                options_.method, iteration_);
     const Needs needs = require(runtime_, wanted);
     const bool dry = options_.run.dry_run;
     const SparseMatrix matrix =
@@ -82,51 +77,13 @@ class Solver {
     const auto system =
         System::create(runtime_, matrix, files_, needs, scalars_for(iteration_.restart));
     dry ? rehearse(*system, matrix) : solve(*system, matrix);
-    result_.run.sparse->vector_bytes = static_cast<std::uint64_t>(workload::bytes_of(
-        {files_.size.rows, vectors_of(result_.method) + 2 * files_.size.cols + 1}, files_.scalar));
+    result_.run.sparse->vector_bytes = static_cast<std::uint64_t>(bytes_of(
+        {files_.size.rows, vectors_of(result_.method, iteration_) + 2 * files_.size.cols + 1},
+        files_.scalar));
     return result_;
   }
 
  private:
-  /// Beside those of the system itself.
-  Index vectors_of(Method method) const {
-    if (method == Method::cg) return iteration_.preconditioner == Preconditioner::ilu ? 4 : 3;
-    return method == Method::bicgstab ? 6 : iteration_.restart + 2;
-  }
-
-  Requirements requirements() const {
-    const bool factors = iteration_.preconditioner == Preconditioner::ilu;
-    const bool has_basis = options_.method == Method::gmres || options_.method == Method::automatic;
-    const std::uint64_t groups = has_basis ? iteration_.restart / basis_group + 1 : 1;
-    const std::uint64_t entries = a_.outline().entries;
-    const std::uint64_t sweeps = options_.method == Method::cg ? 1 : 2;
-    Requirements wanted(runtime_);
-    wanted.add_products(blocking_, entries, sweeps);
-    wanted.add_plan(factors ? sweeps * blocking_.most_pieces(entries) : 0,
-                    (factors ? 2 : 1) * blocking_.most_pieces(entries));
-    const std::uint64_t strips = blocking_.strips();
-    const Index vectors = std::max(vectors_of(options_.method), vectors_of(Method::cg));
-    wanted.add_plan(strips * (4 * groups + 4),
-                    strips * (vectors + groups + 2 * files_.size.cols + 4),
-                    strips * groups * 4 * basis_group);
-    if (has_basis) wanted.plan_bytes += 8 * iteration_.restart * iteration_.restart;
-
-    const std::uint64_t tile = block_bytes(blocking_.value_bytes * blocking_.tile.rows);
-    const std::uint64_t piece = blocking_.most_piece_bytes();
-    const std::uint64_t product =
-        piece + (2 + std::min<Index>(least_slots, blocking_.col_tiles())) * tile;
-    const std::uint64_t combination = (has_basis ? basis_group + 1 : 6) * tile +
-                                      block_bytes(16 * scalars_for(iteration_.restart)) +
-                                      block_bytes(0);
-    wanted.device_task = is_complex(files_.scalar) ? 0 : std::max(product, combination);
-    wanted.host_task = std::max(
-        {blocking_.room_to_build(), product, combination, factors ? 2 * piece + 4 * tile : 0});
-    wanted.record_files = [this](Graph& graph) {
-      files_.record(runtime_, graph, blocking_.tile.rows);
-    };
-    return wanted;
-  }
-
   SparseMatrix read(const Requirements& wanted) const {
     const SortedEntries entries = a_.sort(runtime_, SparseFile::Direction::as_given,
                                           wanted.plan_bytes + blocking_.room_to_build());

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "toolkit/tasks.h"
+
 namespace outcore::sparse {
 namespace {
 
@@ -27,7 +29,7 @@ Space::Space(Runtime& runtime, const SparseMatrix& matrix, std::size_t scalars)
 void Space::prepare(Graph& graph) const {
   graph.phase("iterating");
   graph.keep_order();
-  graph.keep_to_one_kind_of_processor();
+  keep_to_one_kind_of_processor(graph);
   graph.reserve(matrix_.heap_bytes());
 }
 

@@ -3,7 +3,9 @@
 
 #include "workloads/sparse/krylov/survey.h"
 
-#include "workloads/common/tiles.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
+#include "toolkit/tiles.h"
 #include "workloads/sparse/krylov/ilu.h"
 
 namespace outcore::sparse {
@@ -122,7 +124,7 @@ Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<
 
 #define OUTCORE_INSTANTIATE(T) \
   template Survey survey_matrix(Runtime&, const SparseMatrix&, const Matrix<T>&, bool, bool);
-OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
+OUTCORE_FOR_EACH_SCALAR(OUTCORE_INSTANTIATE)
 #undef OUTCORE_INSTANTIATE
 
 }  // namespace outcore::sparse

@@ -1,7 +1,10 @@
 #include "workloads/sparse/krylov/system.h"
 
-#include "workloads/common/launch.h"
-#include "workloads/common/tiles.h"
+#include "toolkit/needs.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
+#include "toolkit/tasks.h"
+#include "toolkit/tiles.h"
 #include "workloads/sparse/kernels.h"
 #include "workloads/sparse/krylov/host_program.h"
 #include "workloads/sparse/krylov/ilu.h"
@@ -90,8 +93,7 @@ class TypedSystem final : public System {
                                      tile(x, strip).extent.rows))
         .near(matrix_.position_of(strip))
         .cpu([program = compiled.program](auto... views) { run_program<T>(program, views...); });
-    if constexpr (is_real<T>)
-      task.cuda(Combine::name, workload::Launch<Combine>{scalar_of<T>(), {compiled.program}});
+    if constexpr (is_real<T>) add_gpu_kernel(task, scalar_of<T>(), Combine{compiled.program});
   }
 
   void multiply(Graph& graph, Index strip, VectorId from, VectorId to) override {

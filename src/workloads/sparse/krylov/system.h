@@ -2,7 +2,8 @@
 
 #include <memory>
 
-#include "outcore/dense.h"
+#include "outcore/solve.h"
+#include "toolkit/needs.h"
 #include "workloads/sparse/krylov/space.h"
 #include "workloads/sparse/krylov/survey.h"
 

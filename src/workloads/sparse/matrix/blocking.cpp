@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "workloads/common/workload.h"
-#include "workloads/sparse/kernels.h"
+#include "toolkit/inputs.h"
+#include "toolkit/needs.h"
 
 namespace outcore::sparse {
 
@@ -45,7 +45,7 @@ void Requirements::add_products(const Blocking& blocking, std::uint64_t entries,
 }
 
 Needs measure(Runtime& runtime, const Requirements& requirements) {
-  return Graph::measure(runtime, [&](Graph& graph) {
+  return needs_of(runtime, [&](Graph& graph) {
     constexpr std::uint64_t for_sorting = 1U << 19U;
     graph.reserve(requirements.plan_bytes + for_sorting);
     const auto bytes = static_cast<Index>(std::max(requirements.host_task, SparseFile::least_room));
@@ -53,7 +53,7 @@ Needs measure(Runtime& runtime, const Requirements& requirements) {
     if (requirements.device_task > 0) {
       graph.task("largest", scratch<std::byte>(static_cast<Index>(requirements.device_task)))
           .cpu([](auto) {})
-          .cuda(Multiply::name, 0);
+          .cuda([](const Stream&, auto) {});
     }
     if (requirements.record_files) requirements.record_files(graph);
   });
@@ -61,7 +61,7 @@ Needs measure(Runtime& runtime, const Requirements& requirements) {
 
 Needs require(Runtime& runtime, const Requirements& requirements) {
   const Needs needs = measure(runtime, requirements);
-  if (!needs.fits) Graph::refuse(runtime, needs);
+  require_budget(runtime, needs);
   return needs;
 }
 

@@ -6,6 +6,7 @@
 
 #include "outcore/graph.h"
 #include "outcore/workload.h"
+#include "toolkit/needs.h"
 #include "toolkit/sparse_file.h"
 
 namespace outcore::sparse {
@@ -35,8 +36,7 @@ constexpr std::uint64_t block_bytes(std::uint64_t bytes) { return (bytes / 4096 
 
 /// Upper bounds for all of a workload's graphs, known before its matrix is.
 struct Requirements {
-  explicit Requirements(Runtime& runtime)
-      : plan_factor(Graph::measure(runtime, [](Graph&) {}).plan_factor) {}
+  explicit Requirements(Runtime& runtime) : plan_factor(needs_of(runtime).plan_factor) {}
 
   std::uint64_t plan_factor;
   std::uint64_t plan_bytes = 0;

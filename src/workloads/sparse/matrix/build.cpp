@@ -6,6 +6,8 @@
 #include <bit>
 
 #include "outcore/error.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
 #include "workloads/sparse/matrix/sparse_matrix.h"
 
 namespace outcore::sparse {
@@ -275,7 +277,7 @@ SparseMatrix build_matrix(Runtime& runtime, const SparseFile& file, const Sorted
 #define OUTCORE_INSTANTIATE(T)                                                             \
   template SparseMatrix build_matrix<T>(Runtime&, const SparseFile&, const SortedEntries&, \
                                         const Blocking&);
-OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE)
+OUTCORE_FOR_EACH_SCALAR(OUTCORE_INSTANTIATE)
 OUTCORE_INSTANTIATE(One)
 #undef OUTCORE_INSTANTIATE
 

@@ -2,7 +2,10 @@
 
 #include <array>
 
-#include "workloads/common/launch.h"
+#include "toolkit/needs.h"
+#include "toolkit/numbers.h"
+#include "toolkit/scalars.h"
+#include "toolkit/tasks.h"
 #include "workloads/sparse/kernels.h"
 
 namespace outcore::sparse {
@@ -177,7 +180,7 @@ void Multiplier::record(Graph& graph, Index strip, const Matrix<T>& x, Index pan
                 multiply<T>(workers, parts, product, block.data, from, to);
               });
       if constexpr (is_real<T> && std::is_same_v<T, Y>) {
-        task.cuda(Multiply::name, workload::Launch<Multiply>{scalar_of<T>(), {product}});
+        add_gpu_kernel(task, scalar_of<T>(), Multiply{product});
       }
     }
   }
@@ -186,7 +189,7 @@ void Multiplier::record(Graph& graph, Index strip, const Matrix<T>& x, Index pan
 #define OUTCORE_INSTANTIATE(T, Y) \
   template void Multiplier::record(Graph&, Index, const Matrix<T>&, Index, Block<Y>, bool) const;
 #define OUTCORE_INSTANTIATE_SAME(T) OUTCORE_INSTANTIATE(T, T)
-OUTCORE_EACH_SCALAR(OUTCORE_INSTANTIATE_SAME)
+OUTCORE_FOR_EACH_SCALAR(OUTCORE_INSTANTIATE_SAME)
 OUTCORE_INSTANTIATE(float, double)
 OUTCORE_INSTANTIATE(std::complex<float>, std::complex<double>)
 #undef OUTCORE_INSTANTIATE

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "toolkit/numbers.h"
 #include "workloads/sparse/matrix/blocking.h"
-#include "workloads/sparse/matrix/numbers.h"
 #include "workloads/sparse/matrix/piece.h"
 
 namespace outcore::sparse {

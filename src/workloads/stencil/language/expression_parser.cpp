@@ -157,7 +157,7 @@ Token ExpressionParser::take() {
 bool ExpressionParser::is_next(std::string_view spelling) {
   const Token& token = peek();
   return token.kind == Token::Kind::name
-             ? lowered(token.spelling) == spelling
+             ? lower_case(token.spelling) == spelling
              : token.kind == Token::Kind::symbol && token.spelling == spelling;
 }
 

@@ -29,7 +29,7 @@ double weight_of(Index distance, Index radius) {
 }  // namespace
 
 NodeId Lowering::call(const Expr& expr) {
-  const std::string name = lowered(expr.name);
+  const std::string name = lower_case(expr.name);
   for (const auto& [known, op] : plain_functions) {
     if (name != known) continue;
     require_arguments(expr, operands_of(op));

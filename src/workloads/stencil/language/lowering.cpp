@@ -96,7 +96,7 @@ NodeId Lowering::named(const Expr& expr) {
 }
 
 NodeId Lowering::built_in(const Expr& expr) {
-  const std::string name = lowered(expr.name);
+  const std::string name = lower_case(expr.name);
   const bool extent = name.size() == 2 && name[0] == 'n';
   const auto n = static_cast<std::size_t>(name.back() - 'i');
   // A capital I or K is more likely a constant that was never declared.
@@ -170,7 +170,7 @@ Lowering::Reference Lowering::reference(const Expr& expr) {
     inner.offset = inner.offset + offsets(std::span(expr.parts).subspan(1), expr.place);
     return inner;
   }
-  if (expr.kind == ExprKind::call && lowered(expr.name) == "prev") {
+  if (expr.kind == ExprKind::call && lower_case(expr.name) == "prev") {
     require_arguments(expr, 1);
     require_use(Use::step, expr);
     Reference of = reference(expr.parts[0]);

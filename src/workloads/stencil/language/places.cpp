@@ -33,7 +33,7 @@ std::pair<Index, Index> slice_of(Lowering& lowering, const Expr& expr, Index siz
 Rule rule_of(Lowering& lowering, const Expr& expr, Index size) {
   // In the order of `Rule::Kind`.
   const std::vector<std::string> names{"value", "periodic", "mirror", "odd"};
-  const auto found = std::find(names.begin(), names.end(), lowered(expr.name));
+  const auto found = std::find(names.begin(), names.end(), lower_case(expr.name));
   const auto kind = static_cast<Rule::Kind>(found - names.begin());
   if (found == names.end() || expr.parts.size() != (kind == Rule::Kind::value ? 1 : 0)) {
     lowering.refuse(expr.place, "a rule is value(c), periodic, mirror or odd" +

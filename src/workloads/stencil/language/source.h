@@ -1,12 +1,11 @@
 /// A stencil file's text.
 #pragma once
 
-#include "workloads/common/source.h"
-#include "workloads/common/text.h"
+#include "toolkit/source.h"
+#include "toolkit/text.h"
 
 namespace outcore::stencil {
 
-using workload::lowered;
 using workload::Place;
 using workload::Source;
 using workload::suggestion;

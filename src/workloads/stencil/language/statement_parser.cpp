@@ -42,9 +42,9 @@ class StatementParser {
                                             "boundary", "stage",  "inject",  "record"};
     if (in_.peek().kind != Token::Kind::name) in_.refuse("a statement, such as param or stage");
     const Token word = in_.take();
-    const auto found = std::find(keywords.begin(), keywords.end(), lowered(word.spelling));
+    const auto found = std::find(keywords.begin(), keywords.end(), lower_case(word.spelling));
     if (found != keywords.end()) return {static_cast<Kind>(found - keywords.begin()), word.place};
-    const std::string hint = lowered(word.spelling) == "let" || in_.accept("'")
+    const std::string hint = lower_case(word.spelling) == "let" || in_.accept("'")
                                  ? "; this belongs inside a stage { }"
                                  : suggestion(word.spelling, keywords);
     source_.refuse(word.place, fmt::format("\"{}\" starts no statement{}", word.spelling,

@@ -1,7 +1,7 @@
 /// Where `solve` and `matmul` hand over to the sparse workload.
 #pragma once
 
-#include "outcore/dense.h"
+#include "outcore/solve.h"
 
 namespace outcore::workload {
 

@@ -1,4 +1,4 @@
-/// The tile size follows from the budget and the machine.
+/// A job of one graph, whose tile size follows from the budget and the machine.
 #pragma once
 
 #include <functional>
@@ -6,6 +6,8 @@
 #include <string>
 
 #include "outcore/graph.h"
+#include "outcore/workload.h"
+#include "toolkit/needs.h"
 
 namespace outcore::workload {
 
@@ -38,5 +40,12 @@ TileChoice fastest_tile(Runtime& runtime, const TileProblem& problem, const Tile
 
 /// Both in turn. A problem that does not fit is refused.
 TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::optional<Index> pinned);
+
+using Runner = std::function<void(Plan&, Extent tile)>;
+
+/// Records the graph with the chosen tile, plans it and, unless this is a dry run, runs it: through
+/// `run`, if that is given.
+RunReport carry_out(Runtime& runtime, const TileProblem& problem, const TileChoice& choice,
+                    const RunOptions& options, Scalar scalar, Extent size, const Runner& run = {});
 
 }  // namespace outcore::workload

@@ -1,4 +1,4 @@
-#include "workloads/common/source.h"
+#include "toolkit/source.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,8 @@
 #include <numeric>
 
 #include "outcore/error.h"
-#include "workloads/common/text.h"
+#include "toolkit/files.h"
+#include "toolkit/text.h"
 
 namespace outcore::workload {
 namespace {
@@ -45,7 +46,7 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
 }  // namespace
 
 Source Source::read(Runtime& runtime, const std::filesystem::path& path, std::uint64_t most_bytes) {
-  Source source{path, runtime.read_text(path, most_bytes)};
+  Source source{path, read_text(runtime, path, most_bytes)};
   if (source.text.starts_with("\xef\xbb\xbf")) source.text.erase(0, 3);
   return source;
 }
@@ -73,7 +74,7 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
   std::size_t least = 2 + name.size() / 3;
   std::string text;
   for (const std::string& other : known) {
-    const std::size_t edits = edits_between(lowered(name), lowered(other));
+    const std::size_t edits = edits_between(lower_case(name), lower_case(other));
     if (edits >= least) continue;
     least = edits;
     text = fmt::format("; did you mean \"{}\"?", other);

@@ -1,11 +1,11 @@
-/// What the commands share around their graphs.
+/// How workloads open their inputs and check their options, so that all refuse alike.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "outcore/solve.h"
 #include "outcore/workload.h"
-#include "workloads/common/tile_choice.h"
 
 namespace outcore::workload {
 
@@ -17,11 +17,6 @@ void require_contents(const MatrixFile& file, const RunOptions& options);
 
 /// The type in which to compute with `files`.
 Scalar working_scalar(const std::vector<MatrixFile>& files, std::optional<Precision> precision);
-
-/// Real or complex as `scalar` is.
-Scalar with_precision(Scalar scalar, Precision precision);
-
-double bytes_of(Extent extent, Scalar scalar);
 
 /// For messages: `3 x 4`, or `a vector of 3`.
 std::string shape_of(const MatrixFile& file);
@@ -36,11 +31,16 @@ void require_square(const MatrixFile& file);
 /// Throws unless `b` has the `rows` that `a` asks of it.
 void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a);
 
-using Runner = std::function<void(Plan&, Extent tile)>;
+/// The files of A·X = B, whose shapes fit, and the type in which to solve it.
+struct SystemInputs {
+  MatrixFile a;
+  std::optional<MatrixFile> b;
+  Scalar scalar;
+};
 
-/// Records the graph with the chosen tile, plans it and, unless this is a dry run, runs it: through
-/// `run`, if that is given.
-RunReport carry_out(Runtime& runtime, const TileProblem& problem, const TileChoice& choice,
-                    const RunOptions& options, Scalar scalar, Extent size, const Runner& run = {});
+SystemInputs open_system(Runtime& runtime, const std::filesystem::path& a,
+                         const SolveOptions& options);
+
+[[noreturn]] void refuse_overflow_of_product(const std::string& a, const std::string& b);
 
 }  // namespace outcore::workload

@@ -3,13 +3,13 @@
 #include <string>
 #include <string_view>
 
-namespace outcore::workload {
+namespace outcore {
 
 /// ASCII letters only, whatever the locale.
-inline std::string lowered(std::string_view text) {
+inline std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
 }
 
-}  // namespace outcore::workload
+}  // namespace outcore

@@ -1,16 +1,19 @@
+/// Arithmetic that is written once for real and complex elements.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <complex>
 #include <type_traits>
 
-#include "outcore/file.h"
+#include "outcore/view.h"
 
-namespace outcore::sparse {
+namespace outcore {
 
 template <class T>
 constexpr bool is_real = std::is_floating_point_v<T>;
 
-/// What sums are taken in.
+/// The double-precision type in which sums are taken, and solutions checked.
 template <class T>
 using Wide = std::conditional_t<is_real<T>, double, std::complex<double>>;
 
@@ -38,11 +41,11 @@ bool is_finite(T x) {
   return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
 }
 
-inline double epsilon_of(Scalar scalar) {
-  return precision_of(scalar) == Precision::float32 ? 0x1p-23 : 0x1p-52;
+/// Of a whole block.
+template <class T>
+bool all_finite(View<const T> values) {
+  return std::all_of(values.data, values.data + values.rows * values.cols,
+                     [](T x) { return is_finite(x); });
 }
 
-}  // namespace outcore::sparse
-
-/// For explicit instantiations.
-#define OUTCORE_EACH_SCALAR(X) X(float) X(double) X(std::complex<float>) X(std::complex<double>)
+}  // namespace outcore

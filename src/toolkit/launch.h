@@ -4,8 +4,16 @@
 
 #include <string_view>
 
-#include "outcore/file.h"
 #include "outcore/kernel.h"
+#include "outcore/matrix.h"
+#include "outcore/scalar.h"
+
+namespace outcore::detail {
+
+/// A CUDA kernel that the plug-in exports by name.
+using NamedKernel = void (*)(const void* arguments, const Call&);
+
+}  // namespace outcore::detail
 
 namespace outcore::workload {
 

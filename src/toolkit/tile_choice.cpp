@@ -1,4 +1,4 @@
-#include "workloads/common/tile_choice.h"
+#include "toolkit/tile_choice.h"
 
 #include <fmt/core.h>
 
@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "outcore/error.h"
+#include "toolkit/needs.h"
+#include "toolkit/tasks.h"
 
 namespace outcore::workload {
 namespace {
@@ -41,9 +43,7 @@ std::vector<Extent> tiles_for(const TileProblem& problem) {
 }
 
 TileChoice measure(Runtime& runtime, const TileProblem& problem, Extent tile) {
-  const Needs needs = Graph::measure(runtime, [&](Graph& graph) {
-    problem.record(graph, {tile, {}});
-  });
+  const Needs needs = needs_of(runtime, [&](Graph& graph) { problem.record(graph, {tile, {}}); });
   return {tile, needs, needs.least_memory, needs.least_device_memory};
 }
 
@@ -80,7 +80,7 @@ TileChoice widest_tile(Runtime& runtime, const TileProblem& problem, std::option
   std::optional<TileChoice> best;
   auto least = static_cast<std::uint64_t>(-1);
   auto least_on_device = least;
-  const std::uint64_t of_no_tasks = Graph::measure(runtime, [](Graph&) {}).least_memory;
+  const std::uint64_t of_no_tasks = needs_of(runtime).least_memory;
   for (const Extent tile : tiles_for(problem)) {
     const double tasks = problem.tasks(tile);
     if (tasks > most_tasks && !best) refuse_size(problem, tile);
@@ -109,7 +109,7 @@ TileChoice widest_tile(Runtime& runtime, const TileProblem& problem, std::option
 
 TileChoice fastest_tile(Runtime& runtime, const TileProblem& problem, const TileChoice& widest) {
   const auto forecast_for = [&](const TileChoice& choice) {
-    return Graph::forecast(runtime, [&](Graph& graph) { problem.record(graph, choice); });
+    return forecast_of(runtime, [&](Graph& graph) { problem.record(graph, choice); });
   };
   const std::vector<Extent> tiles = tiles_for(problem);
   TileChoice best = widest;
@@ -140,13 +140,34 @@ TileChoice fastest_tile(Runtime& runtime, const TileProblem& problem, const Tile
 
 TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::optional<Index> pinned) {
   const TileChoice widest = widest_tile(runtime, problem, pinned);
-  if (!widest.needs.fits) Graph::refuse(runtime, widest.needs);
+  require_budget(runtime, widest.needs);
   TileChoice choice = widest;
   const Extent tile = runtime.pin(
       [&] { return (pinned ? widest : choice = fastest_tile(runtime, problem, widest)).tile; });
   if (tile != choice.tile) choice = measure(runtime, problem, tile);
-  if (!choice.needs.fits) Graph::refuse(runtime, choice.needs, " with the checkpoint's tiles");
+  require_budget(runtime, choice.needs, " with the checkpoint's tiles");
   return choice;
+}
+
+RunReport carry_out(Runtime& runtime, const TileProblem& problem, const TileChoice& choice,
+                    const RunOptions& options, Scalar scalar, Extent size, const Runner& run) {
+  Graph graph(runtime);
+  if (options.tile) keep_to_one_kind_of_processor(graph);
+  problem.record(graph, choice);
+  Plan plan = graph.plan();
+  if (options.dry_run) {
+    plan.rehearse();
+  } else if (run) {
+    run(plan, choice.tile);
+  } else {
+    plan.run();
+  }
+  return {scalar,
+          size,
+          choice.tile,
+          choice.least_memory,
+          plan.statistics(),
+          choice.least_device_memory};
 }
 
 }  // namespace outcore::workload

@@ -1,4 +1,4 @@
-/// Linear algebra on files.
+/// Linear systems in files, dense or sparse.
 #pragma once
 
 #include <complex>
@@ -11,15 +11,10 @@
 
 namespace outcore {
 
+/// `automatic` iterates on a sparse file of an order above 20,000, and is otherwise direct.
 enum class Method { automatic, cholesky, lu, cg, bicgstab, gmres };
 
 constexpr bool is_iterative(Method method) { return method >= Method::cg; }
-
-/// `automatic` iterates on a sparse file of an order above 20,000, and is otherwise direct.
-inline bool will_iterate(Method method, const MatrixFile& a) {
-  return is_iterative(method) ||
-         (method == Method::automatic && a.is_sparse() && a.size().rows > 20'000);
-}
 
 enum class Preconditioner {
   none,
@@ -88,19 +83,5 @@ class Factors {
   SolveResult result_;
   std::function<void(Runtime&, Graph&, const MatrixFile&, const std::filesystem::path&)> record_;
 };
-
-/// Writes A·B to `output`. One-dimensional operands behave as in `numpy.matmul`. A sparse A stays
-/// sparse.
-RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::filesystem::path& b,
-                 const std::filesystem::path& output, const RunOptions& options = {});
-
-enum class RandomMatrix {
-  spd,      ///< Symmetric, uniform in [-1, 1) off the diagonal and `order` on it.
-  general,  ///< Uniform in [-1, 1).
-};
-
-/// Writes a random real matrix that depends only on `kind`, `order` and `seed`.
-RunReport generate(Runtime& runtime, RandomMatrix kind, Index order, std::uint64_t seed,
-                   const std::filesystem::path& output, const RunOptions& options = {});
 
 }  // namespace outcore

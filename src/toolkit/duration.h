@@ -1,8 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
-namespace outcore::sparse {
+namespace outcore {
 
 class Stopwatch {
  public:
@@ -14,4 +15,7 @@ class Stopwatch {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
 
-}  // namespace outcore::sparse
+/// Writes a time for people: `4.20 s`, `3 min 20 s` or `2 h 5 min`.
+std::string format_duration(double seconds);
+
+}  // namespace outcore

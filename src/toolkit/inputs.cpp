@@ -1,10 +1,12 @@
-#include "workloads/common/workload.h"
+#include "toolkit/inputs.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
 #include "outcore/error.h"
+#include "toolkit/files.h"
+#include "toolkit/scalars.h"
 
 namespace outcore::workload {
 
@@ -16,24 +18,15 @@ MatrixFile open_input(Runtime& runtime, const std::filesystem::path& path,
 }
 
 void require_contents(const MatrixFile& file, const RunOptions& options) {
-  if (options.dry_run || !file.is_description()) return;
+  if (options.dry_run || !is_description(file)) return;
   throw Error(ErrorKind::bad_input,
               file.path().string() +
                   ": there is no such file, and only a dry run takes a description; add --dry-run");
 }
 
 Scalar working_scalar(const std::vector<MatrixFile>& files, std::optional<Precision> precision) {
-  const Scalar common = MatrixFile::common_scalar(files);
+  const Scalar common = common_scalar(files);
   return precision ? with_precision(common, *precision) : common;
-}
-
-Scalar with_precision(Scalar scalar, Precision precision) {
-  return scalar_of(precision, is_complex(scalar));
-}
-
-double bytes_of(Extent extent, Scalar scalar) {
-  return static_cast<double>(extent.rows) * static_cast<double>(extent.cols) *
-         with_scalar(scalar, [](auto value) { return static_cast<double>(sizeof value); });
 }
 
 std::string shape_of(const MatrixFile& file) {
@@ -69,25 +62,19 @@ void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a) {
                           b.path().string(), shape_of(b), rows, a.path().string(), shape_of(a)));
 }
 
-RunReport carry_out(Runtime& runtime, const TileProblem& problem, const TileChoice& choice,
-                    const RunOptions& options, Scalar scalar, Extent size, const Runner& run) {
-  Graph graph(runtime);
-  if (options.tile) graph.keep_to_one_kind_of_processor();
-  problem.record(graph, choice);
-  Plan plan = graph.plan();
-  if (options.dry_run) {
-    plan.rehearse();
-  } else if (run) {
-    run(plan, choice.tile);
-  } else {
-    plan.run();
-  }
-  return {scalar,
-          size,
-          choice.tile,
-          choice.least_memory,
-          plan.statistics(),
-          choice.least_device_memory};
+SystemInputs open_system(Runtime& runtime, const std::filesystem::path& a,
+                         const SolveOptions& options) {
+  std::vector files{open_input(runtime, a, options.run)};
+  require_square(files[0]);
+  std::optional<MatrixFile> b;
+  if (options.b) b = files.emplace_back(open_input(runtime, *options.b, options.run));
+  if (b) require_rows(*b, files[0].size().rows, files[0]);
+  return {files[0], b, working_scalar(files, options.run.precision)};
+}
+
+void refuse_overflow_of_product(const std::string& a, const std::string& b) {
+  throw Error(ErrorKind::failed,
+              fmt::format("the product of {} and {} overflows the working precision", a, b));
 }
 
 }  // namespace outcore::workload

@@ -1,0 +1,15 @@
+/// The product of two matrices in files.
+#pragma once
+
+#include <filesystem>
+
+#include "outcore/workload.h"
+
+namespace outcore {
+
+/// Writes A·B to `output`. One-dimensional operands behave as in `numpy.matmul`. A sparse A stays
+/// sparse.
+RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::filesystem::path& b,
+                 const std::filesystem::path& output, const RunOptions& options = {});
+
+}  // namespace outcore

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <utility>
+
+#include "outcore/matrix.h"
+#include "outcore/scalar.h"
+
+namespace outcore {
+
+namespace detail {
+struct Input;
+}
+
+/// An open `.npy`, Matrix Market or `.npz` file or CSR folder, from `Runtime::open`, of which only
+/// the header has been read.
+class MatrixFile {
+ public:
+  const std::filesystem::path& path() const;
+  /// A one-dimensional array counts as a column.
+  Extent size() const;
+  /// 1 or 2.
+  int dimensions() const;
+  /// The type in which to compute with it: double precision if it holds integers.
+  Scalar scalar() const;
+  /// Whether it lists entries by their places, and leaves the others out.
+  bool is_sparse() const;
+
+ private:
+  friend struct detail::Internals;
+  explicit MatrixFile(std::shared_ptr<const detail::Input> input) : input_(std::move(input)) {}
+
+  std::shared_ptr<const detail::Input> input_;
+};
+
+}  // namespace outcore

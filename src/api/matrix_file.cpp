@@ -1,0 +1,148 @@
+/// `MatrixFile`, and the rest of what is asked of an input.
+
+#include "outcore/matrix_file.h"
+
+#include <fmt/core.h>
+
+#include "api/engine.h"
+#include "api/input.h"
+#include "formats/npy_reader.h"
+#include "toolkit/files.h"
+#include "toolkit/internals.h"
+
+namespace outcore {
+namespace {
+
+const detail::Input& input_of(const MatrixFile& file) { return *detail::Internals::of(file); }
+
+MatrixFile file_of(detail::Input input) {
+  return detail::Internals::make<MatrixFile>(
+      std::make_shared<const detail::Input>(std::move(input)));
+}
+
+}  // namespace
+
+MatrixFile Runtime::open(const std::filesystem::path& path) {
+  return file_of(detail::open_input(engine_, path));
+}
+
+MatrixFile open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths) {
+  return file_of(detail::open_graph_input(detail::Engine::of(runtime), paths));
+}
+
+std::string read_text(Runtime& runtime, const std::filesystem::path& path,
+                      std::uint64_t most_bytes) {
+  detail::Engine& engine = *detail::Engine::of(runtime);
+  const File& file = *engine.texts_read.emplace_back(engine.open_input(path));
+  if (file.size() > most_bytes) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: it has {}, and the limit is {}", file.name(),
+                            format_size(file.size()), format_size(most_bytes)));
+  }
+  std::string text(file.size(), '\0');
+  text.resize(file.read(0, std::as_writable_bytes(std::span(text))));
+  return text;
+}
+
+const std::filesystem::path& MatrixFile::path() const { return input_->path; }
+
+Extent MatrixFile::size() const { return input_->size; }
+
+int MatrixFile::dimensions() const { return input_->dimensions; }
+
+Scalar MatrixFile::scalar() const { return common_scalar({*this}); }
+
+bool MatrixFile::is_sparse() const {
+  const auto* header = std::get_if<MarketHeader>(&input_->header);
+  return input_->listing() != nullptr || (header != nullptr && header->coordinate);
+}
+
+MatrixFile as_row(const MatrixFile& file) {
+  if (file.dimensions() != 1)
+    throw Error(ErrorKind::bad_input, file.path().string() + ": not a vector");
+  detail::Input row = input_of(file);
+  row.size = {1, file.size().rows * file.size().cols};
+  return file_of(std::move(row));
+}
+
+bool is_description(const MatrixFile& file) {
+  const detail::Input& input = input_of(file);
+  return input.file == nullptr && input.listing() == nullptr;
+}
+
+Index first_index(const MatrixFile& file) { return input_of(file).first_index(); }
+
+bool has_ids(const MatrixFile& file) {
+  const detail::Input& input = input_of(file);
+  return input.listing() != nullptr && input.listing()->ids;
+}
+
+std::string name_of_row(const MatrixFile& file, Index row) { return input_of(file).name_of(row); }
+
+bool is_corner_at_hand(const MatrixFile& file) {
+  constexpr std::uint64_t few_entries = 50'000;
+  if (is_description(file)) return false;
+  return !file.is_sparse() || input_of(file).stored() <= few_entries;
+}
+
+bool declared_hermitian(const MatrixFile& file) {
+  const detail::Input& input = input_of(file);
+  if (input.described_positive_definite) return true;
+  const auto* header = std::get_if<MarketHeader>(&input.header);
+  return header != nullptr && (header->symmetry == MarketHeader::Symmetry::hermitian ||
+                               (header->symmetry == MarketHeader::Symmetry::symmetric &&
+                                header->field != MarketHeader::Field::complex));
+}
+
+std::vector<std::complex<double>> read_corner(const MatrixFile& file, Index side) {
+  const detail::Input& input = input_of(file);
+  if (is_description(file) || side < 0 || side > std::min(file.size().rows, file.size().cols)) {
+    throw Error(ErrorKind::bad_input, file.path().string() + ": it has no corner of that size");
+  }
+  std::vector<std::complex<double>> values(static_cast<std::size_t>(side * side));
+  if (side == 0) return values;
+  if (const auto* header = std::get_if<NpyHeader>(&input.header)) {
+    constexpr std::uint64_t staging_bytes = 64 * kib;
+    const Arena staging(staging_bytes);
+    const NpyReader reader(input.file.get(), *header, {file.size(), {side, side}},
+                           Scalar::complex128, false, staging_bytes);
+    const detail::Buffer tile{reinterpret_cast<std::byte*>(values.data()), side, side};
+    reader.read({}, Views<std::byte>({&tile, 1}), {staging.data(), staging_bytes});
+    return values;
+  }
+  const View<std::complex<double>> view{values.data(), side, side, side};
+  const auto add = [&](const Entry& entry) {
+    if (entry.row < side && entry.col < side) view(entry.row, entry.col) += entry.value;
+  };
+  if (const detail::Listing* listing = input.listing()) {
+    const Arena memory(detail::Listing::memory_bytes);
+    listing->for_each(*input.engine, {memory.data(), detail::Listing::memory_bytes}, add);
+    return values;
+  }
+  MarketReader reader(*input.file, [&] { input.engine->check_stop(); });
+  while (const auto entry = reader.next()) {
+    add(*entry);
+    // An array goes column by column, and mirror images follow their entries.
+    if (!file.is_sparse() && std::min(entry->row, entry->col) >= side) break;
+  }
+  return values;
+}
+
+Scalar common_scalar(const std::vector<MatrixFile>& files) {
+  bool complex = false;
+  bool floating = false;
+  bool wide = false;
+  for (const MatrixFile& file : files) {
+    const ElementType type = input_of(file).type;
+    const bool is_complex = type.kind == ElementType::Kind::complex;
+    const bool is_real = type.kind == ElementType::Kind::real;
+    complex |= is_complex;
+    floating |= is_complex || is_real;
+    // Single precision holds every integer of 16 bits, but not of 32.
+    wide |= type.bytes > (is_complex ? 8 : is_real ? 4 : 2);
+  }
+  if (complex) return wide ? Scalar::complex128 : Scalar::complex64;
+  return wide || !floating ? Scalar::float64 : Scalar::float32;
+}
+
+}  // namespace outcore

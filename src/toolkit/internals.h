@@ -1,0 +1,38 @@
+#pragma once
+
+#include <utility>
+
+#include "outcore/graph.h"
+
+namespace outcore::detail {
+
+/// The friend of the public classes, through which the toolkit's functions reach their state.
+/// Workloads call those functions, and not this.
+struct Internals {
+  template <class Public, class State>
+  static Public make(std::shared_ptr<State> state) {
+    return Public(std::move(state));
+  }
+
+  static Recorder& of(Graph& graph) { return *graph.recorder_; }
+  static Schedule& of(Plan& plan) { return *plan.schedule_; }
+  static const std::shared_ptr<const Input>& of(const MatrixFile& file) { return file.input_; }
+  template <class... Parameters>
+  static Graph& graph_of(Task<Parameters...>& task) {
+    return *task.graph_;
+  }
+
+  template <class T>
+  static void load_lengths(Graph& graph, const MatrixFile& file, const Matrix<T>& matrix,
+                           const std::function<void(Index, Index)>& each) {
+    graph.load(file, *matrix.array_, scalar_of<T>(), true, each);
+  }
+
+  /// `body` takes a `Call`, whose operands have no types.
+  template <class Body, class... Parameters>
+  static void attach_cuda(Task<Parameters...>& task, Body body) {
+    task.attach(Place::cuda, std::move(body));
+  }
+};
+
+}  // namespace outcore::detail

@@ -1,0 +1,23 @@
+/// What built-in workloads, the command line and Python ask of a `Runtime`, beyond its own calls.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "outcore/runtime.h"
+
+namespace outcore {
+
+const std::filesystem::path& scratch_folder(const Runtime& runtime);
+bool has_checkpoints(const Runtime& runtime);
+/// For people: whose speeds the predictions rest on.
+std::string origin_of_speeds(const Runtime& runtime);
+
+/// Moves every block to scratch, and gives the memory back.
+void spill(Runtime& runtime);
+/// For a kernel that hands its views to code which may keep them. While the result lives, their
+/// addresses stay mapped; after the next `spill` they belong to no block.
+std::shared_ptr<const void> keep_mapped(const Runtime& runtime);
+
+}  // namespace outcore

@@ -1,0 +1,20 @@
+/// The memory that an iterative solve needs, known before its matrix is read.
+#pragma once
+
+#include <cstdint>
+
+#include "outcore/solve.h"
+#include "workloads/sparse/krylov/system.h"
+#include "workloads/sparse/matrix/blocking.h"
+
+namespace outcore::sparse {
+
+/// Beside those of the system itself.
+Index vectors_of(Method method, const IterationOptions& iteration);
+
+/// For a matrix of so many `entries`. `runtime` and `files` must outlive the result.
+Requirements requirements_of(Runtime& runtime, const SystemFiles& files, const Blocking& blocking,
+                             std::uint64_t entries, Method method,
+                             const IterationOptions& iteration);
+
+}  // namespace outcore::sparse
