@@ -66,6 +66,7 @@ add_library(outcore SHARED)
 add_library(outcore::outcore ALIAS outcore)
 set_target_properties(outcore PROPERTIES SOVERSION ${PROJECT_VERSION})
 target_link_libraries(outcore PRIVATE outcore_objects)
+target_link_options(outcore PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_include_directories(outcore PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(outcore PUBLIC cxx_std_20)
