@@ -158,6 +158,17 @@ class Call(Files):
         return array
 
 
+def array_from(call: Call, inputs: list[bytes], **options: Any) -> NDArray[Any] | Plan:
+    """For a command with one `.npy` output, which the keyword `out` may name."""
+    out = call.options.pop("out", None)
+    require_npy(out)
+    path = call.output("result.npy", out)
+    if call.dry_run:
+        return call.plan(inputs, output=path, **options)
+    call.run(inputs, output=path, **options)
+    return call.result(path, out)
+
+
 def as_operand(name: bytes) -> bytes:
     """So that a file's name is not taken for an option or a list."""
     return b"./" + name if name.startswith((b"-", b"[", b"+")) else name

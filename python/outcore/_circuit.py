@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from numpy.typing import NDArray
 
 from ._call import Call
-from ._options import Options, Path
+from ._options import Options, Path, pairs
 from ._plan import Plan
 from ._qiskit import as_openqasm
-from ._stencil import pairs
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -13,6 +13,7 @@ from ._call import (
     Call,
     Files,
     Source,
+    array_from,
     open_result,
     open_session,
     read_summary,
@@ -43,17 +44,6 @@ class SolveOptions(MatmulOptions, total=False):
 
 class FactorOptions(Placement, total=False):
     method: Literal["auto", "cholesky", "lu"] | None
-
-
-def array_from(call: Call, inputs: list[bytes], **options: Any) -> NDArray[Any] | Plan:
-    """For a command with one `.npy` output, which the keyword `out` may name."""
-    out = call.options.pop("out", None)
-    require_npy(out)
-    path = call.output("result.npy", out)
-    if call.dry_run:
-        return call.plan(inputs, output=path, **options)
-    call.run(inputs, output=path, **options)
-    return call.result(path, out)
 
 
 @overload

@@ -64,3 +64,8 @@ def words(options: Mapping[str, Any]) -> list[bytes]:
             values = value if isinstance(value, list) else [value]
             found += [option + b"=" + word(each) for each in values]
     return found
+
+
+def pairs(values: Mapping[str, Any] | None) -> list[bytes]:
+    """For an option that is repeated, each time with NAME=VALUE."""
+    return [word(name) + b"=" + word(value) for name, value in (values or {}).items()]

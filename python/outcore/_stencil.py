@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from numpy.typing import NDArray
 
 from ._call import Call, Source
-from ._options import Options, Path, word
+from ._options import Options, Path, pairs
 from ._plan import Plan
 
 if TYPE_CHECKING:
@@ -25,10 +25,6 @@ class StencilOptions(Options, total=False):
     every: int | None
     first_step: int | None
     depth: int | None
-
-
-def pairs(values: Mapping[str, Any] | None) -> list[bytes]:
-    return [word(name) + b"=" + word(value) for name, value in (values or {}).items()]
 
 
 @overload

@@ -17,8 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ._call import Call, Source
-from ._linalg import array_from
+from ._call import Call, Source, array_from
 from ._options import Options, Path
 from ._plan import Plan
 
