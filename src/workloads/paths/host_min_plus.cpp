@@ -7,6 +7,9 @@
 #include <algorithm>
 #include <limits>
 
+// As in the quantum kernels. An unoptimised build has one copy of Highway's dispatch for all files,
+// which must not pick a target that some of them lack.
+#define HWY_DISABLED_TARGETS HWY_SSSE3
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "workloads/paths/host_min_plus.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
