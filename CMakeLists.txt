@@ -48,7 +48,7 @@ target_compile_options(outcore_settings INTERFACE
 file(GLOB engine_sources CONFIGURE_DEPENDS
   src/machine/*.cpp src/graph/*.cpp src/plan/*.cpp src/plan/*/*.cpp src/run/*.cpp
   src/backends/cpu/*.cpp src/backends/disk/*.cpp src/backends/cuda/plugin.cpp src/backends/mpi/launch.cpp
-  src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/api/*/*.cpp src/toolkit/*.cpp)
+  src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/toolkit/*.cpp)
 add_library(outcore_engine OBJECT ${engine_sources})
 outcore_compile_by_folder(outcore_engine)
 target_link_libraries(outcore_engine PUBLIC
@@ -69,6 +69,7 @@ add_library(outcore SHARED)
 add_library(outcore::outcore ALIAS outcore)
 set_target_properties(outcore PROPERTIES SOVERSION ${PROJECT_VERSION})
 target_link_libraries(outcore PRIVATE outcore_engine outcore_workloads)
+target_link_options(outcore PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_include_directories(outcore PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(outcore PUBLIC cxx_std_20)

@@ -131,7 +131,7 @@ def beyond_memory(qubits: int, folder: Path) -> bool:
     require(right, f"the adder's sum is wrong: {result}")
     return row(
         f"an adder on {qubits} qubits, {result['gates']} gates, at 4G",
-        f"{with_peak([run])}, {result['passes']} passes, {run.disk_bytes / MIB / 1024:.0f} GiB moved",
+        f"{with_peak([run])}, {result['passes']} passes, {run.disk_bytes >> 30} GiB moved",
     )
 
 

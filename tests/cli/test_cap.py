@@ -1,4 +1,4 @@
-"""Every command, from its least budget up and on several counts of threads. GNU time reads the peak.
+"""Every command, from its least budget up, on few and on many threads. GNU time reads the peak.
 
 `OUTCORE_BUDGETS=N` tries N budgets, each with every count of threads.
 """

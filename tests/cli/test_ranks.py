@@ -41,6 +41,16 @@ def test_random_jobs(outcore, ranks):
     assert done.stdout.count("2 tests.\n") == ranks
 
 
+@pytest.mark.parametrize("job", ["lu_after_cholesky", "with_checkpoints", "stencil", "pagerank"])
+def test_a_fault_of_either_rank_ends_both(outcore, job):
+    """See tests/faults/every_fault.cpp."""
+    command = *outcore.launcher(2), BUILD / "fault_tests", f"--gtest_filter=*/{job}"
+    environment = {"OUTCORE_FAULTS": "12", **outcore.environment()}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("[  PASSED  ] 1 test.") == 2
+
+
 def test_mpi_is_not_loaded_without_a_launcher(outcore):
     def libraries(ranks):
         command = outcore.command(["generate", "spd", 4, "-o", "a.npy"], ranks)

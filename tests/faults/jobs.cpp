@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "outcore/outcore.h"
+#include "toolkit/examples.h"
 
 namespace outcore::testing {
 namespace {
