@@ -20,7 +20,7 @@ Recorder::Recorder(std::shared_ptr<Engine> owner, bool measure_only)
 }
 
 Recorder::~Recorder() {
-  for (const auto& [kernel, destroy] : destructors_) destroy(kernel);
+  owners_.clear();
   engine->graph_bytes -= charged_;
 }
 
@@ -102,7 +102,7 @@ void* Recorder::offer(std::size_t task, Place place, std::size_t bytes, std::siz
 }
 
 void Recorder::attach(std::size_t task, Place place, Kernel* kernel, void (*destroy)(Kernel*)) {
-  if (destroy != nullptr) destructors_.emplace_back(kernel, destroy);
+  if (destroy != nullptr) owners_.push_back(Owner(kernel, destroy));
   TaskInfo& info = *describe(task);
   (place == Place::cuda ? info.cuda_kernel : info.host_kernel) = kernel;
   if (place != Place::cuda) info.io = place == Place::io;

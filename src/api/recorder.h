@@ -116,7 +116,8 @@ class Recorder {
   std::uint8_t argument_ = 0;
   std::optional<Last> last_;
   std::pmr::monotonic_buffer_resource kernels_;
-  std::vector<std::pair<Kernel*, void (*)(Kernel*)>> destructors_;
+  using Owner = std::unique_ptr<Kernel, void (*)(Kernel*)>;
+  std::vector<Owner> owners_;  ///< Of the kernels that have destructors.
 };
 
 }  // namespace outcore::detail

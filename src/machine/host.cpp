@@ -63,7 +63,8 @@ std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& co
     const std::string names = line.substr(first, second - first);
     const bool listed = ("," + names + ",").find("," + controller + ",") != std::string::npos;
     if (!names.empty() && !listed) continue;
-    folders.push_back(root / "sys/fs/cgroup" / names);
+    // With a trailing slash, libstdc++ 12 frees twice if appending runs out of memory.
+    folders.push_back(root / (names.empty() ? "sys/fs/cgroup" : "sys/fs/cgroup/" + names));
     for (const fs::path& part : fs::path(line.substr(second + 1)).relative_path()) {
       folders.push_back(folders.back() / part);
     }

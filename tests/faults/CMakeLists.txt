@@ -1,5 +1,6 @@
 # A program of its own, as it replaces `operator new` and the calls of the system.
 add_executable(fault_tests every_fault.cpp injector.cpp jobs.cpp)
+set_target_properties(fault_tests PROPERTIES ENABLE_EXPORTS ON)
 target_include_directories(fault_tests PRIVATE ..)
 target_link_libraries(fault_tests PRIVATE outcore_static GTest::gtest_main GTest::gmock)
 
@@ -12,7 +13,6 @@ endforeach()
 
 if(TARGET outcore_mpi)
   add_dependencies(fault_tests outcore_mpi)
-  set_target_properties(fault_tests PROPERTIES ENABLE_EXPORTS ON)
   target_compile_definitions(fault_tests PRIVATE OUTCORE_HAS_MPI)
   target_link_libraries(fault_tests PRIVATE MPI::MPI_CXX)
 endif()

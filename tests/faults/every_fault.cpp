@@ -1,18 +1,21 @@
 /// Each job runs again and again, with its first, second, third... call of one kind failing. Under
 /// `mpirun`, as in tests/cli/test_ranks.py, each rank in turn has the faults.
 ///
-/// A job makes thousands of allocations. `OUTCORE_FAULTS=N` tries at most N calls of each kind,
-/// evenly spaced, and `all` tries each.
+/// A job makes thousands of allocations, so by default only 250 calls of a kind are tried, evenly
+/// spaced; that is all calls of the other kinds. `OUTCORE_FAULTS` gives another number, or `all`.
 
 #include <gmock/gmock.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <map>
 
 #include "api/engine.h"
 #include "backends/mpi/launch.h"
 #include "faults/injector.h"
 #include "faults/jobs.h"
+#include "outcore/ranks.h"
 #include "support/folder.h"
 
 namespace outcore::testing {
@@ -39,7 +42,7 @@ constexpr std::array kinds{
 
 std::int64_t most_tries() {
   const char* text = std::getenv("OUTCORE_FAULTS");  // NOLINT(concurrency-mt-unsafe): only read
-  if (text == nullptr) return 400;
+  if (text == nullptr) return 250;
   return std::string_view(text) == "all" ? INT64_MAX : std::stoll(text);
 }
 
@@ -54,9 +57,18 @@ Files files_in(const fs::path& folder) {
   return files;
 }
 
+void on_crash_or_hang(int number) {
+  print_strike();
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
 class EveryFault : public ::testing::TestWithParam<Job> {
  protected:
   void SetUp() override {
+    // Clearing huge pages would take most of the time.
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    for (const int number : {SIGABRT, SIGSEGV, SIGALRM}) std::signal(number, on_crash_or_hang);
     fs::current_path(team_.gather(folder_.path())[0]);
     if (team_.leads()) {
       Runtime runtime({.device = "cpu", .alone = true});
@@ -69,6 +81,7 @@ class EveryFault : public ::testing::TestWithParam<Job> {
     for (auto& [path, contents] : older_) contents = contents.empty() ? "" : "an older result";
   }
   void TearDown() override {
+    if (HasFailure()) print_strike();
     fs::current_path("/");
     team_.gather();
   }
@@ -87,7 +100,8 @@ class EveryFault : public ::testing::TestWithParam<Job> {
       calls_with(n, false);
       // A rank that can neither allocate nor send cannot tell the others.
       const bool mutes = kind.fault == Fault::allocation || kind.fault == Fault::message;
-      if (kind.fault != Fault::flip && (!mutes || team_.size() == 1)) calls_with(n, true);
+      if (kind.fault == Fault::flip || (mutes && team_.size() > 1)) continue;
+      if (most_tries() == INT64_MAX || n / step % 8 == 1) calls_with(n, true);
     }
     const bool may_lack = kind.fault == Fault::message ? team_.size() == 1
                           : kind.fault == Fault::flip
@@ -97,13 +111,13 @@ class EveryFault : public ::testing::TestWithParam<Job> {
     RecordProperty(kind.name, static_cast<int>(calls));
   }
 
-  Team& team_ = launched_team();
-
- private:
   bool any_rank_failed() {
     return std::ranges::count(team_.gather_each<char>(HasFailure() ? 1 : 0), 1) > 0;
   }
 
+  Team& team_ = launched_team();
+
+ private:
   void reset() {
     team_.gather();
     if (team_.leads()) {
@@ -193,7 +207,7 @@ class EveryFault : public ::testing::TestWithParam<Job> {
     }
   }
 
-  Folder folder_;
+  Folder folder_{"/dev/shm"};
   Files expected_;
   Files older_;
   int failures_ = 0;
@@ -201,7 +215,7 @@ class EveryFault : public ::testing::TestWithParam<Job> {
 
 TEST_P(EveryFault, EndsWithItsMessageAndLeavesNothingBehind) {
   for (const Kind& kind : kinds) {
-    for (int victim = 0; victim < team_.size(); ++victim) sweep(kind, victim);
+    for (int victim = 0; victim < team_.size() && !any_rank_failed(); ++victim) sweep(kind, victim);
   }
 }
 

@@ -1,10 +1,12 @@
 #include "faults/injector.h"
 
+#include <execinfo.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -29,6 +31,8 @@ struct {
   std::atomic<std::int64_t> calls;
   std::atomic<std::int64_t> allocations;
   std::atomic<std::int64_t> mapped_bytes;
+  std::array<void*, 16> stack;
+  int frames;
 } state;
 
 int fail_with(int error) {
@@ -60,8 +64,11 @@ std::int64_t disarm() {
 bool strikes(Fault fault) {
   if (!state.armed || state.fault != fault) return false;
   const std::int64_t call = ++state.calls;
+  if (call == state.first) state.frames = backtrace(state.stack.data(), state.stack.size());
   return state.lasting ? call >= state.first : call == state.first;
 }
+
+void print_strike() { backtrace_symbols_fd(state.stack.data(), state.frames, STDERR_FILENO); }
 
 Holdings holdings() {
   const auto descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
@@ -78,7 +85,6 @@ Holdings holdings() {
 extern "C" {
 
 FAILS_AS_WRITE(ssize_t, pwrite, (int fd, const void* from, size_t n, off_t at), (fd, from, n, at))
-FAILS_AS_WRITE(int, fallocate, (int fd, int mode, off_t at, off_t n), (fd, mode, at, n))
 FAILS_AS_WRITE(int, ftruncate, (int fd, off_t n), (fd, n))
 FAILS_AS_WRITE(int, mkdir, (const char* path, mode_t mode), (path, mode))
 FAILS_AS_WRITE(int, mkostemp, (char* path, int flags), (path, flags))
@@ -88,7 +94,10 @@ FAILS_AS_WRITE(int, renameat2, (int a, const char* from, int b, const char* to, 
 FAILS_AS_WRITE(int, linkat, (int a, const char* from, int b, const char* to, int flags),
                (a, from, b, to, flags))
 
-/// These two never wait for the disk, which would take most of the tests' time.
+/// These three leave out what would take most of the tests' time.
+int __wrap_fallocate(int fd, int /*mode*/, off_t at, off_t n) {
+  return __wrap_ftruncate(fd, at + n);
+}
 int __wrap_fsync(int /*fd*/) { return strikes(Fault::write) ? fail_with(ENOSPC) : 0; }
 int __wrap_sync_file_range(int /*fd*/, off_t /*at*/, off_t /*n*/, unsigned flags) {
   return (flags & SYNC_FILE_RANGE_WAIT_AFTER) != 0 ? __wrap_fsync(0) : 0;

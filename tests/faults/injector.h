@@ -23,6 +23,9 @@ std::int64_t disarm();
 /// Counts a call, and says whether it is to fail.
 bool strikes(Fault fault);
 
+/// Prints the stack of the last call that was the n-th. A signal handler may call it.
+void print_strike();
+
 /// What the process holds.
 struct Holdings {
   std::int64_t allocations = 0;

@@ -37,6 +37,20 @@ void write_indefinite(Runtime& /*runtime*/) {
   for (int n = 1; n <= 64; ++n) file << n << ' ' << n << " 2\n";
 }
 
+void write_lengths(Runtime& runtime) {
+  const auto lengths = runtime.matrix<double>({90, 90}, {90, 90});
+  Graph graph(runtime);
+  graph.task("fill", write(lengths(0, 0))).cpu([](View<double> all) {
+    for (int n = 0; n < 90 * 90; ++n) all.data[n] = 1 + n * n % 97;
+  });
+  graph.save(lengths, "a.npy");
+  graph.plan().run();
+}
+
+Work distances(const char* name) {
+  return [=](Runtime& runtime) { apsp(runtime, name, {.output = "out/d.npy", .run = in_tiles}); };
+}
+
 std::vector<Job> dense_jobs() {
   const Work spd = random_matrix(RandomMatrix::spd);
   const Work general = random_matrix(RandomMatrix::general);
@@ -62,8 +76,8 @@ std::vector<Job> dense_jobs() {
       {"generate", [](Runtime&) {},
        [](Runtime& runtime) { generate(runtime, RandomMatrix::spd, 90, 1, "out/a.npy", in_tiles); },
        std::nullopt},
-      {"apsp", example(SparseExample::rmat, 7, "g.txt"),
-       [](Runtime& runtime) { apsp(runtime, "g.txt", {.output = "out/d.npy", .run = in_tiles}); }},
+      {"apsp", write_lengths, distances("a.npy")},
+      {"apsp_of_edges", example(SparseExample::rmat, 6, "g.txt"), distances("g.txt"), std::nullopt},
   };
 }
 

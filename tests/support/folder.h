@@ -11,7 +11,8 @@ namespace outcore::testing {
 /// A temporary directory, removed with all that is in it.
 class Folder {
  public:
-  Folder() : path_(std::filesystem::temp_directory_path() / "outcore-test-XXXXXX") {
+  explicit Folder(const std::filesystem::path& parent = std::filesystem::temp_directory_path())
+      : path_(parent / "outcore-test-XXXXXX") {
     if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
   }
   ~Folder() {

@@ -1,0 +1,114 @@
+"""The manual's examples run, and print what it shows. tests/python runs those in Python."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import BUILD, ROOT
+
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+COMMANDS = "solve", "matmul", "generate", "convert", "stencil", "circuit", "graph", "machine"
+SESSION = re.compile(r"^    \$ outcore (.*)\n((?:(?:    (?!\$).*)?\n)*)", re.M)
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.S)
+    assert found
+    return found
+
+
+def output_of(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def without_figures(line):
+    figure = r"-?\d[\d.]*(e[-+]\d+)?( ?([KMGT]iB|[MGB]|min|ms|[sh])\b)?|#|(?<=thread)s"
+    return re.sub(rf"{figure}|\s", "", line)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if SESSION.search(page.read_text())], ids=lambda page: page.name
+)
+def test_the_commands_print_what_is_shown(outcore, page):
+    for name in "examples", "machines":
+        Path(name).symlink_to(ROOT / name)
+    for words, shown in SESSION.findall(page.read_text()):
+        printed = output_of(outcore.program, *shlex.split(words), env=outcore.environment())
+        lines = set(map(without_figures, printed.splitlines())) | {"", "..."}
+        assert not [line for line in shown.splitlines() if without_figures(line) not in lines]
+
+
+def test_the_options_in_the_manual_are_those_of_the_program(outcore):
+    def options_in(text):
+        return set(re.findall(r"(?<![\w-])--[a-z][a-z0-9-]*", text))
+
+    known = options_in("".join(output_of(outcore.program, name, "--help") for name in COMMANDS))
+    manual = "".join(page.read_text() for page in PAGES)
+    assert known - options_in(manual) <= {"--help", "--output"}
+    assert options_in("".join(re.findall(r"\boutcore [a-z]+ [^`\n]*", manual))) <= known
+
+
+def test_the_programs_run(outcore):
+    drum = outcore.write("drum.stencil", blocks("stencil-language.md", "stencil")[0])
+    assert outcore.ok("stencil", drum, "--steps", 80).result["fields"]["p"]["max"] > 0
+    ghz = outcore.write("ghz.qasm", blocks("qasm.md", "qasm")[0])
+    assert outcore.ok("circuit", ghz, "--set", "θ=pi").result["counts"] == {"001": 1024}
+
+
+def compile_cpp(source, *options):
+    Path("main.cpp").write_text(f"#include <outcore/outcore.h>\n{source}")
+    output_of("c++", "-std=c++20", "-I", ROOT / "include", "main.cpp", *options)
+
+
+def test_the_librarys_example_halves_a_matrix(outcore):
+    (body,) = blocks("library.md", "cpp")
+    compile_cpp(f"int main() {{\n{body}}}", "-L", BUILD, "-loutcore", f"-Wl,-rpath,{BUILD}")
+    a = np.random.default_rng(0).random((1100, 30))
+    outcore.save("A.npy", a)
+    output_of("./a.out")
+    assert (np.load("half.npy") == a / 2).all()
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs the CUDA toolkit")
+def test_the_ported_loop_nest_compiles(outcore):
+    head = "#include <outcore/cuda.h>\nusing outcore::View;\n"
+    launch = "void launch_accumulate(cudaStream_t, View<const float>, View<const float>, View<float>);"
+    body = "".join(blocks("porting.md", "cpp"))
+    headers = Path(shutil.which("nvcc")).resolve().parents[1] / "include"
+    source = f"{head}{launch} void port(long n, long side) {{\n{body}}}"
+    compile_cpp(source, "-fsyntax-only", "-I", headers)
+
+
+def test_the_slurm_script_queues_itself_again_until_it_is_done(outcore):
+    """No Slurm takes part: this `srun` starts one process, and the faulty disk signals it."""
+    outcore.write("srun", '#!/bin/sh\nwhile [ "$1" != outcore ]; do shift; done\nexec "$@"\n')
+    outcore.write("scontrol", '#!/bin/sh\necho "$@" >>asked\n')
+    for name in "srun", "scontrol":
+        os.chmod(name, 0o755)
+    outcore.ok("generate", "spd", 900, "-o", "A.npy")
+    outcore.save("b.npy", np.load("A.npy").sum(axis=1))
+    slurm = {"PATH": f"{Path.cwd()}:{BUILD}:{os.environ['PATH']}", "SLURM_JOB_ID": "7"}
+    script = "bash", "-c", blocks("clusters.md", "bash")[0]
+    first = subprocess.run(script, env=outcore.environment(kill=1, signal=10) | slurm)
+    assert (first.returncode, Path("asked").read_text()) == (75, "requeue 7\n")
+    output_of(*script, env=outcore.environment() | slurm)
+    np.testing.assert_allclose(np.load("x.npy"), 1)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    text = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.S)
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles]
