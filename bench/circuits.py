@@ -14,7 +14,6 @@ from pathlib import Path
 from harness import (
     BUILD,
     CORES,
-    MIB,
     MISSED,
     ROOT,
     Figure,

@@ -136,9 +136,9 @@ void Team::raise_alarm() {
 }
 
 std::exception_ptr Team::settle(const std::exception_ptr& failure, Statuses statuses) {
-  if (size_ == 1 || broken_) return failure;
-  return settle(is_alarm(failure) ? Standing::alarmed : Standing::failed,
-                pack_failure(failure, statuses), statuses);
+  if (size_ == 1 || broken_ || failure == settled_) return failure;
+  return settled_ = settle(is_alarm(failure) ? Standing::alarmed : Standing::failed,
+                           pack_failure(failure, statuses), statuses);
 }
 
 std::exception_ptr Team::settle(Standing standing, const std::string& failure, Statuses statuses) {

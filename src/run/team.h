@@ -53,7 +53,8 @@ class Team {
   /// From any thread.
   bool is_alarmed() const { return alarmed_; }
   /// Every rank calls it after a failure or an `Alarm`, and gets the same exception. The team can
-  /// then go on.
+  /// then go on. Given that exception again, it does nothing: the ranks may have been in different
+  /// depths of handlers.
   std::exception_ptr settle(const std::exception_ptr& failure, Statuses statuses = {});
   /// As the process ends. Ranks that still count on this one fail.
   void leave();
@@ -76,6 +77,7 @@ class Team {
   std::uint64_t gatherings_ = 0;
   std::array<std::optional<std::uint64_t>, 2> notices_;  ///< The latest of each kind.
   std::atomic<bool> alarmed_ = false;
+  std::exception_ptr settled_;
   bool broken_ = false;  ///< A rank has left.
   std::vector<Network::Token> ended_;
   /// Of a gathering's messages. They outlive one that is given up.

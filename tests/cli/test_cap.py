@@ -15,21 +15,21 @@ THREADS = 16, 1, 3
 pytestmark = pytest.mark.usefixtures("cache_of_kernels")
 
 
-def settings(least):
-    """The budgets lie closest near the least."""
+def settings():
+    """What is added to the least budget, mostly little, and the threads."""
     count = int(os.environ.get("OUTCORE_BUDGETS", 0))
-    budgets = [least + round(extra - 1) * MIB for extra in np.geomspace(1, 64, count or 4)]
-    if count:
-        return itertools.product(sorted(set(budgets)), THREADS)
-    return zip(budgets, itertools.cycle(THREADS))
+    extras = sorted({round(extra - 1) * MIB for extra in np.geomspace(1, 64, count or 4)})
+    return itertools.product(extras, THREADS) if count else zip(extras, itertools.cycle(THREADS))
 
 
 def sweep(outcore, *words):
-    least = outcore.least(*words)
-    outcore.fails(3, *words, "--memory", least - 1, saying=f"that works is {least // MIB}M")
-    for budget, threads in settings(least):
-        outcome = outcore.ok(*words, "--memory", budget, "--threads", threads)
-        assert outcome.peak <= budget
+    least = {threads: outcore.least(*words, "--threads", threads) for threads in THREADS}
+    assert len(set(least.values())) == 1 or words[0] == "circuit"
+    too_small = "--threads", 1, "--memory", least[1] - 1
+    outcore.fails(3, *words, *too_small, saying=f"that works is {least[1] // MIB}M")
+    for extra, threads in settings():
+        outcome = outcore.ok(*words, "--memory", least[threads] + extra, "--threads", threads)
+        assert outcome.peak <= least[threads] + extra
         yield outcome
 
 

@@ -53,7 +53,7 @@ def test_the_options_in_the_manual_are_those_of_the_program(outcore):
     known = options_in("".join(output_of(outcore.program, name, "--help") for name in COMMANDS))
     manual = "".join(page.read_text() for page in PAGES)
     assert known - options_in(manual) <= {"--help", "--output"}
-    assert options_in("".join(re.findall(r"\boutcore [a-z]+ [^`\n]*", manual))) <= known
+    assert options_in(" ".join(re.findall(r"\boutcore [a-z]+ [^`\n]*", manual))) <= known
 
 
 def test_the_programs_run(outcore):
@@ -80,7 +80,9 @@ def test_the_librarys_example_halves_a_matrix(outcore):
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs the CUDA toolkit")
 def test_the_ported_loop_nest_compiles(outcore):
     head = "#include <outcore/cuda.h>\nusing outcore::View;\n"
-    launch = "void launch_accumulate(cudaStream_t, View<const float>, View<const float>, View<float>);"
+    launch = (
+        "void launch_accumulate(cudaStream_t, View<const float>, View<const float>, View<float>);"
+    )
     body = "".join(blocks("porting.md", "cpp"))
     headers = Path(shutil.which("nvcc")).resolve().parents[1] / "include"
     source = f"{head}{launch} void port(long n, long side) {{\n{body}}}"

@@ -182,7 +182,8 @@ class EveryFault : public ::testing::TestWithParam<Job> {
     EXPECT_TRUE(fs::is_empty("scratch"));
     if (message.empty()) {
       EXPECT_TRUE(files_in("out") == expected_) << "it succeeded with another result";
-      EXPECT_TRUE(kind.fault != Fault::flip || calls < n) << "the flipped bit was not noticed";
+      EXPECT_TRUE(kind.fault != Fault::flip || calls < n || GetParam().recovers)
+          << "the flipped bit was not noticed";
       return calls;
     }
     ++failures_;

@@ -60,7 +60,8 @@ std::vector<Job> dense_jobs() {
       {"lu_after_cholesky", write_indefinite,
        [](Runtime& runtime) {
          solve(runtime, "a.mtx", {.output = "out/x.mtx.gz", .run = in_tiles});
-       }},
+       },
+       0, "cpu", false, true},
       {"matmul", general, square},
       {"matmul_of_text",
        [](Runtime& runtime) { generate(runtime, RandomMatrix::general, 200, 1, "a.mtx"); },

@@ -19,6 +19,8 @@ struct Job {
   std::optional<std::uint64_t> spare = 0;
   std::string device = "cpu";
   bool has_checkpoints = false;
+  /// It catches a failure of its own, which may hide a fault at the same moment.
+  bool recovers = false;
 };
 
 std::vector<Job> all_jobs();
