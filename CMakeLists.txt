@@ -45,8 +45,15 @@ target_compile_options(outcore_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${OUTCORE_WERROR}>>:-Werror>")
 
+file(GLOB planner_sources CONFIGURE_DEPENDS src/graph/*.cpp src/plan/*.cpp src/plan/*/*.cpp)
+add_library(outcore_planner OBJECT ${planner_sources})
+outcore_compile_by_folder(outcore_planner)
+target_link_libraries(outcore_planner PRIVATE outcore_settings fmt::fmt)
+# Unoptimised, it alone would take most of the time of a sanitized test.
+target_compile_options(outcore_planner PRIVATE $<$<CONFIG:Debug>:-O1>)
+
 file(GLOB engine_sources CONFIGURE_DEPENDS
-  src/machine/*.cpp src/graph/*.cpp src/plan/*.cpp src/plan/*/*.cpp src/run/*.cpp
+  src/machine/*.cpp src/run/*.cpp
   src/backends/cpu/*.cpp src/backends/disk/*.cpp src/backends/cuda/plugin.cpp src/backends/mpi/launch.cpp
   src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/toolkit/*.cpp)
 add_library(outcore_engine OBJECT ${engine_sources})
@@ -64,11 +71,11 @@ target_link_libraries(outcore_workloads PUBLIC outcore_engine LAPACK::LAPACK)
 # The project's own programs take the objects in. Users link a shared library, and so need none of
 # its dependencies' headers.
 add_library(outcore_static STATIC)
-target_link_libraries(outcore_static PUBLIC outcore_engine outcore_workloads)
+target_link_libraries(outcore_static PUBLIC outcore_planner outcore_engine outcore_workloads)
 add_library(outcore SHARED)
 add_library(outcore::outcore ALIAS outcore)
 set_target_properties(outcore PROPERTIES SOVERSION ${PROJECT_VERSION})
-target_link_libraries(outcore PRIVATE outcore_engine outcore_workloads)
+target_link_libraries(outcore PRIVATE outcore_planner outcore_engine outcore_workloads)
 target_link_options(outcore PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_include_directories(outcore PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

@@ -7,7 +7,8 @@ file(GLOB engine_test_sources CONFIGURE_DEPENDS
 add_executable(engine_tests ${engine_test_sources})
 outcore_compile_by_folder(engine_tests)
 target_include_directories(engine_tests PRIVATE .)
-target_link_libraries(engine_tests PRIVATE outcore_engine GTest::gtest_main GTest::gmock)
+target_link_libraries(engine_tests PRIVATE
+  outcore_planner outcore_engine GTest::gtest_main GTest::gmock)
 gtest_discover_tests(engine_tests DISCOVERY_MODE PRE_TEST)
 
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)

@@ -117,6 +117,8 @@ void Passes::meet() {
     if (all.balance != 0) continue;
     const std::vector<Location> end =
         is_paused && fixed_ == nullptr ? planner_->locations() : settled_;
+    // Steps go on while it is written.
+    weight_at_checkpoint_ = executor_.tally().weight;
     const Window nothing;
     engine_.keeper->write(
         problem_, snapshots_->take(is_paused ? *running_ : nothing, executor_.states(), end),
@@ -124,7 +126,6 @@ void Passes::meet() {
           if (is_paused && !all.stops) executor_.admit_before(step);
         });
     if (all.stops) throw engine_.keeper->suspension();
-    weight_at_checkpoint_ = executor_.tally().weight;
     if (is_paused) return;
   }
 }

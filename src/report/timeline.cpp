@@ -40,9 +40,9 @@ void Timeline::add(const Problem& problem, const Window& window, std::span<const
     std::vector<Slice>& slices = lanes[index(lane_of(problem.graph, step))].slices;
     const auto first = static_cast<std::size_t>(from / slice_seconds);
     for (auto n = first; n <= static_cast<std::size_t>(to / slice_seconds); ++n) {
-      const double left = static_cast<double>(n) * slice_seconds;
+      const double begin = static_cast<double>(n) * slice_seconds;
       const auto seconds =
-          static_cast<float>(std::min(to, left + slice_seconds) - std::max(from, left));
+          static_cast<float>(std::min(to, begin + slice_seconds) - std::max(from, begin));
       slices[n].add({seconds, seconds, kind});
     }
     float& held = levels[index(step.to)].held[first];

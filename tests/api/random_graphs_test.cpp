@@ -5,6 +5,7 @@
 #include "api/engine.h"
 #include "outcore/graph.h"
 #include "support/random_program.h"
+#include "support/seeds.h"
 #include "toolkit/needs.h"
 
 namespace outcore::testing {
@@ -152,14 +153,14 @@ class RandomSession {
 
 TEST(RandomGraphs, EqualSerialExecutionAndMoveWhatWasPlanned) {
   int spilled = 0;
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (int seed = 0; seed < seeds(60); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     RandomSession session(seed);
     for (int graphs = 0; graphs < 3; ++graphs) spilled += session.run_random_graph() > 0 ? 1 : 0;
     if (seed % 2 == 0) session.run_failing_graph();
     ASSERT_TRUE(session.equals_serial());
   }
-  EXPECT_GT(spilled, 60);
+  EXPECT_GT(spilled, seeds(60));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "support/errors.h"
 #include "support/folder.h"
 #include "support/random_program.h"
+#include "support/seeds.h"
 #include "toolkit/needs.h"
 
 namespace outcore::testing {
@@ -178,7 +179,7 @@ Options tight_options(Dice& dice, Options options) {
 
 TEST(RandomJobs, EqualSerialExecution) {
   int spilled = 0;
-  for (std::uint64_t seed = 0; seed < 48U / count_ranks(); ++seed) {
+  for (int seed = 0; seed < seeds(48) / count_ranks(); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     Fuse fuse{0};
@@ -190,7 +191,7 @@ TEST(RandomJobs, EqualSerialExecution) {
     spilled += traffic.disk_write > 0 ? 1 : 0;
   }
   if (count_ranks() < 3) {
-    EXPECT_GT(spilled, 3);
+    EXPECT_GT(spilled, seeds(3));
   }
 }
 
@@ -198,7 +199,7 @@ TEST(RandomJobs, GoOnFromWhereverTheyAreStopped) {
   const Folder folder;
   const std::filesystem::path path = shared(folder);
   int resumed = 0;
-  for (std::uint64_t seed = 0; seed < 24U / count_ranks(); ++seed) {
+  for (int seed = 0; seed < seeds(24) / count_ranks(); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     for (Index attempt = 0;; ++attempt) {
@@ -220,7 +221,7 @@ TEST(RandomJobs, GoOnFromWhereverTheyAreStopped) {
     }
     EXPECT_TRUE(this_rank() > 0 || std::filesystem::is_empty(path));
   }
-  EXPECT_GT(resumed, 30 / count_ranks());
+  EXPECT_GT(resumed, seeds(30) / count_ranks());
 }
 
 TEST(Checkpoints, HoldOnlyChangedLiveBlocksAndLoseNoFinishedTask) {

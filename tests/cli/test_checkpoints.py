@@ -88,9 +88,9 @@ def test_each_moment_of_the_first_checkpoints_is_survived(outcore):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1, signal.SIGINT])
 def test_a_signal_writes_a_checkpoint_which_pins_the_tiles(outcore, number):
     words = [word for word in prepare(outcore, "cholesky") if word not in ("--tile", 200)]
-    small = outcore.ok(*words, *KEPT, "--memory", "36M")
+    small = outcore.ok(*words, *KEPT, "--memory", "30M")
     expected = take_results(small)
-    stop(outcore, [*words, "--memory", "36M"], number)
+    stop(outcore, [*words, "--memory", "30M"], number)
     assert not list(Path("out").iterdir())
     Path("ck/notes.txt").write_text("mine")
     Path("ck/outcore.log.txt").write_text("mine")

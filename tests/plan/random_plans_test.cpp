@@ -8,6 +8,7 @@
 #include "plan/dispatcher.h"
 #include "plan/verifier.h"
 #include "support/random_program.h"
+#include "support/seeds.h"
 #include "support/sketch.h"
 
 namespace outcore::testing {
@@ -135,7 +136,7 @@ bool equals_serial(const Problem& problem, Dice& dice,
 
 TEST(RandomPlans, PassTheVerifierAndEqualSerialExecutionInAnyOrder) {
   int spilled = 0;
-  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
+  for (int seed = 0; seed < seeds(1500); ++seed) {
     Dice dice(seed);
     Sketch sketch = random_sketch(dice);
     Problem problem = sketch.arranged();
@@ -146,12 +147,12 @@ TEST(RandomPlans, PassTheVerifierAndEqualSerialExecutionInAnyOrder) {
     ASSERT_TRUE(equals_serial(problem, dice)) << "seed " << seed;
     spilled += summary.traffic.disk_write > 0 ? 1 : 0;
   }
-  EXPECT_GT(spilled, 750);
+  EXPECT_GT(spilled, seeds(750));
 }
 
 TEST(RandomPlans, ThoseThatGoWrongWithAWaitRemovedAreRejected) {
   int wrong = 0;
-  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+  for (int seed = 0; seed < seeds(1000); ++seed) {
     Dice dice(seed);
     Sketch sketch = random_sketch(dice);
     const Problem problem = sketch.ordered();
@@ -171,7 +172,7 @@ TEST(RandomPlans, ThoseThatGoWrongWithAWaitRemovedAreRejected) {
     ASSERT_TRUE(right || rejected) << "seed " << seed;
     wrong += right ? 0 : 1;
   }
-  EXPECT_GT(wrong, 50);
+  EXPECT_GT(wrong, seeds(50));
 }
 
 /// Its blocks start as zeros, or with random ranks.
@@ -195,7 +196,7 @@ Division random_division(Dice& dice, Sketch& sketch, std::vector<RankId>& holder
 
 TEST(RandomDivisions, PassTheVerifiersAndDoNotDeadlockInAnyWindows) {
   int sending = 0;
-  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+  for (int seed = 0; seed < seeds(500); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     Sketch sketch = random_sketch(dice);
@@ -210,12 +211,12 @@ TEST(RandomDivisions, PassTheVerifiersAndDoNotDeadlockInAnyWindows) {
     ASSERT_NO_THROW(summary = summarise(division, sketch.machine, dice.between(1, 300), false));
     sending += summary.traffic.between_ranks > 0 ? 1 : 0;
   }
-  EXPECT_GT(sending, 450);
+  EXPECT_GT(sending, seeds(450));
 }
 
 TEST(RandomDivisions, ThoseWithAMessageTurnedRoundOrForOtherHoldersAreRejected) {
   int rejected = 0;
-  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+  for (int seed = 0; seed < seeds(100); ++seed) {
     Dice dice(seed);
     Sketch sketch = random_sketch(dice);
     std::vector<RankId> holders;
@@ -233,7 +234,7 @@ TEST(RandomDivisions, ThoseWithAMessageTurnedRoundOrForOtherHoldersAreRejected) 
       break;
     }
   }
-  EXPECT_GT(rejected, 90);
+  EXPECT_GT(rejected, seeds(90));
 }
 
 }  // namespace
