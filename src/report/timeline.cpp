@@ -40,9 +40,9 @@ void Timeline::add(const Problem& problem, const Window& window, std::span<const
     std::vector<Slice>& slices = lanes[index(lane_of(problem.graph, step))].slices;
     const auto first = static_cast<std::size_t>(from / slice_seconds);
     for (auto n = first; n <= static_cast<std::size_t>(to / slice_seconds); ++n) {
-      const double begin = static_cast<double>(n) * slice_seconds;
+      const double start = static_cast<double>(n) * slice_seconds;
       const auto seconds =
-          static_cast<float>(std::min(to, begin + slice_seconds) - std::max(from, begin));
+          static_cast<float>(std::min(to, start + slice_seconds) - std::max(from, start));
       slices[n].add({seconds, seconds, kind});
     }
     float& held = levels[index(step.to)].held[first];
