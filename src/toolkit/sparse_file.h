@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "outcore/entries.h"
 #include "outcore/runtime.h"
+#include "toolkit/entries.h"
 
 namespace outcore {
 
