@@ -217,15 +217,14 @@ NpyHeader read_npy_header(const File& file) {
 }
 
 std::string format_npy_header(Scalar scalar, const std::vector<Index>& shape) {
-  return format_npy_header(fmt::format("{}{}", is_complex(scalar) ? 'c' : 'f', bytes_of(scalar)),
-                           shape);
+  return format_npy_header(is_complex(scalar) ? 'c' : 'f', bytes_of(scalar), shape);
 }
 
-std::string format_npy_header(std::string_view type, const std::vector<Index>& shape) {
+std::string format_npy_header(char kind, std::uint64_t bytes, const std::vector<Index>& shape) {
   constexpr std::size_t prefix = 10;
   const std::string dictionary =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  type.starts_with('S') ? '|' : native_order, type, fmt::join(shape, ", "),
+      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  kind == 'S' ? '|' : native_order, kind, bytes, fmt::join(shape, ", "),
                   shape.size() == 1 ? "," : "");
   const std::size_t length = round_up(prefix + dictionary.size() + 1, 128) - prefix;
   return fmt::format("{}{}{}{}{}{:<{}}\n", npy_magic, '\1', '\0', static_cast<char>(length),

@@ -48,7 +48,7 @@ NpyHeader read_npy_header(const File& file);
 /// The bytes that start a file in C order.
 std::string format_npy_header(Scalar scalar, const std::vector<Index>& shape);
 std::string format_npy_header(Scalar scalar, Extent size, int dimensions);
-/// `type` is NumPy's name without the byte order, such as `i4`.
-std::string format_npy_header(std::string_view type, const std::vector<Index>& shape);
+/// `kind` is NumPy's letter, such as `i`, and `bytes` the size of an element.
+std::string format_npy_header(char kind, std::uint64_t bytes, const std::vector<Index>& shape);
 
 }  // namespace outcore

@@ -1,10 +1,9 @@
 #include "formats/npy_reader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "formats/npy_errors.h"
 #include "machine/machine.h"
 
 namespace outcore {
@@ -141,18 +140,12 @@ void NpyReader::check_values(const std::byte* values, Index count, Index line,
   auto* slot = reinterpret_cast<std::byte*>(&value);
   for (; count > 0; --count, ++element, values += element_bytes_) {
     if (decoder_(values, 1, slot, 1)) continue;
-    const bool finite = widen(values, 1, slot, 1);
+    widen(values, 1, slot, 1);
     if (lengths_ && value.real() == HUGE_VAL) continue;
-    const char* cause = finite ? "too large for single precision"
-                        : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
-                        : lengths_                                             ? "minus infinity"
-                                                                               : "infinite";
-    const Extent at = transposed_if(downward_, {line, element});
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: element [{}] is {} (counting from 0); {}", file_->name(),
-                            header_.dimensions == 1 ? std::to_string(element)
-                                                    : fmt::format("{}, {}", at.rows, at.cols),
-                            cause, rule_for_values(lengths_)));
+    NpyArray array{header_.type, header_.fortran_order, {header_.size.rows, header_.size.cols}};
+    if (header_.dimensions == 1) array.shape = {size_.cols};
+    refuse_npy_value(file_->name(), array, unsigned_of(line * size_.cols + element), value,
+                     lengths_);
   }
 }
 

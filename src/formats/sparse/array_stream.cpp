@@ -46,22 +46,10 @@ void StoredArray::require_length(std::uint64_t count, std::string_view reason) c
                            fmt::join(npy.shape, ", "), count, reason));
 }
 
-void StoredArray::refuse_element(std::uint64_t n, const std::string& cause) const {
-  std::vector<std::uint64_t> place(npy.shape.size());
-  for (std::size_t i = 0; i < place.size(); ++i) {
-    const std::size_t axis = npy.fortran_order ? i : place.size() - 1 - i;
-    place[axis] = n % npy.shape[axis];
-    n /= npy.shape[axis];
-  }
-  refuse(name, fmt::format("element [{}] {}", fmt::join(place, ", "), cause));
-}
-
 void StoredArray::check_value(std::uint64_t n, std::complex<double> value, bool length) const {
   if (std::isfinite(value.real()) && std::isfinite(value.imag())) return;
   if (length && value == HUGE_VAL) return;
-  const bool nan = std::isnan(value.real()) || std::isnan(value.imag());
-  const char* what = nan ? "NaN" : length ? "minus infinity" : "infinite";
-  refuse_element(n, fmt::format("is {}; {}", what, rule_for_values(length)));
+  refuse_npy_value(name, npy, n, value, length);
 }
 
 std::string StoredArray::show(std::uint64_t integer) const {

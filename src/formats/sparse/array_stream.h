@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "formats/npy_header.h"
+#include "formats/npy_errors.h"
 #include "formats/sparse/batch.h"
 #include "formats/sparse/byte_stream.h"
 
@@ -19,7 +19,9 @@ struct StoredArray {
   /// Throws unless it is a vector of `count`, which `reason` explains.
   void require_length(std::uint64_t count, std::string_view reason) const;
   /// Throws "name: element [i, j] `cause`" for the `n`th in the file.
-  [[noreturn]] void refuse_element(std::uint64_t n, const std::string& cause) const;
+  [[noreturn]] void refuse_element(std::uint64_t n, const std::string& cause) const {
+    refuse_npy_element(name, npy, n, cause);
+  }
   /// Throws if the `n`th value is not finite. A `length` may be +∞.
   void check_value(std::uint64_t n, std::complex<double> value, bool length) const;
   /// What `ArrayStream::read_integers` gave, for people.

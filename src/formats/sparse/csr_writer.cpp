@@ -39,7 +39,7 @@ CsrWriter::CsrWriter(OutputFolder& folder, const CsrOutput::Contents& contents,
   const auto entries = static_cast<Index>(contents.entries);
   const auto start = [&](std::optional<Appender>& array, std::string_view name, char kind,
                          std::uint64_t bytes, Index count) {
-    const std::string header = format_npy_header(fmt::format("{}{}", kind, bytes), {count});
+    const std::string header = format_npy_header(kind, bytes, {count});
     const File& file = folder.add(name, meter);
     file.allocate(header.size() + count * bytes);
     array.emplace(file, 0, buffer_bytes).append(std::as_bytes(std::span(header)));
