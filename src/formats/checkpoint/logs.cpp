@@ -28,6 +28,8 @@ Logs::Logs(const CheckpointFolder& folder, const Manifest& manifest, std::uint64
     : folder_(folder), rank_(rank) {
   for (const Manifest::Log& log : manifest.logs) {
     readers_.push_back({log, folder.open(CheckpointFolder::log_name(log.id, log.rank))});
+    const File& file = readers_.back().file;
+    if (log.bytes > file.size()) throw_damaged(file.name(), "it is shorter than the manifest says");
     if (log.rank == rank) writers_[static_cast<LogId>(log.id)].bytes = log.bytes;
   }
 }
