@@ -5,27 +5,21 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
-#include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "machine/json_reader.h"
 #include "outcore/error.h"
 
 namespace outcore {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = JsonReader::Json;
+using Reader = JsonReader;
+using Unit = JsonReader::Unit;
 
 constexpr int format_version = 1;
 constexpr std::uintmax_t most_file_bytes = 256 * kib;
-constexpr int most_depth = 8;
 
-/// The size of a file's unit in ours, and the figures that are believable in it.
-struct Unit {
-  double size;
-  double least;
-  double most;
-};
 constexpr Unit gibibytes{gib, 1e-3, 1e6};
 constexpr Unit microseconds{1e-6, 1e-2, 1e6};
 constexpr Unit disk_rate{1e9, 1e-3, 1e4};
@@ -112,95 +106,6 @@ struct Writer {
   }
 };
 
-/// One object of the file. Its errors name the whole path to a key.
-class Reader {
- public:
-  Reader(const std::string& file, const Json& json, std::string path)
-      : file_(file), json_(json), path_(std::move(path)) {}
-
-  /// Calls `read(*this)`, and then refuses the keys that it did not ask for.
-  template <class Read>
-  void whole(const Read& read) {
-    if (!json_.is_object()) {
-      throw Error(ErrorKind::bad_input, fmt::format("{}: {} must be a JSON object", file_,
-                                                    path_.empty() ? "a machine file" : path_));
-    }
-    read(*this);
-    for (const auto& [key, value] : json_.items()) {
-      if (!asked_.contains(key)) refuse(Json(key).dump(-1, ' ', true), "is not a known key");
-    }
-  }
-
-  void text(const char* key, std::string& value) {
-    const Json* found = find(key);
-    if (found == nullptr) return;
-    if (!found->is_string()) refuse(key, "must be text, in quotes");
-    value = found->get<std::string>();
-  }
-
-  template <class Number>
-  void figure(const char* key, Number& value, Unit unit) {
-    constexpr bool count = std::is_same_v<Number, int>;
-    const Json& found = require(key);
-    const double figure = found.is_number() ? found.get<double>() : 0;
-    if (figure < unit.least || figure > unit.most || (count && figure != std::floor(figure))) {
-      refuse(key, fmt::format("is {}, but must be a {}number from {:g} to {:g}", shown(found),
-                              count ? "whole " : "", unit.least, unit.most));
-    }
-    value = static_cast<Number>(figure * unit.size);
-  }
-
-  template <class Read>
-  void object(const char* key, const Read& read) {
-    Reader(file_, require(key), path_to(key)).whole(read);
-  }
-
-  bool has(const char* key) { return find(key) != nullptr; }
-
-  /// An absent list is an empty one.
-  const Json& list(const char* key) {
-    static const Json none = Json::array();
-    const Json* found = find(key);
-    if (found != nullptr && !found->is_array()) refuse(key, "must be a list, in [ ]");
-    return found != nullptr ? *found : none;
-  }
-
-  template <class Read>
-  void objects(const char* key, const Read& read) {
-    std::size_t n = 0;
-    for (const Json& item : list(key)) {
-      Reader(file_, item, fmt::format("{}[{}]", path_to(key), n++)).whole(read);
-    }
-  }
-
-  const Json& require(const char* key) {
-    const Json* found = find(key);
-    if (found == nullptr) refuse(key, "is missing");
-    return *found;
-  }
-
-  [[noreturn]] void refuse(const std::string& key, const std::string& cause) const {
-    throw Error(ErrorKind::bad_input, fmt::format("{}: {} {}", file_, path_to(key), cause));
-  }
-
-  static std::string shown(const Json& value) { return value.dump(-1, ' ', true).substr(0, 40); }
-
- private:
-  const Json* find(const char* key) {
-    asked_.insert(key);
-    const auto found = json_.find(key);
-    return found != json_.end() ? &*found : nullptr;
-  }
-  std::string path_to(const std::string& key) const {
-    return path_.empty() ? key : path_ + "." + key;
-  }
-
-  const std::string& file_;
-  const Json& json_;
-  std::string path_;
-  std::set<std::string> asked_;
-};
-
 void read_link(Reader& link, Hardware& hardware) {
   double rate = 0;
   link.figure("gb_per_s", rate, data_rate);
@@ -257,28 +162,7 @@ Json parse(const std::filesystem::path& path) {
   if (bytes > most_file_bytes) refuse("a machine file takes at most 256 KiB");
   std::ifstream file(path);
   if (!file) refuse("cannot open: " + std::generic_category().message(errno));
-
-  std::map<int, std::set<std::string>> keys;  // Of the open object at each depth.
-  std::string last_key;
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth > most_depth) refuse("it is nested more deeply than any machine file");
-    if (event == Json::parse_event_t::object_start) keys[depth + 1].clear();
-    if (event == Json::parse_event_t::key && !keys[depth].insert(value.get<std::string>()).second) {
-      refuse(Reader::shown(value) + " is given twice in one object");
-    }
-    if (event == Json::parse_event_t::key) last_key = Reader::shown(value);
-    return true;
-  };
-  try {
-    return Json::parse(file, check, true, true);
-  } catch (const Json::out_of_range&) {
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: {} is too large a number", path.string(), last_key));
-  } catch (const Json::exception& failure) {
-    const std::string what = failure.what();
-    throw Error(ErrorKind::bad_input, fmt::format("{}: not valid JSON: {}", path.string(),
-                                                  what.substr(what.find(']') + 2, 300)));
-  }
+  return parse_json(path, std::string(std::istreambuf_iterator<char>(file), {}));
 }
 
 }  // namespace

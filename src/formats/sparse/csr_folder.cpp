@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <nlohmann/json.hpp>
 
 #include "formats/sparse/lanes.h"
 #include "formats/sparse/row_walker.h"
 #include "formats/sparse/sources.h"
+#include "formats/text.h"
+#include "machine/json_reader.h"
 
 namespace outcore::sources {
 namespace {
@@ -137,9 +138,10 @@ class FolderSource final : public Source, public CsrFolder {
 };
 
 std::vector<Index> shape_in_json(const File& file) {
-  std::string text(std::min(file.size(), 64 * kib), '\0');
+  if (file.size() > 64 * kib) refuse(file.name(), "it is longer than the limit of 64 KiB");
+  std::string text(file.size(), '\0');
   text.resize(file.read(0, std::as_writable_bytes(std::span(text))));
-  const auto json = nlohmann::json::parse(text, nullptr, false);
+  const auto json = parse_json(file.name(), lower_case(text));
   const auto version = json.find("outcore_csr");
   const auto shape = json.find("shape");
   const bool has_version = version != json.end() && version->is_number_unsigned() && *version > 0;
