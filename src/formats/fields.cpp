@@ -58,13 +58,13 @@ void Fields::split(bool at_commas) {
 }
 
 void Fields::expect(std::size_t count, std::string_view layout) {
-  const std::size_t found = size_;
   const bool comma_separated =
       size_ > 0 && (fields_[0].ends_with(',') || (size_ == 1 && count > 1));
   if (comma_separated) split(true);
   if (size_ == count) return;
-  refuse(fmt::format("expected {}, but found {} field{} in {}", layout, found,
-                     found == 1 ? "" : "s", quote(line_)));
+  refuse(fmt::format("expected {}, but found {} field{} in {}{}", layout, size_,
+                     size_ == 1 ? "" : "s", quote(line_),
+                     comma_separated && size_ > count ? "; write a decimal comma as a point" : ""));
 }
 
 bool is_number(std::string_view text) {

@@ -56,7 +56,7 @@ def test_an_error_has_its_place_a_caret_and_the_nearest_name(outcore):
         ("param a = 0,5", "write a decimal point"),
         ("param a = 1 / 0", "this is inf"),
         ("param a = 1e999", "out of range"),
-        ("param é = 1", "4:7: unexpected byte 0xc3"),
+        ("param a = 2 × 3", "4:13: unexpected byte 0xc3"),
         ("feild v = 0", 'did you mean "field"?'),
         ("boundary heat mirrored", 'did you mean "mirror"?'),
         ("boundary heat periodic/mirror", "both sides"),

@@ -85,11 +85,19 @@ void choose_columns(const Line& line, const Cells& edge, EntryValues values, Edg
   if (names.sources.size() > 1 || names.targets.size() > 1) {
     refuse_header(line, "several columns could be the same end of an edge");
   }
+  if (header.size() == Cells::most &&
+      (!names.has_ends() || (names.values.empty() && values != EntryValues::ignored))) {
+    refuse_header(line, fmt::format("only the first {} columns are read", Cells::most));
+  }
   if (names.has_ends()) {
     layout.source = names.sources[0];
     layout.target = names.targets[0];
     // R leaves the column of row names out of its header.
-    if (edge.size() > header.size()) refuse_header(line, "the first edge has more columns");
+    if (edge.size() > header.size()) {
+      refuse_header(line, layout.separator == ','
+                              ? "the first edge has more columns, or a decimal comma"
+                              : "the first edge has more columns");
+    }
   } else {
     const bool indexed = header[0].empty() || header[0] == "Unnamed: 0";
     layout.source = indexed && header.size() > 2 ? 1 : 0;

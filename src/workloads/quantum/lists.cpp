@@ -7,9 +7,12 @@
 #include <cmath>
 #include <set>
 
+#include "workloads/common/spelling.h"
+
 namespace outcore::quantum {
 namespace {
 
+using workload::minus_sign;
 using workload::Source;
 using Words = std::vector<std::string_view>;
 
@@ -32,7 +35,9 @@ Words words_of(const Source& source, std::string_view line) {
   for (std::size_t at = 0;
        (at = line.find_first_not_of(separators, at)) != std::string_view::npos;) {
     at += words.emplace_back(line.substr(at, line.find_first_of(separators, at) - at)).size();
-    if (words.size() > most_words) refuse(source, words.back(), "this line is too long");
+    if (words.size() > most_words) {
+      refuse(source, words.back(), fmt::format("a line has at most {} words", most_words));
+    }
   }
   return words;
 }
@@ -127,7 +132,9 @@ class PauliReader {
   Term term_;
 };
 
-bool starts_a_number(std::string_view word) { return is_all(word.substr(0, 1), "0123456789+-."); }
+bool starts_a_number(std::string_view word) {
+  return is_all(word.substr(0, 1), "0123456789+-.") || word.starts_with(minus_sign);
+}
 
 bool starts_a_pauli(std::string_view word) {
   return is_nearly_all(word, letters) ||
@@ -136,6 +143,8 @@ bool starts_a_pauli(std::string_view word) {
 
 /// A real number, which Python may have written as a complex one.
 double read_coefficient(const Source& file, std::string_view word) {
+  const bool negated = word.starts_with(minus_sign) && word != minus_sign;
+  if (negated) word.remove_prefix(minus_sign.size());
   const auto number_at = [&](const char* at, double& value) {
     const auto [end, error] = std::from_chars(at + (*at == '+' ? 1 : 0), word.end(), value);
     if (error != std::errc{} || !std::isfinite(value))
@@ -153,14 +162,14 @@ double read_coefficient(const Source& file, std::string_view word) {
   if (std::abs(imaginary) > 1e-12 * std::max(1.0, std::abs(real))) {
     refuse(file, word, "an observable's coefficients must be real");
   }
-  return real;
+  return negated ? -real : real;
 }
 
 Term read_term(const Source& file, Words words, const Survey& survey) {
   const std::string_view start = words[0];
   if (words.size() > 1 && words.back() == "+") words.pop_back();
-  const double sign = words[0] == "-" ? -1 : 1;
-  if (words.size() > 1 && (words[0] == "-" || words[0] == "+")) words.erase(words.begin());
+  const double sign = words[0] == "-" || words[0] == minus_sign ? -1 : 1;
+  if (words.size() > 1 && (sign < 0 || words[0] == "+")) words.erase(words.begin());
   const auto number = std::find_if(words.begin(), words.end(), starts_a_number);
   if (number == words.end()) refuse(file, start, "expected a coefficient and a Pauli string");
   const auto second = std::find_if(number + 1, words.end(), starts_a_number);
@@ -187,11 +196,16 @@ Term read_pauli(const Source& text, const Survey& survey) {
 
 std::vector<Term> read_observable(Runtime& runtime, const Source& file, const Survey& survey) {
   std::vector<Term> terms;
+  bool has_paulis = false;
   const auto is_entry = [](const Words& words) {
     return starts_a_number(words[0]) || std::any_of(words.begin(), words.end(), starts_a_pauli);
   };
-  for_each_entry(runtime, file, "a coefficient and a Pauli string", is_entry,
-                 [&](const Words& words) { terms.push_back(read_term(file, words, survey)); });
+  for_each_entry(
+      runtime, file, "a coefficient and a Pauli string", is_entry, [&](const Words& words) {
+        terms.push_back(read_term(file, words, survey));
+        has_paulis = has_paulis || std::any_of(words.begin(), words.end(), starts_a_pauli);
+      });
+  if (!has_paulis) runtime.warn(file.name + ": no line has a Pauli string, so it is a constant");
   return terms;
 }
 

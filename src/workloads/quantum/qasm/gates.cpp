@@ -135,8 +135,10 @@ void Gates::read_call(Lexer& lexer, const Scope& scope, Call& call) const {
     lexer.expect(")");
   }
   if (angles != call.gate->angles) {
-    lexer.refuse(name.place, fmt::format("\"{}\" takes {}, and has {}", name.spelling,
-                                         counted(call.gate->angles, "parameter"), angles));
+    lexer.refuse(name.place,
+                 fmt::format("\"{}\" takes {}, and has {}{}", name.spelling,
+                             counted(call.gate->angles, "parameter"), angles,
+                             angles > call.gate->angles ? lexer.comma_hint(name.place) : ""));
   }
 }
 

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <bit>
 #include <charconv>
 #include <limits>
 
+#include "workloads/common/spelling.h"
 #include "workloads/quantum/qasm/bounds.h"
 
 namespace outcore::quantum::qasm {
@@ -16,37 +16,11 @@ using TokenKind = Token::Kind;
 constexpr std::string_view pairs[] = {"->", "**", "==", "!=", "<=", ">=", "&&", "||", "<<", ">>"};
 constexpr std::string_view never_paired = "[],;(){}@:+/%^~";
 constexpr std::string_view maybe_paired = "-*=!<>&|";
-/// What comes of pasting from a paper.
-constexpr std::string_view minus_sign = "\u2212";
 constexpr std::string_view no_break_space = "\u00a0";
-/// Latin with accents, Greek and their neighbours; subscripts and letterlike symbols; the scripts
-/// of East Asia; mathematical alphabets.
-constexpr std::pair<char32_t, char32_t> letters[] = {
-    {0xb5, 0xb5},     {0xc0, 0xd6},     {0xd8, 0xf6},      {0xf8, 0x1fff},
-    {0x2070, 0x218f}, {0x3040, 0xd7ff}, {0x10000, 0x3ffff}};
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-/// The bytes of the character that starts `text`, if a name may have it. Otherwise 0.
-std::size_t letter_length(std::string_view text) {
-  if (text.empty()) return 0;
-  const char c = text.front();
-  if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c)) return 1;
-  const auto lead = static_cast<unsigned char>(c);
-  if (lead < 0xc2) return 0;
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length > std::min<std::size_t>(4, text.size())) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6U | (byte & 0x3fU);
-  }
-  if (length != (code < 0x800 ? 2U : code < 0x10000 ? 3U : 4U)) return 0;
-  const auto has_it = [&](const auto& range) {
-    return code >= range.first && code <= range.second;
-  };
-  return std::any_of(std::begin(letters), std::end(letters), has_it) ? length : 0;
-}
+using workload::is_digit;
+using workload::letter_length;
+using workload::minus_sign;
 
 }  // namespace
 
@@ -82,8 +56,18 @@ void Lexer::skip_group(std::string_view open, std::string_view close) {
 }
 
 void Lexer::expected(std::string_view what) const {
+  const auto at = static_cast<std::size_t>(next_.place);
+  const bool decimal_comma =
+      next_.is(",") && at > 0 && is_digit(source_->text[at - 1]) && is_digit(source_->text[at + 1]);
   refuse(next_.place, fmt::format("expected {}{}", what,
-                                  next_.kind == TokenKind::file_end ? ", but it ends" : ""));
+                                  next_.kind == TokenKind::file_end ? ", but it ends"
+                                  : decimal_comma ? "; write a decimal point, not a comma"
+                                                  : ""));
+}
+
+std::string Lexer::comma_hint(Place start) const {
+  return workload::decimal_comma_hint(
+      {&source_->text[static_cast<std::size_t>(start)], rest_.data()});
 }
 
 void Lexer::check_depth(int depth) const {

@@ -52,6 +52,8 @@ class Lexer {
   }
   /// Refuses the next token.
   [[noreturn]] void expected(std::string_view what) const;
+  /// `decimal_comma_hint` for the text from `start` to the end of the next token.
+  std::string comma_hint(Place start) const;
   /// Refuses a depth over the limit.
   void check_depth(int depth) const;
 

@@ -22,7 +22,8 @@ inline constexpr std::uint64_t bytes_per_name = 96;
 template <class T>
 std::string nearest(std::string_view name, const Names<T>& names) {
   constexpr std::size_t most_compared = 1000;
-  if (names.size() > most_compared) return {};
+  constexpr std::size_t longest_compared = 64;
+  if (names.size() > most_compared || name.size() > longest_compared) return {};
   std::vector<std::string> known;
   known.reserve(names.size());
   for (const auto& entry : names) known.emplace_back(entry.first);

@@ -22,7 +22,8 @@ constexpr std::size_t most_nodes = 10'000;
 class Checker {
  public:
   Checker(Runtime& runtime, Program& program, const StencilOptions& options)
-      : program_(program),
+      : runtime_(runtime),
+        program_(program),
         options_(options),
         scope_(program.source),
         lowering_(program, scope_),
@@ -78,6 +79,13 @@ class Checker {
     Symbol symbol{.kind = Symbol::Kind::table, .is_family = true};
     for (const Expr& entry : statement.list) symbol.values.push_back(lowering_.constant(entry));
     if (symbol.values.empty()) lowering_.refuse(statement.place, "the table is empty");
+    // [0,5, 0,25] is a good table, but hardly the one that was meant.
+    const std::string_view text = text_of(program_.source, statement.list);
+    const std::string hint = workload::decimal_comma_hint(text);
+    if (!hint.empty() && text.find(", ") != std::string_view::npos) {
+      runtime_.warn(fmt::format("{}: the table {} has {} entries{}", program_.source.name,
+                                statement.target.name, symbol.values.size(), hint));
+    }
     scope_.declare(statement.target, std::move(symbol));
   }
 
@@ -255,6 +263,7 @@ class Checker {
     lowering_.refuse(name.place, fmt::format("\"{}\" is neither a field nor an input", name.name));
   }
 
+  Runtime& runtime_;
   Program& program_;
   const StencilOptions& options_;
   Scope scope_;

@@ -200,6 +200,14 @@ void ExpressionParser::require_shallow(int depth, Place place) const {
                                     most_nesting));
 }
 
+std::string_view text_of(const Source& source, const std::vector<Expr>& list) {
+  if (list.empty()) return {};
+  const std::string_view all = source.text;
+  const auto first = static_cast<std::size_t>(list.front().place);
+  const auto last = static_cast<std::size_t>(list.back().place);
+  return all.substr(first, all.find_first_not_of("0123456789", last) - first);
+}
+
 Expr parse_expression(const Source& source) {
   ExpressionParser parser(source);
   Expr expr = parser.expression();

@@ -14,13 +14,11 @@ constexpr std::string_view pairs[] = {"+=", "<=", ">=", "==", "!=", "&&", "||"};
 constexpr std::string_view singles = "+-*/%^<>!?:,=()[]{}'";
 /// What comes of pasting from a paper, or of writing Python.
 constexpr std::pair<std::string_view, std::string_view> lookalikes[] = {
-    {"\u2212", "-"}, {"\u2019", "'"}, {"\u2032", "'"}, {"**", "^"}};
+    {workload::minus_sign, "-"}, {"\u2019", "'"}, {"\u2032", "'"}, {"**", "^"}};
 constexpr std::string_view no_break_space = "\u00a0";
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_in_name(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c);
-}
+using workload::is_digit;
+using workload::letter_length;
 
 class Lexer {
  public:
@@ -33,7 +31,7 @@ class Lexer {
     if (first == '\n' || first == '\r' || first == ';') return take(TokenKind::line_end, 1);
     if (is_digit(first) || (first == '.' && rest_.size() > 1 && is_digit(rest_[1])))
       return number();
-    if (is_in_name(first)) return name();
+    if (letter_length(rest_) > 0) return name();
     return first == '"' ? text() : symbol();
   }
 
@@ -60,7 +58,7 @@ class Lexer {
     const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
     if (error != std::errc{}) source_.refuse(here(), "this number is out of range");
     Token token = take(TokenKind::number, static_cast<std::size_t>(end - rest_.begin()));
-    if (!rest_.empty() && (is_in_name(rest_.front()) || rest_.front() == '.')) {
+    if (letter_length(rest_) > 0 || rest_.starts_with('.')) {
       source_.refuse(here(), "a number ends here; to multiply, write *");
     }
     token.number = value;
@@ -69,9 +67,9 @@ class Lexer {
 
   Token name() {
     std::size_t length = 0;
-    while (length < rest_.size() && is_in_name(rest_[length])) ++length;
+    while (const std::size_t more = letter_length(rest_.substr(length))) length += more;
     if (length > longest_name) {
-      source_.refuse(here(), fmt::format("a name has at most {} letters", longest_name));
+      source_.refuse(here(), fmt::format("a name has at most {} bytes", longest_name));
     }
     return take(TokenKind::name, length);
   }
@@ -95,11 +93,12 @@ class Lexer {
     }
     if (singles.find(rest_.front()) != std::string_view::npos) return take(TokenKind::symbol, 1);
     const auto byte = static_cast<unsigned char>(rest_.front());
-    source_.refuse(here(), byte >= ' ' && byte <= '~'
-                               ? "this character has no meaning here"
-                               : fmt::format("unexpected byte 0x{:02x}: outside comments and "
-                                             "messages, the file must be plain ASCII text",
-                                             byte));
+    source_.refuse(here(),
+                   byte >= ' ' && byte <= '~'
+                       ? "this character has no meaning here"
+                       : fmt::format("unexpected byte 0x{:02x}: the file must be UTF-8 text, "
+                                     "with only letters outside ASCII",
+                                     byte));
   }
 
   const Source& source_;

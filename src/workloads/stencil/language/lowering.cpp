@@ -275,8 +275,13 @@ void Lowering::require_grid(Place place) const {
 
 void Lowering::require_arguments(const Expr& call, std::size_t count) const {
   if (call.parts.size() == count) return;
-  refuse(call.place, fmt::format("{} takes {} argument{}, not {}", call.name, count,
-                                 count == 1 ? "" : "s", call.parts.size()));
+  refuse(call.place,
+         fmt::format("{} takes {} argument{}, not {}{}", call.name, count, count == 1 ? "" : "s",
+                     call.parts.size(), comma_hint(call.parts, count)));
+}
+
+std::string Lowering::comma_hint(const std::vector<Expr>& list, std::size_t wanted) const {
+  return list.size() > wanted ? workload::decimal_comma_hint(text_of(program_.source, list)) : "";
 }
 
 void Lowering::require_use(Use least, const Expr& expr) const {

@@ -34,6 +34,9 @@ class Lowering {
     program_.source.refuse(place, cause);
   }
 
+  /// For a message about a list that has more than the `wanted` items.
+  std::string comma_hint(const std::vector<Expr>& list, std::size_t wanted) const;
+
  private:
   struct Reference {
     std::size_t variable;

@@ -10,9 +10,10 @@ namespace {
 void require_axes(const Lowering& lowering, const Program& program, std::size_t given,
                   const Statement& statement, std::string_view what) {
   if (given == program.dimensions) return;
-  lowering.refuse(statement.list.empty() ? statement.place : statement.list[0].place,
-                  fmt::format("the grid needs one {} for each axis: {}, not {}", what,
-                              program.dimensions, given));
+  lowering.refuse(
+      statement.list.empty() ? statement.place : statement.list[0].place,
+      fmt::format("the grid needs one {} for each axis: {}, not {}{}", what, program.dimensions,
+                  given, lowering.comma_hint(statement.list, program.dimensions)));
 }
 
 /// As in NumPy, a negative end counts from the last cell, and a single index is a slice of one.
@@ -37,7 +38,8 @@ Rule rule_of(Lowering& lowering, const Expr& expr, Index size) {
   const auto kind = static_cast<Rule::Kind>(found - names.begin());
   if (found == names.end() || expr.parts.size() != (kind == Rule::Kind::value ? 1 : 0)) {
     lowering.refuse(expr.place, "a rule is value(c), periodic, mirror or odd" +
-                                    (found == names.end() ? suggestion(expr.name, names) : ""));
+                                    (found == names.end() ? suggestion(expr.name, names)
+                                                          : lowering.comma_hint(expr.parts, 1)));
   }
   if (kind == Rule::Kind::odd && size == 1) {
     lowering.refuse(expr.place, "odd needs two cells or more along its axis");

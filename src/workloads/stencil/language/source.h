@@ -2,6 +2,7 @@
 #pragma once
 
 #include "workloads/common/source.h"
+#include "workloads/common/spelling.h"
 #include "workloads/common/text.h"
 
 namespace outcore::stencil {

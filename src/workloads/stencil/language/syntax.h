@@ -56,4 +56,7 @@ std::vector<Statement> parse_statements(const Source& source);
 /// For a source that is one expression.
 Expr parse_expression(const Source& source);
 
+/// The text of a list that has all of its commas, and the digits beside them.
+std::string_view text_of(const Source& source, const std::vector<Expr>& list);
+
 }  // namespace outcore::stencil
