@@ -1,10 +1,11 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp fuzz/*_target.cpp fuzz/main.cpp)
 add_executable(outcore_tests ${test_sources})
 outcore_compile_by_folder(outcore_tests)
 target_include_directories(outcore_tests PRIVATE .)
+target_compile_definitions(outcore_tests PRIVATE OUTCORE_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 target_link_libraries(outcore_tests PRIVATE
   outcore_static GTest::gtest_main GTest::gmock)
 if(TARGET outcore_cuda)

@@ -1,0 +1,22 @@
+# The fuzzer, which needs Clang. The readers are instrumented. The rest of the engine is there only
+# to give them a Runtime, so it is compiled in the quickest way.
+set(readers_pattern "/src/(formats/|machine/[a-z_]*json|api/(description|device_choice|quantities)|workloads/(common/(source|spelling)|stencil/language/|quantum/(qasm/|lists|survey)))")
+set(readers ${library_sources})
+list(FILTER readers INCLUDE REGEX ${readers_pattern})
+set(engine ${library_sources})
+list(FILTER engine EXCLUDE REGEX "${readers_pattern}|/src/(workloads|probe)/")
+
+add_library(fuzz_engine STATIC ${engine})
+outcore_compile_by_folder(fuzz_engine)
+target_include_directories(fuzz_engine PUBLIC ${xxhash_INCLUDE_DIRS})
+target_link_libraries(fuzz_engine PUBLIC outcore_settings fmt::fmt nlohmann_json::nlohmann_json
+  ZLIB::ZLIB PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB targets CONFIGURE_DEPENDS *_target.cpp)
+add_executable(outcore_fuzz ${readers} ${targets} ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+outcore_compile_by_folder(outcore_fuzz)
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+target_compile_options(outcore_fuzz PRIVATE -O1 -gline-tables-only ${sanitizers})
+target_compile_definitions(outcore_fuzz PRIVATE _GLIBCXX_ASSERTIONS)
+target_include_directories(outcore_fuzz PRIVATE ..)
+target_link_libraries(outcore_fuzz PRIVATE fuzz_engine ${sanitizers})
