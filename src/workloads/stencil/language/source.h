@@ -2,6 +2,7 @@
 #pragma once
 
 #include "toolkit/source.h"
+#include "toolkit/spelling.h"
 #include "toolkit/text.h"
 
 namespace outcore::stencil {
