@@ -1,4 +1,4 @@
-#include "formats/checkpoint/checksum.h"
+#include "backends/disk/checksum.h"
 #include "formats/checkpoint/logs.h"
 #include "fuzz/targets.h"
 #include "machine/words.h"
