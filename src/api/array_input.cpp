@@ -1,15 +1,11 @@
 /// `ArrayFile`.
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <cmath>
 #include <optional>
 
 #include "api/engine.h"
 #include "formats/array_lines.h"
 #include "formats/decode.h"
-#include "formats/npy_header.h"
+#include "formats/npy_errors.h"
 #include "outcore/array_file.h"
 #include "toolkit/scalars.h"
 
@@ -54,20 +50,8 @@ struct ArrayFile::State {
     auto* slot = reinterpret_cast<std::byte*>(&value);
     for (; decoder_for(array.type, scalar)(values, 1, slot, 1); ++element)
       values += array.type.bytes;
-    const bool finite = decoder_for(array.type, Scalar::complex128)(values, 1, slot, 1);
-    std::vector<Index> at(array.shape.size());
-    for (std::size_t n = 0; n < at.size(); ++n) {
-      const std::size_t axis = array.fortran_order ? n : at.size() - 1 - n;
-      at[axis] = element % array.shape[axis];
-      element /= array.shape[axis];
-    }
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: element [{}] is {} (counting from 0); {}", file->name(),
-                            fmt::join(at, ", "),
-                            finite ? "too large for single precision"
-                            : std::isnan(value.real()) || std::isnan(value.imag()) ? "NaN"
-                                                                                   : "infinite",
-                            rule_for_values(false)));
+    decoder_for(array.type, Scalar::complex128)(values, 1, slot, 1);
+    refuse_npy_value(file->name(), array, element, value, false);
   }
 };
 

@@ -104,6 +104,18 @@ void add_graph(CLI::App& app, Arguments& arguments) {
       "Vertices this far apart get different colours. By default 1");
   graph.add_flag("--zero-edges", arguments.zero_edges,
                  "For apsp, a zero in a dense file is an edge. By default it is none, as inf is");
+  const auto only_for = [&](Algorithm algorithm, std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      graph.get_option(name)->each([&arguments, algorithm, name](const std::string&) {
+        arguments.for_algorithms.emplace_back(name, algorithm);
+      });
+    }
+  };
+  only_for(Algorithm::bfs, {"--source"});
+  only_for(Algorithm::pagerank,
+           {"--top", "--damping", "--tol", "--max-iterations", "--keep-unconverged"});
+  only_for(Algorithm::color, {"--distance"});
+  only_for(Algorithm::apsp, {"--zero-edges"});
   add_common(graph, arguments);
 
   CLI::App& convert =

@@ -28,6 +28,8 @@ struct Arguments {
   IterationOptions iteration;
   std::string for_iteration;  ///< One of the options in `iteration` that was given.
   Algorithm algorithm = Algorithm::apsp;
+  /// The options that were given and that only one algorithm takes.
+  std::vector<std::pair<std::string, Algorithm>> for_algorithms;
   GraphFiles files;
   GraphOptions graph;
   bool zero_edges = false;

@@ -19,6 +19,9 @@ namespace {
 
 void run_graph(Runtime& runtime, const Arguments& arguments, const RunOptions& run,
                Outcome& outcome) {
+  for (const auto& [name, algorithm] : arguments.for_algorithms) {
+    if (algorithm != arguments.algorithm) runtime.warn(name + " has no effect on this algorithm");
+  }
   GraphOptions options = arguments.graph;
   options.output = arguments.output;
   options.run = run;

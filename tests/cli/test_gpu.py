@@ -1,3 +1,4 @@
+import itertools
 import os
 
 import numpy as np
@@ -42,6 +43,23 @@ def test_the_plug_ins_host_code_solves_against_a_stand_in_for_cuda(outcore, dtyp
     assert outcome.json["traffic"]["to_device_bytes"] > a.nbytes
     assert outcome.json["traffic"]["between_devices_bytes"] > 0
     assert backward_error(a, np.load("x.npy"), b) < 1e-14
+
+
+@pytest.mark.usefixtures("stand_in")
+def test_each_failing_call_of_the_stand_in_ends_the_run_cleanly(outcore, monkeypatch):
+    a = outcore.save("a.npy", random((64, 64)))
+    words = "matmul", a, a, "-o", "c.npy", "--tile", 32, "--device", "cuda:0", "--memory", "4G"
+    calls = set()
+    for n in itertools.count(1):
+        monkeypatch.setenv("FAULT_CUDA", str(n))
+        outcome = outcore.run(*words)
+        if outcome.status == 0:
+            break
+        assert (outcome.status, set(outcore.snapshot())) == (1, {a}), outcome.stderr
+        assert "unspecified launch failure" in outcome.json["error"]
+        calls.add(outcome.json["error"].split(": ")[-2])
+    assert calls >= {"cudaMalloc", "cudaMemcpyAsync", "launching a CUDA kernel"}
+    np.testing.assert_allclose(np.load("c.npy"), np.load(a) @ np.load(a), atol=1e-12)
 
 
 def check_apsp(outcore, dtype, n, tile):

@@ -211,3 +211,8 @@ def test_what_a_spreadsheet_or_a_split_has_damaged_is_named(outcore):
     gaps = outcore.write("g.csv", "source,target,weight\n1,2,50\n2,3,\n")
     assert "g.csv:3" in outcore.ok("convert", gaps, "-o", "g").json["warnings"][0]
     assert outcore.ok("graph", "bfs", outcore.write("g.txt", " 0 1\n 1 2\n")).result["edges"] == 2
+
+
+def test_an_option_of_another_algorithm_gets_a_warning(outcore):
+    words = "graph", "bfs", outcore.write("g.txt", "1 2\n"), "--source", 1, "--damping", 0.5
+    assert outcore.ok(*words).json["warnings"] == ["--damping has no effect on this algorithm"]

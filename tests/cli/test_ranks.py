@@ -110,6 +110,14 @@ def test_a_failure_on_one_rank_ends_all_with_its_message(outcore, rank, fault, s
     assert not list(Path("out").iterdir())
 
 
+@pytest.mark.parametrize("n", [1, 200])
+def test_a_broken_network_aborts_the_job_with_a_message(outcore, n):
+    outcome = outcore.run(*prepare(outcore, "matmul"), ranks=2, rank=1, network=n)
+    assert outcome.status == 1
+    assert "outcore: the network has failed: MPI_ERR_INTERN" in outcome.stderr
+    assert not list(Path("out").iterdir())
+
+
 def test_failures_outside_a_graph_and_in_kernels_keep_their_statuses(outcore):
     words = prepare(outcore, "matmul")
     outcore.fails(1, *words, saying="rank 1: a.npy: cannot read", ranks=2, rank=1, reads=0)

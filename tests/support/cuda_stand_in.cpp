@@ -1,7 +1,8 @@
 /// Preloaded by a test, to run the plug-in's host code with no GPU. It stands in for the driver's
 /// device file, the CUDA runtime, the double-precision calls of cuBLAS and cuSOLVER, and the
 /// launches of outcore's own kernels. All is synchronous and on the host, so it shows that calls
-/// get the right arguments, and nothing about a GPU.
+/// get the right arguments, and nothing about a GPU. With FAULT_CUDA=n, its n-th allocation,
+/// pinning, copy or launch fails.
 
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
@@ -43,6 +45,13 @@ cublasStatus_t transpose(bool form, int m, int n, const T* a, int lda, T* c, int
     for (long i = 0; i < m; ++i) c[j * ldc + i] = a[i * lda + j];
   }
   return CUBLAS_STATUS_SUCCESS;
+}
+
+cudaError_t unless_it_fails() {
+  static std::atomic<long> calls;
+  const char* n = std::getenv("FAULT_CUDA");  // NOLINT(concurrency-mt-unsafe): never set here
+  return n != nullptr && ++calls == std::strtol(n, nullptr, 10) ? cudaErrorLaunchFailure
+                                                                : cudaSuccess;
 }
 
 }  // namespace
@@ -204,6 +213,7 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   return {};
 }
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
+  if (const cudaError_t status = unless_it_fails()) return status;
   return posix_memalign(memory, 256, bytes) == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 cudaError_t cudaFree(void* memory) {
@@ -213,17 +223,17 @@ cudaError_t cudaFree(void* memory) {
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind,
                             cudaStream_t) {
   std::memcpy(to, from, bytes);
-  return {};
+  return unless_it_fails();
 }
 cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t) {
   std::memset(memory, value, bytes);
   return {};
 }
+cudaError_t cudaGetLastError() { return unless_it_fails(); }
+cudaError_t cudaHostRegister(void*, std::size_t, unsigned) { return unless_it_fails(); }
 
 SUCCEEDS(cudaError_t, cudaSetDevice(int))
-SUCCEEDS(cudaError_t, cudaGetLastError())
 SUCCEEDS(cudaError_t, cudaDeviceEnablePeerAccess(int, unsigned))
-SUCCEEDS(cudaError_t, cudaHostRegister(void*, std::size_t, unsigned))
 SUCCEEDS(cudaError_t, cudaHostUnregister(void*))
 SUCCEEDS(cudaError_t, cudaStreamCreateWithFlags(cudaStream_t*, unsigned))
 SUCCEEDS(cudaError_t, cudaStreamSynchronize(cudaStream_t))

@@ -7,6 +7,7 @@
 ///   FAULT_KILL=n          the n-th call of pwrite, fsync or rename raises SIGKILL,
 ///   FAULT_SIGNAL=s        or that signal
 ///   FAULT_AFTER=path      writes and calls count only once that file exists
+///   FAULT_NETWORK=n       the n-th call of MPI_Testsome fails
 ///   FAULT_RANK=r          only that rank of Open MPI has these faults
 
 #include <dlfcn.h>
@@ -106,6 +107,14 @@ int open(const char* path, int flags, unsigned mode) {
 int fcntl(int fd, int command, long argument) {
   if (plain() && command == F_SETFL && (argument & O_DIRECT) != 0) return fail(EINVAL);
   return forward<int>("fcntl", fd, command, argument);
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): MPI's name
+int MPI_Testsome(int count, void* requests, int* ended, int* indices, void* statuses) {
+  constexpr int internal_error = 17;
+  static std::atomic<long> calls;
+  if (++calls == setting("FAULT_NETWORK")) return internal_error;
+  return forward<int>("MPI_Testsome", count, requests, ended, indices, statuses);
 }
 
 int fstatvfs(int fd, struct statvfs* status) noexcept {
