@@ -186,9 +186,10 @@ Budget Engine::real_budget() {
 
   std::uint64_t base = engine_bytes;
   if (options.whole_process) {
+    // A MiB or more of outcore's own code has run by now, and `engine_bytes` counts it.
     const auto counted = [this](std::uint64_t bytes) {
       return std::max(team->size() > 1 ? least_rank_bytes : least_process_bytes,
-                      round_up(bytes, mib));
+                      round_up(bytes - std::min(bytes, mib), mib));
     };
     base += counted(before);
     base_drift = counted(before + 512 * kib) - counted(before);

@@ -45,7 +45,7 @@ def test_random_jobs(outcore, ranks):
 def test_a_fault_of_either_rank_ends_both(outcore, job):
     """See tests/faults/every_fault.cpp."""
     command = *outcore.launcher(2), BUILD / "fault_tests", f"--gtest_filter=*/{job}"
-    environment = {"OUTCORE_FAULTS": "12", **outcore.environment()}
+    environment = {"OUTCORE_FAULTS": "12", "GTEST_COLOR": "no", **outcore.environment()}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("[  PASSED  ] 1 test.") == 2
