@@ -7,6 +7,7 @@ All of them take about two and a half hours and 40 GiB of disk. Run it while not
 import argparse
 import datetime
 import json
+import os
 import re
 import subprocess
 import sys
@@ -61,7 +62,12 @@ def with_table(page: str, name: str, table: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=commands("", None))
-    parser.add_argument("--circuits", help="the folder that circuits.py needs")
+    data = os.environ.get("OUTCORE_DATA")
+    parser.add_argument(
+        "--circuits",
+        default=data and f"{data}/circuits",
+        help="the folder that circuits.py needs; by default $OUTCORE_DATA/circuits",
+    )
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
     options = parser.parse_args()
     subprocess.run([ROOT / "scripts" / "install", "bench"], check=True)

@@ -13,10 +13,6 @@
 
 namespace outcore {
 
-namespace quantum {
-class Tally;
-}
-
 struct CircuitOptions {
   /// By default 1024 if the circuit measures or resets before its end, else none.
   std::optional<Index> shots = {};
@@ -46,7 +42,7 @@ class Counts {
   Index count(std::size_t n) const { return static_cast<Index>(rows_[n * (words_ + 1) + words_]); }
 
  private:
-  friend class quantum::Tally;
+  friend struct detail::Internals;
 
   std::vector<std::uint32_t> registers_;
   std::size_t words_ = 0;

@@ -33,6 +33,7 @@ inline constexpr std::size_t max_arguments = 16;
 struct Status {
   std::function<std::optional<std::vector<Index>>(const std::exception&)> pack;
   std::exception_ptr (*unpack)(const Index*);
+  std::size_t members;
 };
 }  // namespace detail
 
@@ -123,7 +124,8 @@ class Graph {
                 [](const Index* values) {
                   [[maybe_unused]] const auto next = [&values] { return *values++; };
                   return std::make_exception_ptr(E{static_cast<Members>(next())...});
-                }});
+                },
+                sizeof...(members)});
   }
 
   /// Says that nothing needs `matrix` after this graph: each block is dropped at its last use, and

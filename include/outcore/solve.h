@@ -14,8 +14,6 @@ namespace outcore {
 /// `automatic` iterates on a sparse file of an order above 20,000, and is otherwise direct.
 enum class Method { automatic, cholesky, lu, cg, bicgstab, gmres };
 
-constexpr bool is_iterative(Method method) { return method >= Method::cg; }
-
 enum class Preconditioner {
   none,
   jacobi,

@@ -52,7 +52,7 @@ Manifest Keeper::take_over() {
   if (team_.leads()) folder_.lock();
   team_.gather();
   if (!folder_.is_locked()) refuse("all ranks must see this folder, and this one does not");
-  const std::optional<Manifest> found = folder_.read_manifest();
+  const std::optional<Manifest> found = folder_.read_manifest(engine_.budget().memory);
   if (!found) return {};
   if (found->job != options_.job)
     refuse("the checkpoint is of other options" + difference(options_.job, found->job));
@@ -175,9 +175,11 @@ Keeper::Pass Keeper::begin_pass(const Recorder& recorder) {
       held[block] = absent[block] ? unnamed : held[block];
     leave(held);
     present_.failed_passes.push_back(number);
+    const std::string& packed = committed_.failures[at - failed.begin()];
+    if (!is_packed_failure(packed, recorder.statuses))
+      throw_damaged(folder_.name(), "a failure that it records cannot be read");
     std::rethrow_exception(
-        unpack_failure(present_.failures.emplace_back(committed_.failures[at - failed.begin()]),
-                       recorder.statuses));
+        unpack_failure(present_.failures.emplace_back(packed), recorder.statuses));
   }
   if (!(number <= resumed_pass_) && std::find(absent.begin(), absent.end(), true) == absent.end()) {
     return leave(pass.lineage.end), pass;

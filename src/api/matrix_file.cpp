@@ -1,4 +1,4 @@
-/// `MatrixFile`, and the rest of what is asked of an input.
+/// `MatrixFile`, and the rest of what is asked of a matrix's file.
 
 #include "outcore/matrix_file.h"
 
@@ -28,20 +28,6 @@ MatrixFile Runtime::open(const std::filesystem::path& path) {
 
 MatrixFile open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths) {
   return file_of(detail::open_graph_input(detail::Engine::of(runtime), paths));
-}
-
-std::string read_text(Runtime& runtime, const std::filesystem::path& path,
-                      std::uint64_t most_bytes) {
-  detail::Engine& engine = *detail::Engine::of(runtime);
-  const File& file = *engine.texts_read.emplace_back(engine.open_input(path));
-  if (file.size() > most_bytes) {
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: it has {}, and the limit is {}", file.name(),
-                            format_size(file.size()), format_size(most_bytes)));
-  }
-  std::string text(file.size(), '\0');
-  text.resize(file.read(0, std::as_writable_bytes(std::span(text))));
-  return text;
 }
 
 const std::filesystem::path& MatrixFile::path() const { return input_->path; }

@@ -143,7 +143,7 @@ void run_command(const Arguments& arguments, const std::function<void(const Opti
   const auto afterwards = [&](const std::string& loss, const auto& work) {
     try {
       work();
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       if (arguments.run.dry_run) throw;
       runtime.warn(loss + ": " + error.what());
     }

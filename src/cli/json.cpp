@@ -6,6 +6,7 @@
 #include "cli/circuit_output.h"
 #include "cli/outcome.h"
 #include "outcore/error.h"
+#include "toolkit/outlines.h"
 #include "toolkit/scalars.h"
 
 namespace outcore::cli {

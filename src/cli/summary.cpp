@@ -7,6 +7,7 @@
 #include "cli/circuit_output.h"
 #include "cli/outcome.h"
 #include "toolkit/duration.h"
+#include "toolkit/outlines.h"
 
 namespace outcore::cli {
 namespace {

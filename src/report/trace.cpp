@@ -6,6 +6,7 @@
 #include <iterator>
 #include <nlohmann/json.hpp>
 
+#include "outcore/error.h"
 #include "plan/place.h"
 #include "report/names.h"
 
@@ -113,7 +114,8 @@ void Trace::begin_event() {
 void Trace::copy_to(const File& other, std::uint64_t offset) {
   for (std::uint64_t done = 0; done < written_; done += buffer_bytes) {
     buffer_.resize(std::min(buffer_bytes, written_ - done));
-    output_.file().read(done, std::as_writable_bytes(std::span(buffer_)));
+    if (output_.file().read(done, std::as_writable_bytes(std::span(buffer_))) != buffer_.size())
+      throw Error(ErrorKind::failed, output_.file().name() + ": it is shorter than was written");
     other.write(offset + done, std::as_bytes(std::span(buffer_)));
     other.settle(offset + done, buffer_.size());
   }

@@ -15,6 +15,15 @@ std::string packed(std::uint64_t status, ErrorKind kind, const std::string& mess
   return pack(status, static_cast<std::uint64_t>(kind), message, numbers);
 }
 
+struct Fields {
+  explicit Fields(std::string_view bytes) { Unpacker{bytes}(status, kind, message, numbers); }
+
+  std::uint64_t status = 0;
+  std::uint64_t kind = 0;
+  std::string message;
+  std::vector<Index> numbers;
+};
+
 }  // namespace
 
 std::exception_ptr explained(const std::exception_ptr& failure) try {
@@ -51,13 +60,17 @@ std::string pack_failure(const std::exception_ptr& failure, Statuses statuses) t
   return packed(no_status, ErrorKind::failed, "a kernel threw something that is no std::exception");
 }
 
+bool is_packed_failure(std::string_view bytes, Statuses statuses) try {
+  const auto [status, kind, message, numbers] = Fields(bytes);
+  return status < statuses.size() ? numbers.size() == statuses[status].members
+                                  : kind <= static_cast<std::uint64_t>(ErrorKind::suspended);
+} catch (const std::out_of_range&) {
+  return false;
+}
+
 std::exception_ptr unpack_failure(std::string_view bytes, Statuses statuses,
                                   const std::string& origin) {
-  std::uint64_t status = 0;
-  std::uint64_t kind = 0;
-  std::string message;
-  std::vector<Index> numbers;
-  Unpacker{bytes}(status, kind, message, numbers);
+  const auto [status, kind, message, numbers] = Fields(bytes);
   if (status < statuses.size()) return statuses[status].unpack(numbers.data());
   if (status == no_status && numbers.size() == 2) {
     return std::make_exception_ptr(BudgetError(origin + message, numbers[0], numbers[1]));

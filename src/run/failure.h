@@ -15,6 +15,7 @@ using Statuses = std::span<const detail::Status>;
 std::exception_ptr explained(const std::exception_ptr& failure);
 
 std::string pack_failure(const std::exception_ptr& failure, Statuses statuses);
+bool is_packed_failure(std::string_view bytes, Statuses statuses);
 /// `origin` goes before an error's message.
 std::exception_ptr unpack_failure(std::string_view packed, Statuses statuses,
                                   const std::string& origin = {});

@@ -11,6 +11,8 @@
 
 namespace outcore {
 
+constexpr bool is_iterative(Method method) { return method >= Method::cg; }
+
 /// Whether `solve` will take an iterative method.
 inline bool will_iterate(Method method, const MatrixFile& a) {
   return is_iterative(method) ||

@@ -61,8 +61,9 @@ def test_the_budget_covers_what_an_option_adds(outcore, options):
     assert list(sweep(outcore, *words, *options.split()))
 
 
-def test_measuring_the_machine_stays_within_its_least_budget(outcore):
-    least = outcore.least("machine", "--device", "cpu")
-    outcome = outcore.run("machine", "--device", "cpu", "--memory", least)
+@pytest.mark.parametrize("factor", [1, 2])
+def test_measuring_the_machine_stays_within_its_budget(outcore, factor):
+    budget = factor * outcore.least("machine", "--device", "cpu")
+    outcome = outcore.run("machine", "--device", "cpu", "--memory", budget)
     assert outcome.status == 0
-    assert outcome.peak <= least
+    assert outcome.peak <= budget

@@ -123,6 +123,14 @@ def test_a_damaged_checkpoint_is_reported_and_left(outcore, job, name):
         outcore.fails(2, *words, *KEPT, saying="is missing")
 
 
+def test_a_manifest_beyond_the_budget_is_refused_unread(outcore):
+    words = prepare(outcore, "matmul")
+    Path("ck").mkdir()
+    with Path("ck/outcore.manifest").open("wb") as file:
+        file.truncate(1 << 30)
+    outcore.fails(2, *words, *KEPT, "--memory", "100M", saying="more than the budget")
+
+
 def test_a_checkpoint_of_other_inputs_or_options_is_refused_and_left(outcore):
     words = prepare(outcore, "matmul")
     stop(outcore, words)

@@ -174,6 +174,22 @@ void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept tr
   std::free(memory);
 }
 
+void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  using outcore::testing::Fault;
+  const auto unit = static_cast<std::size_t>(alignment);
+  void* memory =
+      strikes(Fault::allocation) ? nullptr : std::aligned_alloc(unit, (bytes / unit + 1) * unit);
+  if (memory == nullptr) throw std::bad_alloc();
+  ++outcore::testing::state.allocations;
+  return memory;
+}
+
+void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept {
+  operator delete(memory);
+}
+void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
+  operator delete(memory);
+}
 void* operator new[](std::size_t bytes) { return operator new(bytes); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
 void operator delete[](void* memory) noexcept { operator delete(memory); }

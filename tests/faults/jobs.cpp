@@ -62,6 +62,10 @@ std::vector<Job> dense_jobs() {
          solve(runtime, "a.mtx", {.output = "out/x.mtx.gz", .run = in_tiles});
        },
        0, "cpu", false, true},
+      {"factors", general,
+       [](Runtime& runtime) {
+         Factors(runtime, "a.npy", Method::lu, in_tiles).solve("a.npy", "out/x.npy");
+       }},
       {"matmul", general, square},
       {"matmul_of_text",
        [](Runtime& runtime) { generate(runtime, RandomMatrix::general, 200, 1, "a.mtx"); },
@@ -70,7 +74,7 @@ std::vector<Job> dense_jobs() {
       {"with_checkpoints", spd, solve_directly, 0, "cpu", true},
       {"with_a_report", general,
        [](Runtime& runtime) {
-         Recording recording(runtime, "trace.json", "report.html");
+         Recording recording(runtime, "out/trace.json", "out/report.html");
          square(runtime);
          recording.publish("a product");
        }},
@@ -145,6 +149,21 @@ void simulate(Runtime& runtime) {
       {.shots = 10, .seed = 1, .expect = {"X13,Z0"}, .state = "out/s.npy", .run = {.tile = 12}});
 }
 
+constexpr const char* branching = R"(OPENQASM 3; qubit[13] q; bit[13] c;
+U(1, 2, 3) q; c[12] = measure q[12]; if (c[12]) U(3, 0, 3) q[0]; U(3, 2, 1) q; c = measure q;)";
+
+void follow_branches(Runtime& runtime) {
+  const Counts counts =
+      run_circuit(runtime, "c.qasm", {.shots = 10, .seed = 1, .run = {.tile = 12}}).counts;
+  // Counts are written to no file, so the first run's stand for all.
+  static const auto first = counts;
+  for (std::size_t n = 0; n < first.size(); ++n) {
+    if (counts.size() != first.size() || counts.key(n) != first.key(n) ||
+        counts.count(n) != first.count(n))
+      throw Error(ErrorKind::failed, "the counts differ");
+  }
+}
+
 }  // namespace
 
 std::vector<Job> all_jobs() {
@@ -156,6 +175,7 @@ std::vector<Job> all_jobs() {
   };
   jobs.push_back({"stencil", stencil_inputs, take_steps, 32 << 10});
   jobs.push_back({"circuit", text("c.qasm", entangled), simulate});
+  jobs.push_back({"branches", text("c.qasm", branching), follow_branches});
   return jobs;
 }
 

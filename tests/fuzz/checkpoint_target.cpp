@@ -2,6 +2,7 @@
 #include "formats/checkpoint/logs.h"
 #include "fuzz/targets.h"
 #include "machine/words.h"
+#include "run/failure.h"
 
 namespace outcore::fuzz {
 
@@ -17,6 +18,13 @@ void feed_checkpoint(Rig& rig, std::string_view input) {
   const std::string again = format_manifest(manifest);
   demand(parts[0].starts_with(again.substr(0, again.size() - sum.size())),
          "a manifest is written as it was read");
+
+  const std::array statuses{detail::Status{
+      {}, [](const Index* values) { return std::make_exception_ptr(values[1]); }, 2}};
+  for (const std::string& failure : manifest.failures) {
+    demand(!is_packed_failure(failure, statuses) || unpack_failure(failure, statuses) != nullptr,
+           "a failure that passes its check is unpacked");
+  }
 
   Logs logs(folder, manifest, 0);
   for (std::uint64_t pass = 0; pass <= std::min<std::uint64_t>(manifest.pass, 4); ++pass) {

@@ -57,6 +57,12 @@ std::vector<std::string> names_in(const std::filesystem::path& folder) {
   return names;
 }
 
+void sync_folder(const std::filesystem::path& folder) {
+  const Descriptor names(open(folder.c_str(), O_DIRECTORY | O_CLOEXEC));
+  if (names.get() >= 0 && fsync(names.get()) != 0 && errno != EINVAL && errno != EOPNOTSUPP)
+    throw_errno(ErrorKind::failed, folder, "cannot write");
+}
+
 File::File(Descriptor descriptor, std::string name, std::shared_ptr<DiskMeter> meter)
     : descriptor_(std::move(descriptor)), name_(std::move(name)), meter_(std::move(meter)) {}
 
@@ -160,8 +166,8 @@ void File::allocate(std::uint64_t bytes) const {
   const std::uint64_t present = size();
   if (bytes <= present) return;
   require_space(bytes - present);
-  if (fallocate(fd(), 0, 0, static_cast<off_t>(bytes)) != 0 && errno != EOPNOTSUPP &&
-      errno != EINTR) {
+  if (fallocate(fd(), 0, static_cast<off_t>(present), static_cast<off_t>(bytes - present)) != 0 &&
+      errno != EOPNOTSUPP && errno != EINTR) {
     throw_errno(ErrorKind::failed, name_, "cannot take " + format_size(bytes) + " of disk space");
   }
 }

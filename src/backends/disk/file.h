@@ -44,6 +44,9 @@ class Descriptor {
 /// `std::filesystem::directory_iterator` would end the process if an allocation failed.
 std::vector<std::string> names_in(const std::filesystem::path& folder);
 
+/// Waits until the names in it are on the disk, if it may be read and its file system can do so.
+void sync_folder(const std::filesystem::path& folder);
+
 /// An open file whose transfers leave nothing in the page cache: they are direct, or their pages
 /// are dropped at once. Any number of threads may use it.
 class File {

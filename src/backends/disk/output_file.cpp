@@ -74,8 +74,7 @@ void OutputFile::publish() {
     throw_errno(ErrorKind::failed, file_->name(), "cannot create");
   }
   temporary_exists_ = false;
-  const Descriptor directory(open(target_.parent_path().c_str(), O_DIRECTORY | O_CLOEXEC));
-  fsync(directory.get());
+  sync_folder(target_.parent_path());
 }
 
 void OutputFile::publish_as(const fs::path& target) {

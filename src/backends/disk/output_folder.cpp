@@ -77,8 +77,7 @@ void OutputFolder::publish() {
     throw;
   }
   files_.clear();
-  const Descriptor directory(open(target_.parent_path().c_str(), O_DIRECTORY | O_CLOEXEC));
-  fsync(directory.get());
+  sync_folder(target_.parent_path());
 }
 
 void OutputFolder::replace_older() const {

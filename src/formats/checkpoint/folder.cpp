@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "outcore/runtime.h"
+
 namespace outcore {
 namespace {
 
@@ -19,11 +21,6 @@ constexpr const char* lock_name = "outcore.lock";
 bool holds_data(const fs::path& name) {
   return name == draft_name ||
          fnmatch("outcore.@(blocks|log.+([0-9])).+([0-9])", name.c_str(), FNM_EXTMATCH) == 0;
-}
-
-void sync_folder(const fs::path& path) {
-  const Descriptor folder(open(path.c_str(), O_DIRECTORY | O_CLOEXEC));
-  fsync(folder.get());
 }
 
 }  // namespace
@@ -62,11 +59,15 @@ void CheckpointFolder::lock() {
 
 bool CheckpointFolder::is_locked() const { return fs::exists(path_ / lock_name); }
 
-std::optional<Manifest> CheckpointFolder::read_manifest() const {
+std::optional<Manifest> CheckpointFolder::read_manifest(std::uint64_t budget) const {
   if (!fs::exists(path_ / manifest_name)) return std::nullopt;
   const File file = File::open(path_ / manifest_name, meter_);
   constexpr std::uint64_t most_bytes = 4 * gib;
   if (file.size() > most_bytes) throw_damaged(file.name(), "it is too long");
+  if (file.size() > budget) {
+    throw Error(ErrorKind::bad_input,
+                file.name() + ": it has " + format_size(file.size()) + ", more than the budget");
+  }
   std::string bytes(file.size(), '\0');
   file.read(0, std::as_writable_bytes(std::span(bytes)));
   return parse_manifest(bytes, file.name());

@@ -21,7 +21,7 @@ class CheckpointFolder {
   void lock();
   bool is_locked() const;
 
-  std::optional<Manifest> read_manifest() const;
+  std::optional<Manifest> read_manifest(std::uint64_t budget = UINT64_MAX) const;
   /// At once, and for good: all that it names must be on the disk already.
   void commit(const Manifest& manifest) const;
   void remove_manifest() const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "toolkit/counts.h"
+
 namespace outcore {
 
 std::string Counts::key(std::size_t n) const {
@@ -22,35 +24,33 @@ std::string Counts::key(std::size_t n) const {
 namespace quantum {
 
 Tally::Tally(std::vector<std::uint32_t> registers, Index shots, Index varying)
-    : most_rows_(std::min(shots, std::max<Index>(256, Index{2} << std::min<Index>(varying, 60)))) {
-  counts_.words_ = (std::accumulate(registers.begin(), registers.end(), std::size_t{63})) / 64;
-  counts_.registers_ = std::move(registers);
-}
+    : registers_(std::move(registers)),
+      words_(std::accumulate(registers_.begin(), registers_.end(), std::size_t{63}) / 64),
+      most_rows_(std::min(shots, std::max<Index>(256, Index{2} << std::min<Index>(varying, 60)))) {}
 
 std::uint64_t Tally::bytes() const {
-  return most_rows_ * sizeof(std::uint64_t) * (2 * (counts_.words_ + 1) + 1);
+  return most_rows_ * sizeof(std::uint64_t) * (2 * (words_ + 1) + 1);
 }
 
 void Tally::add(const std::vector<bool>& bits, Index count) {
-  auto& rows = counts_.rows_;
-  if (counts_.size() == most_rows_) merge();
-  rows.reserve(most_rows_ * (counts_.words_ + 1));
-  rows.resize(rows.size() + counts_.words_);
+  if (size() == most_rows_) merge();
+  rows_.reserve(most_rows_ * (words_ + 1));
+  rows_.resize(rows_.size() + words_);
   for (std::size_t n = 0; n < bits.size(); ++n) {
-    rows[rows.size() - 1 - n / 64] |= std::uint64_t{bits[n]} << (n % 64);
+    rows_[rows_.size() - 1 - n / 64] |= std::uint64_t{bits[n]} << (n % 64);
   }
-  rows.push_back(count);
+  rows_.push_back(count);
 }
 
 void Tally::merge() {
-  const auto words = static_cast<Index>(counts_.words_);
-  std::vector<const std::uint64_t*> order(counts_.size());
-  for (std::size_t n = 0; n < order.size(); ++n) order[n] = &counts_.rows_[n * (words + 1)];
+  const auto words = static_cast<Index>(words_);
+  std::vector<const std::uint64_t*> order(size());
+  for (std::size_t n = 0; n < order.size(); ++n) order[n] = &rows_[n * (words + 1)];
   std::sort(order.begin(), order.end(), [&](const std::uint64_t* a, const std::uint64_t* b) {
     return std::lexicographical_compare(a, a + words, b, b + words);
   });
   std::vector<std::uint64_t> merged;
-  merged.reserve(counts_.rows_.capacity());
+  merged.reserve(rows_.capacity());
   for (const std::uint64_t* row : order) {
     if (!merged.empty() && std::equal(row, row + words, merged.end() - words - 1)) {
       merged.back() += row[words];
@@ -58,12 +58,12 @@ void Tally::merge() {
       merged.insert(merged.end(), row, row + words + 1);
     }
   }
-  counts_.rows_ = std::move(merged);
+  rows_ = std::move(merged);
 }
 
 Counts Tally::finish() {
   merge();
-  return std::move(counts_);
+  return make_counts(std::move(registers_), words_, std::move(rows_));
 }
 
 }  // namespace quantum

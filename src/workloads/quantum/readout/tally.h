@@ -17,8 +17,12 @@ class Tally {
 
  private:
   void merge();
+  std::size_t size() const { return rows_.size() / (words_ + 1); }
 
-  Counts counts_;
+  /// As in `Counts`.
+  std::vector<std::uint32_t> registers_;
+  std::size_t words_;
+  std::vector<std::uint64_t> rows_;
   std::size_t most_rows_;
 };
 
