@@ -17,3 +17,8 @@ function(outcore_compile_by_folder target)
     endif()
   endforeach()
 endfunction()
+
+# For code in which no run spends its time.
+function(outcore_compile_quickly target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()

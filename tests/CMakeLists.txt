@@ -6,6 +6,7 @@ file(GLOB engine_test_sources CONFIGURE_DEPENDS
   machine/*_test.cpp plan/*_test.cpp formats/*_test.cpp api/*_test.cpp)
 add_executable(engine_tests ${engine_test_sources})
 outcore_compile_by_folder(engine_tests)
+outcore_compile_quickly(engine_tests)
 target_include_directories(engine_tests PRIVATE .)
 target_link_libraries(engine_tests PRIVATE
   outcore_planner outcore_engine GTest::gtest_main GTest::gmock)
@@ -15,6 +16,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp fuzz/*_target.cpp fuzz/mai
 list(REMOVE_ITEM test_sources ${engine_test_sources})
 add_executable(outcore_tests ${test_sources})
 outcore_compile_by_folder(outcore_tests)
+outcore_compile_quickly(outcore_tests)
 target_include_directories(outcore_tests PRIVATE .)
 target_compile_definitions(outcore_tests PRIVATE OUTCORE_FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
 target_link_libraries(outcore_tests PRIVATE

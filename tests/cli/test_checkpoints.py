@@ -15,6 +15,7 @@ from jobs import JOBS, prepare, take_results
 KEPT = "--checkpoint", "ck"
 OFTEN = *KEPT, "--checkpoint-every", 0.01
 FIRST = "ck/outcore.manifest"
+SMALL = "30M"
 # These are all reading and writing, so they start again.
 UNKEPT = {"convert", "rmat"}
 pytestmark = pytest.mark.usefixtures("cache_of_kernels")
@@ -24,9 +25,9 @@ def contents():
     return {path.name: path.read_bytes() for path in Path("ck").iterdir()}
 
 
-def stop(outcore, words, number=signal.SIGTERM, after=FIRST):
-    """Signals the run once its checkpoint has that file."""
-    outcome = outcore.run(*words, *OFTEN, kill=1, signal=int(number), after=after)
+def stop(outcore, words, number=signal.SIGTERM):
+    """Signals the run part of the way through: at so small a budget it writes all the time."""
+    outcome = outcore.run(*words, *KEPT, "--memory", SMALL, kill=50, signal=int(number))
     assert outcome.status == 75, outcome.stderr
     assert "run the same command again" in outcome.json["error"]
 
@@ -88,9 +89,9 @@ def test_each_moment_of_the_first_checkpoints_is_survived(outcore):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1, signal.SIGINT])
 def test_a_signal_writes_a_checkpoint_which_pins_the_tiles(outcore, number):
     words = [word for word in prepare(outcore, "cholesky") if word not in ("--tile", 200)]
-    small = outcore.ok(*words, *KEPT, "--memory", "30M")
+    small = outcore.ok(*words, *KEPT, "--memory", SMALL)
     expected = take_results(small)
-    stop(outcore, [*words, "--memory", "30M"], number)
+    stop(outcore, words, number)
     assert not list(Path("out").iterdir())
     Path("ck/notes.txt").write_text("mine")
     Path("ck/outcore.log.txt").write_text("mine")
@@ -108,7 +109,7 @@ def test_a_signal_writes_a_checkpoint_which_pins_the_tiles(outcore, number):
 )
 def test_a_damaged_checkpoint_is_reported_and_left(outcore, job, name):
     words, path = prepare(outcore, job), Path(f"ck/outcore.{name}")
-    stop(outcore, words, after=path)
+    stop(outcore, words)
     whole = contents()
     data = whole[path.name]
     # In each page, since some hold only what earlier checkpoints left.
@@ -173,7 +174,8 @@ def test_snapshots_that_were_published_are_not_kept_or_written_again(outcore):
 def test_a_full_disk_leaves_the_last_checkpoint(outcore):
     words = prepare(outcore, "cholesky")
     expected = take_results(outcore.ok(*words))
-    outcore.fails(1, *words, *OFTEN, saying="cannot write", writes=1 << 20, after=FIRST)
+    slowly = *words, *KEPT, "--checkpoint-every", 1e-9, "--threads", 1
+    outcore.fails(1, *slowly, saying="cannot write", writes=1 << 20, after=FIRST)
     outcome = outcore.ok(*words, *KEPT)
     assert outcome.json["resumed"]
     assert take_results(outcome) == expected

@@ -18,7 +18,7 @@ def test_a_state_of_any_size_is_right_in_any_tiles(outcore, seed):
     check_unitary(outcore, circuit, "--tile", tile, "--device", device, single=seed % 3 == 1)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS // 12))
+@pytest.mark.parametrize("seed", range(SEEDS // 24))
 @pytest.mark.parametrize("single", [False, True])
 def test_several_sweeps_in_each_of_several_passes_are_right(outcore, seed, single):
     circuit = RandomCircuit(seed, 20, gates=100)

@@ -174,10 +174,11 @@ def test_a_converted_graph_keeps_its_ids(outcore, algorithm, undirected):
     check(outcore, algorithm, Reference(edges, undirected), "g")
 
 
-def test_convert_replaces_only_a_folder_of_its_own(outcore):
+@pytest.mark.parametrize("plain", [0, 1])
+def test_convert_replaces_only_a_folder_of_its_own(outcore, plain):
     path = outcore.write("g.txt", "1 2\n")
     outcore.ok("convert", path, "-o", "g")
-    outcore.ok("convert", outcore.write("g.txt", "1 2\n2 3\n"), "-o", "g")
+    outcore.ok("convert", outcore.write("g.txt", "1 2\n2 3\n"), "-o", "g", plain=plain)
     outcore.fails(2, "convert", "g", "-o", "g", saying="input")
     Path("g/notes.txt").write_text("mine")
     outcore.fails(2, "convert", outcore.write("g.txt", "1 2\n"), "-o", "g", saying="notes.txt")

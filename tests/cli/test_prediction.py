@@ -71,9 +71,8 @@ def test_the_time_follows_the_figure_that_bounds_it(outcore):
             machine["disk"].update(read_gb_per_s=disk, write_gb_per_s=disk)
 
         name = outcore.machine("m.json", change, "laptop.json")
-        return outcore.ok(
-            "solve", "spd:30000", "--method", "cholesky", "--machine", name, "--memory", "1G"
-        )
+        words = "solve", "spd:30000", "--method", "cholesky", "--tile", 512
+        return outcore.ok(*words, "--machine", name, "--memory", "1G")
 
     assert predicted(time_with(core_factor=0.1)) == pytest.approx(30000**3 / 3 / 25.6e9, rel=0.1)
     slow = time_with(disk=0.01)

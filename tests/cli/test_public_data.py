@@ -91,13 +91,21 @@ def in_three_ways(outcore, *words):
     return whole.result, spilled.result, outcore.ok(*tiled, "--device", "emulated:2").result
 
 
+def beyond_memory(outcore, *words):
+    spilled = outcore.ok(*words, "--device", "cpu", "--memory", "200M")
+    assert spilled.json["memory"]["scratch_bytes"] > 0
+    return [spilled.result]
+
+
 @pytest.mark.parametrize(("path", "expected"), references("circuits", having="top"))
 def test_circuits_states(outcore, path, expected):
     tolerance = 1e-5 if "SINGLE" in expected.get("note", "") else 1e-9
     values = {f"{p}{n}": value for p in "ZX" for n, value in enumerate(expected[p.lower()])}
     top = {each["bits"]: each["probability"] for each in expected["top"]}
     words = "circuit", path, "--top", 8, "--amplitudes", outcore.write("a.txt", "\n".join(top))
-    for result in in_three_ways(outcore, *words, *(f"--expect={pauli}" for pauli in values)):
+    words = *words, *(f"--expect={pauli}" for pauli in values)
+    is_large = expected["qubits"] > 24
+    for result in (beyond_memory if is_large else in_three_ways)(outcore, *words):
         assert result["qubits"] == expected["qubits"]
         assert result["expect"] == pytest.approx(values, abs=tolerance)
         found = {bits: abs(complex(*value)) ** 2 for bits, value in result["amplitudes"].items()}

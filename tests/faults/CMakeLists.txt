@@ -1,5 +1,6 @@
 # A program of its own, as it replaces `operator new` and the calls of the system.
 add_executable(fault_tests every_fault.cpp injector.cpp jobs.cpp)
+outcore_compile_quickly(fault_tests)
 set_target_properties(fault_tests PROPERTIES ENABLE_EXPORTS ON)
 target_include_directories(fault_tests PRIVATE ..)
 target_link_libraries(fault_tests PRIVATE outcore_static GTest::gtest_main GTest::gmock)

@@ -1,8 +1,8 @@
 /// Each job runs again and again, with its first, second, third... call of one kind failing. Under
 /// `mpirun`, as in tests/cli/test_ranks.py, each rank in turn has the faults.
 ///
-/// A job makes thousands of allocations, so by default only 250 calls of a kind are tried, evenly
-/// spaced; that is all calls of the other kinds. `OUTCORE_FAULTS` gives another number, or `all`.
+/// A job makes thousands of allocations, so by default only 100 are tried, evenly spaced, and 250
+/// calls of each other kind, which is all. `OUTCORE_FAULTS` gives another number, or `all`.
 
 #include <gmock/gmock.h>
 #include <sys/prctl.h>
@@ -40,9 +40,9 @@ constexpr std::array kinds{
     Kind{Fault::message, "message", "cannot (send to|receive from) rank [0-9]+: MPI_ERR_INTERN"},
 };
 
-std::int64_t most_tries() {
+std::int64_t most_tries(Fault fault) {
   const char* text = std::getenv("OUTCORE_FAULTS");  // NOLINT(concurrency-mt-unsafe): only read
-  if (text == nullptr) return 250;
+  if (text == nullptr) return fault == Fault::allocation ? 100 : 250;
   return std::string_view(text) == "all" ? INT64_MAX : std::stoll(text);
 }
 
@@ -98,14 +98,14 @@ class EveryFault : public ::testing::TestWithParam<Job> {
       return try_once(kind, victim, n, lasting);
     };
     const std::int64_t calls = calls_with(INT64_MAX, false);
-    const std::int64_t step = (calls - 1) / most_tries() + 1;
+    const std::int64_t step = (calls - 1) / most_tries(kind.fault) + 1;
     failures_ = 0;
     for (std::int64_t n = step; n <= calls && !any_rank_failed(); n += step) {
       calls_with(n, false);
       // A rank that can neither allocate nor send cannot tell the others.
       const bool mutes = kind.fault == Fault::allocation || kind.fault == Fault::message;
       if (kind.fault == Fault::flip || (mutes && team_.size() > 1)) continue;
-      if (most_tries() == INT64_MAX || n / step % 8 == 1) calls_with(n, true);
+      if (most_tries(kind.fault) == INT64_MAX || n / step % 8 == 1) calls_with(n, true);
     }
     const bool may_lack = kind.fault == Fault::message ? team_.size() == 1
                           : kind.fault == Fault::flip

@@ -3,7 +3,7 @@
 ///   FAULT_WRITES=n        pwrite fails with ENOSPC after n bytes
 ///   FAULT_READS=n         pread fails with EIO after n bytes
 ///   FAULT_FSYNC=1         fsync fails with ENOSPC, as on NFS
-///   FAULT_PLAIN=1         no O_TMPFILE, O_DIRECT or fallocate; transfers come up short
+///   FAULT_PLAIN=1         no O_TMPFILE, O_DIRECT, fallocate or renameat2; transfers come up short
 ///   FAULT_KILL=n          the n-th call of pwrite, fsync or rename raises SIGKILL,
 ///   FAULT_SIGNAL=s        or that signal
 ///   FAULT_AFTER=path      writes and calls count only once that file exists
@@ -85,9 +85,16 @@ ssize_t pread(int fd, void* data, std::size_t count, off_t offset) {
   return forward<ssize_t>("pread", fd, data, shortened(count), offset);
 }
 
-int fsync(int fd) {
+int fsync(int /*fd*/) {
   count_change();
-  return setting("FAULT_FSYNC") > 0 ? fail(ENOSPC) : forward<int>("fsync", fd);
+  // What a killed process wrote survives without it, and a short job could end while it waits.
+  return setting("FAULT_FSYNC") > 0 ? fail(ENOSPC) : 0;
+}
+
+int renameat2(int from_folder, const char* from, int to_folder, const char* to,
+              unsigned flags) noexcept {
+  return plain() ? fail(EINVAL)
+                 : forward<int>("renameat2", from_folder, from, to_folder, to, flags);
 }
 
 int rename(const char* from, const char* to) noexcept {

@@ -87,6 +87,8 @@ void OutputFolder::replace_older() const {
     return remove(hidden_);
   }
   // Network file systems cannot exchange. There the name is missing for a moment.
+  if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
+    throw_errno(ErrorKind::failed, path_, "cannot replace");
   const fs::path aside = hidden_name_beside(target_);
   if (rename(target_.c_str(), aside.c_str()) == 0) {
     if (rename(hidden_.c_str(), target_.c_str()) == 0) return remove(aside);
