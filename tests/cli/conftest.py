@@ -121,6 +121,11 @@ class Outcore:
         return np.load("seen.npy")
 
 
+def pytest_collection_modifyitems(items):
+    """Late in the list, these slow tests would leave one worker busy alone."""
+    items.sort(key=lambda item: item.path.name != "test_ranks.py")
+
+
 @pytest.fixture
 def outcore(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -122,11 +122,11 @@ def prepare(outcore, name):
 
 def take_results(outcome):
     """Removes the files that it returns."""
-    # A folder cannot be made without a name, so a kill may leave a hidden one.
+    # A folder, or a file that is about to replace another, has a hidden name that a kill may leave.
     files = sorted(
         path
         for path in Path("out").rglob("*")
-        if path.is_file() and not path.parent.name.startswith(".outcore-")
+        if path.is_file() and "/.outcore-" not in str(path)
     )
     results = outcome.result, [(path, hash(path.read_bytes())) for path in files]
     for path in files:

@@ -142,3 +142,10 @@ def test_bad_usage_is_refused_with_its_cause(outcore, words, saying):
     os.mkdir("folder.npy")
     os.mkfifo("pipe.npy")
     outcore.fails(2, *words.split(), saying=saying)
+
+
+def test_a_new_output_never_has_another_name(outcore):
+    for point in range(1, 12):
+        outcore.run("generate", "spd", 10, "-o", "a.npy", kill=point)
+        Path("a.npy").unlink(missing_ok=True)
+        assert not outcore.snapshot()

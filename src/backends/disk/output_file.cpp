@@ -60,17 +60,23 @@ OutputFile::~OutputFile() {
   if (temporary_exists_) unlink(temporary_.c_str());
 }
 
-const fs::path& OutputFile::hidden_name() {
+bool OutputFile::link_as(const fs::path& name) const {
   const std::string self = fmt::format("/proc/self/fd/{}", file_->fd());
-  temporary_exists_ = temporary_exists_ || linkat(AT_FDCWD, self.c_str(), AT_FDCWD,
-                                                  temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  if (errno != EEXIST) throw_errno(ErrorKind::failed, file_->name(), "cannot create");
+  return false;
+}
+
+const fs::path& OutputFile::hidden_name() {
+  temporary_exists_ = temporary_exists_ || link_as(temporary_);
   if (!temporary_exists_) throw_errno(ErrorKind::failed, file_->name(), "cannot create");
   return temporary_;
 }
 
 void OutputFile::publish() {
-  // A link cannot replace an older file, so the file gets a temporary name first.
-  if (rename(hidden_name().c_str(), target_.c_str()) != 0) {
+  // A link cannot replace an older file, so then the file gets a temporary name first.
+  const bool is_linked = !temporary_exists_ && link_as(target_);
+  if (!is_linked && rename(hidden_name().c_str(), target_.c_str()) != 0) {
     throw_errno(ErrorKind::failed, file_->name(), "cannot create");
   }
   temporary_exists_ = false;

@@ -43,6 +43,9 @@ class OutputFile {
   void publish_as(const std::filesystem::path& target);
 
  private:
+  /// False if the name is taken.
+  bool link_as(const std::filesystem::path& name) const;
+
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   bool temporary_exists_ = false;
