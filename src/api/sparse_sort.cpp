@@ -25,6 +25,16 @@ Matrix<T> one_block(Runtime& runtime, std::uint64_t count) {
   return runtime.matrix<T>(extent, extent);
 }
 
+/// A lane waits for each chunk that goes to or from the disk, so large ones are faster there. But
+/// it needs one for each bucket.
+std::uint64_t chunk_for(std::uint64_t bytes, std::uint64_t room, int workers) {
+  constexpr std::uint64_t largest = 256 * kib;
+  static_assert(largest <= SortedEntries::staging_bytes && largest <= EntrySource::least_bytes &&
+                6 * largest <= EntrySorter::least_lane_bytes);
+  if (bytes > room / 2 && room / workers >= 32 * mib) return largest;
+  return room >= 256 * mib ? 128 * kib : 64 * kib;
+}
+
 /// A step's workspace: first what its lanes read through, then what they sort in.
 struct Division {
   int lanes;
@@ -188,8 +198,8 @@ class Sorting {
   Division hold(std::uint64_t bytes, std::uint64_t taken) {
     const std::uint64_t room =
         needs_.host_room - std::min(needs_.host_room, taken + 2 * page_bytes);
-    const std::uint64_t chunk = room >= 256 * mib ? 128 * kib : 64 * kib;
     const int workers = needs_.task_workers;
+    const std::uint64_t chunk = chunk_for(bytes, room, workers);
     const std::uint64_t buckets = EntrySorter::buckets_for(bytes, workers, chunk);
     const std::uint64_t wanted = bytes + bytes / 256 + (buckets + 256) * (workers + 1) * chunk;
     const std::uint64_t most = std::min(room / 2, room - std::min(room, spare_));

@@ -64,7 +64,8 @@ def test_a_graph_beyond_the_budget_gives_the_same_bits(outcore, algorithm, undir
     outcome = check(outcore, algorithm, graph, *words, "--memory", least)
     assert outcome.json["memory"]["scratch_bytes"] > 10 * MIB
     expected = Path("out.csv").read_bytes()
-    for options in ("--threads", 5), ("--device", "emulated:2"):
+    in_large_chunks = "--threads", 1, "--memory", least + 32 * MIB
+    for options in ("--threads", 5), ("--device", "emulated:2"), in_large_chunks:
         outcore.ok("graph", algorithm, *words, "-o", "out.csv", *options)
         assert Path("out.csv").read_bytes() == expected
 
