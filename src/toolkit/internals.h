@@ -18,8 +18,8 @@ struct Internals {
   static Schedule& of(Plan& plan) { return *plan.schedule_; }
   static const std::shared_ptr<const Input>& of(const MatrixFile& file) { return file.input_; }
   template <class Counts>
-  static Counts make_counts(std::vector<std::uint32_t> registers, std::size_t words,
-                            std::vector<std::uint64_t> rows) {
+  static Counts make_counts(std::vector<std::uint32_t>&& registers, std::size_t words,
+                            std::vector<std::uint64_t>&& rows) {
     Counts counts;
     counts.registers_ = std::move(registers);
     counts.words_ = words;
