@@ -80,7 +80,7 @@ void wave3d(const float* __restrict u, float* __restrict v, const float* __restr
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   const std::string name = argv[1];
-  const long steps = std::atol(argv[2]);
+  const long steps = std::strtol(argv[2], nullptr, 10);
   const long cells = name == "heat2d" ? plane : n * plane;
 #pragma omp parallel
   _mm_setcsr(_mm_getcsr() | 0x8040U);  // Flushes subnormals.

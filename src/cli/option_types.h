@@ -15,7 +15,7 @@ namespace outcore::cli {
 /// Adds an option whose text `convert` turns into `target`, or refuses with an `Error`.
 template <class Target, class Convert>
 CLI::Option* add(CLI::App& app, const std::string& name, const std::string& type, Target& target,
-                 Convert convert, const std::string& help) {
+                 const Convert& convert, const std::string& help) {
   const auto set = [&target, convert, name](const std::string& text) {
     try {
       target = convert(text);

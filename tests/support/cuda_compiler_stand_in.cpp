@@ -71,7 +71,7 @@ cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void*, cudaJitOpti
         "{ play($1, a, p, b); }\n");
   }
   file.close();
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs yet
+  // NOLINTNEXTLINE(concurrency-mt-unsafe,bugprone-command-processor): no other thread runs yet
   const int status = std::system("LD_PRELOAD= c++ -w -shared -fPIC stand_in.cpp -o stand_in.so");
   *library = static_cast<cudaLibrary_t>(dlopen("./stand_in.so", RTLD_NOW | RTLD_DEEPBIND));
   std::filesystem::remove("stand_in.cpp");

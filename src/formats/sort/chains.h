@@ -63,7 +63,8 @@ class Scatter {
     close(chain);
     open_[chain] = store_.take_memory();
     auto* first = reinterpret_cast<SortRecord<Words>*>(chunk_of(chain) + sizeof(Link));
-    cursors_[chain] = {first, first + (store_.content_bytes() - sizeof(Link)) / sizeof *first};
+    const std::uint64_t records = (store_.content_bytes() - sizeof(Link)) / sizeof *first;
+    cursors_[chain] = {first, first + records};
   }
 
   void close(std::size_t number) {

@@ -78,7 +78,7 @@ class SparseProduct {
         (1 + std::min<Index>(least_slots, blocking_.col_tiles())) * block_bytes(tile_bytes());
     wanted.host_task = std::max(blocking_.room_to_build(), task);
     wanted.device_task = is_real<T> ? task : 0;
-    wanted.record_files = [this](Graph& graph) { record(graph, [](auto...) {}); };
+    wanted.record_files = [this](Graph& graph) { record(graph, [](const auto&...) {}); };
     return wanted;
   }
 

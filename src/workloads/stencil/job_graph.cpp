@@ -162,7 +162,7 @@ void JobGraph::advance(Graph& graph, const Stretch& stretch, Index n, const Bloc
   };
   const Work work = costs_.of(setting, stretch);
   auto task = graph.task("advance", update(workspace_of(n)),
-                         stretch.is_first ? write(std::move(records)) : update(std::move(records)),
+                         stretch.is_first ? write(records) : update(records),
                          write(blocks_of(setting.scattered_by(stretch), passes_ + 1)),
                          read(blocks_of(setting.gathered_by(stretch), passes_)), read(tables));
   task.flops(work.operations, Arithmetic::vector, program_.precision)

@@ -67,7 +67,7 @@ void Lexer::expected(std::string_view what) const {
 
 std::string Lexer::comma_hint(Place start) const {
   return workload::decimal_comma_hint(
-      {&source_->text[static_cast<std::size_t>(start)], rest_.data()});
+      {&source_->text[static_cast<std::size_t>(start)], std::to_address(rest_.begin())});
 }
 
 void Lexer::check_depth(int depth) const {

@@ -115,7 +115,8 @@ class Sweeps {
       layout_.unmixed &= ~gate.targets;
       gate = gate.renamed(names);
     }
-    add_steps(sweep, is_worth_fusing(shape_) ? fuse(std::move(gates)) : std::move(gates));
+    if (is_worth_fusing(shape_)) gates = fuse(std::move(gates));
+    add_steps(sweep, gates);
 
     const std::vector<int> order = order_after(inner, asked_next);
     std::size_t n = 0;
