@@ -122,10 +122,7 @@ def prepare(outcore, name):
 
 def take_results(outcome):
     """Removes the files that it returns."""
-    # A folder, or a file that is about to replace another, has a hidden name that a kill may leave.
-    files = sorted(
-        path for path in Path("out").rglob("*") if path.is_file() and "/.outcore-" not in str(path)
-    )
+    files = sorted(path for path in Path("out").rglob("*") if path.is_file())
     results = outcome.result, [(path, hash(path.read_bytes())) for path in files]
     for path in files:
         path.unlink()

@@ -25,6 +25,12 @@ def contents():
     return {path.name: path.read_bytes() for path in Path("ck").iterdir()}
 
 
+def remove_what_a_kill_leaves():
+    """A folder, or a file that is about to replace another, has a hidden name."""
+    for path in Path("out").glob(".outcore-*"):
+        (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+
+
 def stop(outcore, words, number=signal.SIGTERM):
     """Signals the run part of the way through: at so small a budget it writes all the time."""
     outcome = outcore.run(*words, *KEPT, "--memory", SMALL, kill=50, signal=int(number))
@@ -49,6 +55,7 @@ def test_a_run_that_is_killed_again_and_again_gives_the_same_bits(outcore, name)
         resumed += had_one
         if outcome.status != 128 + signal.SIGKILL:
             break
+        remove_what_a_kill_leaves()
     assert outcome.status == 0, outcome.stderr
     assert outcome.peak <= outcome.json["memory"]["budget_bytes"]
     assert outcome.json["resumed"] == had_one
@@ -68,6 +75,8 @@ def test_a_run_goes_on_with_other_ranks(outcore, name):
         outcome = outcore.run(*words, *OFTEN, ranks=ranks, **fault)
         if outcome.status not in (75, 128 + signal.SIGKILL):
             break
+        if outcome.status != 75:
+            remove_what_a_kill_leaves()
     assert outcome.status == 0, outcome.stderr
     assert outcome.json["resumed"]
     assert take_results(outcome) == expected
