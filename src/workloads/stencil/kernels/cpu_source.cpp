@@ -64,6 +64,13 @@ INLINE lanes fused(lanes a, lanes b, lanes c) {
   return a * b + c;
 #endif
 }
+// Or else GCC puts a plane's arithmetic off until its store, and spills all that it has loaded.
+INLINE lanes finished(lanes x) {
+#if defined(__x86_64__)
+  asm volatile("" : "+v"(x));
+#endif
+  return x;
+}
 #define UNARY(name) \
   INLINE double f_##name(double x) { return __builtin_##name(x); } \
   static lanes f_##name(lanes x) { \
@@ -211,7 +218,8 @@ class KernelWriter {
     const std::string old =
         partial ? pointer(position_of(operation_, operation_.written[n]), plane) + " + at" : to;
     const std::string out = fmt::format("out{}_{}", n, plane);
-    for_vector_ += fmt::format("lanes {} = v{};\n", out, value);
+    for_vector_ +=
+        fmt::format("lanes {} = {}(v{});\n", out, together_ > 1 ? "finished" : "", value);
     blends_ +=
         fmt::format("{0} = in_region ? {0} : in_box ? load({1}) : load({2});\n", out, old, to);
     stores_ += fmt::format("if ({0} == 0 || {0} < planes) *(loose*)({1}) = {2};\n", plane, to, out);

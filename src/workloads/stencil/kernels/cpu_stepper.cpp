@@ -1,6 +1,7 @@
 /// Walks the wavefront of a task in pieces that stay in the core's cache.
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstring>
 
@@ -17,17 +18,22 @@ struct Blocking {
   Index steps;
 };
 
+/// Most of a server core's second level. One of less than 1 MiB holds too few steps to be of use,
+/// so such a core works from its share of the third.
+Index cache_bytes() {
+  const Index second_level = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return second_level > 0 && second_level < (1 << 20) ? 4 << 20 : 1400 << 10;
+}
+
 /// The window and the steps that bring the fewest planes and rows into the cache for each update.
 Blocking blocking_for(const Program& program, const Schedule& schedule, const RingLayout& layout,
                       Index depth) {
-  // Most of a server core's second level. Cores that have less have a fast third.
-  constexpr Index cache_bytes = 1400 << 10;
   constexpr Index cells_per_call = 8192;
   const Cell gap = widest_read(program);
   const Index row = std::min<Index>(layout.row_stride, program.dimensions == 3 ? 1024 : 2048);
   const Index rows = layout.plane_stride / layout.row_stride;
   const Index rows_that_fit =
-      cache_bytes / program.element_bytes() / row / std::max<Index>(layout.buffers, 1);
+      cache_bytes() / program.element_bytes() / row / std::max<Index>(layout.buffers, 1);
   Index together = 1;
   for (const Operation& operation : program.operations)
     together = std::max(together, planes_together(operation));
