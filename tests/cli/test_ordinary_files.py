@@ -154,6 +154,8 @@ def test_every_file_and_folder_may_have_spaces_and_accents(outcore, lay_out):
         ("stencil", "0.25", "0,25"),
         ("stencil", "/ 3", "/ 3,5"),
         ("stencil", "RATE * ", "0,5 * "),
+        ("stencil", "RATE * ", "min(U, 0,5) * "),
+        ("stencil", "RATE * ", "MAX(-0,5 * U,U) * "),
         ("stencil", "stage", "record R = U at (1, 2,5)\nstage"),
         ("qasm", "0.75", "0,75"),
         ("qasm", "0.75", "sqrt(0,75)"),
@@ -173,12 +175,28 @@ def test_a_decimal_comma_is_named(outcore, lay_out, reader, old, new):
     [
         ("stencil", STENCIL.replace("0.5", "0,5"), "W has 3 entries; if 0,5 is one number"),
         ("observable", "4.5,\n-2,\n", "no line has a Pauli string"),
+        ("edges", "0,1,4,5\n1,2,2,25\n", ":1: the value is column 3 alone; if a decimal comma"),
+        ("edges", "from,to,cost\n" + "0,1,4\n" * 99_999 + "1,2,2,5", ":100001: the value is"),
+        ("edges", 'to,x,from,cost\n1,"a",0,4\n2,"b",1,2,5\n', ":3: the value is column 4"),
     ],
-    ids=["table", "observable"],
+    ids=["table", "observable", "edges", "late edge", "other columns"],
 )
 def test_what_is_valid_but_hardly_meant_gets_a_warning(outcore, lay_out, reader, text, saying):
     (warning,) = outcore.ok(*lay_out(reader, text)).json["warnings"]
     assert saying in warning
+
+
+@pytest.mark.parametrize(
+    ("reader", "text"),
+    [
+        ("edges", "from,to,cost,year\n0,1,4,2020\n"),
+        ("edges", "0,1,4.5,2020\n1,2,2,2020-01-31\n2,3,1, 7\n"),
+        ("stencil", STENCIL.replace("RATE * ", "min(0,5) * max(U[1,0],U[0,1],2, 1,0.5) * ")),
+    ],
+    ids=["header", "cells", "stencil"],
+)
+def test_commas_that_cannot_be_decimal_pass(outcore, lay_out, reader, text):
+    assert outcore.ok(*lay_out(reader, text)).json["warnings"] == []
 
 
 LONG = "1" * 70_000

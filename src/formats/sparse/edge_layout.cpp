@@ -117,6 +117,7 @@ void choose_columns(const Line& line, const Cells& edge, EntryValues values, Edg
   layout.value_is_named = !names.values.empty();
   layout.value =
       layout.value_is_named ? names.values[0] : std::max(layout.source, layout.target) + 1;
+  layout.names_next_column = header.size() > layout.value + 1;
 }
 
 /// Pandas and R write row names first, and give that column no name. With blanks or tabs, that

@@ -13,8 +13,11 @@ struct EdgeLayout {
   std::size_t value = 2;
   bool value_is_named = false;
   bool has_header = false;
+  bool names_next_column = false;  ///< The header has a column after the value's.
   TextPosition body;
   std::uint64_t edges = 0;  ///< A guess.
+
+  bool may_split_values() const { return separator == ',' && !names_next_column; }
 };
 
 /// Throws if the file is no edge list, or if its header leaves in doubt which columns are meant.

@@ -14,6 +14,16 @@ namespace {
 
 constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
 
+/// Whether text that starts with a value reads as `0,5`, which may be two cells or one number.
+bool starts_with_split_number(std::string_view text) {
+  constexpr std::string_view digits = "0123456789";
+  const std::size_t comma = text.find_first_not_of(digits, text.starts_with('-') ? 1 : 0);
+  if (comma == std::string_view::npos || text[comma] != ',') return false;
+  const std::size_t end = std::min(text.find_first_not_of(digits, comma + 1), text.size());
+  return end > comma + 1 && (end == text.size() || text[end] == ',' ||
+                             scan::is_line_break(text[end]) || scan::is_blank(text[end]));
+}
+
 /// Reads the clean lines of a layout whose ids are neighbours, with any value after them.
 struct QuickEdge {
   char separator;
@@ -22,6 +32,7 @@ struct QuickEdge {
   bool reversed;
   bool wants_value;
   bool needs_value;
+  bool may_split_values;
 
   const char* next_cell(const char* at) const {
     if (separator == Cells::blanks) return scan::blanks(at);
@@ -71,7 +82,12 @@ struct QuickEdge {
     if (const char* next = scan::end_of_line(at)) return needs_value ? nullptr : next;
     double value = 0;
     if ((at = skip_cells(next_cell(at), cells_between)) == nullptr) return nullptr;
+    const char* const cell = at;
     if ((at = scan::real(at, end, value)) == nullptr) return nullptr;
+    if (*at == ',' && may_split_values && (marks & Tally::split_value) == 0 &&
+        starts_with_split_number({cell, end})) {
+      return nullptr;
+    }
     item.value = value;
     return rest_of_line(at);
   }
@@ -106,7 +122,8 @@ void EdgeLines::parse(std::string_view text, Tally& tally, Batch& batch) const {
                         .cells_between = layout_.value - second - 1,
                         .reversed = layout_.source == second,
                         .wants_value = wants_value,
-                        .needs_value = layout_.value_is_named && wants_value};
+                        .needs_value = layout_.value_is_named && wants_value,
+                        .may_split_values = layout_.may_split_values()};
   parse_with(quick, text, tally, batch);
 }
 
@@ -159,6 +176,11 @@ double EdgeLines::read_value(std::string_view line, std::string_view cell, Tally
     if (layout_.value_is_named && tally.noted_line == 0) tally.noted_line = tally.lines;
     return 1;
   }
+  if (layout_.may_split_values() && (tally.marks & Tally::split_value) == 0 &&
+      starts_with_split_number({cell.begin(), line.end()})) {
+    tally.marks |= Tally::split_value;
+    tally.split_line = tally.lines;
+  }
   if (length || is_number(cell) || is_local_number(cell)) {
     return read_real(place(tally), cell, length);
   }
@@ -167,10 +189,17 @@ double EdgeLines::read_value(std::string_view line, std::string_view cell, Tally
 }
 
 void EdgeLines::finish(const Tally& tally, SparseFindings& findings) const {
-  if (tally.noted_line == 0 || !findings.warnings.empty()) return;
-  findings.warnings.push_back(
-      fmt::format("{}:{}: column {} is not a number, so this edge and all like it have the value 1",
-                  file->name(), tally.noted_line, layout_.value + 1));
+  if (tally.noted_line != 0 && findings.warnings.empty()) {
+    findings.warnings.push_back(fmt::format(
+        "{}:{}: column {} is not a number, so this edge and all like it have the value 1",
+        file->name(), tally.noted_line, layout_.value + 1));
+  }
+  if (tally.split_line != 0) {
+    findings.warnings.push_back(
+        fmt::format("{}:{}: the value is column {} alone; if a decimal comma follows it, write a "
+                    "point, and if another column does, name that in a header",
+                    file->name(), tally.split_line, layout_.value + 1));
+  }
 }
 
 }  // namespace outcore::sources

@@ -98,7 +98,9 @@ Expr ExpressionParser::primary() {
   if (first.kind != Token::Kind::name) refuse("a number, a name or (");
   Expr expr = target();
   if (expr.kind == ExprKind::name && accept("(")) {
-    expr = join(ExprKind::call, first.place, list(")"), first.spelling);
+    const std::string function = lower_case(first.spelling);
+    const bool takes_any_count = function == "min" || function == "max";
+    expr = join(ExprKind::call, first.place, list(")", takes_any_count), first.spelling);
   }
   if (!accept("[")) return expr;
   std::vector<Expr> parts = list("]");
@@ -120,12 +122,18 @@ Expr ExpressionParser::target() {
   return expr;
 }
 
-std::vector<Expr> ExpressionParser::list(std::string_view closer) {
+std::vector<Expr> ExpressionParser::list(std::string_view closer, bool hides_decimal_commas) {
   ++open_brackets_;
   std::vector<Expr> items;
+  const Token* doubtful = nullptr;
   while (!accept(closer)) {
     items.push_back(item());
+    if (is_next(",") && joins_whole_numbers(next_)) doubtful = &peek();
     if (!accept(",") && !is_next(closer)) refuse(fmt::format("a comma or {}", closer));
+  }
+  if (hides_decimal_commas && items.size() > 2 && doubtful != nullptr) {
+    source_.refuse(doubtful->place,
+                   "this may be a decimal comma: write a decimal point, or a blank after it");
   }
   --open_brackets_;
   return items;
@@ -159,6 +167,16 @@ bool ExpressionParser::is_next(std::string_view spelling) {
   return token.kind == Token::Kind::name
              ? lower_case(token.spelling) == spelling
              : token.kind == Token::Kind::symbol && token.spelling == spelling;
+}
+
+bool ExpressionParser::joins_whole_numbers(std::size_t comma) const {
+  const auto is_whole = [](const Token& token) {
+    return token.kind == Token::Kind::number && token.spelling.find('.') == std::string_view::npos;
+  };
+  const Token& after = tokens_[comma + 1];
+  return is_whole(tokens_[comma - 1]) && is_whole(after) &&
+         static_cast<std::size_t>(after.place) ==
+             static_cast<std::size_t>(tokens_[comma].place) + 1;
 }
 
 bool ExpressionParser::accept(std::string_view spelling) {

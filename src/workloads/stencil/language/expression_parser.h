@@ -15,7 +15,8 @@ class ExpressionParser {
   /// A name, with its subscript if it has one.
   Expr target();
   /// What stands between an opening bracket, just taken, and `closer`. Each may be a slice.
-  std::vector<Expr> list(std::string_view closer);
+  /// Where no count of items would reveal a decimal comma, whatever may be one is refused.
+  std::vector<Expr> list(std::string_view closer, bool hides_decimal_commas = false);
 
   /// Inside brackets, this passes over the ends of lines.
   const Token& peek();
@@ -31,6 +32,7 @@ class ExpressionParser {
   Expr primary();
   Expr item();
   bool is_next(std::string_view spelling);
+  bool joins_whole_numbers(std::size_t comma) const;
   Expr join(Expr::Kind kind, Place place, std::vector<Expr> parts,
             std::string_view name = {}) const;
   template <class... Operands>
