@@ -23,6 +23,8 @@ SLOW = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (100_000, 100_000), "csr")
 
 def interrupt_when(condition):
     """This thread runs only if the call releases the GIL."""
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def watch():
         while not condition():
