@@ -61,8 +61,8 @@ double overlap_as(const T* a, const T* b, Mask count, Mask flips, Mask signs) {
     auto sum = hn::Zero(tag);
     for (Mask n = first; n < first + run; n += lanes) {
       const auto partner = hn::TableLookupLanes(hn::Load(tag, b + (n ^ flips)), shuffle);
-      sum = hn::MulAdd(hn::Mul(hn::Load(tag, a + n), partner), hn::Load(tag, sign_at + n - first),
-                       sum);
+      const auto sign = hn::Load(tag, sign_at + (n - first));
+      sum = hn::MulAdd(hn::Mul(hn::Load(tag, a + n), partner), sign, sum);
     }
     const double part = hn::GetLane(hn::SumOfLanes(tag, sum));
     total += size_of(first & signs) % 2 == 0 ? part : -part;
