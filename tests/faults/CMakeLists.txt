@@ -18,3 +18,13 @@ if(TARGET outcore_mpi)
   target_link_libraries(fault_tests PRIVATE MPI::MPI_CXX)
 endif()
 gtest_discover_tests(fault_tests DISCOVERY_MODE PRE_TEST)
+
+# Clang links the thread sanitizer's own operator new first, which would clash with the injector's.
+# Without that library the sanitizer still sees malloc.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER}
+    -print-file-name=libclang_rt.tsan-${CMAKE_SYSTEM_PROCESSOR}.a
+    OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  target_link_options(fault_tests PRIVATE -fno-sanitize-link-runtime
+    LINKER:--whole-archive,${runtime},--no-whole-archive)
+endif()
