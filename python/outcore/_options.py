@@ -35,7 +35,16 @@ class Options(Placement, total=False):
     quiet: bool
 
 
-FLAGS = {"dry_run", "quiet", "sweep", "keep_unconverged", "undirected", "zero_edges"}
+FLAGS = {
+    "dry_run",
+    "quiet",
+    "sweep",
+    "keep_unconverged",
+    "directed",
+    "undirected",
+    "unweighted",
+    "zero_edges",
+}
 
 
 def check_keywords(function: str, given: Mapping[str, Any], known: Any) -> None:
