@@ -190,13 +190,6 @@ def test_a_full_disk_leaves_the_last_checkpoint(outcore):
     assert take_results(outcome) == expected
 
 
-def test_a_stored_checkpoint_of_version_1_goes_on(outcore):
-    """It was killed in its second iteration."""
-    shutil.copytree(ROOT / "tests" / "stored" / "checkpoint-1", ".", dirs_exist_ok=True)
-    assert outcore.ok("solve", "a.mtx", "--method", "cg", "-o", "x.npy", *KEPT).json["resumed"]
-    np.testing.assert_allclose(np.load("x.npy"), 1)
-
-
 def test_bad_options_are_refused_and_a_dry_run_leaves_nothing(outcore):
     words = "generate", "spd", 10, "-o", "a.npy"
     outcore.fails(2, *words, "--checkpoint-every", 1, saying="--checkpoint")

@@ -49,7 +49,7 @@ def seeds():
 
     yield "text/gzipped", gzip.compress((SEEDS / "text/symmetric").read_bytes(), 0, mtime=0)
 
-    stored = SEEDS.parent.parent / "stored/checkpoint-1/ck"
+    stored = SEEDS.parent.parent / "stored/checkpoint-1/cg/ck"
     manifest = (stored / "outcore.manifest").read_bytes()[:-8]
     yield "checkpoint/stored", manifest + DIVIDER + (stored / "outcore.log.0.0").read_bytes()
 
