@@ -3,7 +3,6 @@
 #include <set>
 
 #include "cli/option_types.h"
-#include "outcore/ranks.h"
 
 namespace outcore::cli {
 namespace {
@@ -18,6 +17,9 @@ void add_resources(CLI::App& app, Arguments& arguments) {
       ->type_name("DEVICE");
   add(app, "--scratch", "DIR", runtime.scratch, path,
       "Where blocks go that do not fit. By default $TMPDIR, else /var/tmp");
+  app.add_flag_callback(
+      "--alone", [&runtime] { runtime.alone = true; },
+      "Under mpirun or srun, run a job of its own on each rank");
   app.add_flag("--json", arguments.json, "Print one JSON object in place of the summary");
   app.add_flag("--quiet", arguments.quiet, "No progress bar, and no log of the iterations");
 }
@@ -54,9 +56,9 @@ void add_common(CLI::App& app, Arguments& arguments) {
 /// A line for the command, and one for each option that its result may depend on.
 std::string job_of(const CLI::App& command) {
   const std::set<std::string> resources{
-      "--memory",          "--device", "--device-memory", "--gpus",  "--emulate", "--threads",
-      "--scratch",         "--json",   "--quiet",         "--trace", "--report",  "--checkpoint",
-      "--checkpoint-every"};
+      "--memory",           "--device", "--device-memory", "--gpus",  "--emulate", "--threads",
+      "--scratch",          "--json",   "--quiet",         "--trace", "--report",  "--checkpoint",
+      "--checkpoint-every", "--alone"};
   std::string job = command.get_name();
   for (const CLI::Option* option : command.get_options()) {
     if (option->count() == 0 || resources.contains(option->get_name())) continue;
@@ -277,6 +279,7 @@ bool parse_arguments(int argc, const char* const* argv, Arguments& arguments) {
 
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   arguments.json = std::find(words.begin(), words.end(), "--json") != words.end();
+  arguments.runtime.alone |= std::find(words.begin(), words.end(), "--alone") != words.end();
   std::vector<std::string> commands;
   for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
   if (words.empty() || !words[0].starts_with('-')) {
@@ -292,7 +295,7 @@ bool parse_arguments(int argc, const char* const* argv, Arguments& arguments) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    if (this_rank() == 0) app.exit(request);
+    app.exit(request);
     return false;
   } catch (const CLI::ParseError& error) {
     throw Error(ErrorKind::bad_input,
@@ -301,10 +304,9 @@ bool parse_arguments(int argc, const char* const* argv, Arguments& arguments) {
   }
   arguments.line = fmt::format("outcore {}", fmt::join(words, " "));
   arguments.run.dry_run |= arguments.sweep || !arguments.runtime.machine.empty();
-  if (!arguments.checkpoints.folder.empty() && !arguments.run.dry_run) {
-    arguments.checkpoints.job = job_of(*app.get_subcommands()[0]);
+  arguments.checkpoints.job = job_of(*app.get_subcommands()[0]);
+  if (!arguments.checkpoints.folder.empty() && !arguments.run.dry_run)
     arguments.runtime.checkpoints = arguments.checkpoints;
-  }
   return true;
 }
 

@@ -37,7 +37,7 @@ struct Arguments {
   CircuitOptions circuit;
 
   Options runtime;
-  Checkpoints checkpoints;
+  Checkpoints checkpoints;  ///< Its `job` is set even if it has no folder.
   RunOptions run;
   bool sweep = false;
   std::string trace;
@@ -46,8 +46,8 @@ struct Arguments {
   bool quiet = false;
 };
 
-/// Returns false if it has printed the help or the version instead. If it throws, `command` and
-/// `json` are still set as far as they can be.
+/// Returns false if it has printed the help or the version instead. If it throws, `command`,
+/// `json` and `runtime.alone` are still set as far as they can be.
 bool parse_arguments(int argc, const char* const* argv, Arguments& arguments);
 
 }  // namespace outcore::cli
