@@ -49,8 +49,9 @@ CsrWriter::CsrWriter(OutputFolder& folder, const CsrOutput::Contents& contents,
   start(indices_, "indices.npy", 'i', wide_indices_ ? 8 : 4, entries);
   start(indptr_, "indptr.npy", 'i', wide_starts_ ? 8 : 4, rows + 1);
   if (contents.has_ids) start(ids_, "ids.npy", contents.signed_ids ? 'i' : 'u', 8, rows);
-  const std::string format =
-      fmt::format("{{\"outcore_csr\": 1, \"shape\": [{}, {}]}}\n", rows, cols);
+  // A later run replaces the folder only if it finds "written_by".
+  const std::string format = fmt::format(
+      "{{\"outcore_csr\": 1, \"written_by\": \"outcore\", \"shape\": [{}, {}]}}\n", rows, cols);
   folder.add("format.json", meter).write(0, std::as_bytes(std::span(format)));
 }
 
