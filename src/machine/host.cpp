@@ -18,6 +18,12 @@
 
 #include "machine/units.h"
 
+// Null without OpenBLAS, and without OpenMP.
+extern "C" {
+[[gnu::weak]] int openblas_get_parallel();
+[[gnu::weak]] void omp_set_num_threads(int count);
+}
+
 namespace outcore {
 namespace {
 
@@ -72,14 +78,35 @@ std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& co
   return folders;
 }
 
+/// What a cgroup and those below it hold, but for the caches that the kernel can give back. Files
+/// in tmpfs are not among those.
+std::uint64_t cgroup_use(const fs::path& folder) {
+  const Number current = leading_number(first_line(folder / "memory.current"));
+  std::uint64_t used =
+      current ? *current : leading_number(first_line(folder / "memory.usage_in_bytes")).value_or(0);
+  const std::string prefix = current ? "" : "total_";
+  std::ifstream file(folder / "memory.stat");
+  for (std::string line; std::getline(file, line);) {
+    for (const char* cache : {"active_file ", "inactive_file ", "slab_reclaimable "}) {
+      if (!line.starts_with(prefix + cache)) continue;
+      used -= std::min(used, leading_number(line.substr(line.find(' '))).value_or(0));
+    }
+  }
+  return used;
+}
+
 }  // namespace
 
 std::uint64_t usable_memory(const fs::path& root) {
   std::uint64_t least = proc_field(root / "proc/meminfo", "MemAvailable:").value_or(gib);
   for (const fs::path& folder : cgroup_folders(root, "memory")) {
+    // Version 1 spells "no limit" as a number above this.
+    constexpr std::uint64_t unlimited = std::uint64_t{1} << 62;
+    std::uint64_t limit = unlimited;
     for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
-      least = std::min(least, leading_number(first_line(folder / name)).value_or(least));
+      limit = std::min(limit, leading_number(first_line(folder / name)).value_or(limit));
     }
+    if (limit < unlimited) least = std::min(least, limit - std::min(limit, cgroup_use(folder)));
   }
   // Half of `ulimit -v`, since libraries reserve far more address space than they touch.
   rlimit address_space{};
@@ -140,6 +167,8 @@ std::filesystem::path find_plugin(const std::filesystem::path& name) {
 
 std::string host_name() { return first_line("/proc/sys/kernel/hostname"); }
 
+std::string system_id() { return first_line("/proc/sys/kernel/random/boot_id"); }
+
 std::uint64_t resident_bytes() { return proc_field("/proc/self/status", "VmRSS:").value_or(0); }
 
 std::uint64_t peak_resident_bytes() {
@@ -159,6 +188,14 @@ void ask_for_prompt_wakeups() {
   if (attributes.policy != SCHED_OTHER) return;
   attributes.slice_ns = 100'000;
   syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void hold_openmp_blas_to_one_thread() {
+  constexpr int openmp_build = 2;
+  if (openblas_get_parallel != nullptr && omp_set_num_threads != nullptr &&
+      openblas_get_parallel() == openmp_build) {
+    omp_set_num_threads(1);
+  }
 }
 
 bool huge_pages_everywhere() {

@@ -7,6 +7,8 @@
 
 #include "toolkit/duration.h"
 
+#include "machine/host.h"
+
 namespace outcore::probe {
 
 template <class Work>
@@ -36,7 +38,11 @@ template <class Work>
 void on_threads(int count, const Work& work) {
   std::vector<std::future<void>> threads;
   threads.reserve(static_cast<std::size_t>(count));
-  for (int n = 0; n < count; ++n) threads.push_back(std::async(std::launch::async, work, n));
+  const auto as_worker = [&work](int n) {
+    hold_openmp_blas_to_one_thread();
+    work(n);
+  };
+  for (int n = 0; n < count; ++n) threads.push_back(std::async(std::launch::async, as_worker, n));
   for (std::future<void>& thread : threads) thread.get();
 }
 

@@ -152,6 +152,7 @@ void Executor::serve(LaneId lane, StepRunner runner, bool computing) {
   // Behind a busy worker, a thread that only starts transfers would wait for milliseconds.
   const bool emulating = computing && problem_.machine.emulated;
   if (lane != LaneId::workers && !emulating) ask_for_prompt_wakeups();
+  hold_openmp_blas_to_one_thread();
   Lock lock(mutex_);
   while (!closing_) {
     const auto began = Clock::now();

@@ -16,6 +16,7 @@
 
 // Null with any other BLAS.
 extern "C" {
+[[gnu::weak]] int openblas_get_parallel();
 [[gnu::weak]] int openblas_get_num_threads();
 [[gnu::weak]] void openblas_set_num_threads(int count);
 [[gnu::weak]] void* blas_memory_alloc(int unused);
@@ -40,6 +41,13 @@ void count_blas_sessions(int change) {
   if (sessions == 0) threads_before = openblas_get_num_threads();
   sessions += change;
   openblas_set_num_threads(sessions > 0 ? 1 : threads_before);
+}
+
+/// OpenBLAS's serial build is not safe for threads, so with it the workers take turns.
+std::unique_lock<std::mutex> take_turn_at_blas() {
+  static std::mutex mutex;
+  const bool is_serial = openblas_get_parallel != nullptr && openblas_get_parallel() == 0;
+  return is_serial ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
 }
 
 template <class Enum>
@@ -74,6 +82,7 @@ void HostBlas<T>::gemm(Op op_a, Op op_b, int m, int n, int k, double alpha, Colu
   const T keep = static_cast<Real<T>>(beta);
   for (Index first = 0; first < n; first += widest_product) {
     const int width = std::min(widest_product, n - narrow(first));
+    const auto turn = take_turn_at_blas();
     Lapack<T>::gemm(letter(op_a), letter(op_b), &m, &width, &k, &scale, a.data, &a.leading,
                     b.data + first * (op_b == Op::none ? b.leading : 1), &b.leading, &keep,
                     c.data + first * c.leading, &c.leading, 1, 1);
@@ -84,6 +93,7 @@ template <class T>
 void HostBlas<T>::trsm(Side side, Triangle triangle, Op op, Diagonal diagonal, int m, int n,
                        Columns<const T> a, Columns<T> b) const {
   const T one = 1;
+  const auto turn = take_turn_at_blas();
   Lapack<T>::trsm(letter(side), letter(triangle), letter(op), letter(diagonal), &m, &n, &one,
                   a.data, &a.leading, b.data, &b.leading, 1, 1, 1, 1);
 }
@@ -92,12 +102,14 @@ template <class T>
 void HostBlas<T>::subtract_gram_upper(int n, int k, Columns<const T> a, Columns<T> c) const {
   const Real<T> one = 1;
   const Real<T> minus_one = -1;
+  const auto turn = take_turn_at_blas();
   Lapack<T>::herk("U", "C", &n, &k, &minus_one, a.data, &a.leading, &one, c.data, &c.leading, 1, 1);
 }
 
 template <class T>
 int HostBlas<T>::potrf_upper(int n, Columns<T> a, std::span<T> /*workspace*/) const {
   int info = 0;
+  const auto turn = take_turn_at_blas();
   Lapack<T>::potrf("U", &n, a.data, &a.leading, &info, 1);
   return info;
 }
@@ -105,6 +117,7 @@ int HostBlas<T>::potrf_upper(int n, Columns<T> a, std::span<T> /*workspace*/) co
 template <class T>
 int HostBlas<T>::getrf(int m, int n, Columns<T> a, int* pivots, std::span<T> /*workspace*/) const {
   int info = 0;
+  const auto turn = take_turn_at_blas();
   Lapack<T>::getrf(&m, &n, a.data, &a.leading, pivots, &info);
   return info;
 }
