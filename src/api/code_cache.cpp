@@ -41,8 +41,11 @@ std::string cached_or_built(const std::string& key, const std::function<std::str
   const std::string rest = key + '\0' + built;
   const std::string entry = heading_of(rest) + rest;
   try {
-    fs::create_directories(folder);
+    // An entry holds the user's program.
+    if (create_private_folder(folder)) return built;
+    fs::permissions(folder, fs::perms::owner_all);
     OutputFile output(path, std::make_shared<DiskMeter>());
+    output.keep_private();
     output.file().write(0, std::as_bytes(std::span(entry)));
     output.publish();
   } catch (const std::runtime_error&) {

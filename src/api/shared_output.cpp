@@ -28,10 +28,14 @@ std::optional<File> open_on_other_ranks(Engine& engine, OutputFile* output,
   const bool sees_it = host == host_name() && stat(path.c_str(), &status) == 0 &&
                        status.st_dev == device && status.st_ino == inode;
   const std::vector<char> seen = team.gather_each<char>(sees_it ? 1 : 0);
-  if (std::count(seen.begin(), seen.end(), 0) > 0)
+  const bool among_hosts = std::count(seen.begin(), seen.end(), 0) > 0;
+  if (among_hosts) {
+    if (output != nullptr) output->share_among_hosts();
     path = team.gather(output != nullptr ? output->hidden_name().string() : "")[0];
+  }
   if (output != nullptr) return std::nullopt;
-  Descriptor descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  Descriptor descriptor =
+      among_hosts ? open_among_hosts(path) : Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC));
   if (descriptor.get() < 0)
     throw_errno(ErrorKind::bad_input, name, "cannot open it; all ranks must see its folder");
   return File(std::move(descriptor), name, engine.meter);

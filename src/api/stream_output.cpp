@@ -1,6 +1,7 @@
 #include "toolkit/stream_output.h"
 
 #include "api/engine.h"
+#include "formats/sparse/csr_origin.h"
 #include "formats/sparse/csr_writer.h"
 #include "formats/sparse/numpy_writer.h"
 #include "formats/text.h"
@@ -144,14 +145,15 @@ struct CsrOutput::State {
 
 CsrOutput::CsrOutput(Runtime& runtime, const fs::path& folder)
     : state_(std::make_shared<State>(runtime, folder)) {
-  state_->check({folder, CsrWriter::names});
+  state_->check({folder, CsrWriter::names, is_written_by_outcore});
 }
 
 void CsrOutput::open(const Contents& contents) const {
   State& state = *state_;
   if (!state.engine->team->leads()) return;
   state.writer.reset();
-  OutputFolder& folder = state.output_folder.emplace(state.path, CsrWriter::names);
+  OutputFolder& folder =
+      state.output_folder.emplace(state.path, CsrWriter::names, is_written_by_outcore);
   state.check(folder);
   state.writer.emplace(folder, contents, state.engine->meter);
 }

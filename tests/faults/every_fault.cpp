@@ -82,7 +82,10 @@ class EveryFault : public ::testing::TestWithParam<Job> {
     ASSERT_EQ(attempt(), "");
     expected_ = files_in("out");
     older_ = expected_;
-    for (auto& [path, contents] : older_) contents = contents.empty() ? "" : "an older result";
+    for (auto& [path, contents] : older_) {
+      // A folder is replaced only if this file says that outcore wrote it.
+      if (!contents.empty() && path.filename() != "format.json") contents = "an older result";
+    }
   }
   void TearDown() override {
     if (HasFailure()) print_strike();

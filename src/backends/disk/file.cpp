@@ -45,6 +45,11 @@ void throw_errno(ErrorKind kind, const std::string& name, const std::string& act
               fmt::format("{}: {}: {}", name, action, std::generic_category().message(errno)));
 }
 
+void throw_changed(const std::string& name) {
+  throw Error(ErrorKind::failed,
+              name + ": it was changed during the run; run again when nothing writes to it");
+}
+
 std::vector<std::string> names_in(const std::filesystem::path& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
   if (!listing) throw_errno(ErrorKind::bad_input, folder, "cannot list");
@@ -55,6 +60,18 @@ std::vector<std::string> names_in(const std::filesystem::path& folder) {
     if (name != "." && name != "..") names.emplace_back(name);
   }
   return names;
+}
+
+std::error_code create_private_folder(const std::filesystem::path& folder) {
+  const std::filesystem::path named = folder.has_filename() ? folder : folder.parent_path();
+  std::error_code error;
+  if (std::filesystem::is_directory(named, error)) return {};
+  error.clear();
+  if (named.has_parent_path()) std::filesystem::create_directories(named.parent_path(), error);
+  if (error || mkdir(named.c_str(), S_IRWXU) == 0) return error;
+  const std::error_code cause(errno, std::generic_category());
+  // Another process may have been quicker.
+  return std::filesystem::is_directory(named, error) ? std::error_code() : cause;
 }
 
 void sync_folder(const std::filesystem::path& folder) {
@@ -89,6 +106,24 @@ void File::go_direct() {
   direct_ = !lent_ && pages_suit_direct_io(fd()) && fcntl(fd(), F_SETFL, O_DIRECT) == 0;
 }
 
+void File::watch() {
+  if (lent_) return;
+  watch_ = std::make_unique<Watch>();
+  watch_->stamp = FileStamp::of(fd(), name_);
+  watch_->stamp.wait_for_next_tick();
+}
+
+void File::check_read() const {
+  // A write sets the file's time before it changes a byte, so a check after the read finds it.
+  require_unchanged();
+  if (watch_) watch_->was_read = true;
+}
+
+void File::require_unchanged() const {
+  if (watch_ && !FileStamp::of(fd(), name_).has_contents_of(watch_->stamp, name_))
+    throw_changed(name_);
+}
+
 std::size_t File::read(std::uint64_t offset, std::span<std::byte> to) const {
   if (lent_) {
     to = to.first(std::min(to.size(), lent_->bytes - std::min(offset, lent_->bytes)));
@@ -104,6 +139,7 @@ std::size_t File::read(std::uint64_t offset, std::span<std::byte> to) const {
     done += static_cast<std::size_t>(count);
     if (count == 0 || (direct_ && done % page_bytes != 0)) break;
   }
+  check_read();
   meter_->read += done;
   if (!direct_) drop_pages(offset, to.size());
   return done;

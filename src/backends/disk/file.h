@@ -7,9 +7,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
+#include "backends/disk/file_stamp.h"
 #include "outcore/error.h"
 #include "outcore/runtime.h"
 
@@ -41,8 +43,15 @@ class Descriptor {
 /// Throws "`name`: `action`: " and the text of `errno`.
 [[noreturn]] void throw_errno(ErrorKind kind, const std::string& name, const std::string& action);
 
+/// Throws for an input whose contents are no longer those that were opened.
+[[noreturn]] void throw_changed(const std::string& name);
+
 /// `std::filesystem::directory_iterator` would end the process if an allocation failed.
 std::vector<std::string> names_in(const std::filesystem::path& folder);
+
+/// Makes the folder, which only its owner can enter, and any that are missing above it. One that
+/// exists stays as it is.
+std::error_code create_private_folder(const std::filesystem::path& folder);
 
 /// Waits until the names in it are on the disk, if it may be read and its file system can do so.
 void sync_folder(const std::filesystem::path& folder);
@@ -63,6 +72,16 @@ class File {
   /// Turns on direct I/O if the file system has it. From then on buffers, offsets and lengths must
   /// be multiples of `page_bytes`.
   void go_direct();
+
+  /// From now on, a read throws if the contents have changed. So no reader sees a blend.
+  void watch();
+  /// As it was when `watch` was called. Zeros without that, and for a lent one.
+  FileStamp stamp() const { return watch_ ? watch_->stamp : FileStamp{}; }
+  /// What `read` does after each transfer. Whoever reads through `fd` calls it likewise.
+  void check_read() const;
+  /// Whether a watched file has been read since the last call.
+  bool take_was_read() const { return watch_ && watch_->was_read.exchange(false); }
+  void require_unchanged() const;
 
   /// Returns fewer bytes only at the end of the file.
   std::size_t read(std::uint64_t offset, std::span<std::byte> to) const;
@@ -88,10 +107,16 @@ class File {
   DiskMeter& meter() const { return *meter_; }
 
  private:
+  struct Watch {
+    FileStamp stamp;
+    std::atomic<bool> was_read = false;
+  };
+
   Descriptor descriptor_;
   std::string name_;
   std::shared_ptr<DiskMeter> meter_;
   std::optional<LentFile> lent_;
+  std::unique_ptr<Watch> watch_;
   bool direct_ = false;
 };
 

@@ -11,6 +11,8 @@
 #include <climits>
 #include <cstdio>
 
+#include "backends/disk/permissions.h"
+
 namespace outcore {
 namespace {
 
@@ -22,11 +24,13 @@ fs::path without_slash(const fs::path& path) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(const fs::path& path, std::span<const std::string_view> names)
+OutputFolder::OutputFolder(const fs::path& path, std::span<const std::string_view> names,
+                           IsOwn is_own)
     : path_(without_slash(path)),
       target_(without_slash(resolve_output(path_))),
       hidden_(hidden_name_beside(target_)),
-      names_(names) {}
+      names_(names),
+      is_own_(is_own) {}
 
 bool OutputFolder::check_older() const {
   const auto refuse = [&](const std::string& cause) {
@@ -36,11 +40,17 @@ bool OutputFolder::check_older() const {
   if (stat(target_.c_str(), &older) != 0) return false;
   if (!S_ISDIR(older.st_mode)) refuse("the output exists and is not a folder");
   std::error_code error;
-  for (const std::string& name : names_in(target_)) {
+  std::vector<std::string> held = names_in(target_);
+  std::ranges::sort(held);
+  for (const std::string& name : held) {
     if (std::find(names_.begin(), names_.end(), name) == names_.end() ||
         !fs::is_regular_file(fs::symlink_status(target_ / name, error))) {
       refuse(fmt::format("the folder holds {}, which would be lost; name a new folder", name));
     }
+  }
+  if (!held.empty() && !is_own_(target_)) {
+    refuse(fmt::format(
+        "outcore did not write this folder, and its {} would be lost; name a new folder", held[0]));
   }
   struct stat parent {};
   if (stat(target_.parent_path().c_str(), &parent) != 0 || parent.st_dev != older.st_dev ||
@@ -50,6 +60,7 @@ bool OutputFolder::check_older() const {
   if (access(target_.parent_path().c_str(), W_OK | X_OK) != 0) {
     throw_errno(ErrorKind::bad_input, path_, "cannot write in the directory above it");
   }
+  check_replaceable(target_, path_);
   return true;
 }
 
@@ -62,11 +73,12 @@ void OutputFolder::flush() const {
 }
 
 void OutputFolder::publish() {
-  if (mkdir(hidden_.c_str(), ACCESSPERMS) != 0) {
+  const bool has_older = check_older();
+  if (mkdir(hidden_.c_str(), has_older ? S_IRWXU : ACCESSPERMS) != 0) {
     throw_errno(ErrorKind::failed, path_, "cannot create");
   }
   try {
-    for (auto& [name, file] : files_) file.publish_as(hidden_ / name);
+    for (auto& [name, file] : files_) file.publish_as(hidden_ / name, target_ / name);
     if (check_older()) {
       replace_older();
     } else if (rename(hidden_.c_str(), target_.c_str()) != 0) {
@@ -81,8 +93,8 @@ void OutputFolder::publish() {
 }
 
 void OutputFolder::replace_older() const {
-  std::error_code ignored;
-  fs::permissions(hidden_, fs::status(target_).permissions(), ignored);
+  copy_permissions(target_, Descriptor(open(hidden_.c_str(), O_DIRECTORY | O_CLOEXEC)).get(),
+                   path_);
   if (renameat2(AT_FDCWD, hidden_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) {
     return remove(hidden_);
   }

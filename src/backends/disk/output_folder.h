@@ -10,11 +10,17 @@
 namespace outcore {
 
 /// A folder that takes its name, whole, in `publish`. Until then its files are `OutputFile`s beside
-/// it, and an older folder of that name is untouched.
+/// it, and an older folder of that name is untouched. That is replaced only if it is empty or
+/// outcore wrote it, and the new folder and its files take over its permissions.
 class OutputFolder {
  public:
+  /// Whether outcore wrote a folder. It is asked only of one that holds some of `names`, and no
+  /// other files.
+  using IsOwn = bool (*)(const std::filesystem::path& folder);
+
   /// Creates nothing. `names` are all that such a folder may hold, and must outlive this.
-  OutputFolder(const std::filesystem::path& path, std::span<const std::string_view> names);
+  OutputFolder(const std::filesystem::path& path, std::span<const std::string_view> names,
+               IsOwn is_own);
 
   /// As it was given, without a trailing slash.
   const std::filesystem::path& path() const { return path_; }
@@ -37,6 +43,7 @@ class OutputFolder {
   std::filesystem::path target_;
   std::filesystem::path hidden_;
   std::span<const std::string_view> names_;
+  IsOwn is_own_;
   std::map<std::string, OutputFile> files_;
 };
 

@@ -16,6 +16,12 @@ namespace {
 
 File create_unnamed(const std::filesystem::path& directory, std::shared_ptr<DiskMeter> meter) {
   const std::string name = "scratch file in " + directory.string();
+  if (is_in_ram(directory) && directory == default_scratch_directory()) {
+    throw Error(ErrorKind::bad_input,
+                directory.string() +
+                    " is in RAM, where scratch would break the budget; give --scratch a folder on "
+                    "a disk, or give a larger --memory");
+  }
   std::string path = directory / "outcore-XXXXXX";
   Descriptor descriptor(mkostemp(path.data(), O_CLOEXEC));
   if (descriptor.get() < 0) throw_errno(ErrorKind::bad_input, name, "cannot create");

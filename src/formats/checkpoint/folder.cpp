@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backends/disk/output_file.h"
 #include "outcore/runtime.h"
 
 namespace outcore {
@@ -38,9 +39,7 @@ CheckpointFolder::~CheckpointFolder() {
 }
 
 void CheckpointFolder::lock() {
-  std::error_code error;
-  fs::create_directories(path_, error);
-  if (error) {
+  if (const std::error_code error = create_private_folder(resolve_output(path_))) {
     throw Error(ErrorKind::bad_input, fmt::format("{}: cannot make it a folder for checkpoints: {}",
                                                   name(), error.message()));
   }
@@ -106,9 +105,12 @@ File CheckpointFolder::open(const std::string& name) const {
 }
 
 File CheckpointFolder::open_or_create(const std::string& name) const {
+  constexpr mode_t private_mode = 0600;
   Descriptor descriptor(
-      ::open((path_ / name).c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+      ::open((path_ / name).c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, private_mode));
   if (descriptor.get() < 0) throw_errno(ErrorKind::bad_input, path_ / name, "cannot create");
+  // It may be left from a version that made it public.
+  fchmod(descriptor.get(), private_mode);
   return {std::move(descriptor), path_ / name, meter_};
 }
 

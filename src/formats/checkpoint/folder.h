@@ -30,7 +30,7 @@ class CheckpointFolder {
   static std::string log_name(std::uint64_t id, std::uint64_t rank);
   /// One that a manifest names.
   File open(const std::string& name) const;
-  /// For writing. It keeps its contents.
+  /// For writing. It keeps its contents, and only its owner can read it.
   File open_or_create(const std::string& name) const;
   void remove(const std::string& name) const;
 
