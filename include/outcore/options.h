@@ -62,7 +62,8 @@ struct Options {
   /// A machine file whose GPUs the emulated devices stand for: their sizes, links and speeds.
   std::filesystem::path emulate = {};
   /// Under a launcher, the ranks share every graph, and so must all make the same calls. Each has
-  /// the budgets and the threads above to itself. With `alone`, this runtime ignores the others.
+  /// the budgets and the threads above to itself. They must open inputs of the same contents. With
+  /// `alone`, or `OUTCORE_ALONE=1` in the environment, this runtime ignores the others.
   bool alone = false;
   /// With these, `stop` writes a checkpoint first. Call `Runtime::finish` when the job is done.
   std::optional<Checkpoints> checkpoints = {};

@@ -5,7 +5,8 @@
 
 namespace outcore {
 
-/// This process's number among those that were started together; 0 with no launcher.
+/// This process's number among those that were started together; 0 with no launcher, or with
+/// `OUTCORE_ALONE=1` in the environment.
 int this_rank();
 int count_ranks();
 /// For the program's outermost handler. It ends the other ranks' work, and returns the failure that

@@ -51,8 +51,9 @@ class Runtime {
   }
 
   /// Opens an input file and checks its header. While it is open, no graph of this runtime will
-  /// overwrite it. Where there is no such file, `spd:N`, `general:N` or `general:ROWSxCOLUMNS`,
-  /// with `:f32`, `:f64`, `:c64` or `:c128` after it, describes one to plan with.
+  /// overwrite it, and if anything else does, reading it is an error. Where there is no such file,
+  /// `spd:N`, `general:N` or `general:ROWSxCOLUMNS`, with `:f32`, `:f64`, `:c64` or `:c128` after
+  /// it, describes one to plan with.
   MatrixFile open(const std::filesystem::path& path);
 
   std::uint64_t budget() const;

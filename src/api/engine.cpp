@@ -13,6 +13,7 @@
 #include "backends/mpi/launch.h"
 #include "machine/hardware_json.h"
 #include "machine/host.h"
+#include "machine/launcher.h"
 
 namespace outcore::detail {
 namespace {
@@ -31,7 +32,7 @@ constexpr std::uint64_t mpi_neighbour_bytes = 1 * mib;
 constexpr std::uint64_t lending_bytes = 6 * mib;
 constexpr std::uint64_t stack_bytes = 256 * kib;
 
-std::uint64_t default_memory(bool whole_process, int sharers = 1) {
+std::uint64_t default_memory(bool whole_process, long sharers = 1) {
   return round_down(usable_memory() / 10 * 8 / sharers + (whole_process ? resident_bytes() : 0),
                     mib);
 }
@@ -47,9 +48,11 @@ Engine::Engine(Options runtime_options)
     hardware = read_hardware(options.machine);
     memory = options.memory.value_or(round_down(hardware.cpu.memory / 10 * 8, mib));
     if (memory > hardware.cpu.memory) {
-      warn(fmt::format("the budget of {} is more than the {} of memory that {} has",
-                       format_size(memory), format_size(hardware.cpu.memory),
-                       options.machine.string()));
+      throw Error(
+          ErrorKind::bad_input,
+          fmt::format(
+              "the budget of {} is more than the {} of memory that {} has; give a smaller --memory",
+              format_size(memory), format_size(hardware.cpu.memory), options.machine.string()));
     }
   } else {
     options.scratch = scratch_directory(options);
@@ -71,14 +74,19 @@ Engine::Engine(Options runtime_options)
 
 void Engine::join_team() {
   if (!options.alone) team = &launched_team();
+  const auto& kept = options.checkpoints;
+  if (team->size() > 1)
+    require_same_job(*team,
+                     kept ? "checkpoints in " + kept->folder.string() + "\n" + kept->job : "");
   const Seat seat = device_choice.seat = take_seat(*team);
   hardware.cpu.cores = seat.cores;
   hardware.cluster.nodes = team->size();
   if (seat.neighbours == team->size()) hardware.cluster.rate = hardware.cpu.core.memory_rate / 2;
   hardware.disk.read_rate /= seat.neighbours;
   hardware.disk.write_rate /= seat.neighbours;
-  memory =
-      options.memory ? *options.memory : default_memory(options.whole_process, seat.neighbours);
+  // Ranks that each have a job of their own share their host too.
+  const auto sharers = team->size() > 1 ? seat.neighbours : find_launch().ranks_on_host;
+  memory = options.memory ? *options.memory : default_memory(options.whole_process, sharers);
 }
 
 Engine::Engine(Engine& real, const Budget& imagined)
@@ -120,7 +128,9 @@ Statistics Engine::statistics() const {
 
 File Engine::open_file(const std::filesystem::path& path) const {
   std::optional<LentFile> lent = options.lent ? options.lent(path) : std::nullopt;
-  return lent ? File(std::move(*lent), path, meter) : File::open(path, meter);
+  File file = lent ? File(std::move(*lent), path, meter) : File::open(path, meter);
+  file.watch();
+  return file;
 }
 
 std::shared_ptr<File> Engine::open_input(const std::filesystem::path& path) {
@@ -130,10 +140,19 @@ std::shared_ptr<File> Engine::open_input(const std::filesystem::path& path) {
         ErrorKind::bad_input,
         path.string() + ": the trace or the report is one of the inputs, which are never changed");
   }
+  comparer_.require_same(*team, *file, [this] { check_stop(); });
   std::erase_if(input_files, [](const auto& other) { return other.expired(); });
   input_files.push_back(file);
-  if (keeper) keeper->note_input(path);
+  if (keeper) keeper->note_input(path, file->stamp());
   return file;
+}
+
+std::vector<std::shared_ptr<const File>> Engine::take_inputs_read() const {
+  std::vector<std::shared_ptr<const File>> files;
+  for (const std::weak_ptr<const File>& input : input_files) {
+    if (auto file = input.lock(); file && file->take_was_read()) files.push_back(std::move(file));
+  }
+  return files;
 }
 
 void Engine::check_output(const std::filesystem::path& path) const {
@@ -274,13 +293,25 @@ void Engine::release_arenas() {
   arena.reset();
 }
 
+void Engine::check_scratch_in_ram(std::uint64_t bytes) {
+  const std::uint64_t present = scratch->file().size();
+  if (bytes <= present) return;
+  const std::string cost =
+      fmt::format("{} is in RAM, so the scratch file takes {} of memory outside the budget",
+                  options.scratch.string(), format_size(bytes));
+  const std::uint64_t untouched = layout.machine[MemoryId::host].capacity -
+                                  std::min(layout.machine[MemoryId::host].capacity, touched_bytes_);
+  if ((bytes - present + untouched) * device_choice.seat.neighbours > usable_memory()) {
+    throw Error(ErrorKind::failed,
+                cost + ", which is more than is free; give --scratch a folder on a disk");
+  }
+  warn(cost);
+}
+
 void Engine::provide(const std::vector<std::uint64_t>& high_water) {
   if (const std::uint64_t bytes = high_water[index(MemoryId::disk)]; bytes > 0) {
-    if (is_in_ram(options.scratch)) {
-      warn(fmt::format("{} is in RAM, so the scratch file takes {} of memory outside the budget",
-                       options.scratch.string(), format_size(bytes)));
-    }
     if (!scratch) scratch.emplace(options.scratch, meter);
+    if (is_in_ram(options.scratch)) check_scratch_in_ram(bytes);
     scratch->file().allocate(bytes);
     totals.scratch_bytes = std::max(totals.scratch_bytes, bytes);
   }

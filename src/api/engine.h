@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "api/agreement.h"
 #include "api/array.h"
 #include "api/budget.h"
 #include "api/device_choice.h"
@@ -36,9 +37,13 @@ struct Engine {
   std::string origin_of_speeds() const;
   /// What this rank has measured so far.
   Statistics statistics() const;
+  /// Reading it throws once its contents have changed.
   File open_file(const std::filesystem::path& path) const;
-  /// While the file is open, no output may replace it.
+  /// While the file is open, no output may replace it. Every rank calls it, and all must find the
+  /// same contents.
   std::shared_ptr<File> open_input(const std::filesystem::path& path);
+  /// The open inputs that have been read since the last call.
+  std::vector<std::shared_ptr<const File>> take_inputs_read() const;
   /// Throws unless a file can be written at `path` without replacing an input or a recording.
   void check_output(const std::filesystem::path& path) const;
 
@@ -102,9 +107,11 @@ struct Engine {
   Budget real_budget();
   Budget described_budget();
   void release_arenas();
+  void check_scratch_in_ram(std::uint64_t bytes);
   /// Whether all that has been touched lies within the arenas of `wanted`.
   bool can_resize_in_place(const Layout& wanted) const;
 
+  InputComparer comparer_;
   std::optional<Budget> budget_;
   std::uint64_t touched_bytes_ = 0;
 };

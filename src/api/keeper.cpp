@@ -81,15 +81,17 @@ Error Keeper::suspension() const {
           fmt::format("stopped; run the same command again to go on from {}", folder_.name())};
 }
 
-void Keeper::note_input(const std::filesystem::path& path) {
-  if (std::find(inputs_.begin(), inputs_.end(), path) == inputs_.end()) inputs_.push_back(path);
+void Keeper::note_input(const std::filesystem::path& path, const FileStamp& stamp) {
+  if (std::ranges::find(inputs_, path, &Opened::path) == inputs_.end())
+    inputs_.push_back({path, stamp});
 }
 
 void Keeper::check_inputs() {
   for (std::size_t n = present_.inputs.size(); n < inputs_.size(); ++n) {
     present_.inputs.push_back(fingerprint(inputs_[n]));
     if (n < committed_.inputs.size() && committed_.inputs[n] != present_.inputs[n]) {
-      refuse(fmt::format("the checkpoint is of other inputs ({} differs)", inputs_[n].string()));
+      refuse(
+          fmt::format("the checkpoint is of other inputs ({} differs)", inputs_[n].path.string()));
     }
   }
   if (!present_.pins.empty()) return;
@@ -102,8 +104,12 @@ void Keeper::check_inputs() {
     refuse("the checkpoint is of other options (it was made on " + committed_.pins[0] + ")");
 }
 
-Manifest::Input Keeper::fingerprint(const std::filesystem::path& path) {
-  File file = engine_.open_file(path);
+Manifest::Input Keeper::fingerprint(const Opened& opened) {
+  File file = engine_.open_file(opened.path);
+  // The checksum must be of the contents that the run works on.
+  if (file.stamp().inode != opened.stamp.inode ||
+      !file.stamp().has_contents_of(opened.stamp, opened.path))
+    throw_changed(opened.path);
   file.go_direct();
   const std::uint64_t units = (file.size() + checksum_unit - 1) / checksum_unit;
   const std::uint64_t first = units * team_.rank() / team_.size();

@@ -25,7 +25,7 @@ class Keeper {
   /// Refuses a checkpoint that is damaged, in use or another job's.
   explicit Keeper(Engine& engine);
 
-  void note_input(const std::filesystem::path& path);
+  void note_input(const std::filesystem::path& path, const FileStamp& stamp);
   std::string pin(const std::function<std::string()>& choose);
   LogId open_output();
   bool was_published(LogId output) const;
@@ -53,12 +53,16 @@ class Keeper {
  private:
   using Clock = std::chrono::steady_clock;
   struct Offer;
+  struct Opened {
+    std::filesystem::path path;
+    FileStamp stamp;
+  };
 
   Manifest take_over();
   void verify();
   /// Compares those that were opened since the last call with the checkpoint's.
   void check_inputs();
-  Manifest::Input fingerprint(const std::filesystem::path& path);
+  Manifest::Input fingerprint(const Opened& opened);
   [[noreturn]] void refuse(const std::string& cause) const;
 
   Offer offer(const Problem& problem, const Snapshot& snapshot);
@@ -78,7 +82,7 @@ class Keeper {
   Manifest present_;
   BlockFiles blocks_;
   Logs logs_;
-  std::vector<std::filesystem::path> inputs_;
+  std::vector<Opened> inputs_;
   /// The blocks that the present pass only restores. A failure leaves them absent.
   std::vector<BlockState*> restored_;
   std::set<LogId> open_logs_{host_log};

@@ -285,8 +285,12 @@ bool Schedule::run_with_outputs(const std::function<bool()>& again) {
   // A recording predicts each pass, and a saved file is published by each.
   const bool in_one_go = journal == nullptr && recorder_->outputs.empty() && !remainder_ &&
                          holders_ == division_.holders;
+  engine_.take_inputs_read();
   execute(in_one_go ? again : nullptr);
   for_outputs(&Output::flush);
+  // Each read was checked. This finds a change since, which would make the result stale.
+  for (const auto& input : engine_.take_inputs_read()) input->require_unchanged();
+  if (!recorder_->outputs.empty()) engine_.team->gather();
   engine_.check_stop();
   for_outputs(&Output::publish);
   for_outputs(&Output::close);

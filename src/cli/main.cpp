@@ -13,6 +13,7 @@
 #include "cli/commands.h"
 #include "outcore/error.h"
 #include "outcore/ranks.h"
+#include "toolkit/same_job.h"
 
 namespace outcore::cli {
 namespace {
@@ -104,15 +105,34 @@ int report(const Arguments& arguments, const Outcome& outcome, const std::except
   return exit_status(arguments, failure);
 }
 
+/// What all ranks must be given alike, with a line for each option.
+std::string shared_job(const Arguments& arguments) {
+  std::string job = arguments.checkpoints.job;
+  for (const auto& [name, file] : {std::pair{"--trace", arguments.trace},
+                                   {"--report", arguments.report},
+                                   {"--checkpoint", arguments.checkpoints.folder.string()}}) {
+    if (!file.empty()) job.append("\n").append(name).append(" ").append(file);
+  }
+  return job;
+}
+
 int run(int argc, const char* const* argv) {
   prepare_process();
   Arguments arguments;
   arguments.runtime = {.whole_process = true, .stop = &stop};
   Outcome outcome;
-  std::optional<int> rank;
+  std::optional<int> rank;  // None unless this process has joined the launcher's ranks.
   try {
-    rank = this_rank();
-    if (!parse_arguments(argc, argv, arguments)) return 0;
+    std::exception_ptr misuse;
+    try {
+      if (!parse_arguments(argc, argv, arguments)) return 0;
+    } catch (const std::exception&) {
+      misuse = std::current_exception();
+    }
+    // The other ranks wait for this one, even if its arguments are wrong.
+    if (!arguments.runtime.alone) rank = this_rank();
+    if (misuse) std::rethrow_exception(misuse);
+    if (rank) require_same_job(shared_job(arguments));
     if (arguments.command != "machine") run_command(arguments, measure_in_child, outcome);
     if (rank > 0) return 0;
     if (arguments.command == "machine") describe_machine(arguments, outcome);

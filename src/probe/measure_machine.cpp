@@ -6,8 +6,10 @@
 
 #include "api/local_hardware.h"
 #include "backends/disk/output_file.h"
+#include "backends/disk/scratch_file.h"
 #include "machine/hardware_json.h"
 #include "machine/host.h"
+#include "machine/launcher.h"
 #include "outcore/machine.h"
 #include "probe/probes.h"
 #include "probe/timing.h"
@@ -156,7 +158,9 @@ MeasuredMachine measure_machine(const Options& options, const fs::path& output) 
 
 bool is_worth_measuring(const Options& options) {
   if (!options.machine.empty() || budget_of(options) < least_budget()) return false;
+  // Ranks that run alone would disturb each other, and RAM is no disk to measure.
   const fs::path scratch = scratch_directory(options);
+  if (find_launch().ranks_on_host > 1 || is_in_ram(scratch)) return false;
   return !cached_hardware(scratch) && make_cache_folder(hardware_cache(scratch));
 }
 

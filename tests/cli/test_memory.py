@@ -113,3 +113,32 @@ def test_a_dry_run_of_order_200000_works(outcore, method, budget, share):
     report = outcore.ok(*words, "--dry-run").json
     assert share < report["memory"]["scratch_bytes"] / (8 * n * n) < share + 0.1
     assert report["traffic"]["disk_read_bytes"] > 2 * 8 * n * n
+
+
+def test_scratch_in_ram_must_be_named_and_must_fit(outcore, monkeypatch):
+    mount = "unshare", "--user", "--map-root-user", "--mount", "sh", "-c"
+    if subprocess.run([*mount, "mount -t tmpfs none /var/tmp"]).returncode != 0:
+        pytest.skip("namespaces cannot be made here")
+    outcore.ok("generate", "spd", 2500, "-o", "a.npy")
+    os.mkdir("ram")
+    monkeypatch.delenv("TMPDIR", raising=False)
+
+    def solve(options):
+        # The open program and the working directory outlive a mount that hides their folders.
+        mounts = "mount -c -t tmpfs none ram && mount -t tmpfs none /var/tmp"
+        script = f'exec 3<"$0" && {mounts} && /proc/self/fd/3 solve a.npy {options}'
+        return subprocess.run([*mount, script, outcore.program], capture_output=True, text=True)
+
+    assert solve("--memory 200M").returncode == 0
+    done = solve("--memory 24M")
+    assert (done.returncode, "/var/tmp is in RAM" in done.stderr) == (2, True)
+    done = solve("--memory 24M --scratch ram")
+    assert (done.returncode, "outside the budget" in done.stderr) == (0, True)
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "10")
+    done = solve("--memory 24M --scratch ram")
+    assert (done.returncode, "more than is free" in done.stderr) == (1, True)
+
+
+def test_a_budget_beyond_a_described_machine_is_refused(outcore):
+    words = "solve", "spd:100", "--machine", outcore.machine("m.json"), "--memory", "900T"
+    outcore.fails(2, *words, saying="give a smaller --memory")

@@ -6,7 +6,10 @@
 ///   FAULT_PLAIN=1         no O_TMPFILE, O_DIRECT, fallocate or renameat2; transfers come up short
 ///   FAULT_KILL=n          the n-th call of pwrite, fsync or rename raises SIGKILL,
 ///   FAULT_SIGNAL=s        or that signal
+///   FAULT_ON_READ=path    the first pread of that file raises that signal
 ///   FAULT_AFTER=path      writes and calls count only once that file exists
+///   FAULT_NFS=1           as on NFS, a write that is neither direct nor synchronous covers whole
+///                         pages, with the bytes that this process last saw there
 ///   FAULT_NETWORK=n       the n-th call of MPI_Testsome fails
 ///   FAULT_RANK=r          only that rank of Open MPI has these faults
 
@@ -20,6 +23,9 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
+#include <map>
+#include <mutex>
+#include <string>
 
 namespace {
 
@@ -68,6 +74,38 @@ void count_change() {
                static_cast<int>(setting("FAULT_SIGNAL") > 0 ? setting("FAULT_SIGNAL") : sigkill));
 }
 
+void note_read(int fd) {
+  static std::atomic<bool> raised;
+  const char* path = std::getenv("FAULT_ON_READ");  // NOLINT(concurrency-mt-unsafe)
+  struct stat named {};
+  struct stat own {};
+  if (path != nullptr && stat(path, &named) == 0 && fstat(fd, &own) == 0 &&
+      named.st_ino == own.st_ino && !raised.exchange(true)) {
+    forward<int>("raise", static_cast<int>(setting("FAULT_SIGNAL")));
+  }
+}
+
+/// Writes as far as the end of the page.
+ssize_t write_as_nfs(int fd, const char* data, std::size_t count, off_t offset) {
+  constexpr std::size_t page_bytes = 4096;
+  static std::mutex mutex;
+  static std::map<std::pair<ino_t, off_t>, std::string> cache;
+  const std::lock_guard lock(mutex);
+  struct stat status {};
+  fstat(fd, &status);
+  const std::size_t within = offset % page_bytes;
+  const off_t start = offset - static_cast<off_t>(within);
+  const auto [entry, is_new] = cache.try_emplace({status.st_ino, start}, page_bytes, '\0');
+  std::string& page = entry->second;
+  if (is_new)
+    page.resize(std::max(0L, forward<ssize_t>("pread", fd, page.data(), page_bytes, start)));
+  count = std::min(count, page_bytes - within);
+  page.resize(std::max(page.size(), within + count));
+  page.replace(within, count, data, count);
+  const bool failed = forward<ssize_t>("pwrite", fd, page.data(), page.size(), start) < 0;
+  return failed ? -1 : static_cast<ssize_t>(count);
+}
+
 }  // namespace
 
 extern "C" {
@@ -76,11 +114,14 @@ ssize_t pwrite(int fd, const void* data, std::size_t count, off_t offset) {
   static std::atomic<long> total;
   count_change();
   if (is_past("FAULT_WRITES", total, shortened(count))) return fail(ENOSPC);
+  if (setting("FAULT_NFS") > 0 && (forward<int>("fcntl", fd, F_GETFL) & (O_DSYNC | O_DIRECT)) == 0)
+    return write_as_nfs(fd, static_cast<const char*>(data), count, offset);
   return forward<ssize_t>("pwrite", fd, data, shortened(count), offset);
 }
 
 ssize_t pread(int fd, void* data, std::size_t count, off_t offset) {
   static std::atomic<long> total;
+  note_read(fd);
   if (is_past("FAULT_READS", total, shortened(count))) return fail(EIO);
   return forward<ssize_t>("pread", fd, data, shortened(count), offset);
 }

@@ -1,0 +1,20 @@
+/// What `mpirun`, `srun` and their like tell a process through its environment.
+#pragma once
+
+#include <optional>
+
+namespace outcore {
+
+struct Launch {
+  long rank = 0;
+  std::optional<long> ranks = 1;  ///< None if the launcher does not say.
+  long ranks_on_host = 1;         ///< At least so many.
+};
+
+/// Without a launcher, as in a batch script, it is one rank.
+Launch find_launch();
+
+/// Whether `OUTCORE_ALONE` keeps this process from joining the other ranks.
+bool is_told_to_stay_alone();
+
+}  // namespace outcore
