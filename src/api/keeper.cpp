@@ -132,6 +132,15 @@ std::string Keeper::pin(const std::function<std::string()>& choose) {
                                                                     : choose());
 }
 
+bool Keeper::pin_if_begun_with(const std::string& fact) {
+  check_inputs();
+  const std::size_t number = present_.pins.size();
+  if (resumed_pass_ && (number >= committed_.pins.size() || committed_.pins[number] != fact))
+    return false;
+  present_.pins.push_back(fact);
+  return true;
+}
+
 LogId Keeper::open_output() {
   return *open_logs_.insert(static_cast<LogId>(++present_.outputs)).first;
 }

@@ -27,6 +27,9 @@ class Keeper {
 
   void note_input(const std::filesystem::path& path, const FileStamp& stamp);
   std::string pin(const std::function<std::string()>& choose);
+  /// Pins a fact about the job that earlier releases did not pin. Returns false, and pins nothing,
+  /// if the run goes on from a checkpoint that was begun without it.
+  bool pin_if_begun_with(const std::string& fact);
   LogId open_output();
   bool was_published(LogId output) const;
   void close_output(LogId output);
