@@ -37,6 +37,11 @@ class Keeper {
   /// Gives the graph's blocks the versions that they will have after it. Throws what this pass
   /// threw in an earlier run.
   Pass begin_pass(const Recorder& recorder);
+  /// The first pass, from here on, that no earlier run has begun.
+  std::uint64_t first_new_pass() const {
+    return std::max(next_pass_, resumed_pass_ ? *resumed_pass_ + 1 : 0);
+  }
+  void skip_to(std::uint64_t pass) { next_pass_ = pass; }
   void note_failure(const std::exception_ptr& failure, Statuses statuses);
   /// See `Witness`.
   void witness(const Problem& problem, const Lineage& lineage, TaskId task,
