@@ -10,6 +10,7 @@
 #include "toolkit/duration.h"
 #include "toolkit/outlines.h"
 #include "toolkit/runtime_state.h"
+#include "worker_gil.h"
 
 namespace outcore::python {
 namespace {
@@ -97,6 +98,7 @@ void bind_sessions(py::module_& module) {
       .def("budget", [](Session& self) { return self.runtime().budget(); })
       .def("scratch",
            [](Session& self) { return py::bytes(scratch_folder(self.runtime()).native()); })
+      .def("spill", [](Session& self) { self.run(spill); })
       .def("lend", [](Session& self, const std::string& name,
                       const std::vector<LentArray>& arrays) { self.shelf().lend(name, arrays); })
       .def("take_back",
@@ -119,6 +121,7 @@ PYBIND11_MODULE(_core, module) {
   pybind11::register_local_exception_translator(outcore::python::translate);
   pybind11::module_::import("atexit").attr("register")(
       pybind11::cpp_function(outcore::python::Session::end_all));
+  outcore::python::WorkerGil::guard_forks();
   module.attr("version") = outcore::version();
   module.def("format_size", outcore::format_size);
   module.def("format_duration", outcore::format_duration);

@@ -111,7 +111,12 @@ void Session::run(const std::function<void(Runtime&)>& work) {
 }
 
 void Session::drop(std::shared_ptr<void> part) {
-  if (busy_) dropped_.push_back(std::move(part));
+  if (getpid() != process_) {
+    // In a child it may be half changed, and its files are the parent's.
+    [[maybe_unused]] const auto* kept_for_good = new (std::nothrow) auto(std::move(part));
+  } else if (busy_) {
+    dropped_.push_back(std::move(part));
+  }
 }
 
 std::shared_ptr<const void> Session::lease_memory() const {

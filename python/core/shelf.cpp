@@ -6,6 +6,8 @@
 #include <cstring>
 #include <mutex>
 
+#include "worker_gil.h"
+
 namespace outcore::python {
 namespace {
 
@@ -92,7 +94,7 @@ class Stretch {
 void Shelf::lend(const std::string& name, const std::vector<LentArray>& arrays) {
   using Stretches = std::vector<Stretch>;
   const std::shared_ptr<Stretches> stretches(new Stretches, [](const Stretches* last) {
-    const pybind11::gil_scoped_acquire gil;
+    const WorkerGil gil;
     delete last;
   });
   Index bytes = 0;

@@ -10,6 +10,7 @@
 #include "outcore/recording.h"
 #include "session.h"
 #include "toolkit/scalars.h"
+#include "worker_gil.h"
 
 namespace outcore::python {
 namespace {
@@ -46,7 +47,7 @@ struct PythonKernel {
 
   void operator()(Views<const std::byte> read, Views<std::byte> written,
                   Views<std::byte> updated) const {
-    const py::gil_scoped_acquire gil;
+    const WorkerGil gil;
     const std::shared_ptr<const void> memory = session->lease_memory();
     {
       py::list leases;
@@ -62,8 +63,9 @@ struct PythonKernel {
       lease(updated);
       runner(number, leases);
     }
-    if (memory.use_count() > 1) py::module_::import("gc").attr("collect")();
-    if (memory.use_count() > 1) runner.attr("refuse_kept_view")(number);
+    if (memory.use_count() == 1) return;
+    runner.attr("await_views")(
+        number, py::cpp_function([held = std::weak_ptr(memory)] { return held.use_count() > 1; }));
   }
 };
 

@@ -3,7 +3,8 @@
     x = outcore.solve(a, b, memory="2G")
 
 An input is a path, a NumPy array or memmap, a SciPy sparse matrix, or anything with a shape, a
-dtype and slices, such as an h5py or Zarr dataset. None is changed.
+dtype and slices, such as an h5py or Zarr dataset. None is changed. Packed values are unpacked, and
+missing ones are errors unless `Dataset` gives them a value.
 
 Keywords are the command line's options, with `_` for `-`. Every workload takes these:
 
@@ -20,6 +21,7 @@ A result that does not fit in the budget comes as a memmap of a nameless file on
 
 from . import _core, graph
 from ._circuit import CircuitResult, circuit
+from ._datasets import Dataset
 from ._errors import BudgetError, Error, InputError, SolveError
 from ._linalg import Factors, factor, matmul, solve
 from ._plan import Plan
@@ -32,6 +34,7 @@ __all__ = [
     "Array",
     "BudgetError",
     "CircuitResult",
+    "Dataset",
     "Error",
     "Factors",
     "Graph",

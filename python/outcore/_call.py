@@ -1,11 +1,13 @@
 """One call of a workload: its inputs, its command line, and its results."""
 
 import contextlib
+import importlib
 import inspect
 import json
 import os
-import tempfile
+import shutil
 import warnings
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,13 +16,18 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._blas import blas_threads
-from ._errors import InputError
-from ._lending import Piece, as_npy, as_npz
+from ._datasets import Reader, as_array, is_dataset
+from ._errors import BudgetError, Error, InputError
+from ._lending import Piece, as_npy, as_npz, mapped_file
 from ._options import Path, check_keywords, word, words
 from ._plan import Plan
-from ._staging import stage
+from ._staging import Staging
 
 Source = Any  # A path, an array, a sparse matrix or a dataset.
+
+# NumPy would import these during a call. A child forked in mid-import would wait for its end.
+for module in "numpy.ma", "gzip":
+    importlib.import_module(module)
 
 
 def open_session(options: Mapping[str, Any], check: bool = False) -> _core.Session:
@@ -32,12 +39,21 @@ def room_for_results(session: _core.Session) -> int:
     return max(session.budget() - (16 << 20), 1 << 20)
 
 
-def is_dataset(source: Any) -> bool:
-    has_elements = isinstance(getattr(source, "dtype", None), np.dtype | str)
-    is_sliced = (
-        has_elements and bool(getattr(source, "shape", ())) and hasattr(source, "__getitem__")
-    )
-    return is_sliced and not isinstance(source, np.ndarray)
+def resident_bytes() -> int:
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def remove_folder(folder: str, owner: int) -> None:
+    """A forked child leaves its parent's files alone."""
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def refuse_input_as_output(path: Path, inputs: Sequence[str]) -> None:
+    for each in inputs:
+        if os.path.exists(path) and os.path.exists(each) and os.path.samefile(path, each):
+            raise InputError(f"{path}: the output is one of the inputs, which are never changed")
 
 
 def read_summary(text: bytes, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,12 +78,24 @@ class Files(contextlib.ExitStack):
         self.session = session
         self.dry_run = dry_run
         self.folder: str | None = None
+        self.mapped: list[str] = []
+        """The files of the inputs that are memmaps. The engine knows only their memory."""
 
     def temporary(self, name: str) -> str:
         if self.folder is None:
-            scratch = os.fsdecode(self.session.scratch())
-            self.folder = self.enter_context(tempfile.TemporaryDirectory("", "outcore-", scratch))
+            # `tempfile` takes a lock, which a forked child might inherit.
+            scratch = os.path.abspath(os.fsdecode(self.session.scratch()))
+            self.folder = os.path.join(scratch, f"outcore-{os.urandom(8).hex()}")
+            os.mkdir(self.folder, 0o700)
+            self.callback(weakref.finalize(self, remove_folder, self.folder, os.getpid()))
         return os.path.join(self.folder, name)
+
+    def output(self, name: str, given: Path | None) -> Path:
+        """Where a result goes. The inputs must have been named."""
+        if given is None:
+            return self.temporary(name)
+        refuse_input_as_output(as_path(given), self.mapped)
+        return given
 
     def lend(self, name: str, pieces: list[Piece]) -> bytes:
         self.session.lend(word(name), pieces)
@@ -82,14 +110,25 @@ class Files(contextlib.ExitStack):
             return word(source)
         if hasattr(source, "tocoo"):
             return self.lend(name, as_npz(name, source))
-        if np.ma.is_masked(source):
-            raise InputError(f"{name}: it has masked elements; give them values with filled()")
-        if not is_dataset(source):
-            return self.lend(name, as_npy(name, np.asarray(source)))
-        if self.dry_run:
-            return self.input(role, np.broadcast_to(np.zeros((), source.dtype), source.shape))
-        path = self.temporary(name.replace("/", "_"))
-        stage(name, source, path, self.session.budget())
+        if isinstance(getattr(source, "_matrix", None), _core.Matrix):
+            raise InputError(f"{name}: a tiled array is no input; save it, or give its to_numpy()")
+        source = as_array(source)
+        reader = Reader(name, source) if is_dataset(source) else None
+        array = reader.source if reader else source
+        if isinstance(array, np.ndarray) and (path := mapped_file(array)):
+            self.mapped.append(path)
+        if reader is None:
+            return self.lend(name, as_npy(name, source))
+        return self.stage(Staging(reader, self.session.budget()))
+
+    def stage(self, staging: Staging) -> bytes:
+        if staging.least_bytes > staging.budget:
+            raise staging.refusal()
+        # The blocks of earlier runs may fill the budget. They are at most all that is resident.
+        if resident_bytes() + staging.peak_bytes > staging.budget:
+            self.session.spill()
+        path = self.temporary(staging.reader.name.replace("/", "_"))
+        staging.write(path)
         return word(path)
 
     def program(self, role: str, source: Path) -> bytes:
@@ -113,13 +152,37 @@ class Call(Files):
         self.name = name
         self.options = {"quiet": True, **options, "dry_run": dry_run}
         self.room = room_for_results(session)
+        self.stagings: list[Staging] = []
+
+    def stage(self, staging: Staging) -> bytes:
+        """If the budget is too small, `run` refuses, since it can tell what all the call needs."""
+        self.stagings.append(staging)
+        if self.dry_run or any(each.least_bytes > each.budget for each in self.stagings):
+            name = staging.reader.name
+            return self.lend(name, as_npy(name, staging.placeholder()))
+        path, name = super().stage(staging), staging.reader.name
+        if self.options.get("checkpoint") is None:
+            return path
+        # A resumed run must name the same inputs, and a temporary file's name differs.
+        return self.lend(name, as_npy(name, np.load(os.fsdecode(path), "r")))
+
+    def require_room_to_stage(self, inputs: Sequence[bytes], options: Mapping[str, Any]) -> None:
+        largest = max(self.stagings, key=lambda each: each.least_bytes, default=None)
+        if largest is None or largest.least_bytes <= largest.budget or self.options.get("machine"):
+            return
+        # No run fits in this budget, so the engine only names its own least.
+        hopeless = {**options, "memory": "1M", "trace": None, "report": None}
+        try:
+            self.session.run(self.command(inputs, hopeless), self.name)
+        except Error as error:
+            least = error.least_memory if isinstance(error, BudgetError) else 0
+            raise largest.refusal(least) from None
+        raise largest.refusal()
 
     def output(self, name: str, given: Path | None) -> Path:
-        """Where a result goes. A resumed run must name the same file."""
-        if given is not None:
-            return as_path(given)
-        if self.options.get("checkpoint") is None or self.dry_run:
-            return self.temporary(name)
+        """A resumed run must name the same file."""
+        if given is not None or self.options.get("checkpoint") is None or self.dry_run:
+            return super().output(name, given)
         os.makedirs(self.options["checkpoint"], exist_ok=True)
         path = os.path.join(self.options["checkpoint"], f"outcore-result-{name}")
         self.callback(remove_if_there, path)
@@ -133,6 +196,7 @@ class Call(Files):
         title = (
             f"outcore.{self.name}({', '.join(name.decode(errors='replace') for name in inputs)})"
         )
+        self.require_room_to_stage(inputs, options)
         with blas_threads():
             summary = self.session.run(self.command(inputs, options), title)
         return read_summary(summary, self.options)
@@ -145,7 +209,7 @@ class Call(Files):
             return Plan(
                 summary["time"]["predicted_s"],
                 summary["tasks"],
-                memory["peak_bytes"],
+                max([memory["peak_bytes"], *(each.peak_bytes for each in self.stagings)]),
                 memory["scratch_bytes"],
                 traffic["disk_read_bytes"],
                 traffic["disk_write_bytes"],

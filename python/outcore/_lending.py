@@ -38,6 +38,17 @@ def shared_mapping(array: Any) -> mmap.mmap | None:
     while array is not None:
         if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
             return array.base if array.mode != "c" else None
+        if isinstance(array, mmap.mmap):
+            return array if memoryview(array).readonly else None
+        array = array.obj if isinstance(array, memoryview) else getattr(array, "base", None)
+    return None
+
+
+def mapped_file(array: Any) -> str | None:
+    """The file of a memmap, or of any view of one."""
+    while array is not None:
+        if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
+            return array.filename
         array = getattr(array, "base", None)
     return None
 

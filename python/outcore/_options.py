@@ -65,7 +65,9 @@ def words(options: Mapping[str, Any]) -> list[bytes]:
     found = []
     for keyword, value in options.items():
         option = b"--" + word(keyword.replace("_", "-"))
-        if keyword in FLAGS:
+        if keyword == "directed" and value is not None and not value:
+            found += [] if options.get("undirected") else [b"--undirected"]
+        elif keyword in FLAGS:
             found += [option] if value else []
         elif value is not None and keyword != "summary":
             if keyword.endswith("memory") and isinstance(value, float):

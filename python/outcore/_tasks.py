@@ -6,27 +6,34 @@ import functools
 import math
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
 from ._blas import blas_threads
-from ._call import Files, Source, is_dataset
+from ._call import Files, Source, refuse_input_as_output
+from ._closures import OuterVariables
+from ._datasets import as_array, is_dataset
 from ._errors import InputError
 from ._options import Path, word
 from ._plan import Plan
-from ._tiles import DTYPES, Array, Runtime, Shape, Tile
+from ._runner import READ, UPDATE, WRITE, Access, Runner
+from ._staging import pieces
+from ._tiles import (
+    AWAITS_LOAD,
+    AWAITS_TASK,
+    DTYPES,
+    SETTLED,
+    UNTOUCHED,
+    Array,
+    Runtime,
+    Shape,
+    Tile,
+)
 
-READ, WRITE, UPDATE = range(3)
 BLAS_BYTES = 8 << 20  # What a BLAS keeps for each thread that calls it.
-
-
-class Access(NamedTuple):
-    mode: int
-    tiles: tuple[Tile, ...]
-    is_list: bool
 
 
 def _access(mode: int, tiles: Tile | Iterable[Tile]) -> Access:
@@ -44,7 +51,7 @@ def read(tiles: Tile | Iterable[Tile]) -> Access:
 
 
 def write(tiles: Tile | Iterable[Tile]) -> Access:
-    """The task sets every element. The old contents are not fetched."""
+    """The task sets every element, or fails. The old contents are not fetched."""
     return _access(WRITE, tiles)
 
 
@@ -53,32 +60,17 @@ def update(tiles: Tile | Iterable[Tile]) -> Access:
     return _access(UPDATE, tiles)
 
 
-class Runner:
-    """What the workers call."""
-
-    def __init__(self) -> None:
-        self.tasks: list[tuple[str, Callable[..., object], tuple[Access, ...]]] = []
-
-    def __call__(self, number: int, leases: list[Any]) -> None:
-        """The leases come by mode."""
-        _, function, accesses = self.tasks[number]
-        arguments: list[Any] = [None] * len(accesses)
-        left = iter(leases)
-        for at in sorted(range(len(accesses)), key=lambda at: accesses[at].mode):
-            views = [view_of(tile, next(left)) for tile in accesses[at].tiles]
-            arguments[at] = views if accesses[at].is_list else views[0]
-        function(*arguments)
-
-    def refuse_kept_view(self, number: int) -> None:
-        raise InputError(
-            f'task "{self.tasks[number][0]}": it kept a view of a tile, which is valid only until '
-            "the task returns; keep a copy() instead"
-        )
-
-
-def view_of(tile: Tile, lease: Any) -> NDArray[Any]:
-    shape = tile.shape
-    return np.frombuffer(lease, tile.array.dtype, math.prod(shape)).reshape(shape)
+def usual_type(array: NDArray[Any]) -> np.dtype[Any]:
+    """The array's own type, or double for integers that it holds exactly."""
+    if array.dtype.kind in "iu" and array.itemsize == 8 and array.size > 0:
+        for box in pieces(array, tuple(slice(0, side) for side in array.shape)):
+            largest = max(int(array[box].max()), int(array[box].min()), key=abs)
+            if abs(largest) > 2**53:
+                raise InputError(
+                    f"<source>: it holds the integer {largest}, and double precision is exact "
+                    "only up to 2^53; dtype=float rounds such integers"
+                )
+    return np.result_type(array.dtype, "f4" if array.dtype.kind in "fc" else "f8")
 
 
 def parts_of(array: Array) -> list[_core.Part]:
@@ -98,8 +90,14 @@ class Graph:
     def __init__(self, runtime: Runtime, *, temporaries: int | None = None) -> None:
         self._runtime = runtime
         self._temporaries = temporaries
-        self._runner = Runner()
+        self._runner = Runner(runtime._check)
         self._graph = _core.Graph(runtime._session)
+        self._variables = OuterVariables()
+        self._changed: dict[Array, NDArray[np.bool_]] = {}
+        self._awaited: set[Tile] = set()
+        """The tiles that it needs, and that another graph had yet to set when they were named."""
+        self._mapped_inputs: list[str] = []
+        self._outputs: list[Path] = []
 
     def task(
         self,
@@ -110,8 +108,9 @@ class Graph:
     ) -> None:
         """Adds a call of `function`, with a NumPy view, or a list of views, for each access.
 
-        It runs on a worker thread, and changes its views in place; what it returns is dropped.
-        Keeping a view beyond the call is an error. `flops` guides the order and the prediction.
+        It runs on a worker thread, and changes its views in place. It is an error to return a new
+        array in place of that, or to keep a view beyond the call. `flops` guides the order and the
+        prediction.
         """
         if not callable(function) or not all(isinstance(each, Access) for each in accesses):
             raise TypeError(
@@ -126,8 +125,15 @@ class Graph:
                 blocks[access.mode].append((array._matrix, *array._block(position)))
                 size += math.prod(array.tile) * array.dtype.itemsize
         self._check(name, accesses)
+        self._variables.check(name, plain)
         self._graph.task(name, self._runner, len(self._runner.tasks), blocks, flops)
         self._runner.tasks.append((name, function, accesses))
+        for access in accesses:
+            for each in access.tiles:
+                if access.mode != WRITE:
+                    self._note_need(each)
+                if access.mode != READ:
+                    self._note_change(each.array, each.position, AWAITS_TASK)
         temporaries = 2 * size if self._temporaries is None else self._temporaries
         self._graph.reserve_per_worker(BLAS_BYTES + temporaries)
 
@@ -135,38 +141,49 @@ class Graph:
         """Returns an array that tasks will fill from a file, an array or a dataset.
 
         Its type is by default the source's, or double for integers. NaN and infinity are errors.
+        A dataset is read now. A file or an array is read by each run, as it is then.
         """
         session = self._runtime._session
+        is_path = isinstance(source, str | os.PathLike)
+        source = source if is_path or hasattr(source, "tocoo") else as_array(source)
         with Files(session) as files:
             name = files.input("source", source)
-            if isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".npy"):
-                source = np.load(source, "r")
-            if is_dataset(source) or isinstance(source, np.ndarray):
+            if is_dataset(source) or (is_path and name.lower().endswith(b".npy")):
+                source = np.load(os.fsdecode(name), "r")
+            if isinstance(source, np.ndarray):
                 shape = list(source.shape)
-                usual = np.result_type(source.dtype, "f4" if source.dtype.kind in "fc" else "f8")
+                dtype = usual_type(source) if dtype is None else dtype
             else:
                 shape, scalar = _core.describe(session, name)
-                usual = DTYPES[scalar]
-            array = self._runtime.zeros(shape, tile, usual if dtype is None else dtype)
+                dtype = DTYPES[scalar] if dtype is None else dtype
+            array = self._runtime.zeros(shape, tile, dtype)
             if len(shape) > 2:
                 self._graph.load_parts(name, array._matrix, parts_of(array))
             else:
                 self._graph.load(name, array._matrix)
+        self._mapped_inputs += files.mapped
+        self._note_change(array, ..., AWAITS_LOAD)
         return array
 
     def save(self, array: Array, path: Path) -> None:
         """Adds tasks that write a `.npy` file, which appears whole when the run has succeeded."""
+        refuse_input_as_output(path, self._mapped_inputs)
         if len(array.shape) > 2:
             self._graph.save_parts(array._matrix, word(path), array.shape, parts_of(array))
         else:
             self._graph.save(array._matrix, word(path), len(array.shape))
+        self._outputs.append(path)
+        for tile in array:
+            self._note_need(tile)
 
     def fetch(self, source: Array | Tile) -> NDArray[Any]:
-        """Returns a NumPy array, outside the budget, into which each run will copy `source`."""
+        """Returns a NumPy array, outside the budget, into which each run will copy `source`.
+
+        Until then it holds NaN.
+        """
         tiles = source.tiles() if isinstance(source, Array) else [source]
-        copy = np.zeros(
-            source.shape, source.dtype if isinstance(source, Array) else source.array.dtype
-        )
+        dtype = source.dtype if isinstance(source, Array) else source.array.dtype
+        copy = np.full(source.shape, np.nan, dtype)
         for tile in tiles:
             part = copy[tile.slices] if isinstance(source, Array) else copy
             self.task(functools.partial(np.copyto, part), read(tile), name="fetch")
@@ -195,8 +212,40 @@ class Graph:
         A task's exception cancels the rest, and is raised from here. The tiles that the graph
         changes have then lost their contents.
         """
+        for path in self._outputs:
+            refuse_input_as_output(path, self._mapped_inputs)
+        self._require_awaited_tiles()
         with blas_threads(1):
             self._graph.run()
+        for array, changed in self._changed.items():
+            array._states[changed] = SETTLED
+
+    def _changes(self, tile: Tile) -> bool:
+        return tile.array in self._changed and bool(self._changed[tile.array][tile.position])
+
+    def _note_need(self, tile: Tile) -> None:
+        state = tile.array._states.item(tile.position)
+        if state in (AWAITS_TASK, AWAITS_LOAD) and not self._changes(tile):
+            self._awaited.add(tile)
+
+    def _note_change(self, array: Array, index: Any, state: int) -> None:
+        """`index` is one tile's position, or all tiles of a new array."""
+        if array not in self._changed:
+            self._changed[array] = np.zeros(array.grid, bool)
+        self._changed[array][index] = True
+        if index is ... or array._states.item(index) == UNTOUCHED:
+            array._states[index] = state
+
+    def _require_awaited_tiles(self) -> None:
+        """A graph that itself changes a tile may start it from zeros, unless it is to be loaded."""
+        for tile in self._awaited:
+            state = tile.array._states.item(tile.position)
+            if state == AWAITS_LOAD or (state == AWAITS_TASK and not self._changes(tile)):
+                raise InputError(
+                    f"tile {tile.position} of {tile.array} has no contents: the graph that sets "
+                    "it has not run, or lost them in a failed run; call that graph's run() first"
+                )
+        self._awaited.clear()
 
     def _check(self, name: str, accesses: tuple[Access, ...]) -> None:
         """Before the engine sees the task, so that a refusal leaves the graph usable."""

@@ -22,18 +22,22 @@ if TYPE_CHECKING:
 Shape = int | Sequence[int]
 # In the order of the library's `Scalar`.
 DTYPES: list[np.dtype[Any]] = [np.dtype(name) for name in ("f4", "f8", "c8", "c16")]
+# The states of a tile: no graph changes it; one will, or one will load it; one has run.
+UNTOUCHED, AWAITS_TASK, AWAITS_LOAD, SETTLED = range(4)
 
 
 class Runtime:
     """Owns a budget and scratch space, for arrays and the graphs over them.
 
     `memory` caps what it adds to the process. With `check`, for debugging, tasks run one at a time,
-    and a tile that a task must write starts as NaNs. Use a runtime from one thread at a time.
+    and what a task leaves unset in a tile that it must write is NaN, not an error. Use a runtime
+    from one thread at a time.
     """
 
     def __init__(self, *, check: bool = False, **options: Unpack[Resources]) -> None:
         check_keywords("Runtime", options, Resources)
         self._session = open_session({**options, "device": "cpu"}, check)
+        self._check = check
 
     def zeros(self, shape: Shape, tile: Shape, dtype: DTypeLike = np.float64) -> Array:
         """Declares an array, which takes no space until a task uses it.
@@ -93,6 +97,7 @@ class Array:
             size = self.grid[0], math.prod(self.grid[1:]) * block[1]
         self._runtime = runtime
         self._matrix = _core.Matrix(runtime._session, DTYPES.index(self.dtype), size, block)
+        self._states = np.zeros(self.grid, np.uint8)
 
     @overload
     def __getitem__(self, index: int | tuple[int, ...]) -> Tile: ...
@@ -119,7 +124,7 @@ class Array:
         return [Tile(self, position) for position in itertools.product(*map(range, self.grid))]
 
     def to_numpy(self) -> NDArray[Any]:
-        """A copy of all of it, which is outside the budget."""
+        """A copy of all of it, outside the budget. The graph that sets it must have run."""
         from ._tasks import Graph
 
         graph = Graph(self._runtime)

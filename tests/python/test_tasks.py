@@ -1,10 +1,12 @@
 """Graphs of Python functions."""
 
 import gc
+import threading
 from functools import partial
 
 import numpy as np
 import pytest
+import zarr
 
 import outcore
 from outcore import read, update, write
@@ -98,6 +100,25 @@ def test_a_view_that_outlives_its_task_reaches_no_block_and_no_freed_memory(keep
     assert np.asarray(kept[0]).sum() >= 0
 
 
+def test_a_view_that_another_thread_soon_lets_go_is_not_kept(runtime):
+    def lend(view):
+        view += 1
+        threading.Timer(0.3, len, [view]).start()
+
+    a = runtime.zeros(1, 1)
+    run(runtime, lend, update(a[0]))
+    assert a.to_numpy() == 1
+
+
+def test_tasks_write_their_views_to_zarr(runtime):
+    values = np.random.default_rng(0).random((160, 160))
+    stored, graph = zarr.zeros(values.shape, chunks=(8, 8), store="a.zarr"), outcore.Graph(runtime)
+    for tile in graph.load(values, 8):
+        graph.task(partial(stored.__setitem__, tile.slices), read(tile))
+    graph.run()
+    np.testing.assert_array_equal(stored[:], values)
+
+
 def test_a_view_in_garbage_is_not_kept(runtime):
     def with_a_cycle(view):
         cycle = [view]
@@ -130,6 +151,107 @@ def test_a_task_cannot_use_its_runtime_but_may_drop_its_arrays(runtime):
     run(runtime, lambda view: others.clear(), update(a[0]))
     with pytest.raises(RuntimeError, match="one call at a time"):
         run(runtime, lambda view: runtime.zeros(1, 1), read(a[0]))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
+@pytest.mark.parametrize(
+    ("function", "saying"),
+    [
+        (lambda view: None, r"left element \[0, 0\] of tile \(0, 1\) unset"),
+        (lambda view: view[:2].fill(1), r"left element \[2, 0\]"),
+        (lambda view: view.flat.__setitem__(slice(1, None), np.nan), r"left element \[0, 0\]"),
+        (increment, "used it before setting it"),
+        (lambda view: np.ones(view.shape), "returned an array"),
+    ],
+)
+def test_a_write_that_leaves_elements_out_fails(runtime, dtype, function, saying):
+    a = runtime.zeros((3, 5), 3, dtype)
+    with pytest.raises(outcore.InputError, match=saying):
+        run(runtime, function, write(a[0, 1]))
+    with pytest.raises(outcore.InputError, match="lost"):
+        a.to_numpy()
+    run(runtime, lambda view: view.fill(np.nan), write(a[0, 1]))
+    assert np.isnan(a.to_numpy()).sum() == 6
+
+
+def generator(view):
+    view += 1
+    yield
+
+
+@pytest.mark.parametrize("function", [lambda view: view + 1, lambda view: (0, view + 1), generator])
+def test_a_result_that_is_only_returned_is_not_dropped_in_silence(runtime, function):
+    with pytest.raises(outcore.InputError, match="returned an array|did not run"):
+        run(runtime, function, update(runtime.zeros(3, 3)[0]))
+
+
+@pytest.mark.parametrize("result", [lambda view: view, np.copy, np.sum, np.flip, np.diff])
+def test_a_task_that_has_changed_its_tile_may_return_something(runtime, result):
+    a = runtime.zeros(2, 2)
+    run(runtime, lambda view: result(np.add(view, [1, 2], out=view)), update(a[0]))
+    assert a.to_numpy().tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("shape", [(4,), (2, 2, 2)])
+def test_an_array_cannot_be_used_before_its_graph_has_run(runtime, shape):
+    graph, later, saving = (outcore.Graph(runtime) for _ in range(3))
+    a, b = graph.load(np.ones(shape), 2), runtime.zeros(shape, 2)
+    graph.task(np.copyto, write(b.tiles()[-1]), read(a.tiles()[0]))
+    copy = graph.fetch(a)
+    later.task(increment, update(a.tiles()[0]))
+    saving.save(b, "b.npy")
+    for early in a.to_numpy, b.to_numpy, partial(np.asarray, a), later.run, saving.run:
+        with pytest.raises(outcore.InputError, match=r"call that graph's run\(\) first"):
+            early()
+    assert np.isnan(copy).all()
+    for each in graph, later, saving:
+        each.run()
+    assert (copy.min(), a.to_numpy().max(), np.load("b.npy").max()) == (1, 2, 1)
+
+
+def test_graphs_that_take_turns_may_start_from_zeros(runtime):
+    a, b = runtime.zeros(1, 1), runtime.zeros(1, 1)
+    only_planned, there, back = (outcore.Graph(runtime) for _ in range(3))
+    for graph, source, target in (only_planned, a, b), (there, a, b), (back, b, a):
+        graph.task(lambda x, y: np.add(x, y + 1, out=y), read(source[0]), update(target[0]))
+    only_planned.plan()
+    for graph in there, back, there, back:
+        graph.run()
+    assert (a.to_numpy(), b.to_numpy()) == (7, 4)
+
+
+LOOP = """
+for i in range(3):
+    def twice(x):
+        return 2 * x
+    graph.task({}, write(a[i]))
+"""
+
+
+@pytest.mark.parametrize("in_function", [False, True])
+def test_a_lambda_that_would_see_a_loops_last_value_is_refused(runtime, in_function):
+    def filled_by(function):
+        names = {"a": runtime.zeros(3, 1), "graph": outcore.Graph(runtime), "write": write}
+        loop = LOOP.format(function)
+        exec("def f():" + loop.replace("\n", "\n  ") + "\nf()" if in_function else loop, names)
+        names["graph"].run()
+        return names["a"].to_numpy().tolist()
+
+    with pytest.raises(outcore.InputError, match="variable i has changed.*i=i"):
+        filled_by("lambda view: view.fill(twice(i))")
+    assert filled_by("lambda view, i=i: view.fill(twice(i))") == [0, 2, 4]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_integers_are_rounded_only_on_request(runtime, sign):
+    integers, graph = sign * np.array([2**53, 2**53 + 1]), outcore.Graph(runtime)
+    np.save("a.npy", integers)
+    for source in integers, integers.tolist(), "a.npy", zarr.array(integers):
+        with pytest.raises(outcore.InputError, match="9007199254740993.*dtype=float"):
+            graph.load(source, 2)
+    exact, rounded = graph.load(integers[:1], 2), graph.load(integers, 2, float)
+    graph.run()
+    assert exact.to_numpy().tolist() * 2 == rounded.to_numpy().tolist() == [sign * 2**53] * 2
 
 
 def test_checking_shows_a_write_that_leaves_elements_out():
