@@ -67,6 +67,7 @@ bool LineReader::refill() {
   end_ -= std::exchange(begin_, 0);
   const int count =
       gzread(stream_.get(), buffer_.data() + end_, static_cast<unsigned>(buffer_.size() - end_));
+  file_.check_read();
   int status = Z_OK;
   gzerror(stream_.get(), &status);
   if (status == Z_ERRNO) throw_errno(ErrorKind::failed, file_.name(), "cannot read");
