@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("cache_of_kernels")
 class OnHosts(Outcore):
     def launcher(self, ranks):
         super().launcher(ranks)
-        names = "LD_PRELOAD", *(name for name in self.passed if name.startswith("FAULT_"))
+        names = (name for name in self.passed if name.startswith(("FAULT_", "LD_")))
         return [SCRIPT, str(ranks), *(word for name in names for word in ("-x", name))]
 
     def run(self, *words, ranks=2, **faults):
@@ -37,7 +37,7 @@ def hosts(outcore):
 
 
 def product(outcore):
-    """Each page of the result has parts of several tiles."""
+    """Some pages of the result have parts from two ranks."""
     Path("out").mkdir()
     a = outcore.save("a.npy", matrices.random((150, 150)))
     return "matmul", a, a, "--tile", 50, "-o", "out/c.npy"

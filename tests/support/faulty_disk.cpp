@@ -9,7 +9,7 @@
 ///   FAULT_ON_READ=path    the first pread of that file raises that signal
 ///   FAULT_AFTER=path      writes and calls count only once that file exists
 ///   FAULT_NFS=1           as on NFS, a write that is neither direct nor synchronous covers whole
-///                         pages, with the bytes that this process last saw there
+///                         pages, with zeros where this process has written nothing
 ///   FAULT_NETWORK=n       the n-th call of MPI_Testsome fails
 ///   FAULT_RANK=r          only that rank of Open MPI has these faults
 
@@ -95,10 +95,8 @@ ssize_t write_as_nfs(int fd, const char* data, std::size_t count, off_t offset) 
   fstat(fd, &status);
   const std::size_t within = offset % page_bytes;
   const off_t start = offset - static_cast<off_t>(within);
-  const auto [entry, is_new] = cache.try_emplace({status.st_ino, start}, page_bytes, '\0');
-  std::string& page = entry->second;
-  if (is_new)
-    page.resize(std::max(0L, forward<ssize_t>("pread", fd, page.data(), page_bytes, start)));
+  const auto present = std::clamp<off_t>(status.st_size - start, 0, page_bytes);
+  std::string& page = cache.try_emplace({status.st_ino, start}, present, '\0').first->second;
   count = std::min(count, page_bytes - within);
   page.resize(std::max(page.size(), within + count));
   page.replace(within, count, data, count);
