@@ -200,6 +200,7 @@ Budget Engine::described_budget() {
 
 Budget Engine::real_budget() {
   const std::uint64_t before = resident_bytes();
+  const std::size_t warned = warnings.size();
   devices = open_devices(device_choice, hardware, memory, warnings);
   const std::uint64_t after = std::max(before, resident_bytes());
 
@@ -215,7 +216,9 @@ Budget Engine::real_budget() {
   }
   // The CUDA libraries stay loaded even if no GPU turned out to be usable. In use, they go on
   // growing as they load kernels.
-  const std::uint64_t grown = round_up(round_down(after - before, mib), 64 * mib);
+  // Without them, what a host program has grown by is the doing of its other threads.
+  const bool counts = options.whole_process || devices.plugin || warnings.size() > warned;
+  const std::uint64_t grown = counts ? round_up(round_down(after - before, mib), 64 * mib) : 0;
   base += devices.plugin ? std::max(cuda_host_bytes, grown / 2 * 3) : grown;
   // Where every mapping gets huge pages, a stack and both ends of a BLAS buffer are rounded up.
   const std::uint64_t rounding = huge_pages_everywhere() ? 2 * huge_page_bytes : 0;

@@ -27,15 +27,19 @@ bool holds_data(const fs::path& name) {
 }  // namespace
 
 CheckpointFolder::~CheckpointFolder() {
+  if (!lock_) return;
   try {
-    if (!lock_ || fs::exists(path_ / manifest_name)) return;
-    for (const std::string& name : names_in(path_)) {
-      if (holds_data(name)) remove(name);
+    if (!fs::exists(path_ / manifest_name)) {
+      for (const std::string& name : names_in(path_)) {
+        if (holds_data(name)) remove(name);
+      }
+      remove(lock_name);
     }
-    remove(lock_name);
   } catch (const std::exception&) {
     // What stays is removed by the next run that finishes here.
   }
+  // Closing would not do, if the host program has forked meanwhile.
+  flock(lock_->fd(), LOCK_UN);
 }
 
 void CheckpointFolder::lock() {

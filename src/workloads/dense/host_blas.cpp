@@ -1,6 +1,7 @@
 #include "workloads/dense/host_blas.h"
 
 #include <fmt/core.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -29,7 +30,30 @@ namespace {
 /// A BLAS packs a slab of b as wide as the product, so wider products are cut to bound its buffer.
 constexpr int widest_product = 1024;
 
-[[gnu::constructor]] void at_load() { mend_openblas_choice_of_kernels(); }
+/// Keeps `fork` waiting while this thread is in the BLAS, whose locks a child would inherit for
+/// good. A thread holds one at a time.
+class ForkBarrier {
+ public:
+  ForkBarrier() { pthread_rwlock_rdlock(&lock_); }
+  ~ForkBarrier() { pthread_rwlock_unlock(&lock_); }
+  ForkBarrier(const ForkBarrier&) = delete;
+  ForkBarrier& operator=(const ForkBarrier&) = delete;
+
+  static void install() {
+    pthread_atfork([] { pthread_rwlock_wrlock(&lock_); }, [] { pthread_rwlock_unlock(&lock_); },
+                   [] { lock_ = unlocked; });
+  }
+
+ private:
+  /// The fork goes before new calls, or busy workers would keep it waiting to the end of the run.
+  static constexpr pthread_rwlock_t unlocked = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  static inline pthread_rwlock_t lock_ = unlocked;
+};
+
+[[gnu::constructor]] void at_load() {
+  mend_openblas_choice_of_kernels();
+  ForkBarrier::install();
+}
 
 /// OpenBLAS has one setting for the process, and runtimes on several threads share it.
 void count_blas_sessions(int change) {
@@ -37,17 +61,23 @@ void count_blas_sessions(int change) {
   static int sessions = 0;
   static int threads_before = 0;
   if (openblas_set_num_threads == nullptr) return;
+  const ForkBarrier barrier;
   const std::lock_guard lock(mutex);
   if (sessions == 0) threads_before = openblas_get_num_threads();
   sessions += change;
   openblas_set_num_threads(sessions > 0 ? 1 : threads_before);
 }
 
+struct BlasTurn {
+  ForkBarrier barrier;
+  std::unique_lock<std::mutex> alone;
+};
+
 /// OpenBLAS's serial build is not safe for threads, so with it the workers take turns.
-std::unique_lock<std::mutex> take_turn_at_blas() {
+BlasTurn take_turn_at_blas() {
   static std::mutex mutex;
   const bool is_serial = openblas_get_parallel != nullptr && openblas_get_parallel() == 0;
-  return is_serial ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
+  return {{}, is_serial ? std::unique_lock(mutex) : std::unique_lock<std::mutex>()};
 }
 
 template <class Enum>
@@ -170,6 +200,7 @@ BlasSession::~BlasSession() {
   // this large on every 64-bit processor.
   constexpr std::uint64_t least_buffer_bytes = std::uint64_t{16} << 20;
   constexpr std::uint64_t gap_between_slabs = std::uint64_t{2} << 20;
+  const ForkBarrier barrier;
   for (void*& buffer : buffers_) buffer = blas_memory_alloc(0);
   for (void* buffer : buffers_) {
     if (buffer == nullptr) continue;
