@@ -150,6 +150,22 @@ def test_each_source_has_its_own_column_of_a_series(outcore):
     assert field(outcore, text, 2, *words, "--first-step", 3)[7] == 6 + 8
 
 
+def test_commas_without_blanks_make_a_table_where_they_cannot_be_decimal(outcore):
+    text = """table a = [1,2], b = [1,2,3, 4,5,6], c = [0.5,0.25, 7]
+        grid 1 f64; field u = a{1} + b{3} + c{1}"""
+    assert field(outcore, text, 0)[0] == 6.25
+
+
+def test_a_continued_run_needs_all_that_a_step_carries_over(outcore):
+    text = """grid 4 f64; field u = 0, v = 0, shown = 0, fixed = 2
+        stage { shown' = u + v }; stage { u' = prev(u) + shown * fixed; v' = v + 1 }"""
+    ones = outcore.save("ones.npy", np.ones(4))
+    start = "--first-step", 5, "--in", f"u={ones}"
+    words = "stencil", outcore.write("s.stencil", text), "--steps", 1, *start
+    outcore.fails(2, *words, saying="also needs --in u.prev=FILE.npy --in v=FILE.npy;")
+    assert field(outcore, text, 1, *start, "--in", f"u.prev={ones}", "--in", f"v={ones}")[0] == 5
+
+
 def test_one_run_continues_another_and_snapshots_are_its_states(outcore):
     vp = "--in", f"vp={outcore.save('vp.npy', np.full((20, 24, 32), 2000.0))}"
     stencil(outcore, WAVE, 130, *vp, "--out", "p=p.npy", "--out", "trace=t.npy", "--every", 50)

@@ -106,6 +106,40 @@ void Bindings::open_previous_fields() const {
   }
 }
 
+void Bindings::require_whole_state() const {
+  const std::vector<Variable>& variables = program_.variables;
+  const auto is_continued = [](const Variable& field) { return field.changes && field.file; };
+  if (options_.first_step == 0 || std::none_of(variables.begin(), variables.end(), is_continued))
+    return;
+  std::set<std::string> missing;
+  const auto need_file = [&](const Variable& field) {
+    if (field.changes && !field.file) missing.insert(field.name);
+  };
+  std::vector<bool> is_renewed(program_.slots());
+  for (const Operation& operation : program_.operations) {
+    if (operation.kind == Operation::Kind::initial) continue;
+    for (const Node& node : operation.code.nodes()) {
+      if (node.op != Op::load || is_renewed[node.which]) continue;
+      const Variable& field = program_.owner(node.which);
+      need_file(field);
+      if (field.previous_of) need_file(variables[*field.previous_of]);
+    }
+    for (const std::size_t slot : operation.written) {
+      if (operation.kind == Operation::Kind::inject && !is_renewed[slot])
+        need_file(program_.owner(slot));
+      if (operation.kind == Operation::Kind::stage &&
+          operation.region.cells() == program_.grid().cells())
+        is_renewed[slot] = true;
+    }
+  }
+  if (missing.empty()) return;
+  throw Error(ErrorKind::bad_input,
+              fmt::format("--first-step {}: to continue a run, {} also needs --in {}=FILE.npy; the "
+                          "earlier run saves each with --out",
+                          options_.first_step, program_.source.name,
+                          fmt::join(missing, "=FILE.npy --in ")));
+}
+
 Series Bindings::series(const Expr& name) const {
   const ArrayFile file = need(name);
   const std::vector<Index>& shape = file.shape();

@@ -24,6 +24,9 @@ class Bindings {
   void open_field(Variable& field) const;
   /// Likewise each `prev`, once all are known.
   void open_previous_fields() const;
+  /// A run that continues another, with `--first-step` and a field's file, needs a file for each
+  /// field that a step carries over.
+  void require_whole_state() const;
   Series series(const Expr& name) const;
   Positions points(const Expr& name) const;
 

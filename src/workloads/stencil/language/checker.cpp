@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <limits>
 
 #include "outcore/error.h"
 #include "workloads/stencil/language/bindings.h"
@@ -22,8 +23,7 @@ constexpr std::size_t most_nodes = 10'000;
 class Checker {
  public:
   Checker(Runtime& runtime, Program& program, const StencilOptions& options)
-      : runtime_(runtime),
-        program_(program),
+      : program_(program),
         options_(options),
         scope_(program.source),
         lowering_(program, scope_),
@@ -47,6 +47,8 @@ class Checker {
     bindings_.open_previous_fields();
     check_edges(program_);
     keep_saved_records();
+    for (const Statement& statement : statements) check_table_size(statement);
+    bindings_.require_whole_state();
   }
 
  private:
@@ -79,14 +81,32 @@ class Checker {
     Symbol symbol{.kind = Symbol::Kind::table, .is_family = true};
     for (const Expr& entry : statement.list) symbol.values.push_back(lowering_.constant(entry));
     if (symbol.values.empty()) lowering_.refuse(statement.place, "the table is empty");
-    // [0,5, 0,25] is a good table, but hardly the one that was meant.
-    const std::string_view text = text_of(program_.source, statement.list);
-    const std::string hint = workload::decimal_comma_hint(text);
-    if (!hint.empty() && text.find(", ") != std::string_view::npos) {
-      runtime_.warn(fmt::format("{}: the table {} has {} entries{}", program_.source.name,
-                                statement.target.name, symbol.values.size(), hint));
-    }
     scope_.declare(statement.target, std::move(symbol));
+  }
+
+  /// Decimal commas make `[0,5,0,25]` a table with more entries than the file reads.
+  void check_table_size(const Statement& statement) const {
+    if (!statement.doubtful_comma) return;
+    const Symbol& table = scope_.get(statement.target);
+    if (table.values_read == 0 || table.values_read == table.values.size()) return;
+    lowering_.refuse(
+        *statement.doubtful_comma,
+        fmt::format("the table has {} entries and the file reads none past the first {}, so this "
+                    "may be a decimal comma: write a decimal point, or a blank after each comma",
+                    table.values.size(), table.values_read));
+  }
+
+  /// The kernels would take a smaller number for 0, and a larger one for infinity.
+  void require_in_range(double constant, Place place) const {
+    using Limits = std::numeric_limits<float>;
+    const double size = std::abs(constant);
+    if (program_.precision != Precision::float32 || size == 0 || !std::isfinite(size) ||
+        (size >= Limits::min() && size <= Limits::max())) {
+      return;
+    }
+    lowering_.refuse(place, fmt::format("a constant here comes to {:.3g}, which single precision "
+                                        "cannot hold; use other units, or --precision double",
+                                        constant));
   }
 
   void require(const Statement& statement) {
@@ -152,6 +172,9 @@ class Checker {
     Variable& of = variable(statement.target);
     if (of.rules) lowering_.refuse(statement.place, "it has a boundary already");
     of.rules = rules_of(lowering_, program_, statement);
+    for (const auto& sides : *of.rules) {
+      for (const Rule& rule : sides) require_in_range(rule.value, statement.place);
+    }
   }
 
   void stage(const Statement& statement) {
@@ -247,6 +270,10 @@ class Checker {
 
   void add(Operation operation) {
     operation.code.keep_only(operation.values);
+    for (const Node& node : operation.code.nodes()) {
+      if (node.op != Op::narrow) continue;
+      require_in_range(operation.code.constant_of(node.operands[0]).value_or(0), operation.place);
+    }
     nodes_ += operation.code.nodes().size();
     if (nodes_ > most_nodes || program_.operations.size() == most_operations) {
       lowering_.refuse(operation.place,
@@ -263,7 +290,6 @@ class Checker {
     lowering_.refuse(name.place, fmt::format("\"{}\" is neither a field nor an input", name.name));
   }
 
-  Runtime& runtime_;
   Program& program_;
   const StencilOptions& options_;
   Scope scope_;

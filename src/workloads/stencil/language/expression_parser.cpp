@@ -2,12 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace outcore::stencil {
 namespace {
 
 using ExprKind = Expr::Kind;
 
 constexpr int most_nesting = 500;
+/// The precedence of `<` and its kin.
+constexpr int ordering = 4;
+constexpr std::string_view may_be_decimal =
+    "this may be a decimal comma: write a decimal point, or a blank after it";
 
 struct Binary {
   std::string_view spelling;
@@ -54,11 +60,14 @@ Expr ExpressionParser::expression() {
 
 Expr ExpressionParser::binary(int least_precedence) {
   Expr left = unary();
-  while (true) {
+  for (int last = 0;;) {
     const Binary* found = std::find_if(std::begin(binaries), std::end(binaries),
                                        [this](const Binary& b) { return is_next(b.spelling); });
     if (found == std::end(binaries) || found->precedence < least_precedence) return left;
     const Place place = take().place;
+    if (std::exchange(last, found->precedence) == ordering && last == ordering) {
+      source_.refuse(place, "comparisons do not chain: write a < b && b < c");
+    }
     Expr right = binary(found->precedence + 1);
     if (found->swapped) std::swap(left, right);
     left = operation(found->op, place, std::move(left), std::move(right));
@@ -132,11 +141,33 @@ std::vector<Expr> ExpressionParser::list(std::string_view closer, bool hides_dec
     if (!accept(",") && !is_next(closer)) refuse(fmt::format("a comma or {}", closer));
   }
   if (hides_decimal_commas && items.size() > 2 && doubtful != nullptr) {
-    source_.refuse(doubtful->place,
-                   "this may be a decimal comma: write a decimal point, or a blank after it");
+    source_.refuse(doubtful->place, may_be_decimal);
   }
   --open_brackets_;
   return items;
+}
+
+/// `[0,5, 0,25]` is refused. `[0,1,0, 1,0,1]` is not, since no number has two decimal commas.
+void ExpressionParser::entries(Statement& table) {
+  const std::size_t first = next_;
+  table.list = list("]");
+  bool has_spaced = false;
+  bool has_tight_pair = false;
+  bool last_is_tight = false;
+  for (std::size_t n = first; n + 2 < next_; ++n) {
+    if (tokens_[n].spelling != ",") continue;
+    const Token& after = tokens_[n + 1];
+    const bool is_tight =
+        after.kind != Token::Kind::line_end &&
+        static_cast<std::size_t>(after.place) == static_cast<std::size_t>(tokens_[n].place) + 1;
+    has_spaced = has_spaced || !is_tight;
+    has_tight_pair = has_tight_pair || (is_tight && last_is_tight);
+    last_is_tight = is_tight;
+    if (!table.doubtful_comma && joins_whole_numbers(n)) table.doubtful_comma = tokens_[n].place;
+  }
+  if (!table.doubtful_comma || !has_spaced) return;
+  if (!has_tight_pair) source_.refuse(*table.doubtful_comma, may_be_decimal);
+  table.doubtful_comma.reset();
 }
 
 Expr ExpressionParser::item() {

@@ -17,6 +17,8 @@ class ExpressionParser {
   /// What stands between an opening bracket, just taken, and `closer`. Each may be a slice.
   /// Where no count of items would reveal a decimal comma, whatever may be one is refused.
   std::vector<Expr> list(std::string_view closer, bool hides_decimal_commas = false);
+  /// Reads a table's entries, after its `[`.
+  void entries(Statement& table);
 
   /// Inside brackets, this passes over the ends of lines.
   const Token& peek();

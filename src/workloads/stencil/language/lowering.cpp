@@ -81,9 +81,11 @@ NodeId Lowering::named(const Expr& expr) {
   if (symbol == nullptr) return built_in(expr);
   switch (symbol->kind) {
     case Symbol::Kind::param:
-    case Symbol::Kind::table:
-      return code_->constant(
-          symbol->values[member(expr, symbol->is_family, symbol->values.size())]);
+    case Symbol::Kind::table: {
+      const std::size_t entry = member(expr, symbol->is_family, symbol->values.size());
+      symbol->values_read = std::max(symbol->values_read, entry + 1);
+      return code_->constant(symbol->values[entry]);
+    }
     case Symbol::Kind::let:
       return symbol->nodes[member(expr, symbol->is_family, symbol->nodes.size())];
     case Symbol::Kind::variable:

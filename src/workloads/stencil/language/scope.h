@@ -17,6 +17,7 @@ struct Symbol {
   std::vector<double> values = {};  ///< Of a param or a table.
   std::vector<NodeId> nodes = {};   ///< Of a let.
   bool is_family = false;
+  mutable std::size_t values_read = 0;  ///< One past the last of `values` that the file reads.
 };
 
 class Scope {

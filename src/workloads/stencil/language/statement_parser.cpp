@@ -64,7 +64,7 @@ class StatementParser {
     in_.expect(statement.kind == Kind::inject ? "+=" : "=");
     if (statement.kind == Kind::table) {
       in_.expect("[");
-      statement.list = in_.list("]");
+      in_.entries(statement);
     } else {
       statement.value = in_.expression();
     }

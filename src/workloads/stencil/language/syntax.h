@@ -50,6 +50,7 @@ struct Statement {
   Expr points = {};            ///< The name after `at`.
   std::string_view text = {};  ///< A message, or a grid's type.
   std::vector<Statement> body = {};
+  std::optional<Place> doubtful_comma = {};  ///< In a table, one that may be a decimal comma.
 };
 
 std::vector<Statement> parse_statements(const Source& source);
