@@ -22,7 +22,7 @@ struct CircuitOptions {
   std::optional<Index> top = {};
   /// Pauli strings, such as `ZIX` or `Z2,X0`.
   std::vector<std::string> expect = {};
-  /// A text file with a coefficient and a Pauli string on each line.
+  /// A text file with a coefficient and a Pauli string on each line, or with a printed operator.
   std::optional<std::filesystem::path> observable = {};
   /// A text file with a string of bits on each line.
   std::optional<std::filesystem::path> amplitudes = {};
@@ -30,6 +30,9 @@ struct CircuitOptions {
   std::optional<std::filesystem::path> state = {};
   /// Names of `input` variables, each with a constant expression.
   std::vector<std::pair<std::string, std::string>> settings = {};
+  /// How often a `while` may repeat in one shot, with the loops inside it, before the run fails.
+  /// By default 100,000, or 1000 where more than 14 qubits are simulated.
+  std::optional<Index> max_turns = {};
   RunOptions run = {};
 };
 

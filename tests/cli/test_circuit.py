@@ -218,11 +218,47 @@ def test_an_observable_as_users_write_it(outcore, text):
     assert outcore.ok(*words).result["observable"] == pytest.approx(2.6)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SparsePauliOp(['IZX', 'ZII', 'III'],\n   coeffs=[ 5.e-01+0.j, -2.  +0.j,  3.  -0.j])",
+        "[('IZX', (0.5+0j)),\n (Pauli('ZII'), np.complex128(-2+0j)), (3, 'III')]",
+        "[('XZ', [0, 1], np.float64(0.5)), ('Z', [2], -2), ('', [], 3)]",
+        '# JSON\n[\n ["IZX", 0.5],\n ["ZII", -2],\n ["III", 3]\n]',
+        "{'IZX': 0.5, 'Z2': -2, 'III': 3}",
+        "<SparseObservable with 3 terms on 3 qubits: (0.5+0j)(Z_1 X_0) + (-2+0j)(Z_2) + (3+0j)()>",
+        "QubitOperator:\n0.5 [X0 Z1] +\n-2.0 [Z2] +\n3 []",
+        "{((0, 'X'), (1, 'Z')): 0.5, ((2, 'Z'),): -2.0, (): (3+0j)}",
+        "(\n    (0.5 * X(0)) @ Z(1)\n  + -2 * (Z(2) + -1.5 * I([0, 1]))\n)",
+        "0.5 * PauliX(wires=[0]) @ Z(1)\n-2 * Z(2)\n3.0 * I",
+        "0.500*X(q(0))*Z(q(1))-2.000*Z(q(2))+3.000*I",
+        "{(Xq[0], Zq[1]): 0.5, (Zq[2]): -2, (): 3}",
+        "0.5 IZX - 2 * ZII + 3",
+    ],
+)
+def test_an_operator_as_its_library_prints_it(outcore, text):
+    words = circuit(outcore, "qreg q[3]; ry(1) q[0]; ry(2) q[1]; ry(3) q[2];")
+    found = outcore.ok(*words, "--observable", outcore.write("h.txt", text)).result["observable"]
+    assert found == pytest.approx(0.5 * np.sin(1) * np.cos(2) - 2 * np.cos(3) + 3)
+
+
+def test_a_long_operator_on_one_line_keeps_the_least_budget(outcore):
+    outcore.write("h.txt", "+".join(["Z(0)@Z(1)"] * 100_000))
+    words = *circuit(outcore, BELL), "--observable", "h.txt"
+    outcome = outcore.ok(*words, "--memory", outcore.least(*words))
+    assert outcome.result["observable"] == pytest.approx(100_000)
+
+
 def test_bit_strings_as_users_write_them(outcore):
     outcore.write("a.txt", '\ufeffbits\r\n"11"\r\n\r\n0 1\r\n|11>')
     outcome = outcore.ok(*circuit(outcore, BELL), "--amplitudes", "a.txt")
     assert outcome.result["amplitudes"] == {"11": [pytest.approx(0.5**0.5), 0], "01": [0, 0]}
-    assert "taken as a title" in outcome.json["warnings"][0]
+    assert not outcome.json["warnings"]
+    outcore.write("a.txt", "['11', '01']")
+    assert (
+        outcore.ok(*circuit(outcore, BELL), "--amplitudes", "a.txt").result["amplitudes"]
+        == outcome.result["amplitudes"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -237,6 +273,21 @@ def test_bit_strings_as_users_write_them(outcore):
         ("--observable", "nan XY\n1 ZZ", "in.txt:1:1: expected a coefficient"),
         ("--observable", "# none\n", "no line with a coefficient"),
         ("--observable", "ZZIl 1\n1 ZZ", "in.txt:1:1: expected a Pauli string"),
+        ("--observable", "2\n1 ZZ\n1 XX", "in.txt:1:1: a number alone may be a count"),
+        ("--observable", "1 ZZ\n0.25", "in.txt:2:1: a number alone"),
+        ("--observable", "2\n-1 * Z(0)", "in.txt:1:1: a number alone"),
+        ("--observable", "offset -1.1\n1 ZZ", "if the line is a title, put # before it"),
+        ("--observable", "ZQ 0.5\n1 ZZ", "in.txt:1:1: expected a Pauli string"),
+        ("--observable", "SparsePauliOp(['XX', ...], coeffs=[1])", "terms were left out"),
+        ("--observable", "SparsePauliOp(['XX'], coeffs=[1, 2])", "1 Pauli strings, but 2 coeff"),
+        ("--observable", "[('XX', [0], 1)]", "one qubit for each letter"),
+        ("--observable", "[('XX', 1), ('ZZ', 2j)]", "in.txt:1:20: an observable's coefficients"),
+        ("--observable", "[('XX', 1), ('ZZ', 2)", "but it ends"),
+        ("--observable", "X(0) @ (0.5+0j) * Y(0)", "qubit 0 is named twice"),
+        ("--observable", "X(0) @ (Y(1) + Z(1))", "expand the product"),
+        ("--observable", "<SparseObservable with 1 term on 2 qubits: (1+0j)(+_1)>", "expected a P"),
+        ("--amplitudes", "O1\n11", "in.txt:1:1: expected 0 or 1"),
+        ("--amplitudes", "['0', '1']", "this line has 1 bits"),
         ("--amplitudes", "O101\n11", "in.txt:1:1: expected 0 or 1"),
         ("--amplitudes", "01\n1", "in.txt:2:1: this line has 1 bits"),
         ("--amplitudes", "01\n12", "in.txt:2:2: expected 0 or 1"),

@@ -36,6 +36,18 @@ void check_instruction(const quantum::Circuit& circuit, std::size_t n) {
   } else if (instruction.kind == Kind::jump || instruction.kind == Kind::jump_unless) {
     demand(instruction.argument > n && instruction.argument <= circuit.instructions.size(),
            "a jump goes forward, within the circuit");
+  } else if (instruction.kind == Kind::repeat) {
+    demand(instruction.argument < n, "a loop goes back");
+  } else if (instruction.kind == Kind::measure) {
+    demand(instruction.argument < quantum::classical_bits(circuit), "a measured bit exists");
+  }
+  if (instruction.kind == Kind::jump_unless || instruction.kind == Kind::assign) {
+    const quantum::Condition& condition = circuit.conditions[instruction.first];
+    std::vector<bool> bits(quantum::classical_bits(circuit), n % 2 == 1);
+    try {
+      instruction.kind == Kind::assign ? condition.assign(bits) : void(condition.holds(bits));
+    } catch (const quantum::Condition::Undefined&) {
+    }
   }
 }
 

@@ -29,9 +29,9 @@ void feed_small(Rig& rig, std::string_view input) {
     const Hardware hardware = read_hardware(rig.write("machine.json", source.text));
     demand(hardware.cpu.cores > 0 && !format_hardware(hardware).empty(), "a machine has cores");
   } else if (reader == "observable") {
-    quantum::read_observable(rig.runtime, source, four_qubits());
+    quantum::read_observable(source, four_qubits());
   } else if (reader == "amplitudes") {
-    quantum::read_bit_strings(rig.runtime, source, four_qubits());
+    quantum::read_bit_strings(source, four_qubits());
   } else if (reader == "pauli") {
     quantum::read_pauli(source, four_qubits());
   } else if (reader == "size") {

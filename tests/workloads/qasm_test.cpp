@@ -102,11 +102,12 @@ class Qasm : public ::testing::Test {
     const Circuit circuit = read(text);
     std::string words;
     for (const Instruction& one : circuit.instructions) {
-      words += fmt::format(" {}", "gsmruj"[static_cast<int>(one.kind)]);
+      words += fmt::format(" {}", "gsmrujwa"[static_cast<int>(one.kind)]);
       for (const Operand operand : circuit.operands_of(one)) {
         words += fmt::format("{}{}", operand.negated != 0 ? "!" : "", +operand.qubit);
       }
-      if (one.kind == Kind::measure || one.kind >= Kind::jump_unless) {
+      if (one.kind == Kind::measure ||
+          (one.kind >= Kind::jump_unless && one.kind != Kind::assign)) {
         words += fmt::format(">{}", one.argument);
       }
     }
@@ -178,6 +179,90 @@ TEST_F(Qasm, LibraryGatesObeyTheirIdentities) {
   }
 }
 
+TEST_F(Qasm, BraketsGatesObeyTheirIdentities) {
+  same("i a; si b; ti c; v d; vi e; cnot a, b; ccnot b, c, d; cv e, a; phaseshift(1) b;",
+       "sdg b; tdg c; sx d; sxdg e; cx a, b; ccx b, c, d; csx e, a; p(1) b;");
+  same("xx(1) a, b; yy(2) b, c; zz(3) c, d;", "rxx(1) a, b; ryy(2) b, c; rzz(3) c, d;");
+  same("cphaseshift(1) a, b; cphaseshift00(2) a, b; cphaseshift01(3) a, b; cphaseshift10(4) a, b;",
+       "cp(1) a, b; negctrl(2) @ gphase(2) a, b; negctrl @ p(3) a, b; negctrl @ p(4) b, a;");
+  same("xy(1) a, c; iswap b, d;", "rxx(-0.5) a, c; ryy(-0.5) a, c; xy(pi) b, d;");
+  same("pswap(1) a, c;", "cx a, c; p(1) c; cx a, c; swap a, c;");
+  same("prx(1, 2) a; gpi2(3) b; gpi(4) c;",
+       "rz(-2) a; rx(1) a; rz(2) a; prx(pi/2, 3) b; x c; rz(8) c;");
+  same("ms(1, 2, 3) c, a;", "rz(-1) c; rz(-2) a; rxx(3) c, a; rz(1) c; rz(2) a;");
+}
+
+TEST_F(Qasm, QiskitsAndQuantinuumsGatesObeyTheirIdentities) {
+  same("ryy(1) a, c;", "sx a; sx c; rzz(1) a, c; sxdg a; sxdg c;");
+  same("rzx(1) a, c;", "h c; rzz(1) a, c; h c;");
+  same("ecr c, a;", "rzx(pi/4) c, a; x c; rzx(-pi/4) c, a;");
+  same("dcx a, c; cs a, b; csdg b, c; ccz a, b, d; r(1, 2) e;",
+       "cx a, c; cx c, a; cp(pi/2) a, b; cp(-pi/2) b, c; ctrl @ cz a, b, d; prx(1, 2) e;");
+  same("xx_plus_yy(1, 2) a, c;", "rz(2) a; rxx(0.5) a, c; ryy(0.5) a, c; rz(-2) a;");
+  same("xx_minus_yy(1, 2) a, c;", "rz(-2) c; rxx(0.5) a, c; ryy(-0.5) a, c; rz(2) c;");
+  same(
+      "include \"hqslib1_dev.inc\"; U1q(1, 2) a; ZZ a, b; RZZ(1) b, c; Rz(2) d; order2 a, b;"
+      "Rxxyyzz(1, 2, 3) d, e; sleep(1) a;",
+      "r(1, 2) a; rzz(pi/2) a, b; rzz(1) b, c; rz(2) d; rxx(1) d, e; ryy(2) d, e; rzz(3) d, e;");
+}
+
+TEST_F(Qasm, BqskitsGatesObeyTheirIdentities) {
+  same("st a; ct a, b; ccp(1) a, b, c; cu2(1, 2) d, e; iccx c, d, e;",
+       "p(pi/8) a; cp(pi/4) a, b; ctrl @ cp(1) a, b, c; ctrl @ u2(1, 2) d, e; ccx c, d, e; cs c, "
+       "d;");
+  same("b a, c; sqisw b, d;", "rxx(-pi/2) a, c; ryy(-pi/4) a, c; pow(1/2) @ iswap b, d;");
+  same("fsim(1, 2) a, c; syc b, d;",
+       "rxx(1) a, c; ryy(1) a, c; cp(-2) a, c; fsim(pi/2, pi/6) b, d;");
+  same("pxz(0.3, 0.4, 0.5) a;", "pow(-0.5) @ z a; pow(0.3) @ x a; pow(0.9) @ z a;");
+  same("diag(1) e; diag(1, 2, 4) c, a;", "p(1) e; p(2) c; p(1) a; cp(1) c, a;");
+  same("diag(1, 2, 3, 4, 5, 6, 7) d, a, b;", "p(4) d; p(2) a; p(1) b;");
+  refuses("mpry(1, 2) $0, $1;", "which qubit is the target");
+}
+
+TEST_F(Qasm, BqskitMayRepeatItsDeclarations) {
+  const std::string head = "gate g(t) a { rx(t) a; } creg c[2];";
+  EXPECT_THAT(read(head + head + "g(1) $0;").registers, ElementsAre(2));
+  refuses(head + "creg c[3];", "already declared");
+  refuses(head + "measure $0 -> c[0]; creg c[2];", "already declared");
+}
+
+TEST_F(Qasm, PennyLanesPhaseHasTheOppositeSign) {
+  const auto phase_of = [&](const std::string& text) {
+    return std::arg(read(text).matrices.at(0));
+  };
+  EXPECT_DOUBLE_EQ(phase_of("OPENQASM 2.0; qreg q[2]; gphase(1) q[0],q[1];"), -1);
+  EXPECT_DOUBLE_EQ(phase_of("OPENQASM 2.0; gphase(1) ;"), -1);
+  EXPECT_DOUBLE_EQ(phase_of("OPENQASM 2.0; gphase(1);"), 1);
+  EXPECT_DOUBLE_EQ(phase_of("OPENQASM 3.0; gphase(1) $0;"), 1);
+  EXPECT_EQ(listing("qreg q[2]; id q[0],q[1]; id ; gphase(1) q; ctrl @ gphase(1) q[1], q[0];"),
+            "g g1");
+}
+
+TEST_F(Qasm, APragmaIsHonouredOrRefused) {
+  same("\n#pragma braket verbatim\nbox{ h a; }\npragma braket result probability a, b\nx b;",
+       "h a; x b;");
+  same("#pragma braket unitary([[0, -1.0im], [1.0im, 0]]) a", "y a;");
+  same("#pragma braket unitary([[1,0,0,0], [0,1,0,0], [0,0,0,1], [0,0,0.6 - 0.8im,0]]) c, a",
+       "cx c, a; cp(-asin(0.8)) c, a;");
+  EXPECT_THAT(read("qubit[2] q;\n#pragma braket result expectation x(q[1]) @ z(q[0])\n"
+                   "#pragma braket result expectation y all")
+                  .expect,
+              ElementsAre("X1,Z0", "Y0", "Y1"));
+  refuses("h $0;\n#pragma braket noise bit_flip(0.1) $0", ":2:1: noise cannot be simulated");
+  refuses("#pragma qiskit anything", "may change the result");
+  refuses("#pragma braket verbatim x $0;", "the end of the pragma's line");
+  refuses("#pragma braket unitary([[1, 1], [0, 1]]) $0", "not unitary");
+  refuses("#pragma braket unitary([[1, 0], [0, 1]]) $0, $1", "4 rows of 4 entries");
+}
+
+TEST_F(Qasm, AHintNeverNamesAnotherGate) {
+  for (const std::string name : {"sd", "cxx", "rzy", "u4", "swapp", "mine2"}) {
+    refuses("gate mine1 a { x a; } " + name + " $0;", name + "\"; define it with");
+  }
+  refuses("Toffoli $0, $1, $2;", "did you mean \"ccx\"?");
+  refuses("mesure $0;", "did you mean \"measure\"?");
+}
+
 TEST_F(Qasm, AControlledGateIsOneInstructionAndAnIdleOneIsNone) {
   EXPECT_EQ(listing("c4x $0,$1,$2,$3,$4; cswap $0,$1,$2; swap $3,$1; negctrl @ cx $2,$1,$0;"),
             "g40123 g120 s31 g0!21");
@@ -238,7 +323,7 @@ TEST_F(Qasm, AFilesOwnNamesComeFirst) {
   same("gate inv(pi) x { p(pi) x; } gate input x { s x; } inv(1) a; input b;", "p(1) a; s b;");
   EXPECT_EQ(listing("qreg x[1]; creg h[1]; h x; x x; h[0] = measure x;"), "g0 g0 m0>0");
   refuses("gate mine a { } MINE $0;", "unknown gate \"MINE\"; did you mean \"mine\"?");
-  refuses("gate g a { } gate g a { }", "already defined");
+  refuses("gate g a { } gate g a { x a; }", "already defined otherwise");
   refuses("gate x a { x a; }", "\"x\" is defined through itself");
   refuses("opaque magic a; gate g a { magic a; } g $0;", ":1:39: \"magic\" is opaque");
 }
@@ -247,6 +332,32 @@ TEST_F(Qasm, BranchesBecomeForwardJumps) {
   EXPECT_EQ(listing("qreg q[2]; creg c[1]; if (c == 1) x q; h q[0];"), "u>3 g0 g1 g0");
   EXPECT_EQ(listing("bit c; if (c) { x $0; } else if (!c) x $1; else { x $2; } x $3;"),
             "u>3 g0 j>7 u>6 g1 j>7 g2 g3");
+}
+
+TEST_F(Qasm, LoopsAndSwitchesBecomeJumps) {
+  EXPECT_EQ(listing("bit c; while (c) { if (c) continue; x $0; if (c) break; } x $1;"),
+            "u>7 u>3 j>6 g0 u>6 j>7 w>0 g1");
+  EXPECT_EQ(listing("for i in [0:1] { continue; break; } box[2ns] { x $0; }"),
+            "j>2 j>4 j>4 j>4 g0");
+  EXPECT_EQ(
+      listing("bit[2] c; switch (c) { case 0, 1 { x $0; } case 2 { x $1; } default { x $2; } }"),
+      "u>3 g0 j>7 u>6 g1 j>7 g2");
+  refuses("break;", "in no loop");
+  refuses("bit c; switch (c) { default {} case 0 {} }", "expected \"}\"");
+}
+
+TEST_F(Qasm, VariablesLastUntilTheirBlockEnds) {
+  const Circuit circuit =
+      read("bit[2] c; uint[8] n; for i in [0:99] { bool f; bit[3] t; } measure $0 -> c[1];");
+  EXPECT_EQ(circuit.variable_bits, 12);
+  EXPECT_THAT(circuit.registers, ElementsAre(2));
+  EXPECT_EQ(circuit.instructions.back().argument, 13);
+  refuses("{ bool f; } if (f) {}", "no classical register is named \"f\"");
+  refuses("uint[2] n = 4;", "does not fit in 2 bits");
+  refuses("int n = 1.5;", "needs a cast");
+  refuses("float t = 1.5; rx(t) $0;", "declared \"const\"");
+  refuses("const int n = 1; n = 2;", "cannot be assigned to");
+  same("const int n = 2; const float t = pi / n; rx(t) a;", "rx(pi/2) a;");
 }
 
 TEST_F(Qasm, ConditionsComputeAsInC) {
@@ -266,11 +377,26 @@ TEST_F(Qasm, ConditionsComputeAsInC) {
         {"c >> 2 == 1", c / 4 == 1},
         {"uint[2](c) == 3", c % 4 == 3},
         {"bool(c) == true", c != 0},
+        {"(c & ~1) == 6", c / 2 == 3},
+        {"c == ~1", c == 14},
+        {"(c & 1 << 2) != 0", (c & 4U) != 0},
+        {"c == \"0101\"", c == 5},
+        {"c + 3 < 2", (c + 3) % 16 < 2},
+        {"int(c) - 3 < -1", c < 2},
+        {"c * c % 5 == 4", c * c % 16 % 5 == 4},
+        {"float(c) / 4 > 1.6", c > 6},
+        {"(c ^ 5)[2]", (c & 4U) == 0},
+        {"c[c & 3]", (c >> (c & 3U) & 1U) != 0},
         {"c[1] == false", (c & 2U) == 0}};
     for (const auto& [text, wanted] : cases) EXPECT_EQ(holds(text, c), wanted) << text << ", " << c;
   }
-  refuses("bit[2] c; if (c & ~1) {}", "needs the width");
-  refuses("bit[2] c; if (c == 1.5) {}", "whole numbers");
+  refuses("bit[2] c; if (~1 == 2) {}", "needs the width");
+  refuses("bit[2] c; if (uint[8](1 << c)) {}", "needs the width");
+  refuses("bit[2] c; if (c & 1.5) {}", "whole numbers");
+  refuses("bit[2] c; if (0 < c < 3) {}", "do not chain");
+  refuses("bit[2] c; if (c[0] + c[1] == 2) {}", "single bits");
+  refuses("bit[2] c; if (int[2](c) == 3) {}", "into a sign");
+  refuses("bit[65] c; if (c + 1) {}", "at most 64 bits");
 }
 
 TEST_F(Qasm, AConditionComparesThreeHundredBits) {
@@ -307,6 +433,10 @@ TEST_F(Qasm, InputsTakeTheirValuesFromSettings) {
   EXPECT_NEAR(std::arg(read(text, {{"n", "2"}, {"_θ_0_", "pi/8"}}).matrices.at(0)), pi / 4, 1e-15);
   refuses(text, "give --set _θ_0_=VALUE");
   refuses(text, "--set n:1:1: this must be a whole", {{"n", "2.5"}, {"_θ_0_", "1"}});
+  refuses("input uint[4] n;", "16 does not fit in the 4 bits", {{"n", "16"}});
+  refuses("input angle phi;", "declare it \"float\"", {{"phi", "-1"}});
+  EXPECT_DOUBLE_EQ(std::arg(read("input angle[2] t; gphase(t);", {{"t", "1"}}).matrices.at(0)),
+                   pi / 2);
   refuses("input angle phi;", "the end of the value", {{"phi", "1,5"}});
   refuses("input angle phi;", "no input \"phy\"; did you mean", {{"phi", "1"}, {"phy", "1"}});
 }
@@ -337,8 +467,7 @@ TEST_F(Qasm, ErrorsPointAtTheirCause) {
   refuses("gate g a { measure a; }", "\"measure\" cannot stand here");
   refuses("/* open", "not closed");
   refuses("h \xff;", "unexpected byte 0xff");
-  for (const std::string word : {"while", "switch", "def", "defcal", "box", "let", "extern",
-                                 "pragma", "break", "array", "const", "output"}) {
+  for (const std::string word : {"def", "defcal", "let", "extern", "array", "output"}) {
     refuses("h $0;\n  " + word + " (x) {}", ":2:3: \"" + word + "\" is not supported");
   }
 }

@@ -1,5 +1,7 @@
 #include "workloads/quantum/branches.h"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <numeric>
 #include <random>
@@ -22,6 +24,8 @@ struct Branch {
   std::vector<int> qubit_of;  ///< The state's qubit for each wire. A swap only changes this.
   Mask excited = 0;           ///< The state's qubits that may not be 0.
   Index bytes_to_stage = 0;
+  Index turns = 0;  ///< Of the outermost loop that it is in, and of the loops inside that.
+  std::size_t farthest_repeat = 0;
   /// What has yet to be done, in this order.
   std::vector<Gate> gates;
   std::vector<Measurement> measurements;
@@ -31,14 +35,14 @@ struct Branch {
 
 class Follower {
  public:
-  Follower(const Circuit& circuit, const Survey& survey, Simulation& simulation,
-           const Questions& questions, Tally& tally)
-      : circuit_(circuit),
-        survey_(survey),
+  Follower(const Job& job, Simulation& simulation, Tally& tally)
+      : job_(job),
+        circuit_(job.circuit()),
+        survey_(job.survey()),
         simulation_(simulation),
-        questions_(questions),
+        questions_(job.questions()),
         tally_(tally),
-        seeds_(questions.seed) {}
+        seeds_(questions_.seed) {}
 
   Branch root(int wires) const {
     Branch branch;
@@ -49,10 +53,10 @@ class Follower {
     return branch;
   }
 
-  /// Where the swaps leave the wires, if no bit is ever 1.
+  /// Where the swaps leave the wires, if no measurement gives 1.
   std::vector<int> last_order(Branch branch) const {
     while (branch.next < circuit_.instructions.size())
-      steer(branch, circuit_.instructions[branch.next++]);
+      steer(branch, circuit_.instructions[branch.next++], survey_.forks > 0);
     return branch.qubit_of;
   }
 
@@ -64,7 +68,7 @@ class Follower {
       if (instruction.kind == Kind::measure || instruction.kind == Kind::reset)
         put_off(branch, instruction);
       ++branch.next;
-      steer(branch, instruction);
+      steer(branch, instruction, simulation_.is_dry() && survey_.forks > 0);
       if (branch.bytes_to_stage >= Simulation::most_bytes_to_stage)
         advance(branch, path, {}, false);
     }
@@ -92,15 +96,43 @@ class Follower {
     return path.advance(std::exchange(branch.gates, {}), questions, branch.qubit_of, is_last_use);
   }
 
-  /// Swaps and jumps.
-  void steer(Branch& branch, const Instruction& instruction) const {
-    if (instruction.kind == Kind::swap) {
-      std::swap(branch.qubit_of[wire_of(instruction, 0)], branch.qubit_of[wire_of(instruction, 1)]);
-    } else if (instruction.kind == Kind::jump ||
-               (instruction.kind == Kind::jump_unless &&
-                !circuit_.conditions[instruction.first].holds(branch.bits))) {
-      branch.next = instruction.argument;
+  /// Swaps, jumps and assignments. Where outcomes are only supposed, perhaps no shot would come
+  /// this way: so no loop repeats, and what cannot be computed is passed over.
+  void steer(Branch& branch, const Instruction& instruction, bool is_supposed) const {
+    try {
+      if (instruction.kind == Kind::swap) {
+        std::swap(branch.qubit_of[wire_of(instruction, 0)],
+                  branch.qubit_of[wire_of(instruction, 1)]);
+      } else if (instruction.kind == Kind::jump ||
+                 (instruction.kind == Kind::jump_unless &&
+                  !circuit_.conditions[instruction.first].holds(branch.bits))) {
+        branch.next = instruction.argument;
+      } else if (instruction.kind == Kind::repeat && !is_supposed) {
+        repeat(branch, instruction);
+      } else if (instruction.kind == Kind::assign) {
+        const Condition& assignment = circuit_.conditions[instruction.first];
+        assignment.assign(branch.bits);
+        const Condition::Bits set = assignment.writes();
+        std::erase_if(branch.measurements,
+                      [&](Measurement each) { return each.bit - set.first < set.count; });
+      }
+    } catch (const Condition::Undefined& failure) {
+      if (!is_supposed) job_.fail(instruction.place, failure.what());
     }
+  }
+
+  void repeat(Branch& branch, const Instruction& instruction) const {
+    simulation_.check_stop();
+    if (instruction.argument >= branch.farthest_repeat) branch.turns = 0;
+    branch.farthest_repeat = std::max(branch.farthest_repeat, branch.next);
+    if (++branch.turns > job_.most_turns()) {
+      job_.fail(
+          instruction.place,
+          fmt::format(
+              "this \"while\" has not ended after {} turns; if it does end, raise --max-turns",
+              job_.most_turns()));
+    }
+    branch.next = instruction.argument;
   }
 
   void add_gate(Branch& branch, const Instruction& instruction) const {
@@ -146,7 +178,7 @@ class Follower {
 
   bool must_settle(const Branch& branch, const Instruction& instruction) const {
     if (branch.unsettled == 0) return false;
-    if (instruction.kind == Kind::jump_unless) {
+    if (instruction.kind == Kind::jump_unless || instruction.kind == Kind::assign) {
       for (const auto [first, count] : circuit_.conditions[instruction.first].reads()) {
         for (const Measurement& each : branch.measurements) {
           if (each.bit - first < count) return true;
@@ -200,6 +232,7 @@ class Follower {
     branch.unsettled = branch.resets = 0;
   }
 
+  const Job& job_;
   const Circuit& circuit_;
   const Survey& survey_;
   Simulation& simulation_;
@@ -211,12 +244,13 @@ class Follower {
 }  // namespace
 
 Index states_needed(const Survey& survey, Index shots) {
-  return std::clamp<Index>(std::bit_width(static_cast<std::uint64_t>(shots)), 1, survey.forks + 1);
+  const Index halvings = std::bit_width(static_cast<std::uint64_t>(shots));
+  return std::clamp<Index>(halvings, 1,
+                           survey.has_loops && survey.forks > 0 ? halvings + 1 : survey.forks + 1);
 }
 
-Answers follow_circuit(const Circuit& circuit, const Survey& survey, const Shape& shape,
-                       Simulation& simulation, const Questions& questions, Tally& tally) {
-  Follower follower(circuit, survey, simulation, questions, tally);
+Answers follow_circuit(const Job& job, const Shape& shape, Simulation& simulation, Tally& tally) {
+  Follower follower(job, simulation, tally);
   const Branch root = follower.root(shape.qubits);
   // The lanes keep their qubits, which a saved state needs to be the lowest wires.
   Answers answers;

@@ -1,8 +1,10 @@
-/// A circuit as it comes from its file: definitions expanded, loops unrolled, angles evaluated.
+/// A circuit as it comes from its file: definitions expanded, `for` loops unrolled, angles
+/// evaluated.
 #pragma once
 
 #include <complex>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,6 +35,8 @@ struct Instruction {
     reset,        ///< To 0.
     jump_unless,  ///< Goes forward to instruction `argument`, unless condition `first` holds.
     jump,         ///< Goes forward to instruction `argument`.
+    repeat,       ///< Ends a `while`: goes back to instruction `argument`.
+    assign,       ///< Runs condition `first`, which stores its value.
   };
 
   Kind kind = Kind::gate;
@@ -45,12 +49,18 @@ struct Instruction {
 
 struct Circuit {
   std::uint32_t qubits = 0;
+  /// The first classical bits hold variables, which are not part of a shot's outcome.
+  std::uint32_t variable_bits = 0;
   /// The sizes of the classical registers, in the order of declaration, which numbers their bits.
   std::vector<std::uint32_t> registers;
   std::vector<Instruction> instructions;
   std::vector<Operand> operands;
   std::vector<Complex> matrices;
   std::vector<Condition> conditions;
+  /// The Pauli strings whose expectation values the file itself asks for.
+  std::vector<std::string> expect;
+  /// Where the file asks for shots in another basis than the computational one.
+  std::optional<workload::Place> other_basis;
 
   std::span<const Operand> operands_of(const Instruction& instruction) const {
     const std::size_t count = std::size_t{instruction.targets} + instruction.controls;

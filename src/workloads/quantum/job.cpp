@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
+#include <utility>
 
 #include "outcore/error.h"
 #include "outcore/graph.h"
@@ -50,6 +52,7 @@ Job::Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptio
     : runtime_(runtime), options_(options), room_(room_for_reading(runtime)) {
   workload::require_range("--shots", options.shots, 0, 40);
   workload::require_range("--top", options.top, 0, 30);
+  workload::require_range("--max-turns", options.max_turns, 1, 60);
   workload::require_range("--tile", options.run.tile, 1, 30);
   read_circuit(path);
   if (survey_->wires > most_qubits) {
@@ -66,7 +69,13 @@ Job::Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptio
   questions_.seed = runtime.pin([&] {
     return options.seed.value_or(std::uniform_int_distribution<Mask>(0, below(53))(device));
   });
-  if (questions_.shots > 0 && survey_->measurements == 0) {
+  if (questions_.shots > 0 && (survey_->measurements == 0 || survey_->measured_bits == 0)) {
+    if (circuit_.other_basis) {
+      source_.refuse(
+          *circuit_.other_basis,
+          "this pragma asks for shots in another basis than that of --shots; leave --shots out for "
+          "exact values, or add the gates and measurements that you want");
+    }
     runtime.warn(path.string() + " measures nothing, so the shots measure every qubit at its end");
     measure_all(circuit_);
     survey_.emplace(circuit_, options.state.has_value());
@@ -74,6 +83,20 @@ Job::Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptio
   questions_.measured = below(
       static_cast<int>(std::min<Index>(survey_->wires, survey_->measurements + survey_->forks)));
   if (survey_->forks == 0) ask_of_the_state();
+}
+
+Index Job::most_turns() const {
+  // A turn takes microseconds on a small state, and at least one pass on a large one.
+  constexpr int most_small_qubits = 14;
+  return options_.max_turns.value_or(survey_->wires <= most_small_qubits ? 100'000 : 1000);
+}
+
+void Job::fail(workload::Place place, std::string_view cause) const {
+  try {
+    source_.refuse(place, cause);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::failed, error.what());
+  }
 }
 
 void Job::afford(std::uint64_t bytes) const {
@@ -92,18 +115,15 @@ Source Job::read(const std::filesystem::path& path, std::uint64_t most_bytes) {
   return source;
 }
 
-Source Job::read_list(const std::filesystem::path& path, std::uint64_t bytes_per_line) {
+Source Job::read_list(const std::filesystem::path& path, std::uint64_t bytes_per_entry) {
   Source source = read(path, most_list_bytes);
-  const auto count = [&](char end) {
-    return std::count(source.text.begin(), source.text.end(), end);
-  };
-  bytes_ += bytes_per_line * (1 + std::max(count('\n'), count('\r')));
+  bytes_ += bytes_per_entry * most_entries(source);
   afford(0);
   return source;
 }
 
 void Job::read_circuit(const std::filesystem::path& path) {
-  const Source source = read(path, most_qasm_bytes);
+  const Source& source = source_ = read(path, most_qasm_bytes);
   std::uint64_t held = 0;
   circuit_ = read_qasm(runtime_, source, options_.settings,
                        [&](std::uint64_t bytes) { afford(held = bytes); });
@@ -123,19 +143,21 @@ void Job::ask_of_the_state() {
   const std::uint64_t bytes_per_string = 160 + 2 * circuit_.qubits;
   questions_.top = std::min(options_.top.value_or(usual_top), Index{1} << survey_->wires);
   bytes_ += bytes_per_string * questions_.top;
-  for (const std::string& text : options_.expect) {
-    if (std::find(expected_.begin(), expected_.end(), text) != expected_.end()) continue;
-    terms_.push_back(read_pauli({"--expect", expected_.emplace_back(text)}, *survey_));
+  std::set<std::string_view> seen;
+  for (const auto* texts : {&options_.expect, &std::as_const(circuit_).expect}) {
+    for (const std::string& text : *texts) {
+      if (!seen.insert(text).second) continue;
+      terms_.push_back(read_pauli({"--expect", expected_.emplace_back(text)}, *survey_));
+    }
   }
   if (options_.observable) {
-    const auto terms = read_observable(runtime_, read_list(*options_.observable, 160), *survey_);
+    const auto terms = read_observable(read_list(*options_.observable, 160), *survey_);
     terms_.insert(terms_.end(), terms.begin(), terms.end());
   }
   for (const Term& term : terms_) paulis_.push_back(term.pauli);
   questions_.paulis = paulis_;
   if (options_.amplitudes) {
-    strings_ =
-        read_bit_strings(runtime_, read_list(*options_.amplitudes, 2 * bytes_per_string), *survey_);
+    strings_ = read_bit_strings(read_list(*options_.amplitudes, 2 * bytes_per_string), *survey_);
   }
   for (const BitString& string : strings_) indices_.push_back(string.index.value_or(0));
   questions_.amplitudes = indices_;

@@ -18,6 +18,11 @@ class Job {
   /// The most memory that it and its answers take.
   std::uint64_t bytes() const { return bytes_; }
 
+  /// How often a `while` may repeat in one shot, with the loops inside it.
+  Index most_turns() const;
+  /// Ends the run, and points at a statement of the circuit.
+  [[noreturn]] void fail(workload::Place place, std::string_view cause) const;
+
   /// Fills in all that describes the state.
   void report(const Answers& answers, CircuitResult& result) const;
 
@@ -25,8 +30,8 @@ class Job {
   /// Throws unless the budget holds so much more.
   void afford(std::uint64_t bytes) const;
   workload::Source read(const std::filesystem::path& path, std::uint64_t most_bytes);
-  /// Also counts what its lines become.
-  workload::Source read_list(const std::filesystem::path& path, std::uint64_t bytes_per_line);
+  /// Also counts what its entries become.
+  workload::Source read_list(const std::filesystem::path& path, std::uint64_t bytes_per_entry);
   void read_circuit(const std::filesystem::path& path);
   void ask_of_the_state();
 
@@ -34,6 +39,7 @@ class Job {
   const CircuitOptions& options_;
   std::uint64_t room_;
   std::uint64_t bytes_ = 0;
+  workload::Source source_;
   Circuit circuit_;
   std::optional<Survey> survey_;
   std::vector<std::string> expected_;

@@ -107,16 +107,16 @@ CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
   // A branch has at most half the shots of the one that waits for it.
   const std::uint64_t outcome_bytes =
       sizeof(Outcome) * std::min(states * questions.outcomes(), 2 * questions.shots);
-  Simulation simulation(
-      runtime,
-      {survey.gates + survey.forks, survey.bytes_to_stage, survey.forks > 0, states, questions},
-      job.bytes() + tally.bytes() + outcome_bytes, dry_run);
+  // A loop's gates are staged as many at a time as there is room for.
+  const Index staged = survey.has_loops ? Simulation::most_bytes_to_stage : survey.bytes_to_stage;
+  const Index gates = survey.has_loops ? staged : survey.gates + survey.forks;
+  Simulation simulation(runtime, {gates, staged, survey.forks > 0, states, questions},
+                        job.bytes() + tally.bytes() + outcome_bytes, dry_run);
 
   CircuitResult result;
   const Shape shape = ShapeChoice(runtime, simulation, survey.wires, precision)
                           .choose(options.run.tile, result.run);
-  const Answers answers =
-      follow_circuit(job.circuit(), survey, shape, simulation, questions, tally);
+  const Answers answers = follow_circuit(job, shape, simulation, tally);
   if (!dry_run) job.report(answers, result);
   if (dry_run && survey.forks > 0) {
     runtime.warn(

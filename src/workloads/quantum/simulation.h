@@ -33,6 +33,7 @@ class Simulation {
   void run(const Shape& shape, std::vector<int> qubit_at, const Follow& follow);
 
   bool is_dry() const { return dry_run_; }
+  void check_stop() const { runtime_.check_stop(); }
   Index passes() const { return passes_; }
   /// The sum of all plans so far.
   const Statistics& planned() const { return planned_; }

@@ -10,23 +10,7 @@ using Kind = Instruction::Kind;
 Survey::Survey(const Circuit& circuit, bool every_qubit)
     : changes_end_(circuit.qubits), reads_end_(classical_bits(circuit)) {
   const std::size_t count = circuit.instructions.size();
-  std::vector<std::size_t> first_gate(circuit.qubits, count);
-  for (std::size_t n = 0; n < count; ++n) {
-    const Instruction& instruction = circuit.instructions[n];
-    const bool is_gate = instruction.kind == Kind::gate || instruction.kind == Kind::swap;
-    gates += is_gate ? 1 : 0;
-    bytes_to_stage += staging_bytes(instruction);
-    if (is_gate || instruction.kind == Kind::reset) {
-      for (const Operand operand : circuit.operands_of(instruction)) {
-        changes_end_[operand.qubit] = n + 1;
-        if (is_gate) first_gate[operand.qubit] = std::min(first_gate[operand.qubit], n);
-      }
-    } else if (instruction.kind == Kind::jump_unless) {
-      for (const auto [first, size] : circuit.conditions[instruction.first].reads()) {
-        std::fill_n(reads_end_.begin() + first, size, n + 1);
-      }
-    }
-  }
+  const std::vector<std::size_t> first_gate = find_uses(circuit);
   for (const std::size_t first : first_gate) {
     wire_of.push_back(first < count || every_qubit ? wires++ : no_wire);
   }
@@ -37,11 +21,46 @@ Survey::Survey(const Circuit& circuit, bool every_qubit)
     const bool measures = instruction.kind == Kind::measure;
     measurements += measures ? 1 : 0;
     if (measures) written[instruction.argument] = true;
+    if (instruction.kind == Kind::assign) {
+      const auto [first, size] = circuit.conditions[instruction.first].writes();
+      std::fill_n(written.begin() + first, size, true);
+    }
     const bool resets = instruction.kind == Kind::reset &&
                         first_gate[circuit.operands_of(instruction)[0].qubit] < n;
     if ((resets || (measures && !is_final(circuit, n))) && forks++ == 0) first_fork = instruction;
   }
-  measured_bits = std::count(written.begin(), written.end(), true);
+  measured_bits = std::count(written.begin() + circuit.variable_bits, written.end(), true);
+}
+
+std::vector<std::size_t> Survey::find_uses(const Circuit& circuit) {
+  const std::size_t count = circuit.instructions.size();
+  std::vector<std::size_t> first_gate(circuit.qubits, count);
+  // The outermost loop around instruction n, or that instruction alone.
+  std::size_t start = count;
+  std::size_t end = count;
+  for (std::size_t n = count; n-- > 0;) {
+    const Instruction& instruction = circuit.instructions[n];
+    if (n < start) {
+      start = instruction.kind == Kind::repeat ? instruction.argument : n;
+      end = n + 1;
+    }
+    const bool is_gate = instruction.kind == Kind::gate || instruction.kind == Kind::swap;
+    gates += is_gate ? 1 : 0;
+    bytes_to_stage += staging_bytes(instruction);
+    has_loops = has_loops || instruction.kind == Kind::repeat;
+    if (is_gate || instruction.kind == Kind::reset) {
+      for (const Operand operand : circuit.operands_of(instruction)) {
+        changes_end_[operand.qubit] = std::max(changes_end_[operand.qubit], end);
+        if (is_gate) first_gate[operand.qubit] = start;
+      }
+    } else if (instruction.kind == Kind::jump_unless || instruction.kind == Kind::assign) {
+      for (const auto [first, size] : circuit.conditions[instruction.first].reads()) {
+        for (std::size_t& last : std::span(reads_end_).subspan(first, size))
+          last = std::max(last, end);
+      }
+    }
+  }
+  return first_gate;
 }
 
 bool Survey::is_final(const Circuit& circuit, std::size_t measurement) const {
@@ -58,7 +77,8 @@ std::string Survey::bits_of(Mask index) const {
 }
 
 std::size_t classical_bits(const Circuit& circuit) {
-  return std::accumulate(circuit.registers.begin(), circuit.registers.end(), std::size_t{0});
+  return std::accumulate(circuit.registers.begin(), circuit.registers.end(),
+                         std::size_t{circuit.variable_bits});
 }
 
 void measure_all(Circuit& circuit) {

@@ -29,13 +29,18 @@ struct Survey {
   Index gates = 0;
   Index bytes_to_stage = 0;
   Index measurements = 0;
-  Index measured_bits = 0;
+  Index measured_bits = 0;  ///< The registers' bits that a measurement or an assignment sets.
+  bool has_loops = false;   ///< Then any instruction may run many times.
   /// The measurements and resets that may divide the shots, and the first of them.
   Index forks = 0;
   std::optional<Instruction> first_fork;
 
  private:
+  /// Returns each qubit's first gate, where one in a loop counts as the loop's first instruction.
+  std::vector<std::size_t> find_uses(const Circuit& circuit);
+
   /// One past the last instruction that changes each qubit, and that reads each classical bit.
+  /// An instruction in a loop counts as the loop's last.
   std::vector<std::size_t> changes_end_;
   std::vector<std::size_t> reads_end_;
 };

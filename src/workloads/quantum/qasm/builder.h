@@ -26,6 +26,7 @@ class Builder {
     circuit_.matrices.reserve(size_.entries);
     circuit_.conditions.reserve(size_.conditions);
     circuit_.registers.reserve(size_.registers);
+    circuit_.variable_bits = size_.variable_bits;
     size_ = {};
     stores_ = true;
   }
@@ -99,20 +100,45 @@ class Builder {
     if (stores_) circuit_.registers.push_back(bits);
   }
 
-  /// These return the jump, for `land`.
-  std::uint32_t add_jump() { return append({.kind = Instruction::Kind::jump}); }
-  std::uint32_t add_jump_unless(Condition condition) {
-    constexpr std::uint64_t allocator_bytes = 64;
-    borrow(3 * condition.bytes());
-    // Turning digits into words takes quadratic time.
-    spend(condition.bytes() * std::min<std::uint64_t>(condition.bytes(), most_digits) / 64);
-    size_.condition_bytes += condition.bytes() + allocator_bytes;
-    if (stores_) circuit_.conditions.push_back(std::move(condition));
-    return append({.kind = Instruction::Kind::jump_unless, .first = size_.conditions++});
+  /// Makes room for variables in the first `bits` classical bits.
+  void cover_variables(std::uint32_t bits) {
+    size_.variable_bits = std::max(size_.variable_bits, bits);
   }
-  /// Makes a jump go to the next instruction that is added.
-  void land(std::uint32_t jump) {
-    if (stores_) circuit_.instructions[jump].argument = size_.instructions;
+  /// Where the registers start, which only the second reading knows.
+  std::uint32_t first_register_bit() const { return circuit_.variable_bits; }
+
+  void add_expectation(std::string pauli) {
+    constexpr std::uint64_t bytes_to_answer = 512;
+    hold(bytes_to_answer + 4 * pauli.size());
+    if (stores_) circuit_.expect.push_back(std::move(pauli));
+  }
+  void note_other_basis() { circuit_.other_basis = in_main_file_; }
+
+  /// Jumps that wait for `land`. Each one's `argument` is the one before it.
+  enum class Jumps : std::uint32_t { none = ~0U };
+
+  Jumps add_jump(Jumps others = Jumps::none) {
+    return Jumps{
+        append({.kind = Instruction::Kind::jump, .argument = static_cast<std::uint32_t>(others)})};
+  }
+  Jumps add_jump_unless(Condition condition) {
+    return Jumps{append({.kind = Instruction::Kind::jump_unless,
+                         .first = add_condition(std::move(condition)),
+                         .argument = static_cast<std::uint32_t>(Jumps::none)})};
+  }
+  /// Makes the jumps go to the next instruction that is added.
+  void land(Jumps jumps) {
+    while (stores_ && jumps != Jumps::none) {
+      Instruction& jump = circuit_.instructions[static_cast<std::uint32_t>(jumps)];
+      jumps = Jumps{std::exchange(jump.argument, size_.instructions)};
+    }
+  }
+  /// Goes back to a loop's test.
+  void add_repeat(Jumps test) {
+    append({.kind = Instruction::Kind::repeat, .argument = static_cast<std::uint32_t>(test)});
+  }
+  void add_assignment(Condition assignment) {
+    append({.kind = Instruction::Kind::assign, .first = add_condition(std::move(assignment))});
   }
 
  private:
@@ -126,9 +152,20 @@ class Builder {
     std::uint32_t entries = 0;
     std::uint32_t conditions = 0;
     std::uint32_t registers = 0;
+    std::uint32_t variable_bits = 0;
     std::uint64_t condition_bytes = 0;
     std::uint64_t steps = 0;
   };
+
+  std::uint32_t add_condition(Condition condition) {
+    constexpr std::uint64_t allocator_bytes = 64;
+    borrow(3 * condition.bytes());
+    // Turning digits into words takes quadratic time.
+    spend(condition.bytes() * std::min<std::uint64_t>(condition.bytes(), most_digits) / 64);
+    size_.condition_bytes += condition.bytes() + allocator_bytes;
+    if (stores_) circuit_.conditions.push_back(std::move(condition));
+    return size_.conditions++;
+  }
 
   std::uint32_t append(Instruction instruction) {
     foresee({.instructions = 1});

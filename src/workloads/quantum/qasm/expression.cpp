@@ -103,13 +103,13 @@ struct Parser {
       return {Kind::parameter, found->second};
     }
     if (const auto found = scope.values.find(name.spelling); found != scope.values.end()) {
-      return {.number = found->second};
+      return {.number = found->second.number};
     }
-    for (const auto& [spelling, value] : constants) {
-      if (name.is(spelling)) return {.number = value};
-    }
+    if (const std::optional<double> value = constant_named(name)) return {.number = *value};
     if (scope.bits.contains(name.spelling)) {
-      lexer.refuse(name.place, "classical bits can be read only in the condition of an \"if\"");
+      lexer.refuse(name.place,
+                   "bits and variables can be read only in a condition or an assignment; a number "
+                   "that never changes can be declared \"const\"");
     }
     const std::string hint = nearest(name.spelling, scope.parameters);
     lexer.refuse(name.place,
@@ -176,7 +176,7 @@ double read_number(Lexer& lexer, const Scope& scope) { return read_constant(lexe
 
 std::int64_t read_integer(Lexer& lexer, const Scope& scope) {
   const Place place = lexer.peek().place;
-  const double value = read_constant(lexer, scope, scope.is_version_3);
+  const double value = read_constant(lexer, scope, scope.version == 3);
   if (std::abs(value) >= 0x1p53) lexer.refuse(place, "this number is too large");
   if (value != std::floor(value)) {
     lexer.refuse(place, fmt::format("this must be a whole number, and is {}", value));
@@ -193,6 +193,13 @@ std::uint32_t read_size(Lexer& lexer, const Scope& scope) {
   }
   lexer.expect("]");
   return static_cast<std::uint32_t>(size);
+}
+
+std::optional<double> constant_named(const Token& name) {
+  for (const auto& [spelling, value] : constants) {
+    if (name.is(spelling)) return value;
+  }
+  return std::nullopt;
 }
 
 Range read_range(Lexer& lexer, const Scope& scope, const Names<Range>& registers) {

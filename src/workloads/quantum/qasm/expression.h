@@ -1,6 +1,7 @@
 /// Angles, indices and the other arithmetic, all in double precision.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct Term {
   Kind kind = Kind::number;
   std::uint32_t index = 0;  ///< Of the parameter or the function.
   double number = 0;
+
+  bool operator==(const Term&) const = default;
 };
 
 /// Any number of expressions, one after another, in postfix order.
@@ -42,6 +45,8 @@ double read_number(Lexer& lexer, const Scope& scope);
 std::int64_t read_integer(Lexer& lexer, const Scope& scope);
 /// `[N]`, with N from 0 to the limit of bits.
 std::uint32_t read_size(Lexer& lexer, const Scope& scope);
+/// The value of `pi` and the like.
+std::optional<double> constant_named(const Token& name);
 /// `name` or `name[index]`, among the scope's `qubits` or its `bits`.
 Range read_range(Lexer& lexer, const Scope& scope, const Names<Range>& registers);
 

@@ -11,12 +11,20 @@ namespace {
 /// The keywords of OpenQASM 2. Those that version 3 adds are free as names, for older files.
 constexpr std::string_view reserved[] = {"OPENQASM", "include", "qreg",  "creg",    "gate",
                                          "opaque",   "measure", "reset", "barrier", "if"};
-constexpr std::string_view other_statements[] = {"for", "else", "qubit", "bit", "input"};
+constexpr std::string_view other_statements[] = {
+    "for", "while", "switch", "case",     "default", "break", "continue",
+    "box", "else",  "qubit",  "bit",      "input",   "const", "bool",
+    "int", "uint",  "float",  "duration", "stretch", "pragma"};
 constexpr std::string_view unsupported[] = {
-    "while",  "switch", "case",  "default", "def",      "defcal",  "defcalgrammar",
-    "cal",    "box",    "let",   "extern",  "pragma",   "break",   "continue",
-    "return", "end",    "array", "const",   "output",   "int",     "uint",
-    "float",  "angle",  "bool",  "complex", "duration", "stretch", "nop"};
+    "def",   "defcal", "defcalgrammar", "cal",     "let", "extern",  "return",   "end",
+    "array", "output", "angle",         "complex", "nop", "rngseed", "rngbound", "rngindex"};
+/// Other names for built-in gates. A name that is only spelled alike gets no hint, since most gates
+/// are one letter away from a gate with another matrix.
+constexpr std::pair<std::string_view, std::string_view> synonyms[] = {
+    {"identity", "id"},  {"iden", "id"},   {"not", "x"},       {"paulix", "x"},
+    {"pauliy", "y"},     {"pauliz", "z"},  {"hadamard", "h"},  {"sdag", "sdg"},
+    {"tdag", "tdg"},     {"sqrtx", "sx"},  {"toffoli", "ccx"}, {"fredkin", "cswap"},
+    {"c3sx", "c3sqrtx"}, {"rcccx", "rc3x"}};
 
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -26,24 +34,36 @@ bool is_among(std::string_view word, std::span<const std::string_view> words) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
+/// `order2`, `group3` and so on tell Quantinuum's compiler how to schedule.
+bool is_scheduling_hint(std::string_view name) {
+  constexpr std::size_t letters = 5;
+  return (name.starts_with("order") || name.starts_with("group")) && name.size() > letters &&
+         name.find_first_not_of("0123456789", letters) == std::string_view::npos;
+}
+
 }  // namespace
 
+bool Call::ignores_qubits_after(std::size_t count) const {
+  return gate->built_in != nullptr && gate->qubits == 0 && count >= negated.size();
+}
+
 Gates::Gates(std::function<void(std::uint64_t)> hold) : hold_(std::move(hold)), seen_(most_bits) {
+  library_.reserve(library().size());
   for (const LibraryGate& gate : library()) {
-    built_in_[gate.name] = {.name = gate.name,
-                            .angles = gate.angles,
-                            .qubits = gate.controls + gate.targets,
-                            .built_in = &gate,
-                            .least = {.instructions = gate.matrix == nullptr ? 0U : 1U}};
+    library_.push_back({.name = gate.name,
+                        .angles = gate.angles,
+                        .qubits = gate.controls + gate.targets,
+                        .built_in = &gate,
+                        .least = {.instructions = gate.matrix == nullptr ? 0U : 1U}});
+    std::span<const Gate>& namesakes = built_in_[gate.name];
+    namesakes = std::span(library_).last(namesakes.size() + 1);
   }
 }
 
 void Gates::define(Lexer& lexer, Scope& scope, bool is_opaque) {
   const Token name = lexer.name("the gate's name");
-  if (is_among(name.spelling, reserved) || is_defined(name.spelling)) {
-    lexer.refuse(name.place,
-                 fmt::format("\"{}\" is {}", name.spelling,
-                             is_defined(name.spelling) ? "already defined" : "a keyword"));
+  if (is_among(name.spelling, reserved)) {
+    lexer.refuse(name.place, fmt::format("\"{}\" is a keyword", name.spelling));
   }
   if (lexer.accept("(") && !lexer.accept(")")) {
     scope.parameters = read_names(lexer, "a parameter's name");
@@ -67,7 +87,13 @@ void Gates::define(Lexer& lexer, Scope& scope, bool is_opaque) {
   }
   scope.parameters = Names<std::uint32_t>();
   hold_(bytes_per_name + sizeof(Gate));
-  defined_.emplace(name.spelling, std::move(gate));
+  if (const auto found = defined_.find(name.spelling); found == defined_.end()) {
+    defined_.emplace(name.spelling, std::move(gate));
+  } else if (const Gate& first = found->second;
+             first.angles != gate.angles || first.qubits != gate.qubits ||
+             first.is_opaque != gate.is_opaque || first.body != gate.body) {
+    lexer.refuse(name.place, fmt::format("\"{}\" is already defined otherwise", name.spelling));
+  }
 }
 
 Names<std::uint32_t> Gates::read_names(Lexer& lexer, std::string_view what) {
@@ -99,6 +125,7 @@ void Gates::read_body(Lexer& lexer, const Scope& scope, const Names<std::uint32_
         lexer.refuse(name.place, fmt::format("\"{}\" is not a qubit of \"{}\"{}", name.spelling,
                                              gate.name, nearest(name.spelling, qubits)));
       }
+      if (call.gate != nullptr && call.ignores_qubits_after(call.qubits.size())) continue;
       if (call.qubits.size() <= most_bits) call.qubits.push_back(found->second);
     }
     lexer.expect(";");
@@ -123,10 +150,12 @@ void Gates::read_call(Lexer& lexer, const Scope& scope, Call& call) const {
   call.qubits.clear();
   if (lexer.peek().is("@")) lexer.refuse(lexer.peek().place, "annotations are not supported");
   Token name = lexer.name(being_defined_.empty() ? "a statement" : "a gate or \"}\"");
-  if (name.is("barrier") && !is_defined(name.spelling)) return;
+  const bool is_barrier =
+      name.is("barrier") || (scope.has_hqslib && is_scheduling_hint(name.spelling));
+  if (is_barrier && !is_defined(name.spelling)) return;
   if (name.is("delay") && lexer.peek().is("[")) return lexer.skip_group("[", "]");
   while (read_modifier(lexer, scope, name, call)) name = lexer.name("a gate");
-  call.gate = &named(lexer, name);
+  const std::span<const Gate> namesakes = named(lexer, name);
   std::size_t angles = 0;
   if (lexer.accept("(") && !lexer.accept(")")) {
     for (bool more = true; more; more = lexer.accept(","), ++angles) {
@@ -134,12 +163,18 @@ void Gates::read_call(Lexer& lexer, const Scope& scope, Call& call) const {
     }
     lexer.expect(")");
   }
-  if (angles != call.gate->angles) {
-    lexer.refuse(name.place,
-                 fmt::format("\"{}\" takes {}, and has {}{}", name.spelling,
-                             counted(call.gate->angles, "parameter"), angles,
-                             angles > call.gate->angles ? lexer.comma_hint(name.place) : ""));
+  for (const Gate& gate : namesakes) {
+    if (gate.angles == angles) call.gate = &gate;
   }
+  if (call.gate != nullptr) return;
+  std::string others;
+  for (const Gate& gate : namesakes.first(namesakes.size() - 1)) {
+    others += fmt::format("{} or ", gate.angles);
+  }
+  lexer.refuse(name.place,
+               fmt::format("\"{}\" takes {}{}, and has {}{}", name.spelling, others,
+                           counted(namesakes.back().angles, "parameter"), angles,
+                           angles > namesakes.front().angles ? lexer.comma_hint(name.place) : ""));
 }
 
 bool Gates::read_modifier(Lexer& lexer, const Scope& scope, const Token& name, Call& call) const {
@@ -169,14 +204,21 @@ bool Gates::read_modifier(Lexer& lexer, const Scope& scope, const Token& name, C
   return true;
 }
 
-const Gate& Gates::named(const Lexer& lexer, const Token& name) const {
+std::span<const Gate> Gates::named(const Lexer& lexer, const Token& name) const {
   const std::string_view spelling = name.spelling;
   if (spelling == being_defined_) {
     lexer.refuse(name.place, fmt::format("\"{}\" is defined through itself", spelling));
   }
-  if (const auto found = defined_.find(spelling); found != defined_.end()) return found->second;
+  if (const auto found = defined_.find(spelling); found != defined_.end())
+    return {&found->second, 1};
+  const auto found = built_in_.find(lower_case(spelling));
+  if (found == built_in_.end()) refuse_name(lexer, name);
+  return found->second;
+}
+
+void Gates::refuse_name(const Lexer& lexer, const Token& name) const {
+  const std::string_view spelling = name.spelling;
   const std::string lower = lower_case(spelling);
-  if (const auto found = built_in_.find(lower); found != built_in_.end()) return found->second;
   if (is_among(lower, unsupported)) {
     lexer.refuse(name.place, fmt::format("\"{}\" is not supported", spelling));
   }
@@ -186,9 +228,26 @@ const Gate& Gates::named(const Lexer& lexer, const Token& name) const {
   if (lexer.peek().is("=") || lexer.peek().is("[")) {
     lexer.refuse(name.place, fmt::format("no classical register is named \"{}\"", spelling));
   }
-  const std::string hint = nearest(spelling, defined_);
-  lexer.refuse(name.place, fmt::format("unknown gate \"{}\"{}", spelling,
-                                       hint.empty() ? nearest(spelling, built_in_) : hint));
+  if (lower == "mprz" || lower == "mpry") {
+    lexer.refuse(name.place, fmt::format("BQSKit does not write which qubit is the target of "
+                                         "\"{}\": decompose it before exporting",
+                                         spelling));
+  }
+  std::string_view meant;
+  for (const auto& [synonym, gate] : synonyms) {
+    if (lower == synonym && !is_defined(gate)) meant = gate;
+  }
+  for (const auto& entry : defined_) {
+    if (lower_case(entry.first) == lower) meant = entry.first;
+  }
+  constexpr std::size_t shortest_mistyped = 5;
+  std::string hint = meant.empty() ? "" : fmt::format("; did you mean \"{}\"?", meant);
+  if (hint.empty() && spelling.size() >= shortest_mistyped) {
+    hint = workload::suggestion(spelling, {"measure", "barrier", "include"});
+  }
+  lexer.refuse(name.place,
+               fmt::format("unknown gate \"{}\"{}", spelling,
+                           hint.empty() ? "; define it with \"gate\" before its first use" : hint));
 }
 
 void Gates::check_qubits(const Source& source, Place place, const Call& call) {

@@ -25,6 +25,10 @@ struct Call {
   std::vector<bool> negated;          ///< For each control that the modifiers add.
   std::vector<std::uint32_t> qubits;  ///< In a definition, positions among its qubits.
 
+  bool operator==(const Call&) const = default;
+  /// Whether its gate passes over the qubits after the first `count`, as PennyLane's `gphase` and
+  /// `id` do.
+  bool ignores_qubits_after(std::size_t count) const;
   std::uint64_t steps() const { return 1 + formula.size() + qubits.size(); }
   /// Bounds what it holds on the heap, and what applying it adds.
   std::uint64_t bytes() const { return 128 + 24 * formula.size() + 24 * qubits.size(); }
@@ -48,7 +52,7 @@ class Gates {
 
   bool is_defined(std::string_view name) const { return defined_.contains(name); }
 
-  /// Reads what follows `gate` or `opaque`.
+  /// Reads what follows `gate` or `opaque`. A definition may be repeated, as BQSKit does.
   void define(Lexer& lexer, Scope& scope, bool is_opaque);
   /// Reads a call up to its qubits, over what `call` held. It leaves a barrier or a delay, which
   /// takes any qubits and does nothing, without a gate.
@@ -57,13 +61,16 @@ class Gates {
   void check_qubits(const Source& source, Place place, const Call& call);
 
  private:
-  const Gate& named(const Lexer& lexer, const Token& name) const;
+  /// The gates of that name, which differ in their number of angles.
+  std::span<const Gate> named(const Lexer& lexer, const Token& name) const;
+  [[noreturn]] void refuse_name(const Lexer& lexer, const Token& name) const;
   bool read_modifier(Lexer& lexer, const Scope& scope, const Token& name, Call& call) const;
   Names<std::uint32_t> read_names(Lexer& lexer, std::string_view what);
   void read_body(Lexer& lexer, const Scope& scope, const Names<std::uint32_t>& qubits, Gate& gate);
 
   std::function<void(std::uint64_t)> hold_;
-  Names<Gate> built_in_;
+  std::vector<Gate> library_;
+  Names<std::span<const Gate>> built_in_;
   Names<Gate> defined_;
   std::string_view being_defined_;
   std::vector<bool> seen_;  ///< All false between calls of `check_qubits`.

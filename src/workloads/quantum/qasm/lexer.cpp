@@ -14,7 +14,7 @@ namespace {
 using TokenKind = Token::Kind;
 
 constexpr std::string_view pairs[] = {"->", "**", "==", "!=", "<=", ">=", "&&", "||", "<<", ">>"};
-constexpr std::string_view never_paired = "[],;(){}@:+/%^~";
+constexpr std::string_view never_paired = "[],;(){}@:+/%^~.";
 constexpr std::string_view maybe_paired = "-*=!<>&|";
 constexpr std::string_view no_break_space = "\u00a0";
 
@@ -24,7 +24,10 @@ using workload::minus_sign;
 
 }  // namespace
 
-Lexer::Lexer(const Source& source) : source_(&source), rest_(source.text) { take(); }
+Lexer::Lexer(const Source& source, std::string_view comment)
+    : source_(&source), comment_(comment), rest_(source.text) {
+  take();
+}
 
 Token Lexer::take() {
   const Token token = next_;
@@ -79,7 +82,7 @@ void Lexer::skip_blanks() {
   while (!rest_.empty()) {
     const char c = rest_.front();
     std::size_t length = 1;
-    if (c == '/' && rest_.starts_with("//")) {
+    if (c == comment_.front() && rest_.starts_with(comment_)) {
       while (length < rest_.size() && rest_[length] != '\n' && rest_[length] != '\r') ++length;
     } else if (c == '/' && rest_.starts_with("/*")) {
       length = rest_.find("*/", 2);
@@ -145,7 +148,9 @@ Token Lexer::symbol() {
   if (maybe_paired.find(first) != std::string_view::npos) return cut(TokenKind::symbol, 1);
   if (rest_.starts_with(minus_sign))
     return {TokenKind::symbol, cut({}, minus_sign.size()).place, "-"};
-  if (rest_.starts_with("#pragma")) refuse(here(), "\"pragma\" is not supported");
+  if (constexpr std::string_view pragma = "#pragma"; rest_.starts_with(pragma)) {
+    return cut(TokenKind::symbol, pragma.size());
+  }
   const auto byte = static_cast<unsigned char>(first);
   refuse(here(), byte >= ' ' && byte <= '~'
                      ? "this character has no meaning here"

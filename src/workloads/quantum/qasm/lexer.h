@@ -31,11 +31,21 @@ struct Token {
 /// A position in a source. A copy goes on by itself, which is how loops read their body again.
 class Lexer {
  public:
-  explicit Lexer(const Source& source);
+  /// `comment` starts a comment that ends with its line.
+  explicit Lexer(const Source& source, std::string_view comment = "//");
 
   const Source& source() const { return *source_; }
   const Token& peek() const { return next_; }
   Token take();
+  /// What stands between the last token and the next.
+  std::string_view gap() const {
+    const auto start = static_cast<std::size_t>(end_of_last_);
+    return {&source_->text[start], static_cast<std::size_t>(next_.place) - start};
+  }
+  /// Whether the last token was the last of its line.
+  bool at_line_end() const {
+    return next_.kind == Token::Kind::file_end || gap().find_first_of("\r\n") < gap().size();
+  }
   bool accept(std::string_view word) {
     if (!next_.is(word)) return false;
     take();
@@ -67,6 +77,7 @@ class Lexer {
   Token symbol();
 
   const Source* source_;
+  std::string_view comment_;
   std::string_view rest_;
   Token next_;
   Place end_of_last_ = {};

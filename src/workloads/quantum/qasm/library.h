@@ -1,5 +1,5 @@
-/// The gates of qelib1.inc and stdgates.inc, and those that Qiskit writes without defining them.
-/// Each has the matrix of Qiskit's class, global phase included.
+/// The gates of qelib1.inc and stdgates.inc, and those that Qiskit, Braket, pytket and BQSKit write
+/// without defining them. Each has its exporter's matrix, global phase included.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace outcore::quantum::qasm {
 
-inline constexpr std::size_t most_library_angles = 4;
+inline constexpr std::size_t most_library_angles = 7;
 
 struct LibraryGate {
   std::string_view name;  ///< In lower case.
@@ -20,6 +20,7 @@ struct LibraryGate {
   Unitary (*matrix)(std::span<const double> angles);  ///< Null for a gate that does nothing.
 };
 
+/// Gates of one name stand together, and differ in their number of angles.
 std::span<const LibraryGate> library();
 
 }  // namespace outcore::quantum::qasm

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "workloads/quantum/qasm/condition_parser.h"
+#include "workloads/quantum/qasm/braket.h"
+#include "workloads/quantum/qasm/control_flow.h"
 #include "workloads/quantum/qasm/declarations.h"
 #include "workloads/quantum/qasm/expander.h"
 #include "workloads/quantum/qasm/includes.h"
@@ -12,7 +13,7 @@ namespace qasm {
 namespace {
 
 /// Reads a file once, and runs each statement as it is read.
-class Reading {
+class Reading final : Statements {
  public:
   Reading(Builder& builder, Includes& includes, const Settings& settings, const Source& source)
       : builder_(builder),
@@ -21,7 +22,9 @@ class Reading {
         lexer_(source),
         declarations_(scope_, builder, settings),
         gates_([&builder](std::uint64_t bytes) { builder.hold(bytes); }),
-        expander_(builder) {}
+        expander_(builder),
+        flow_(*this, lexer_, scope_, builder, expander_),
+        braket_(lexer_, scope_, builder, declarations_) {}
 
   /// Returns the number of qubits.
   std::uint32_t run() {
@@ -31,21 +34,13 @@ class Reading {
   }
 
  private:
-  /// A `for` statement, while it runs.
-  struct Loop {
-    Place place;
-    std::string_view variable;
-    Lexer body;
-    int depth;
-  };
-
   void file(int depth) {
     if (lexer_.accept("openqasm")) {
       const double version = std::floor(lexer_.peek().number);
       if (lexer_.peek().kind != Token::Kind::number || (version != 2 && version != 3)) {
         lexer_.expected("version 2 or 3");
       }
-      if (depth == 0) scope_.is_version_3 = version == 3;
+      if (depth == 0) scope_.version = static_cast<int>(version);
       lexer_.take();
       lexer_.expect(";");
     }
@@ -54,13 +49,13 @@ class Reading {
     }
   }
 
-  void move_to(Place place) {
+  void move_to(Place place) override {
     if (&lexer_.source() == &main_file_) in_main_file_ = place;
     builder_.move_to(lexer_.source(), place, in_main_file_);
   }
 
   /// A file's own names come before keywords.
-  bool at(std::string_view keyword) const {
+  bool at(std::string_view keyword) const override {
     return lexer_.peek().is(keyword) && !gates_.is_defined(lexer_.peek().spelling) &&
            !at_assignment();
   }
@@ -68,10 +63,19 @@ class Reading {
   bool accept(std::string_view keyword) { return at(keyword) && lexer_.accept(keyword); }
 
   bool at_assignment() const {
-    if (!scope_.bits.contains(lexer_.peek().spelling)) return false;
+    const std::string_view name = lexer_.peek().spelling;
+    if (!scope_.bits.contains(name) && !scope_.values.contains(name)) return false;
     Lexer ahead = lexer_;
     ahead.take();
-    return ahead.peek().is("[") || ahead.peek().is("=");
+    const Token& next = ahead.peek();
+    return next.kind == Token::Kind::symbol && !next.is("(") && !next.is("@") && !next.is(";") &&
+           !next.is("{");
+  }
+
+  bool at_variable() const {
+    constexpr std::string_view types[] = {"bit",   "bool",     "int",    "uint",
+                                          "float", "duration", "stretch"};
+    return std::any_of(std::begin(types), std::end(types), [&](auto type) { return at(type); });
   }
 
   /// Reads a statement of the kinds that stand only outside blocks, if one is next.
@@ -83,6 +87,8 @@ class Reading {
       gates_.define(lexer_, scope_, lexer_.take().is("opaque"));
     } else if (accept("input")) {
       declarations_.read_input(lexer_);
+    } else if (accept("const")) {
+      declarations_.read_constant(lexer_);
     } else if (at("qreg") || at("qubit")) {
       declarations_.read_register(lexer_);
       lexer_.expect(";");
@@ -102,10 +108,25 @@ class Reading {
     lexer_.expect(";");
     const Token as_word{Token::Kind::name, name.place, name.spelling};
     if (as_word.is("qelib1.inc") || as_word.is("stdgates.inc")) return;
+    if (as_word.is("hqslib1.inc") || as_word.is("hqslib1_dev.inc")) {
+      scope_.has_hqslib = true;
+      return;
+    }
     const Lexer outer = std::exchange(lexer_, Lexer(includes_.enter(lexer_, name)));
     file(depth + 1);
     includes_.leave();
     lexer_ = outer;
+  }
+
+  void body(int depth) override {
+    declarations_.in_block([&] { statement(depth); });
+  }
+
+  void block(Place place, int depth) {
+    while (!lexer_.accept("}")) {
+      if (lexer_.peek().kind == Token::Kind::file_end) lexer_.refuse(place, "this { is not closed");
+      statement(depth + 1);
+    }
   }
 
   void statement(int depth) {
@@ -113,15 +134,16 @@ class Reading {
     const Place place = lexer_.peek().place;
     move_to(place);
     if (lexer_.accept("{")) {
-      while (!lexer_.accept("}")) {
-        if (lexer_.peek().kind == Token::Kind::file_end)
-          lexer_.refuse(place, "this { is not closed");
-        statement(depth + 1);
-      }
-    } else if (accept("if")) {
-      branch(place, depth);
-    } else if (accept("for")) {
-      loop(place, depth);
+      declarations_.in_block([&] { block(place, depth); });
+    } else if (lexer_.accept("#pragma") || accept("pragma")) {
+      braket_.read_pragma(place);
+    } else if (accept("measure_ff")) {
+      braket_.read_measure_ff();
+    } else if (accept("cc_prx")) {
+      braket_.read_cc_prx();
+    } else if (at_variable()) {
+      const Range variable = declarations_.read_variable(lexer_);
+      if (!lexer_.accept(";")) assignment(variable);
     } else if (accept("measure")) {
       const Range qubits = declarations_.read_qubits(lexer_);
       lexer_.expect("->");
@@ -133,22 +155,38 @@ class Reading {
         builder_.add(Instruction::Kind::reset, std::array{qubits.first + n});
       }
     } else if (at_assignment()) {
-      assignment(read_range(lexer_, scope_, scope_.bits));
-    } else if (!lexer_.accept(";")) {
+      if (scope_.values.contains(lexer_.peek().spelling)) {
+        lexer_.refuse(place, "an input, a constant or a loop's variable cannot be assigned to");
+      }
+      if (!ConditionParser::has_varying_index(lexer_, scope_)) {
+        return assignment(read_range(lexer_, scope_, scope_.bits));
+      }
+      builder_.add_assignment(ConditionParser::read_bit_assignment(lexer_, scope_));
+      lexer_.expect(";");
+    } else if (!lexer_.accept(";") && !flow_.read(place, depth)) {
       call(place);
     }
   }
 
   void assignment(Range bits) {
-    if (!lexer_.accept("=")) lexer_.expected("\";\", or \"= measure\"");
-    if (!lexer_.accept("measure")) {
-      lexer_.refuse(lexer_.peek().place, "assignment is not supported, except of \"measure\"");
+    Lexer ahead = lexer_;
+    if (ahead.accept("=") && ahead.accept("measure")) {
+      lexer_ = ahead;
+      return measure(declarations_.read_qubits(lexer_), bits);
     }
-    measure(declarations_.read_qubits(lexer_), bits);
+    if (bits.kind == Type::Kind::time) {
+      // Only delays and boxes read a duration, and those do nothing.
+      lexer_.expect("=");
+      while (!lexer_.peek().is(";") && !lexer_.at_line_end()) lexer_.take();
+    } else {
+      builder_.add_assignment(ConditionParser::read_assignment(lexer_, scope_, bits));
+    }
+    lexer_.expect(";");
   }
 
   void measure(Range qubits, Range bits) {
     lexer_.expect(";");
+    if (bits.kind >= Type::Kind::real) builder_.refuse("only bits can hold a measurement");
     if (qubits.size != bits.size) {
       builder_.refuse(fmt::format("the sizes differ: {} to measure, and {} to hold the result",
                                   qubits.size, bits.size));
@@ -158,14 +196,23 @@ class Reading {
     }
   }
 
+  /// OpenQASM 2 has no `gphase`. PennyLane writes one there for exp(-it), where version 3 means
+  /// exp(it). It follows the angle with a blank, and with any number of qubits.
+  bool is_pennylanes_phase() const {
+    return scope_.version == 2 && call_.gate != nullptr && call_.gate->built_in != nullptr &&
+           call_.gate->name == "gphase" && call_.negated.empty() && call_.exponents == 0 &&
+           (!lexer_.peek().is(";") || lexer_.gap() == " ");
+  }
+
   void call(Place place) {
     gates_.read_call(lexer_, scope_, call_);
+    if (is_pennylanes_phase()) call_.formula.push_back({Term::Kind::negate});
     arguments_.clear();
     std::optional<std::uint32_t> width;
     for (bool more = !lexer_.peek().is(";"); more; more = lexer_.accept(",")) {
       const Place where = lexer_.peek().place;
       const Range qubits = declarations_.read_qubits(lexer_);
-      if (call_.gate == nullptr) continue;
+      if (call_.gate == nullptr || call_.ignores_qubits_after(arguments_.size())) continue;
       if (qubits.is_array && width.value_or(qubits.size) != qubits.size) {
         lexer_.refuse(where, fmt::format("this register has size {}, and the one before it {}",
                                          qubits.size, width.value_or(0)));
@@ -186,96 +233,6 @@ class Reading {
     }
   }
 
-  void branch(Place place, int depth) {
-    lexer_.expect("(");
-    std::uint32_t jump = builder_.add_jump_unless(ConditionParser::read(lexer_, scope_));
-    lexer_.expect(")");
-    statement(depth + 1);
-    if (accept("else")) {
-      move_to(place);
-      builder_.land(std::exchange(jump, builder_.add_jump()));
-      statement(depth + 1);
-    }
-    builder_.land(jump);
-  }
-
-  void loop(Place place, int depth) {
-    Token name = lexer_.name("the loop's variable");
-    if (!lexer_.peek().is("in")) {
-      if (!name.is("int") && !name.is("uint") && !name.is("float") && !name.is("angle")) {
-        lexer_.refuse(name.place,
-                      fmt::format("a loop over \"{}\" is not supported", name.spelling));
-      }
-      if (lexer_.peek().is("[")) read_size(lexer_, scope_);
-      name = lexer_.name("the loop's variable");
-    }
-    lexer_.expect("in");
-    if (!lexer_.peek().is("{") && !lexer_.peek().is("[")) lexer_.expected("[a:b] or {a, b}");
-    // The values cannot see the loop's own variable, but may see one that it hides.
-    Lexer values = lexer_;
-    if (values.accept("{")) {
-      lexer_.skip_group("{", "}");
-      const Loop loop{place, name.spelling, lexer_, depth};
-      if (values.peek().is("}")) return skip_body();
-      do {
-        iterate(loop, read_number(values, scope_));
-      } while (values.accept(","));
-      values.expect("}");
-    } else {
-      count(place, name.spelling, depth);
-    }
-  }
-
-  /// Runs a loop over `[first:last]` or `[first:step:last]`.
-  void count(Place place, std::string_view variable, int depth) {
-    Lexer range = lexer_;
-    lexer_.expect("[");
-    const std::int64_t first = read_integer(lexer_, scope_);
-    lexer_.expect(":");
-    std::int64_t last = read_integer(lexer_, scope_);
-    const std::int64_t step =
-        lexer_.accept(":") ? std::exchange(last, read_integer(lexer_, scope_)) : 1;
-    if (step == 0) lexer_.refuse(range.peek().place, "the step of this range is 0");
-    lexer_.expect("]");
-    for (; !range.peek().is("]"); range.take()) {
-      if (range.peek().kind == Token::Kind::name) ++varying_ranges_;
-    }
-    if (step > 0 ? last < first : last > first) return skip_body();
-
-    const Loop loop{place, variable, lexer_, depth};
-    const std::int64_t final_turn = (last - first) / step;
-    const std::uint64_t irregular = varying_ranges_ + expander_.powers_met();
-    for (std::int64_t turn = 0; turn <= final_turn; ++turn) {
-      const Work before = builder_.done();
-      iterate(loop, static_cast<double>(first + turn * step));
-      const bool turns_are_alike = irregular == varying_ranges_ + expander_.powers_met();
-      builder_.foresee(turns_are_alike ? builder_.since(before) : Work{.steps = steps_per_turn},
-                       static_cast<double>(final_turn - turn));
-    }
-  }
-
-  void iterate(const Loop& loop, double value) {
-    const auto [entry, is_new] = scope_.values.try_emplace(loop.variable);
-    const double hidden = std::exchange(entry->second, value);
-    lexer_ = loop.body;
-    statement(loop.depth + 1);
-    scope_.values[loop.variable] = hidden;
-    if (is_new) scope_.values.erase(loop.variable);
-    move_to(loop.place);
-    const auto bytes = static_cast<std::uint64_t>(lexer_.peek().place) -
-                       static_cast<std::uint64_t>(loop.body.peek().place);
-    builder_.spend(steps_per_turn + bytes / 8);
-  }
-
-  /// Of a loop that has no turns.
-  void skip_body() {
-    if (lexer_.peek().is("{") || at("for") || at("if")) return lexer_.skip_group("{", "}");
-    while (!lexer_.peek().is(";") && lexer_.peek().kind != Token::Kind::file_end) lexer_.take();
-    lexer_.expect(";");
-  }
-
-  static constexpr std::uint64_t steps_per_turn = 4;
-
   Builder& builder_;
   Includes& includes_;
   const Source& main_file_;
@@ -285,7 +242,8 @@ class Reading {
   Declarations declarations_;
   Gates gates_;
   Expander expander_;
-  std::uint64_t varying_ranges_ = 0;  ///< How many ranges that were read have a name in them.
+  ControlFlow flow_;
+  Braket braket_;
   /// Of the statement at hand. They are members so that their storage is used again.
   Call call_;
   std::vector<Range> arguments_;

@@ -30,18 +30,40 @@ std::string nearest(std::string_view name, const Names<T>& names) {
   return workload::suggestion(name, known);
 }
 
+struct Type {
+  enum class Kind : std::uint8_t {
+    plain,    ///< A whole number from 0 as it is written, which has no width of its own.
+    truth,    ///< `bool`, or one bit.
+    natural,  ///< `uint`, or a register.
+    integer,  ///< `int`.
+    real,     ///< `float`.
+    time,     ///< `duration` or `stretch`, which has no bits.
+  };
+
+  Kind kind = Kind::plain;
+  std::uint32_t width = 0;
+};
+
 /// Qubits or classical bits in a row.
 struct Range {
   std::uint32_t first = 0;
   std::uint32_t size = 1;
-  bool is_array = false;  ///< It can be indexed, and a gate is broadcast over it.
+  bool is_array = false;                ///< It can be indexed, and a gate is broadcast over it.
+  Type::Kind kind = Type::Kind::truth;  ///< What classical bits stand for.
+};
+
+/// A number that is known while the file is read.
+struct Value {
+  double number = 0;
+  Type type = {};
 };
 
 struct Scope {
-  bool is_version_3 = false;
+  int version = 0;  ///< 0 without a version line.
+  bool has_hqslib = false;
   Names<Range> qubits;
-  Names<Range> bits;
-  Names<double> values;             ///< Inputs, and the variables of the loops that are running.
+  Names<Range> bits;    ///< Registers and variables.
+  Names<Value> values;  ///< Inputs, constants, and the variables of the loops that are running.
   Names<std::uint32_t> parameters;  ///< Their positions, in the gate that is being defined.
 };
 

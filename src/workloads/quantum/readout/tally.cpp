@@ -25,7 +25,8 @@ namespace quantum {
 
 Tally::Tally(std::vector<std::uint32_t> registers, Index shots, Index varying)
     : registers_(std::move(registers)),
-      words_(std::accumulate(registers_.begin(), registers_.end(), std::size_t{63}) / 64),
+      bits_(std::accumulate(registers_.begin(), registers_.end(), std::size_t{0})),
+      words_((bits_ + 63) / 64),
       most_rows_(std::min(shots, std::max<Index>(256, Index{2} << std::min<Index>(varying, 60)))) {}
 
 std::uint64_t Tally::bytes() const {
@@ -36,8 +37,8 @@ void Tally::add(const std::vector<bool>& bits, Index count) {
   if (size() == most_rows_) merge();
   rows_.reserve(most_rows_ * (words_ + 1));
   rows_.resize(rows_.size() + words_);
-  for (std::size_t n = 0; n < bits.size(); ++n) {
-    rows_[rows_.size() - 1 - n / 64] |= std::uint64_t{bits[n]} << (n % 64);
+  for (std::size_t n = 0; n < bits_; ++n) {
+    rows_[rows_.size() - 1 - n / 64] |= std::uint64_t{bits[bits.size() - bits_ + n]} << (n % 64);
   }
   rows_.push_back(count);
 }

@@ -12,6 +12,7 @@ class Tally {
 
   /// The most memory that it takes.
   std::uint64_t bytes() const;
+  /// The registers are the last of `bits`.
   void add(const std::vector<bool>& bits, Index count);
   Counts finish();
 
@@ -21,6 +22,7 @@ class Tally {
 
   /// As in `Counts`.
   std::vector<std::uint32_t> registers_;
+  std::size_t bits_;
   std::size_t words_;
   std::vector<std::uint64_t> rows_;
   std::size_t most_rows_;
