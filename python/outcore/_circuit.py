@@ -22,6 +22,7 @@ class CircuitOptions(Options, total=False):
     shots: int | None
     seed: int | None
     top: int | None
+    max_turns: int | None
     expect: str | Sequence[str]
     observable: Any
     amplitudes: Path | Sequence[str] | None
@@ -52,7 +53,7 @@ def listed(call: Call, role: str, lines: Any) -> Any:
     if hasattr(lines, "to_list") and hasattr(lines, "paulis"):  # A SparsePauliOp.
         lines = dict(lines.simplify(0, 0).to_list())
     if isinstance(lines, Mapping):
-        lines = (f"{weight} {pauli}" for pauli, weight in lines.items())
+        lines = (f"{weight} {pauli or 'I'}" for pauli, weight in lines.items())
     return call.program(role, "\n".join(lines) + "\n")
 
 
@@ -70,8 +71,8 @@ def circuit(
     `shots` counts outcomes, and `top` lists the likeliest states. `expect` takes Pauli strings,
     `observable` a dict of them with their weights or a `SparsePauliOp`, and `amplitudes` bit
     strings. `state=True` returns the state vector, and `out` sends it to a `.npy` file. `set` gives
-    values to parameters. A Qiskit gate is what Qiskit synthesises for it: `PauliEvolutionGate`, by
-    default, one Trotter step.
+    values to parameters and input variables. A `while` that repeats more than `max_turns` times
+    fails.
     """
     with Call("circuit", CircuitOptions, options, dry_run) as call:
         if not isinstance(program, str | os.PathLike):

@@ -1,8 +1,23 @@
 """Qiskit's circuits as OpenQASM."""
 
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import Any
 
 from ._errors import InputError
+
+GATES = "u p h x y z s sdg t tdg sx rx ry rz cx cy cz ch cp crx cry crz swap ccx cswap"
+PLAIN = [*GATES.split(), "measure", "reset"]
+CLASSICAL = {
+    "if_else",
+    "switch_case",
+    "for_loop",
+    "while_loop",
+    "break_loop",
+    "continue_loop",
+    "box",
+    "store",
+}
 
 
 def as_openqasm(circuit: Any, values: Any) -> str:
@@ -10,21 +25,152 @@ def as_openqasm(circuit: Any, values: Any) -> str:
     first brought to gates that mean the same on both sides."""
     if not hasattr(circuit, "assign_parameters"):
         raise TypeError(f"a {type(circuit).__name__} is no Qiskit circuit, path or OpenQASM text")
-    from qiskit import QuantumCircuit, QuantumRegister, qasm3, transpile
+    from qiskit import qasm3
 
-    gates = "u p h x y z s sdg t tdg sx rx ry rz cx cy cz ch cp crx cry crz swap ccx cswap"
-    others = "measure reset if_else for_loop"
-    bound = circuit if values is None else circuit.assign_parameters(values)
-    if bound.parameters:
-        names = ", ".join(parameter.name for parameter in bound.parameters)
-        raise InputError(f"<circuit>: these parameters need values, from set=: {names}")
-    # OpenQASM numbers qubits by their registers, and Qiskit by their places in the circuit.
-    flat = QuantumCircuit(QuantumRegister(bound.num_qubits, "qubits_"), bound.clbits, *bound.cregs)
-    flat.compose(bound, inplace=True)
-    plain = transpile(flat, basis_gates=f"{gates} {others}".split(), optimization_level=0)
+    flat = with_values(circuit, values)
+    refuse_unchosen_formulas(flat)
+    plain = in_plain_gates(flat)
     text: str = qasm3.dumps(plain, disable_constants=True)
     if not plain.global_phase:
         return text
     # After the last include, where it precedes any measurement.
     end = text.index("\n", text.rindex("include "))
     return f"{text[:end]}\ngphase({float(plain.global_phase)!r});{text[end:]}"
+
+
+def with_values(circuit: Any, values: Any) -> Any:
+    """A copy whose parameters and input variables have their values, and whose qubits are in one
+    register: OpenQASM numbers qubits by their registers, and Qiskit by their places."""
+    from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
+    from qiskit.circuit.classical import expr, types
+
+    inputs = {var.name: var for var in circuit.iter_input_vars()}
+    counters = set(loop_parameters(circuit))
+    given = {}
+    if isinstance(values, Mapping):
+        given = {getattr(key, "name", key): value for key, value in values.items()}
+        values = {key: v for key, v in values.items() if getattr(key, "name", key) not in inputs}
+    elif values is not None and counters:
+        values = dict(
+            zip((p for p in circuit.parameters if p not in counters), values, strict=True)
+        )
+    bound = circuit if values is None else circuit.assign_parameters(values)
+    missing = [parameter.name for parameter in bound.parameters if parameter not in counters]
+    missing += [name for name in inputs if name not in given]
+    if missing:
+        names = ", ".join(missing)
+        raise InputError(f"<circuit>: these parameters need values, from set=: {names}")
+
+    flat = QuantumCircuit(QuantumRegister(bound.num_qubits, "qubits_"), bound.clbits, *bound.cregs)
+    if bound.clbits and not bound.cregs:
+        flat.add_register(ClassicalRegister(name="bits_", bits=bound.clbits))
+    flat.global_phase = bound.global_phase
+    for name, var in inputs.items():
+        value = given[name].item() if hasattr(given[name], "item") else given[name]
+        if var.type.kind is types.Float or (var.type.kind is types.Bool and value in (0, 1)):
+            value = float(value) if var.type.kind is types.Float else bool(value)
+        try:
+            flat.add_var(var, expr.lift(value, var.type))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"<circuit>: {name} is {var.type}, and cannot be {value!r}") from error
+    for var in bound.iter_declared_vars():
+        flat.add_uninitialized_var(var)
+    for stretch in bound.iter_declared_stretches():
+        flat.add_stretch(stretch)
+    qubits = dict(zip(bound.qubits, flat.qubits, strict=True))
+    for instruction in bound.data:
+        flat.append(instruction.replace(qubits=[qubits[q] for q in instruction.qubits]), copy=False)
+    return flat
+
+
+def loop_parameters(circuit: Any) -> Iterator[Any]:
+    """Qiskit lists these among a circuit's parameters, though its loops give them their values."""
+    for instruction in circuit.data:
+        if instruction.name == "for_loop":
+            yield instruction.operation.params[1]
+        if instruction.is_control_flow():
+            for block in getattr(instruction.operation, "blocks", ()):
+                yield from loop_parameters(block)
+
+
+def refuse_unchosen_formulas(circuit: Any) -> None:
+    """Qiskit's `Statevector` takes a `PauliEvolutionGate` as exact, but its transpiler by default
+    as one Trotter step. The two differ unless the terms commute."""
+    from qiskit.circuit import Gate, Instruction
+
+    for instruction in circuit.data:
+        operation = instruction.operation
+        while inner := getattr(operation, "base_op", getattr(operation, "base_gate", None)):
+            operation = inner
+        if operation.name == "PauliEvolution" and is_one_inexact_step(operation):
+            raise InputError(
+                "<circuit>: the terms of a PauliEvolutionGate do not commute, so its default "
+                "synthesis, one Trotter step, is not the exact evolution; use a HamiltonianGate, "
+                "choose a synthesis with more steps, or decompose() the circuit to take that step"
+            )
+        if type(operation) in (Gate, Instruction) and operation.definition is not None:
+            refuse_unchosen_formulas(operation.definition)
+        for block in getattr(operation, "blocks", ()):
+            refuse_unchosen_formulas(block)
+
+
+def is_one_inexact_step(evolution: Any) -> bool:
+    from qiskit.quantum_info import SparsePauliOp
+    from qiskit.synthesis import LieTrotter
+
+    formula = getattr(evolution, "synthesis", None)
+    if not isinstance(formula, LieTrotter) or formula.reps != 1:
+        return False
+    parts = evolution.operator if isinstance(evolution.operator, list) else [evolution.operator]
+    total = SparsePauliOp.sum(
+        [p if hasattr(p, "paulis") else SparsePauliOp.from_sparse_observable(p) for p in parts]
+    )
+    return not all(total.paulis.commutes(pauli).all() for pauli in total.paulis)
+
+
+def in_plain_gates(circuit: Any) -> Any:
+    """Transpiles each run of gates by itself. Given a whole loop, Qiskit's transpiler would move
+    an assignment past a `break` or a `continue`."""
+    plain = circuit.copy_empty_like()
+    for is_classical, run in groupby(circuit.data, lambda each: each.name in CLASSICAL):
+        for instruction in map(with_plain_blocks, run) if is_classical else transpiled(run, plain):
+            plain.append(instruction, copy=False)
+    return plain
+
+
+def transpiled(run: Iterable[Any], whole: Any) -> Any:
+    """Returns the run's instructions in plain gates, and adds their phase to that of `whole`."""
+    from qiskit import QuantumCircuit, transpile
+
+    instructions = list(run)
+    if all(is_plain(instruction) for instruction in instructions):
+        return instructions
+    part = QuantumCircuit(whole.qubits, whole.clbits)
+    for instruction in instructions:
+        # A delay does nothing here, and its stretch is not declared in the part.
+        if instruction.name != "delay":
+            part.append(instruction, copy=False)
+    part = transpile(part, basis_gates=PLAIN, optimization_level=0, qubits_initially_zero=False)
+    whole.global_phase += part.global_phase
+    return part.data
+
+
+def is_plain(instruction: Any) -> bool:
+    is_standard = instruction.is_standard_gate() or instruction.name in ("measure", "reset")
+    return bool(is_standard and instruction.name in PLAIN)
+
+
+def with_plain_blocks(instruction: Any) -> Any:
+    """A block's global phase becomes gates, since a loop adds it in every turn."""
+    from qiskit.circuit import CircuitInstruction
+    from qiskit.circuit.library import PhaseGate, RZGate
+
+    blocks = [in_plain_gates(block) for block in getattr(instruction.operation, "blocks", ())]
+    for block in blocks:
+        if block.global_phase != 0 and block.qubits:
+            for gate in RZGate(-2 * block.global_phase), PhaseGate(2 * block.global_phase):
+                block.data.insert(0, CircuitInstruction(gate, block.qubits[:1]))
+            block.global_phase = 0
+    if not blocks:
+        return instruction
+    return instruction.replace(operation=instruction.operation.replace_blocks(blocks))
