@@ -24,11 +24,13 @@ CpuCode::CpuCode(Runtime& runtime, const std::string& source) {
   const std::string bytes = cached_or_built(compiler_identity() + source, [&] {
     engine.vacate();
     try {
-      Compiled compiled =
-          compile_shared_object(source, engine.options.scratch,
-                                engine.memory - std::min(engine.memory, resident_bytes()));
-      engine.totals.peak_bytes =
-          std::max(engine.totals.peak_bytes, resident_bytes() + compiled.peak_bytes);
+      // Inside another program, the budget covers only what outcore adds.
+      const auto held = [&] {
+        return engine.options.whole_process ? resident_bytes() : engine.budget().base;
+      };
+      Compiled compiled = compile_shared_object(source, engine.options.scratch,
+                                                engine.memory - std::min(engine.memory, held()));
+      engine.totals.peak_bytes = std::max(engine.totals.peak_bytes, held() + compiled.peak_bytes);
       return std::move(compiled.library);
     } catch (const Error&) {
       // Ctrl-C reaches the compiler too.
