@@ -198,6 +198,8 @@ void bind_graph(py::module_& module) {
       .def("save_parts", save_parts)
       .def("phase",
            [](const HeldGraph& self, const std::string& name) { self.get().graph.phase(name); })
+      .def("reserve",
+           [](const HeldGraph& self, std::uint64_t bytes) { self.get().graph.reserve(bytes); })
       .def("reserve_per_worker",
            [](const HeldGraph& self, std::uint64_t bytes) {
              self.get().graph.reserve_per_worker(bytes);

@@ -80,6 +80,8 @@ class Files(contextlib.ExitStack):
         self.folder: str | None = None
         self.mapped: list[str] = []
         """The files of the inputs that are memmaps. The engine knows only their memory."""
+        self.kept_bytes = 0
+        """What the datasets' libraries go on holding once they are read."""
 
     def temporary(self, name: str) -> str:
         if self.folder is None:
@@ -119,7 +121,9 @@ class Files(contextlib.ExitStack):
             self.mapped.append(path)
         if reader is None:
             return self.lend(name, as_npy(name, source))
-        return self.stage(Staging(reader, self.session.budget()))
+        staging = Staging(reader, self.session.budget(), self.kept_bytes)
+        self.kept_bytes = staging.kept_bytes
+        return self.stage(staging)
 
     def stage(self, staging: Staging) -> bytes:
         if staging.least_bytes > staging.budget:
@@ -166,18 +170,24 @@ class Call(Files):
         # A resumed run must name the same inputs, and a temporary file's name differs.
         return self.lend(name, as_npy(name, np.load(os.fsdecode(path), "r")))
 
-    def require_room_to_stage(self, inputs: Sequence[bytes], options: Mapping[str, Any]) -> None:
-        largest = max(self.stagings, key=lambda each: each.least_bytes, default=None)
-        if largest is None or largest.least_bytes <= largest.budget or self.options.get("machine"):
-            return
-        # No run fits in this budget, so the engine only names its own least.
-        hopeless = {**options, "memory": "1M", "trace": None, "report": None}
+    def run_beside_datasets(
+        self, inputs: Sequence[bytes], options: Mapping[str, Any], title: str
+    ) -> bytes:
+        """The engine gets what their libraries leave of the budget."""
+        largest = max(self.stagings, key=lambda each: each.least_bytes)
+        is_short = largest.least_bytes > largest.budget
+        # No run fits in a MiB, so with that the engine only names its own least.
+        memory = 1 << 20 if is_short else largest.budget - self.kept_bytes
         try:
-            self.session.run(self.command(inputs, hopeless), self.name)
-        except Error as error:
-            least = error.least_memory if isinstance(error, BudgetError) else 0
-            raise largest.refusal(least) from None
-        raise largest.refusal()
+            return self.session.run(self.command(inputs, {**options, "memory": memory}), title)
+        except BudgetError as error:
+            if not is_short and (not self.kept_bytes or error.least_memory <= memory):
+                raise
+            raise largest.refusal(error.least_memory + self.kept_bytes) from None
+        except Error:
+            if not is_short:
+                raise
+            raise largest.refusal() from None
 
     def output(self, name: str, given: Path | None) -> Path:
         """A resumed run must name the same file."""
@@ -196,9 +206,11 @@ class Call(Files):
         title = (
             f"outcore.{self.name}({', '.join(name.decode(errors='replace') for name in inputs)})"
         )
-        self.require_room_to_stage(inputs, options)
         with blas_threads():
-            summary = self.session.run(self.command(inputs, options), title)
+            if self.stagings and self.options.get("machine") is None:
+                summary = self.run_beside_datasets(inputs, options, title)
+            else:
+                summary = self.session.run(self.command(inputs, options), title)
         return read_summary(summary, self.options)
 
     def plan(self, inputs: Sequence[bytes], **options: Any) -> Plan:
@@ -209,7 +221,12 @@ class Call(Files):
             return Plan(
                 summary["time"]["predicted_s"],
                 summary["tasks"],
-                max([memory["peak_bytes"], *(each.peak_bytes for each in self.stagings)]),
+                max(
+                    [
+                        memory["peak_bytes"] + self.kept_bytes,
+                        *(each.peak_bytes for each in self.stagings),
+                    ]
+                ),
                 memory["scratch_bytes"],
                 traffic["disk_read_bytes"],
                 traffic["disk_write_bytes"],
@@ -217,7 +234,7 @@ class Call(Files):
             )
 
     def result(self, path: Path, given: Path | None) -> NDArray[Any]:
-        array = open_result(path, given is not None, self.room)
+        array = open_result(path, given is not None, self.room - self.kept_bytes)
         self.room -= 0 if isinstance(array, np.memmap) else array.nbytes
         return array
 

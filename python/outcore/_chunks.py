@@ -73,6 +73,16 @@ def decoded_bytes(store: Any) -> int:
     return size if is_encoded else 0
 
 
+def cached_bytes(store: Any) -> int:
+    """What stays in HDF5's cache until the dataset is closed. The budget has a MiB to spare."""
+    dataset = hdf5_dataset(store)
+    if dataset is None or dataset.chunks is None:
+        return 0
+    cache = dataset.id.get_access_plist().get_chunk_cache()[1]
+    is_used = math.prod(dataset.chunks) * dataset.dtype.itemsize <= cache
+    return int(min(cache, dataset.nbytes) >> 20 << 20) if is_used and cache > 1 << 20 else 0
+
+
 def index_bytes(store: Any) -> int:
     """For each element. xarray reads a transposed variable through arrays of coordinates."""
     return 16 * len(store.shape) if type(store).__name__ == "LazilyVectorizedIndexedArray" else 0

@@ -14,7 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._chunks import chunks_of, comes_from, decoded_bytes, index_bytes, sparing_memory, stores_of
+from ._chunks import (
+    cached_bytes,
+    chunks_of,
+    comes_from,
+    decoded_bytes,
+    index_bytes,
+    sparing_memory,
+    stores_of,
+)
 from ._core import format_size
 from ._datasets import Box, Reader
 from ._errors import InputError, from_core
@@ -70,20 +78,24 @@ def create_npy(name: str, path: str, shape: tuple[int, ...], dtype: np.dtype[Any
 class Staging:
     """Reads by boxes of whole chunks, so each chunk is decoded once."""
 
-    def __init__(self, reader: Reader, budget: int) -> None:
+    def __init__(self, reader: Reader, budget: int, kept_bytes: int) -> None:
+        """`kept_bytes` are in the caches of the datasets that were read before."""
         self.reader, self.budget = reader, budget
         stores = list(stores_of(reader.source))
         self.chunk_bytes = max(map(decoded_bytes, stores))
+        self.kept_bytes = kept_bytes + sum(map(cached_bytes, stores))
         itemsize = max(reader.stored.itemsize, reader.sliced.itemsize)
         self.element_bytes = itemsize + max(map(index_bytes, stores))
         shape, chunks = reader.shape, chunks_of(reader.source)
         sides = [
             min(int(np.max(side)), end) for side, end in zip(chunks or shape, shape, strict=True)
         ]
-        needed = self.bytes_for(math.prod(sides)) if chunks else FIXED_BYTES
-        self.least_bytes = -(-needed // MIB) * MIB if self.chunk_bytes else 0
+        needed = (
+            self.bytes_for(math.prod(sides)) if chunks and self.chunk_bytes else self.bytes_for(1)
+        )
+        self.least_bytes = -(-needed // MIB) * MIB if self.chunk_bytes or self.kept_bytes else 0
         # A slice may be of a wider type than the dataset says, so boxes grow with room for that.
-        room = max(budget - FIXED_BYTES - DECODING_COPIES * self.chunk_bytes, MIB)
+        room = max(budget - self.bytes_for(0), MIB)
         elements = min(room, 256 * MIB) // ((1 + MASKING_COPIES) * max(8, self.element_bytes))
         most = MOST_CHUNKS
         if chunks is None or (math.prod(sides) > elements and not self.chunk_bytes):
@@ -104,15 +116,16 @@ class Staging:
         """A box is first decoded, and then masked and scaled."""
         size = elements * self.element_bytes
         decoding = DECODING_COPIES * self.chunk_bytes + size
-        return FIXED_BYTES + max(decoding, (1 + MASKING_COPIES) * size)
+        return FIXED_BYTES + self.kept_bytes + max(decoding, (1 + MASKING_COPIES) * size)
 
     def refusal(self, least: int = 0) -> Exception:
         """`least` is what the rest of the call needs."""
         least = max(least, self.least_bytes)
+        causes = [f"decode its chunks of {format_size(self.chunk_bytes)}"] * (self.chunk_bytes > 0)
+        causes += [f"hold {format_size(self.kept_bytes)} of HDF5's caches"] * (self.kept_bytes > 0)
         message = (
             f"{self.reader.name}: a memory budget of {format_size(self.budget)} is too small to "
-            f"decode its chunks of {format_size(self.chunk_bytes)}: the least that works is "
-            f"{-(-least // MIB)}M"
+            f"{' and '.join(causes)}: the least that works is {-(-least // MIB)}M"
         )
         return from_core("budget", os.fsencode(message), least, 0)
 

@@ -161,6 +161,7 @@ class Graph:
                 self._graph.load_parts(name, array._matrix, parts_of(array))
             else:
                 self._graph.load(name, array._matrix)
+        self._graph.reserve(files.kept_bytes)
         self._mapped_inputs += files.mapped
         self._note_change(array, ..., AWAITS_LOAD)
         return array

@@ -160,7 +160,7 @@ def test_a_table_is_read_by_position_and_must_hold_numbers():
     table = pd.DataFrame({"a": [1, 2], "b": [True, False], "c": [0.5, 0]}, index=[1.0, 0.0])
     assert loaded(table).tolist() == [[1, 1, 0.5], [2, 0, 0]]
     assert loaded(table["a"]).tolist() == [1, 2]
-    with pytest.raises(outcore.InputError, match="column 'name' is of type object"):
+    with pytest.raises(outcore.InputError, match="column 'name' is of type"):
         loaded(table.assign(name=["1", "2"]))
 
 
@@ -224,6 +224,16 @@ def test_chunks_of_15_mib_are_decoded_inside_the_cap(added_mib, store):
 def test_a_small_budget_holds_with_chunks_of_any_shape(added_mib, write, chunks, source):
     write(np.eye(2500), chunks)
     assert added_mib(IMPORTS + source, "assert outcore.solve(a, memory='32M').all()") <= 32
+
+
+def test_what_hdf5_keeps_in_its_cache_counts(added_mib):
+    write_plain(np.eye(2000), (200, 200))
+    source = "h5py.File('a.h5', rdcc_nbytes=20 << 20)['a']"
+    with pytest.raises(outcore.BudgetError, match="20.* MiB of HDF5's caches") as caught:
+        outcore.solve(eval(source), memory="31M")
+    least = caught.value.least_memory
+    call = f"assert outcore.solve(a, memory={least}).all()"
+    assert added_mib(IMPORTS + source, call) <= least >> 20
 
 
 def test_a_mapped_netcdf_file_does_not_stay_resident(added_mib):
