@@ -110,7 +110,7 @@ class Files(contextlib.ExitStack):
             if not self.dry_run:  # That also takes descriptions.
                 os.stat(source)
             return word(source)
-        if hasattr(source, "tocoo"):
+        if hasattr(source, "tocoo") and not is_dataset(source):
             return self.lend(name, as_npz(name, source))
         if isinstance(getattr(source, "_matrix", None), _core.Matrix):
             raise InputError(f"{name}: a tiled array is no input; save it, or give its to_numpy()")

@@ -33,6 +33,8 @@ class Dataset:
 def is_dataset(source: Any) -> bool:
     if isinstance(source, np.ndarray):
         return bool(source.shape) and bool(np.ma.is_masked(source))
+    if hasattr(source, "tocoo"):
+        return len(source.shape) != 2
     has_type = isinstance(getattr(source, "dtype", None), np.dtype | str)
     is_sliced = has_type or hasattr(source, "iloc") or hasattr(source, "maskandscale")
     return isinstance(source, Dataset) or (
@@ -47,12 +49,12 @@ def is_one_array(table: Any) -> bool:
 
 
 def as_array(source: Any) -> Any:
-    """Leaves a dataset as it is. `numpy.asarray` would drop the masks of a list's rows."""
+    """Leaves datasets and sparse matrices as they are, and keeps the masks of a list's rows."""
     if isinstance(source, list | tuple) and any(isinstance(x, np.ma.MaskedArray) for x in source):
         source = np.ma.stack(source)
     if hasattr(source, "iloc") and len(source.shape) == 2 and is_one_array(source):
         return np.asarray(source)
-    return source if is_dataset(source) else np.asarray(source)
+    return source if is_dataset(source) or hasattr(source, "tocoo") else np.asarray(source)
 
 
 def type_of_table(name: str, table: Any) -> np.dtype[Any]:
@@ -87,12 +89,34 @@ def require_same_order(labels: Any, b: Any) -> None:
         )
 
 
+class SparseSlices:
+    """Dense slices of a sparse array, such as a vector."""
+
+    STEP = 1 << 16
+
+    def __init__(self, array: Any) -> None:
+        entries = array.tocoo(copy=False)
+        self.shape, self.dtype, self._values = array.shape, array.dtype, entries.data
+        self._coordinates = getattr(entries, "coords", None) or (entries.row, entries.col)
+
+    def __getitem__(self, box: Box) -> NDArray[Any]:
+        dense = np.zeros([side.stop - side.start for side in box], self.dtype)
+        corner = np.array([[side.start] for side in box])
+        for start in range(0, len(self._values), self.STEP):
+            at = np.array([axis[start : start + self.STEP] for axis in self._coordinates]) - corner
+            inside = ((at >= 0) & (at < np.reshape(dense.shape, corner.shape))).all(0)
+            np.add.at(dense, tuple(at[:, inside]), self._values[start : start + self.STEP][inside])
+        return dense
+
+
 class Reader:
     """Reads a box as the source gives it, and turns any part of that into plain numbers."""
 
     def __init__(self, name: str, given: Any) -> None:
         dataset = given if isinstance(given, Dataset) else Dataset(given)
         source = as_array(dataset.source)
+        if hasattr(source, "tocoo"):
+            source = SparseSlices(source)
         if comes_from(source, "xarray"):
             source = source.data if source.chunks else getattr(source, "variable", source)
         if not source.shape or any(side != side for side in source.shape):

@@ -74,8 +74,6 @@ class Tape:
 
 
 def as_npz(name: str, matrix: Any) -> list[Piece]:
-    if len(matrix.shape) == 1:
-        return as_npy(name, matrix.toarray())
     if matrix.format not in SPARSE_ARRAYS:
         matrix = matrix.tocoo()
     arrays = {key: getattr(matrix, key) for key in SPARSE_ARRAYS[matrix.format]}

@@ -145,7 +145,7 @@ class Graph:
         """
         session = self._runtime._session
         is_path = isinstance(source, str | os.PathLike)
-        source = source if is_path or hasattr(source, "tocoo") else as_array(source)
+        source = source if is_path else as_array(source)
         with Files(session) as files:
             name = files.input("source", source)
             if is_dataset(source) or (is_path and name.lower().endswith(b".npy")):

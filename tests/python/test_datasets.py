@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import scipy.sparse as sp
 import xarray
 import zarr
 
@@ -162,6 +163,22 @@ def test_a_table_is_read_by_position_and_must_hold_numbers():
     assert loaded(table["a"]).tolist() == [1, 2]
     with pytest.raises(outcore.InputError, match="column 'name' is of type"):
         loaded(table.assign(name=["1", "2"]))
+
+
+@pytest.mark.parametrize("form", ["coo", "csr", "dok"])
+def test_a_sparse_vector_is_a_vector(form):
+    b = sp.coo_array(([1.0, 4.0, 3.0], ([2, 0, 2],)), (3,)).asformat(form)
+    assert outcore.solve(4 * np.eye(3), b).tolist() == [1, 0, 1]
+    assert outcore.matmul(b, np.eye(3)).tolist() == loaded(b).tolist() == [4, 0, 4]
+
+
+def test_a_sparse_vector_is_not_made_dense_in_memory(added_mib):
+    setup = """
+    import scipy.sparse as sp
+    a = sp.coo_array((np.ones(80_000), (np.arange(0, 8 * 10**6, 100),)))
+    b = np.broadcast_to(2.0, a.shape)
+    """
+    assert added_mib(setup, "assert outcore.matmul(a, b, memory='48M') == 160_000") <= 48
 
 
 def write_zarr(a, chunks, **options):
