@@ -274,6 +274,7 @@ def test_bit_strings_as_users_write_them(outcore):
         ("--observable", "# none\n", "no line with a coefficient"),
         ("--observable", "ZZIl 1\n1 ZZ", "in.txt:1:1: expected a Pauli string"),
         ("--observable", "2\n1 ZZ\n1 XX", "in.txt:1:1: a number alone may be a count"),
+        ("--observable", "ZZ,1\nXX,(1.25)", "in.txt:2:5: a spreadsheet may mean a negative"),
         ("--observable", "1 ZZ\n0.25", "in.txt:2:1: a number alone"),
         ("--observable", "2\n-1 * Z(0)", "in.txt:1:1: a number alone"),
         ("--observable", "offset -1.1\n1 ZZ", "if the line is a title, put # before it"),

@@ -90,6 +90,14 @@ double read_coefficient(const Source& file, std::string_view word) {
   return real_coefficient(file, word, {negated ? -real : real, imaginary});
 }
 
+/// Whether the number is as in `ZZ,(1.25)`, and not as in Python's or PennyLane's terms.
+bool is_accountants_negative(std::string_view line, std::string_view number) {
+  const auto at = static_cast<std::size_t>(number.data() - line.data());
+  return at > 0 && line.find('(') == at - 1 && line.substr(at + number.size()).starts_with(')') &&
+         is_all(number.substr(0, 1), digits) && !number.ends_with('j') &&
+         line.find_first_of("[*") == std::string_view::npos;
+}
+
 Term read_term(const Source& file, std::string_view line, Words words, PauliProduct& product) {
   const std::string_view start = words[0];
   if (words.size() > 1 && words.back() == "+") words.pop_back();
@@ -103,6 +111,11 @@ Term read_term(const Source& file, std::string_view line, Words words, PauliProd
               *number->end() == ',' && second->begin() == number->end() + 1
                   ? "a line has one coefficient; write a decimal point, not a comma"
                   : "a line has one coefficient");
+  }
+  if (is_accountants_negative(line, *number)) {
+    refuse_at(file, *number,
+              "a spreadsheet may mean a negative number by these brackets; write a sign, or leave "
+              "them out");
   }
   const double coefficient = sign * read_coefficient(file, *number);
   words.erase(number);
