@@ -22,7 +22,9 @@ enum class Preconditioner {
 
 struct IterationOptions {
   Preconditioner preconditioner = Preconditioner::jacobi;
-  double tolerance = 1e-8;  ///< For ‖b − Ax‖₂ / ‖b‖₂.
+  /// For ‖b − Ax‖₂ / ‖b‖₂, both as it is and with scaled rows. By default 1e-8. In single precision
+  /// it is 3e-4, and the method goes on to 1e-5 as far as rounding lets it.
+  std::optional<double> tolerance = {};
   /// By default ten times the order, and from 1,000 to 100,000.
   std::optional<Index> max_iterations = {};
   Index restart = 30;  ///< Of GMRES.
@@ -56,10 +58,15 @@ struct SolveResult {
   /// From an iterative method, for the worst column. The residual is the true ‖b − Ax‖₂ / ‖b‖₂.
   Index iterations = 0;
   double residual = 0;
+  /// Whether the scaled residual is within the tolerance. The other is then too, unless rounding in
+  /// the largest rows keeps it above.
   bool converged = true;
+  /// The residual with each row divided by its size. It is the same where the rows are alike.
+  double scaled_residual = 0;
+  double tolerance = 0;
 };
 
-/// Solves A·X = B. Doubts about the result go to `Runtime::warnings`.
+/// Solves A·X = B. Throws `SolveError` if no digit of X could be trusted.
 SolveResult solve(Runtime& runtime, const std::filesystem::path& a,
                   const SolveOptions& options = {});
 

@@ -108,7 +108,7 @@ struct DeviceProgram {
         const T term = vectors[next.source][n] *
                        (next.weight == Instruction::none ? 1 : vectors[next.weight][n]);
         if (next.is_sum) {
-          own[sum++] += static_cast<double>(target) * term;
+          own[sum++] += static_cast<double>(next.is_square ? term : target) * term;
         } else {
           const T kept = next.keep == zero ? 0 : static_cast<T>(scalars[2 * next.keep]) * target;
           target = static_cast<T>(scalars[2 * next.factor]) * term + kept;

@@ -8,26 +8,35 @@ namespace outcore::sparse {
 namespace {
 
 class ConjugateGradients final : public Iteration {
-  enum : ScalarId { scale = 2, rho, squares, curvature, minus_alpha, step, beta };
+  enum : ScalarId { scale = 2, rho, squares, curvature, minus_alpha, step, beta, first_squares };
 
  public:
-  using Iteration::Iteration;
+  ConjugateGradients(Runtime& runtime, System& system, Preconditioner preconditioner,
+                     bool scales_estimate)
+      : Iteration(runtime, system, preconditioner),
+        scales_estimate_(scales_estimate),
+        estimate_(scales_estimate ? weighted_squares(r, System::inverse_diagonal) : dot(r, r)) {}
 
-  Ending run(double unit, double /*norm*/, const Monitor& monitor) override {
+  Ending run(double unit, double norm, const Monitor& monitor) override {
     execute([&](Graph& graph) {
       system_.compute(graph, [unit](Scalars s) { s[scale] = unit; });
       system_.for_each_strip([&](Index strip) {
         precondition(graph, strip, {}, r, p_);
-        system_.combine(graph, strip, {dot(r, p_)});
+        system_.combine(graph, strip, {dot(r, p_), estimate_});
       });
-      system_.reduce(graph, [](auto sums, Scalars s) { s[rho] = sums[0].real(); });
+      system_.reduce(graph, [](auto sums, Scalars s) {
+        s[rho] = sums[0].real();
+        s[first_squares] = sums[1];
+      });
       record_product(graph, [](Index) {});
     });
     std::optional<Ending> ending = check_curvature();
     if (ending) return *ending;
+    const double gauge =
+        scales_estimate_ ? norm / std::sqrt(system_.seen[first_squares].real()) : 1;
     execute([&](Graph& graph) { record_iteration(graph); },
             [&] {
-              ending = monitor(std::sqrt(system_.seen[squares].real()));
+              ending = monitor(gauge * std::sqrt(system_.seen[squares].real()));
               if (!ending) ending = check_curvature();
               return !ending;
             });
@@ -38,10 +47,10 @@ class ConjugateGradients final : public Iteration {
     system_.for_each_strip([&](Index strip) {
       if (z_ == r) {
         return system_.combine(graph, strip,
-                               {add(r, minus_alpha, q_), dot(r, r), dot(r, r, weights())});
+                               {add(r, minus_alpha, q_), estimate_, dot(r, r, weights())});
       }
       precondition(graph, strip, {add(r, minus_alpha, q_)}, r, z_);
-      system_.combine(graph, strip, {dot(r, r), dot(r, z_)});
+      system_.combine(graph, strip, {estimate_, dot(r, z_)});
     });
     system_.reduce(graph, [](auto sums, Scalars s) {
       s[squares] = sums[0];
@@ -75,6 +84,8 @@ class ConjugateGradients final : public Iteration {
                : Ending::indefinite;
   }
 
+  bool scales_estimate_;
+  Operation estimate_;
   VectorId p_ = system_.vector();
   VectorId q_ = system_.vector();
   /// The preconditioned residual is stored only where it is costly.
@@ -83,9 +94,9 @@ class ConjugateGradients final : public Iteration {
 
 }  // namespace
 
-std::unique_ptr<Iteration> make_cg(Runtime& runtime, System& system,
-                                   Preconditioner preconditioner) {
-  return std::make_unique<ConjugateGradients>(runtime, system, preconditioner);
+std::unique_ptr<Iteration> make_cg(Runtime& runtime, System& system, Preconditioner preconditioner,
+                                   bool scales_estimate) {
+  return std::make_unique<ConjugateGradients>(runtime, system, preconditioner, scales_estimate);
 }
 
 }  // namespace outcore::sparse

@@ -10,52 +10,122 @@ constexpr double least_gain = 1e-4;
 /// BiCGSTAB recovers from peaks that are far above where it began, but not from these.
 constexpr double hopeless_growth = 1e16;
 
+/// The starts of a method on one column.
+class Starts {
+ public:
+  Starts(System& system, Index column, const Goal& goal, bool polishes)
+      : system_(system), goal_(goal), polishes_(polishes), b_(system.select(column)) {}
+
+  Convergence run(Iteration& method, Index iterations_so_far) {
+    if (own(b_).most == 0) {
+      system_.clear_solution();
+      return {};
+    }
+    const double scale = scale_of_b();
+    at_.iterations = iterations_so_far;
+    for (;;) {
+      const auto [r, x] = system_.residual(method.r, 1 / scale);
+      if (const std::optional<State> end = judge(r, x)) {
+        at_.state = is_good_enough(*end) ? State::converged : *end;
+        return at_;
+      }
+      const double target = next_target(own(r).two / own(b_).two);
+      last_ = method.run(scale, own(r).two / scale, [&](double norm) -> std::optional<Ending> {
+        const double estimate = norm / (own(b_).two / scale);
+        ++at_.iterations;
+        if (goal_.log) goal_.log(at_.iterations, estimate);
+        if (estimate <= target) return Ending::claimed;
+        if (!(estimate < hopeless_growth * best_)) return Ending::diverged;
+        return at_.iterations >= goal_.max_iterations ? std::optional(Ending::cut_off)
+                                                      : std::nullopt;
+      });
+    }
+  }
+
+ private:
+  /// The norms that the method estimates.
+  const Norms& own(const RowNorms& norms) const {
+    return goal_.steering == Steering::plain ? norms.plain : norms.scaled;
+  }
+
+  /// CG's vectors and sums are of both kinds, so its scale lies between the two.
+  double scale_of_b() const {
+    const int exponent = std::ilogb(own(b_).most);
+    const int of_kept =
+        goal_.steering == Steering::scaled_estimate ? std::ilogb(b_.plain.most) : exponent;
+    return std::ldexp(1.0, std::clamp<Index>((3 * Index{exponent} + of_kept) / 4, -1000, 1000));
+  }
+
+  /// None if the method should start again.
+  std::optional<State> judge(const RowNorms& r, const Norms& x) {
+    at_.residual = r.plain.two / b_.plain.two;
+    at_.scaled_residual = r.scaled.two / b_.scaled.two;
+    at_.backward_error = r.plain.most / (goal_.norm * x.most + b_.plain.most);
+    const double residual = own(r).two / own(b_).two;
+    const double norm = goal_.steering == Steering::plain ? goal_.norm : goal_.scaled_norm;
+    const double backward_error = own(r).most / (norm * x.most + own(b_).most);
+
+    const bool claimed = last_ == Ending::claimed;
+    fruitless_ = residual < best_ * (claimed ? 0.5 : 1 - least_gain) ? 0 : fruitless_ + 1;
+    best_ = std::min(best_, residual);
+    // Where there is no solution x grows, and that too makes the backward error small.
+    const double plausible = claimed ? 0.1 : 10 * std::sqrt(goal_.epsilon);
+    const bool at_rounding = ((claimed && !polishes_) || fruitless_ > 0) && residual < plausible &&
+                             backward_error <= goal_.epsilon * (fruitless_ > 0 ? 1000 : 10);
+    const std::pair<bool, State> ends[] = {
+        {is_within(goal_.aim), State::converged},
+        {last_ == Ending::indefinite, State::indefinite},
+        {last_ == Ending::diverged || !std::isfinite(residual), State::diverged},
+        {at_rounding, State::at_rounding},
+        {at_.iterations >= goal_.max_iterations, State::cut_off},
+        {fruitless_ == most_fruitless_starts, State::stalled}};
+    for (const auto& [holds, state] : ends) {
+      if (holds) return state;
+    }
+    return std::nullopt;
+  }
+
+  bool is_within(double limit) const {
+    return at_.residual <= limit && at_.scaled_residual <= limit;
+  }
+
+  /// In a row of 1e30 whose b is 0, the rounding of x alone leaves a huge residual.
+  bool is_good_enough(State end) const {
+    const bool at_limit = (end == State::at_rounding && polishes_) ||
+                          (end == State::stalled && goal_.steering != Steering::plain);
+    return is_within(goal_.tolerance) || (at_limit && at_.scaled_residual <= goal_.tolerance);
+  }
+
+  /// For the method's estimate, which is now `residual`. Once that is small enough, the other norm
+  /// is taken to fall with it. No method gets far below ε.
+  double next_target(double residual) {
+    if (last_ == Ending::claimed && goal_.steering == Steering::scaled_estimate)
+      lead_ = std::min(lead_, 0.25);
+    if (residual <= goal_.aim) lead_ = residual / std::max(at_.residual, at_.scaled_residual) / 2;
+    const double least = std::min(goal_.aim / 4, goal_.epsilon);
+    return std::max(least, goal_.aim * lead_ * (polishes_ ? 0.25 : 1));
+  }
+
+  System& system_;
+  const Goal& goal_;
+  bool polishes_;
+  RowNorms b_;
+  Convergence at_;
+  Ending last_ = Ending::restart;
+  double best_ = HUGE_VAL;
+  double lead_ = 1;
+  int fruitless_ = 0;
+};
+
 }  // namespace
 
-Convergence converge(System& system, Iteration& method, Index column,
-                     const IterationOptions& options, double norm_of_matrix, double epsilon) {
-  const Norms b = system.select(column);
-  if (b.most == 0) {
-    system.clear_solution();
-    return {};
-  }
-  const double scale = std::ldexp(1.0, std::clamp(std::ilogb(b.most), -1000, 1000));
-  Convergence at;
-  Ending last = Ending::restart;
-  double best = HUGE_VAL;
-  for (int fruitless = 0;;) {
-    const auto [r, x] = system.residual(method.r, 1 / scale);
-    at.residual = r.two / b.two;
-    at.backward_error = r.most / (norm_of_matrix * x.most + b.most);
-    fruitless =
-        at.residual < best * (last == Ending::claimed ? 0.5 : 1 - least_gain) ? 0 : fruitless + 1;
-    best = std::min(best, at.residual);
-    // Where there is no solution x grows, and that too makes the backward error small.
-    const double plausible = last == Ending::claimed ? 0.1 : 10 * std::sqrt(epsilon);
-    const bool at_rounding = (last == Ending::claimed || fruitless > 0) &&
-                             at.residual < plausible &&
-                             at.backward_error <= epsilon * (fruitless > 0 ? 1000 : 10);
-    const std::pair<bool, State> ends[] = {
-        {at.residual <= options.tolerance, State::converged},
-        {last == Ending::indefinite, State::indefinite},
-        {last == Ending::diverged || !std::isfinite(at.residual), State::diverged},
-        {at_rounding, State::at_rounding},
-        {at.iterations >= *options.max_iterations, State::cut_off},
-        {fruitless == most_fruitless_starts, State::stalled}};
-    for (const auto& [holds, state] : ends) {
-      at.state = state;
-      if (holds) return at;
-    }
-    last = method.run(scale, r.two / scale, [&](double norm) -> std::optional<Ending> {
-      const double estimate = norm / (b.two / scale);
-      ++at.iterations;
-      if (options.log) options.log(at.iterations, estimate);
-      if (estimate <= options.tolerance) return Ending::claimed;
-      if (!(estimate < hopeless_growth * best)) return Ending::diverged;
-      return at.iterations >= *options.max_iterations ? std::optional(Ending::cut_off)
-                                                      : std::nullopt;
-    });
-  }
+Convergence converge(System& system, Iteration& method, Index column, const Goal& goal) {
+  return Starts(system, column, goal, false).run(method, 0);
+}
+
+Convergence polish(System& system, Iteration& method, Index column, const Goal& goal,
+                   const Convergence& so_far) {
+  return Starts(system, column, goal, true).run(method, so_far.iterations);
 }
 
 }  // namespace outcore::sparse

@@ -18,13 +18,37 @@ struct Convergence {
   State state = State::converged;
   Index iterations = 0;
   double residual = 0;
+  double scaled_residual = 0;
   double backward_error = 0;
 };
 
-/// Runs a method on one column until the true residual is small, or nothing more can be gained. A
-/// method's own estimate drifts from the truth, so each claim is checked, and a false one starts it
-/// again. `options` has `max_iterations`.
-Convergence converge(System& system, Iteration& method, Index column,
-                     const IterationOptions& options, double norm_of_matrix, double epsilon);
+/// The residual that a method keeps, and the one whose norm it estimates.
+enum class Steering : std::uint8_t {
+  plain,           ///< Both are b − Ax.
+  scaled,          ///< Both have their rows divided by the rows' sizes.
+  scaled_estimate  ///< It keeps the first kind, and estimates the second.
+};
+
+struct Goal {
+  double tolerance;
+  /// The method goes on to this, which is at most the tolerance, as far as rounding lets it.
+  double aim;
+  Index max_iterations;
+  IterationLog log;
+  double epsilon;
+  double norm;  ///< ‖A‖∞, and the same with scaled rows.
+  double scaled_norm;
+  Steering steering = Steering::plain;
+};
+
+/// Runs a method on one column until the true residual is small, both as it is and with scaled
+/// rows. A method's own estimate drifts from the truth, so each claim is checked, and a false one
+/// starts it again. It ends `at_rounding` as soon as rounding explains what is left.
+Convergence converge(System& system, Iteration& method, Index column, const Goal& goal);
+
+/// Goes on with a column that is `at_rounding`, for as long as fresh starts gain anything. If only
+/// the rows' sizes then keep the residual above the tolerance, the column has converged.
+Convergence polish(System& system, Iteration& method, Index column, const Goal& goal,
+                   const Convergence& so_far);
 
 }  // namespace outcore::sparse

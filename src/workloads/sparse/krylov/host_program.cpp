@@ -24,10 +24,10 @@ T narrowed(std::complex<double> scalar) {
   }
 }
 
-template <class T, class Term>
-Wide<T> sum_of(const T* left, const Term& term, Index count) {
+template <class T, class Left, class Term>
+Wide<T> sum_of(const Left& left, const Term& term, Index count) {
   std::array<Wide<T>, lanes> sums{};
-  const auto product = [&](Index n) { return times<Wide<T>>(conjugate(left[n]), term(n)); };
+  const auto product = [&](Index n) { return times<Wide<T>>(conjugate(left(n)), term(n)); };
   Index n = 0;
   for (; n + lanes <= count; n += lanes) {
     for (Index lane = 0; lane < lanes; ++lane) sums[lane] += product(n + lane);
@@ -63,7 +63,9 @@ void run_program(const Program& program, View<const std::complex<double>> scalar
     for (const Instruction& step : std::span(program.instructions, program.length)) {
       const auto apply = [&](const auto& term) {
         if (step.is_sum) {
-          *total++ += sum_of(vectors[step.target] + first, term, count);
+          const auto target = [left = vectors[step.target] + first](Index n) { return left[n]; };
+          *total++ +=
+              step.is_square ? sum_of<T>(term, term, count) : sum_of<T>(target, term, count);
           return;
         }
         const T keep = narrowed<T>(scalars.data[step.keep]);

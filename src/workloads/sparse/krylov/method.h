@@ -25,7 +25,7 @@ class Iteration {
   Iteration(const Iteration&) = delete;
   Iteration& operator=(const Iteration&) = delete;
 
-  /// `norm` is r's.
+  /// `norm` is the first value of the method's estimate: r's, unless CG scales that.
   virtual Ending run(double scale, double norm, const Monitor& monitor) = 0;
   /// A typical iteration.
   virtual void record_iteration(Graph& graph) = 0;
@@ -60,7 +60,10 @@ class Iteration {
   Preconditioner preconditioner_;
 };
 
-std::unique_ptr<Iteration> make_cg(Runtime& runtime, System& system, Preconditioner preconditioner);
+/// With `scales_estimate`, its estimate falls as r divided by the diagonal does, which it has at
+/// hand.
+std::unique_ptr<Iteration> make_cg(Runtime& runtime, System& system, Preconditioner preconditioner,
+                                   bool scales_estimate);
 std::unique_ptr<Iteration> make_bicgstab(Runtime& runtime, System& system,
                                          Preconditioner preconditioner);
 std::unique_ptr<Iteration> make_gmres(Runtime& runtime, System& system,

@@ -11,12 +11,14 @@ constexpr ScalarId zero = 0;
 constexpr ScalarId one = 1;
 
 /// With t the vector `source`, times `weight` element by element if there is one, either
-/// target = factor · t + keep · target, or the next of the task's sums is conj(target) · t.
+/// target = factor · t + keep · target, or the next of the task's sums is conj(target) · t,
+/// or |t|².
 /// Vectors are numbered: first those that are only read, then those that change.
 struct Instruction {
   static constexpr std::uint8_t none = 255;
 
   bool is_sum = false;
+  bool is_square = false;
   std::uint8_t target = 0;
   std::uint8_t source = 0;
   std::uint8_t weight = none;

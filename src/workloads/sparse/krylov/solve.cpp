@@ -6,6 +6,7 @@
 #include "toolkit/duration.h"
 #include "toolkit/inputs.h"
 #include "toolkit/needs.h"
+#include "toolkit/replay.h"
 #include "toolkit/scalars.h"
 #include "toolkit/sparse_routes.h"
 #include "workloads/sparse/krylov/convergence.h"
@@ -36,13 +37,36 @@ SystemFiles open_files(Runtime& runtime, const std::filesystem::path& path,
 }
 
 IterationOptions completed(IterationOptions options, Index order) {
-  workload::require_tolerance(options.tolerance);
+  if (options.tolerance) workload::require_tolerance(*options.tolerance);
   workload::require_range("--max-iterations", options.max_iterations, 0, 62);
   workload::require_range("--restart", std::min(options.restart, std::max<Index>(order, 1)), 1, 12);
   if (!options.max_iterations)
     options.max_iterations = std::clamp<Index>(10 * order, 1000, 100'000);
   options.restart = std::max<Index>(std::min({options.restart, order, *options.max_iterations}), 1);
   return options;
+}
+
+/// By default the tolerance is half the digits. That is few in single precision, which goes on.
+Goal goal_of(const IterationOptions& options, Scalar scalar, const Survey& survey) {
+  const bool single = precision_of(scalar) == Precision::float32;
+  return {.tolerance = options.tolerance.value_or(single ? 3e-4 : 1e-8),
+          .aim = options.tolerance.value_or(single ? 1e-5 : 1e-8),
+          .max_iterations = *options.max_iterations,
+          .log = options.log,
+          .epsilon = epsilon_of(scalar),
+          .norm = survey.norm,
+          .scaled_norm = survey.balance.scaled_norm};
+}
+
+Convergence worst_of(std::span<const Convergence> columns) {
+  Convergence worst;
+  for (const Convergence& at : columns) {
+    worst = {std::max(worst.state, at.state), std::max(worst.iterations, at.iterations),
+             std::max(at.residual, worst.residual),
+             std::max(at.scaled_residual, worst.scaled_residual),
+             std::max(at.backward_error, worst.backward_error)};
+  }
+  return worst;
 }
 
 class Solver {
@@ -92,16 +116,21 @@ class Solver {
     });
   }
 
-  std::unique_ptr<Iteration> start(System& system, const SparseMatrix& matrix,
-                                   const Survey& survey) {
-    const Preconditioner preconditioner = iteration_.preconditioner;
-    if (preconditioner == Preconditioner::ilu) {
-      result_.run.sparse->matrix_bytes =
-          matrix.bytes + system.factor(survey, result_.method == Method::cg, options_.run.dry_run);
-    }
-    if (result_.method == Method::cg) return make_cg(runtime_, system, preconditioner);
+  void factor(System& system, const SparseMatrix& matrix) {
+    if (iteration_.preconditioner != Preconditioner::ilu) return;
+    result_.run.sparse->matrix_bytes =
+        matrix.bytes + system.factor(survey_, result_.method == Method::cg, options_.run.dry_run);
+  }
+
+  std::unique_ptr<Iteration> start(System& system) {
+    Preconditioner preconditioner = iteration_.preconditioner;
     if (result_.method == Method::bicgstab) return make_bicgstab(runtime_, system, preconditioner);
-    return make_gmres(runtime_, system, preconditioner, iteration_.restart);
+    if (result_.method == Method::gmres)
+      return make_gmres(runtime_, system, preconditioner, iteration_.restart);
+    // CG's rows can be scaled only along with its columns, and Jacobi's preconditioner does that.
+    const bool scales = goal_.steering == Steering::scaled_estimate;
+    if (scales && preconditioner == Preconditioner::none) preconditioner = Preconditioner::jacobi;
+    return make_cg(runtime_, system, preconditioner, scales);
   }
 
   void predict_with(System& system, Iteration& method, std::optional<Index> iterations) {
@@ -116,105 +145,168 @@ class Solver {
     result_.method = options_.method != Method::automatic ? options_.method
                      : a_.declared_hermitian()            ? Method::cg
                                                           : Method::bicgstab;
-    Survey survey;
     for (const Piece& piece : matrix.pieces)
-      survey.in_factors.push_back(piece.entries - std::min(piece.entries, piece.rows));
-    predict_with(system, *start(system, matrix, survey), std::nullopt);
+      survey_.in_factors.push_back(piece.entries - std::min(piece.entries, piece.rows));
+    factor(system, matrix);
+    predict_with(system, *start(system), std::nullopt);
   }
 
   /// In the order in which they are tried.
-  std::vector<Method> candidates(const Survey& survey) const {
-    const bool suits_cg = survey.hermitian && !survey.first_not_positive;
+  std::vector<Method> candidates() const {
+    const bool suits_cg = survey_.hermitian && !survey_.first_not_positive;
     if (options_.method == Method::automatic) {
       return suits_cg ? std::vector{Method::cg, Method::gmres}
                       : std::vector{Method::bicgstab, Method::gmres};
     }
     if (options_.method != Method::cg || suits_cg) return {options_.method};
-    if (!survey.hermitian)
+    if (!survey_.hermitian)
       fail(
           "the matrix is not symmetric (Hermitian, if complex), as CG needs; try --method bicgstab "
           "or gmres");
     fail(
         fmt::format("the matrix is not positive definite, as CG needs: the diagonal element in row "
                     "{} (counting from 1) is not positive; try --method gmres",
-                    *survey.first_not_positive + 1));
+                    *survey_.first_not_positive + 1));
+  }
+
+  void inspect(System& system) {
+    const bool may_be_cg = options_.method == Method::cg || options_.method == Method::automatic;
+    const bool tests_symmetry = may_be_cg && !a_.declared_hermitian();
+    survey_ = system.survey(tests_symmetry, iteration_.preconditioner == Preconditioner::ilu);
+    goal_ = goal_of(iteration_, files_.scalar, survey_);
+    const bool is_even = survey_.balance.is_even();
+    if (!is_even || goal_.aim < goal_.tolerance) depart_from_old_checkpoints(runtime_);
+    if (!is_even && tests_symmetry && !survey_.first_not_positive)
+      survey_.hermitian = system.is_hermitian_when_scaled();
   }
 
   void solve(System& system, const SparseMatrix& matrix) {
-    const bool may_be_cg = options_.method == Method::cg || options_.method == Method::automatic;
-    const Survey survey = system.survey(may_be_cg && !a_.declared_hermitian(),
-                                        iteration_.preconditioner == Preconditioner::ilu);
-    const std::vector<Method> methods = candidates(survey);
-    if (survey.zeros_on_diagonal > 0 && iteration_.preconditioner != Preconditioner::none) {
-      runtime_.warn(fmt::format(
-          "{}: {} of the diagonal's elements are zero, and the preconditioner takes 1 for them",
-          a_.name(), survey.zeros_on_diagonal));
-    }
-    Convergence worst;
-    for (const Method method : methods) {
-      if (worst.state != State::converged)
-        runtime_.warn(fmt::format("{}: {}; GMRES was tried next", a_.name(), describe(worst)));
-      result_.method = method;
-      worst = attempt(system, *start(system, matrix, survey), survey);
-      if (worst.state <= State::cut_off) break;
-    }
+    inspect(system);
+    const std::vector<Method> methods = candidates();
+    const Convergence worst = survey_.balance.is_even() ? try_in_turn(system, matrix, methods)
+                                                        : solve_uneven(system, matrix, methods);
     result_.iterations = worst.iterations;
     result_.residual = worst.residual;
+    result_.scaled_residual = worst.scaled_residual;
+    result_.tolerance = goal_.tolerance;
     result_.backward_error = worst.backward_error;
-    result_.converged = worst.state <= State::at_rounding;
-    if (worst.state != State::converged) explain(worst);
+    result_.converged = worst.state == State::converged;
+    if (!result_.converged) explain(worst);
     system.save();
   }
 
-  Convergence attempt(System& system, Iteration& method, const Survey& survey) {
+  /// For a matrix whose rows differ in size.
+  Convergence solve_uneven(System& system, const SparseMatrix& matrix,
+                           std::span<const Method> methods) {
+    system.measure_rows();
+    if (methods[0] == Method::cg) {
+      goal_.steering = Steering::scaled_estimate;
+      const Convergence at = try_in_turn(system, matrix, methods.first(1));
+      methods = methods.subspan(1);
+      if (methods.empty() || !hands_over(at)) return at;
+    }
+    // If it is the columns that are badly scaled, dividing the rows does harm.
+    if (survey_.balance.has_weak_diagonal) {
+      goal_.steering = Steering::plain;
+      const Convergence at = try_in_turn(system, matrix, methods);
+      const bool was_limited = at.state == State::cut_off && options_.iteration.max_iterations &&
+                               iteration_.keep_unconverged;
+      if (at.state == State::converged || was_limited) return at;
+    }
+    system.divide_rows();
+    goal_.steering = Steering::scaled;
+    return try_in_turn(system, matrix, methods);
+  }
+
+  Convergence try_in_turn(System& system, const SparseMatrix& matrix,
+                          std::span<const Method> methods) {
+    for (;; methods = methods.subspan(1)) {
+      result_.method = methods[0];
+      factor(system, matrix);
+      const Convergence at = attempt(system);
+      if (methods.size() == 1 || !hands_over(at)) return at;
+    }
+  }
+
+  /// Whether GMRES should take over from a method that has ended so.
+  bool hands_over(const Convergence& at) {
+    if (at.state <= State::cut_off) return false;
+    runtime_.warn(fmt::format("{}: {}; GMRES was tried next", a_.name(), describe(at)));
+    return true;
+  }
+
+  Convergence attempt(System& system) {
+    std::unique_ptr<Iteration> method = start(system);
     system.load();
     const Stopwatch watch;
-    Convergence worst;
-    Index iterations = 0;
+    std::vector<Convergence> columns;
     for (Index column = 0; column < files_.size.cols; ++column) {
-      const Convergence at =
-          converge(system, method, column, iteration_, survey.norm, epsilon_of(files_.scalar));
-      iterations += at.iterations;
-      worst = {std::max(worst.state, at.state), std::max(worst.iterations, at.iterations),
-               std::max(at.residual, worst.residual),
-               std::max(at.backward_error, worst.backward_error)};
-      if (at.state > State::at_rounding && !iteration_.keep_unconverged) return worst;
-      if (!std::isfinite(at.residual)) return worst;
+      const Convergence& at = columns.emplace_back(converge(system, *method, column, goal_));
+      const bool is_lost = at.state > State::at_rounding && !iteration_.keep_unconverged;
+      if (is_lost || !std::isfinite(at.residual)) return worst_of(columns);
+    }
+    if (worst_of(columns).state == State::at_rounding) {
+      // With fresh vectors: a checkpoint of an earlier release holds no others at this point.
+      method.reset();
+      method = start(system);
+      for (Index column = 0; column < files_.size.cols; ++column) {
+        Convergence& at = columns[column];
+        if (at.state == State::at_rounding) at = polish(system, *method, column, goal_, at);
+      }
     }
     result_.run.sparse->compute_seconds += watch.seconds();
-    predict_with(system, method, iterations);
-    return worst;
+    Index iterations = 0;
+    for (const Convergence& at : columns) iterations += at.iterations;
+    predict_with(system, *method, iterations);
+    return worst_of(columns);
   }
 
   std::string describe(const Convergence& at) const {
-    const char* name = name_of(result_.method);
     if (at.state == State::indefinite) {
       return fmt::format(
           "the matrix is not positive definite, as CG needs, which showed after {} iterations",
           at.iterations);
     }
+    const std::string residual =
+        survey_.balance.is_even()
+            ? fmt::format("{:.2e}", at.residual)
+            : fmt::format("{:.2e} ({:.2e} with the rows scaled)", at.residual, at.scaled_residual);
     if (at.state == State::at_rounding) {
-      return fmt::format("rounding keeps the true residual at {:.2e}, above the tolerance of {:g}",
-                         at.residual, iteration_.tolerance);
+      return fmt::format(
+          "{} did not converge: rounding keeps the true residual at {}, above the tolerance of "
+          "{:g}",
+          name_of(result_.method), residual, goal_.tolerance);
     }
     return fmt::format(
-        "{} did not converge: {}after {} iterations the residual is {:.2e}, and the tolerance {:g}",
-        name,
+        "{} did not converge: {}after {} iterations the residual is {}, and the tolerance {:g}",
+        name_of(result_.method),
         at.state == State::stalled    ? "it stalled, and "
         : at.state == State::diverged ? "it diverged, and "
                                       : "",
-        at.iterations, at.residual, iteration_.tolerance);
+        at.iterations, residual, goal_.tolerance);
+  }
+
+  std::string advise(const Convergence& at) const {
+    const bool single = precision_of(files_.scalar) == Precision::float32;
+    if (at.state == State::at_rounding)
+      return single ? "try --precision double, or a larger --tol" : "try a larger --tol";
+    if (survey_.zeros_on_diagonal > 0) {
+      return fmt::format(
+          "{} of the diagonal's elements are zero, which the preconditioners cannot use; try "
+          "--method lu, or more --max-iterations",
+          survey_.zeros_on_diagonal);
+    }
+    return fmt::format("try {}another --preconditioner or --method, or more --max-iterations",
+                       single ? "--precision double, " : "");
   }
 
   void explain(const Convergence& at) const {
     if (at.state == State::indefinite) fail(describe(at) + "; try --method gmres");
     if (!std::isfinite(at.residual))
       fail(describe(at) + "; rescale the system, or try another method");
-    if (result_.converged || iteration_.keep_unconverged)
-      return runtime_.warn(a_.name() + ": " + describe(at));
-    fail(describe(at) +
-         "; try another --preconditioner or --method, or more --max-iterations. --keep-unconverged "
-         "keeps the last iterate");
+    if (iteration_.keep_unconverged) return runtime_.warn(a_.name() + ": " + describe(at));
+    fail(
+        fmt::format("{}; {}. --keep-unconverged keeps the last iterate", describe(at), advise(at)));
   }
 
   [[noreturn]] void fail(const std::string& cause) const {
@@ -227,6 +319,8 @@ class Solver {
   SparseFile a_;
   IterationOptions iteration_;
   Blocking blocking_;
+  Survey survey_;
+  Goal goal_{};
   SolveResult result_;
 };
 

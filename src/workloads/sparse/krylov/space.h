@@ -19,6 +19,7 @@ struct Operation {
   ScalarId factor = one;
   ScalarId keep = zero;
   bool is_sum = false;
+  bool is_square = false;
 };
 
 /// target = factor · source + keep · target
@@ -32,6 +33,10 @@ constexpr Operation add(VectorId target, ScalarId factor, VectorId source) {
 }
 constexpr Operation dot(VectorId left, VectorId right, VectorId weight = VectorId::none) {
   return {left, right, weight, one, zero, true};
+}
+/// The sum of |weight · source|².
+constexpr Operation weighted_squares(VectorId source, VectorId weight) {
+  return {source, source, weight, one, zero, true, true};
 }
 
 using Complex = std::complex<double>;

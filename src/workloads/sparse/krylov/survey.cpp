@@ -78,7 +78,7 @@ void merge(View<Findings> to, View<const Findings> from) {
 
 template <class T>
 Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<T>& inverse,
-                     bool tests_symmetry, bool counts_factors) {
+                     const SurveyScope& scope) {
   const Index strips = matrix.blocking.strips();
   Survey survey;
   survey.in_factors.resize(matrix.pieces.size());
@@ -89,6 +89,7 @@ Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<
   const auto findings = workload::temporary<Findings>(runtime, graph, {strips + 1, 1}, {1, 1});
   const auto counts =
       workload::temporary<std::uint32_t>(runtime, graph, {std::ssize(matrix.pieces), 1}, {1, 1});
+  BalanceSurvey<T> balance(runtime, graph, matrix);
   for (Index strip = 0; strip < strips; ++strip) {
     for (const Piece& piece : matrix.strip(strip)) {
       const Index number = &piece - matrix.pieces.data();
@@ -96,12 +97,13 @@ Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<
           .task("inspect", read(matrix.block(piece)), update(inverse(strip, 0)),
                 update(findings(strip, 0)), write(counts(number, 0)))
           .near(matrix.position_of(strip))
-          .cpu([&, tests_symmetry](View<const std::byte> block, View<T> diagonal,
-                                   View<Findings> found, View<std::uint32_t> count) {
+          .cpu([&](View<const std::byte> block, View<T> diagonal, View<Findings> found,
+                   View<std::uint32_t> count) {
             *count.data =
-                inspect(matrix, piece, block.data, tests_symmetry, diagonal.data, *found.data);
+                inspect(matrix, piece, block.data, scope.symmetry, diagonal.data, *found.data);
           });
-      if (counts_factors) graph.fetch(counts(number, 0), &survey.in_factors[number]);
+      if (scope.balance) balance.add(piece);
+      if (scope.factors) graph.fetch(counts(number, 0), &survey.in_factors[number]);
     }
     graph.task("invert", update(inverse(strip, 0)), update(findings(strip, 0)))
         .near(matrix.position_of(strip))
@@ -112,18 +114,20 @@ Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<
   }
   Findings total{};
   graph.fetch(findings(strips, 0), &total);
+  if (scope.balance) balance.fetch(&survey.balance);
   graph.plan().run();
 
-  const double rounding = sizeof(T) < sizeof(Wide<T>) ? 1e-6 : 1e-9;
   survey.norm = total.norm;
-  survey.hermitian = !(std::abs(total.imbalance) > rounding * std::sqrt(total.squares));
+  survey.hermitian =
+      !(std::abs(total.imbalance) > asymmetry_of_rounding<T> * std::sqrt(total.squares));
   survey.zeros_on_diagonal = total.zeros;
   if (total.first_not_positive > 0) survey.first_not_positive = total.first_not_positive - 1;
   return survey;
 }
 
-#define OUTCORE_INSTANTIATE(T) \
-  template Survey survey_matrix(Runtime&, const SparseMatrix&, const Matrix<T>&, bool, bool);
+#define OUTCORE_INSTANTIATE(T)                                                   \
+  template Survey survey_matrix(Runtime&, const SparseMatrix&, const Matrix<T>&, \
+                                const SurveyScope&);
 OUTCORE_FOR_EACH_SCALAR(OUTCORE_INSTANTIATE)
 #undef OUTCORE_INSTANTIATE
 

@@ -13,14 +13,14 @@ namespace outcore::sparse {
 namespace {
 
 /// Scaled, so that no square overflows or vanishes. NaN gives NaN.
-template <class T>
-Norms norms_of(View<const T> values) {
-  const std::span elements(values.data, values.rows);
+template <class Element>
+Norms norms_of(Index count, const Element& element) {
   double most = 0;
-  for (const T value : elements) most = std::max<double>(most, std::abs(value));
+  for (Index n = 0; n < count; ++n) most = std::max<double>(most, std::abs(element(n)));
   const double unit = std::isnormal(most) ? most : 1;
   double squares = 0;
-  for (const T value : elements) squares += std::norm(Wide<T>(value) / unit);
+  for (Index n = 0; n < count; ++n)
+    squares += std::norm(Wide<decltype(element(n))>(element(n)) / unit);
   return {std::max(unit * std::sqrt(squares), most), most};
 }
 
@@ -44,9 +44,13 @@ struct Compiled {
                                     : static_cast<std::uint8_t>(found - vectors.begin());
     };
     for (const Operation& step : operations) {
-      program.instructions[program.length++] = {step.is_sum,         number(step.target),
-                                                number(step.source), number(step.weight),
-                                                step.factor,         step.keep};
+      program.instructions[program.length++] = {step.is_sum,
+                                                step.is_square,
+                                                number(step.target),
+                                                number(step.source),
+                                                number(step.weight),
+                                                step.factor,
+                                                step.keep};
     }
   }
 
@@ -105,7 +109,32 @@ class TypedSystem final : public System {
   }
 
   Survey survey(bool tests_symmetry, bool counts_factors) override {
-    return survey_matrix(runtime_, matrix_, at(inverse_diagonal), tests_symmetry, counts_factors);
+    const auto run_survey = [&](bool balance) {
+      return survey_matrix(runtime_, matrix_, at(inverse_diagonal),
+                           {tests_symmetry, counts_factors, balance});
+    };
+    // The balance is pinned, as a later run could not find it again from divided rows.
+    std::optional<Survey> found;
+    const Balance balance = runtime_.pin([&] { return found.emplace(run_survey(true)).balance; });
+    if (!found) found = run_survey(false);
+    found->balance = balance;
+    return *found;
+  }
+
+  bool is_hermitian_when_scaled() override {
+    return sparse::is_hermitian_when_scaled(runtime_, matrix_, multiplier_, at(inverse_diagonal));
+  }
+
+  void measure_rows() override {
+    sizes_ = declare<double>(1);
+    run("scaling", [&](Graph& graph) { find_row_sizes<T>(graph, matrix_, *sizes_); });
+  }
+
+  void divide_rows() override {
+    is_divided_ = true;
+    run("scaling", [&](Graph& graph) { sparse::divide_rows<T>(graph, matrix_, *sizes_); });
+    vectors_[static_cast<std::size_t>(inverse_diagonal)] = declare<T>(1);
+    survey_matrix(runtime_, matrix_, at(inverse_diagonal), {});
   }
 
   std::uint64_t factor(const Survey& found, bool definite, bool dry_run) override {
@@ -120,7 +149,7 @@ class TypedSystem final : public System {
     vectors_[0] = declare<T>(files_.size.cols);
     run("reading", [&](Graph& graph) {
       if (files_.x0) graph.load(*files_.x0, at(x));
-      if (files_.b) return graph.load(*files_.b, b_);
+      if (files_.b) return load_b(graph);
       const Matrix<T> ones = declare<T>(1);
       graph.discard(ones);
       fill(graph, ones, 0, 1);
@@ -129,23 +158,28 @@ class TypedSystem final : public System {
     });
   }
 
-  Norms select(Index column) override {
+  RowNorms select(Index column) override {
     column_ = column;
-    Norms of_b;
+    RowNorms of_b;
     run("checking", [&](Graph& graph) {
       const Matrix<Norms> parts = declare_norms(graph);
-      for_each_strip([&](Index strip) { add_norms(graph, b_(strip, column), parts); });
-      graph.fetch(parts(0, 0), &of_b);
+      const Matrix<Norms> rescaled = declare_norms(graph);
+      for_each_strip([&](Index strip) {
+        add_norms(graph, b_(strip, column), parts);
+        add_rescaled_norms(graph, b_(strip, column), rescaled);
+      });
+      fetch_norms(graph, parts, rescaled, of_b);
     });
-    return of_b;
+    return completed(of_b);
   }
 
-  std::pair<Norms, Norms> residual(VectorId r, double unit) override {
-    std::pair<Norms, Norms> found;
+  std::pair<RowNorms, Norms> residual(VectorId r, double unit) override {
+    std::pair<RowNorms, Norms> found;
     run("checking", [&](Graph& graph) {
       const Matrix<Wide<T>> difference = declare<Wide<T>>(1);
       graph.discard(difference);
       const Matrix<Norms> of_r = declare_norms(graph);
+      const Matrix<Norms> rescaled = declare_norms(graph);
       const Matrix<Norms> of_x = declare_norms(graph);
       for_each_strip([&](Index strip) {
         multiplier_.record(graph, strip, at(x), column_, difference(strip, 0), false);
@@ -160,12 +194,13 @@ class TypedSystem final : public System {
               }
             });
         add_norms(graph, difference(strip, 0), of_r);
+        add_rescaled_norms(graph, difference(strip, 0), rescaled);
         add_norms(graph, tile(x, strip), of_x);
       });
-      graph.fetch(of_r(0, 0), &found.first);
+      fetch_norms(graph, of_r, rescaled, found.first);
       graph.fetch(of_x(0, 0), &found.second);
     });
-    return found;
+    return {completed(found.first), found.second};
   }
 
   void clear_solution() override {
@@ -203,6 +238,18 @@ class TypedSystem final : public System {
     });
   }
 
+  void load_b(Graph& graph) const {
+    graph.load(*files_.b, b_, [&](Index strip, Index column) {
+      if (!is_divided_) return;
+      graph.task("divide rows", update(b_(strip, column)), read((*sizes_)(strip, 0)))
+          .near(matrix_.position_of(strip))
+          .cpu([](View<T> b, View<const double> sizes) {
+            for (Index n = 0; n < b.rows; ++n)
+              b.data[n] = static_cast<T>(Wide<T>(b.data[n]) / sizes.data[n]);
+          });
+    });
+  }
+
   /// The total, and then a block for each strip.
   Matrix<Norms> declare_norms(Graph& graph) const {
     return workload::temporary<Norms>(runtime_, graph, {matrix_.blocking.strips() + 1, 1}, {1, 1});
@@ -213,7 +260,39 @@ class TypedSystem final : public System {
     const Block<Norms> part = parts(values.row + 1, 0);
     graph.task("norm", read(values), write(part))
         .near(matrix_.position_of(values.row))
-        .cpu([](View<const Element> of, View<Norms> to) { *to.data = norms_of(of); });
+        .cpu([](View<const Element> of, View<Norms> to) {
+          *to.data = norms_of(of.rows, [&](Index n) { return of.data[n]; });
+        });
+    add_part(graph, part, parts);
+  }
+
+  /// Those of `values` with divided rows, or with whole ones again if the system's are divided.
+  template <class Element>
+  void add_rescaled_norms(Graph& graph, Block<Element> values, const Matrix<Norms>& parts) const {
+    if (!sizes_) return;
+    const Block<Norms> part = parts(values.row + 1, 0);
+    graph.task("rescaled norm", read(values), read((*sizes_)(values.row, 0)), write(part))
+        .near(matrix_.position_of(values.row))
+        .cpu(
+            [undo = is_divided_](View<const Element> of, View<const double> sizes, View<Norms> to) {
+              *to.data = norms_of(of.rows, [&](Index n) {
+                const Wide<T> value = of.data[n];
+                return undo ? value * sizes.data[n] : value / sizes.data[n];
+              });
+            });
+    add_part(graph, part, parts);
+  }
+
+  void fetch_norms(Graph& graph, const Matrix<Norms>& as_stored, const Matrix<Norms>& rescaled,
+                   RowNorms& to) const {
+    graph.fetch(as_stored(0, 0), is_divided_ ? &to.scaled : &to.plain);
+    if (sizes_) graph.fetch(rescaled(0, 0), is_divided_ ? &to.plain : &to.scaled);
+  }
+  RowNorms completed(const RowNorms& fetched) const {
+    return sizes_ ? fetched : RowNorms{fetched.plain, fetched.plain};
+  }
+
+  static void add_part(Graph& graph, Block<Norms> part, const Matrix<Norms>& parts) {
     graph.task("sum", update(parts(0, 0)), read(part))
         .cpu([](View<Norms> to, View<const Norms> from) {
           *to.data = {std::hypot(to.data->two, from.data->two),
@@ -226,6 +305,8 @@ class TypedSystem final : public System {
   Multiplier multiplier_;
   Matrix<T> b_;
   std::vector<Matrix<T>> vectors_;
+  std::optional<Matrix<double>> sizes_;  ///< Of the rows.
+  bool is_divided_ = false;
   Index column_ = 0;
   std::optional<IncompleteFactors<T>> factors_;
 };

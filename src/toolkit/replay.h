@@ -1,0 +1,12 @@
+#pragma once
+
+#include "outcore/runtime.h"
+
+namespace outcore {
+
+/// Marks a point from which a job's graphs differ from those of an earlier release. A checkpoint
+/// that went past this point without the mark keeps the blocks that it had here, and the job does
+/// the rest again. Those blocks must not have changed since.
+void depart_from_old_checkpoints(Runtime& runtime);
+
+}  // namespace outcore
