@@ -77,16 +77,17 @@ class Factors {
   Factors(Runtime& runtime, const std::filesystem::path& a, Method method = Method::automatic,
           const RunOptions& options = {});
 
-  /// That of solving for A·1, by which the factors were checked.
+  /// That of solving for a random vector, by which the factors were checked.
   const SolveResult& result() const { return result_; }
-  /// Writes A⁻¹·B, in the factors' type. It makes two passes over them, and none over A.
+  /// Writes A⁻¹·B, in the factors' type. It makes two passes over them, and none over A. Factors
+  /// that needed scaling or refinement keep a copy of A, and refine each solution with it.
   void solve(const std::filesystem::path& b, const std::filesystem::path& output);
 
  private:
   Runtime runtime_;
   std::filesystem::path name_;
   SolveResult result_;
-  std::function<void(Runtime&, Graph&, const MatrixFile&, const std::filesystem::path&)> record_;
+  std::function<void(Runtime&, const MatrixFile&, const std::filesystem::path&)> solve_;
 };
 
 }  // namespace outcore

@@ -6,12 +6,14 @@
 namespace outcore::dense {
 
 template <class W>
-Residual<W>::Residual(Runtime& runtime, Graph& graph, const Matrix<W>& b, const Matrix<W>& x)
+Residual<W>::Residual(Runtime& runtime, Graph& graph, const Matrix<W>& b, const Matrix<W>& x,
+                      const Scales& scales)
     : graph_(graph),
       b_(b),
       x_(x),
+      scales_(scales),
       columns_(temporary<Column>(runtime, graph, {1, b.size().cols}, b.tiling().tile)),
-      worst_(temporary<double>(runtime, graph, {1, 1}, {1, 1})) {
+      worst_(temporary<BackwardErrors>(runtime, graph, {1, 1}, {1, 1})) {
   measure(b_, &Column::b);
   measure(x_, &Column::x);
 }
@@ -26,17 +28,20 @@ void Residual<W>::subtract(const Matrix<W>& a, Index i, Index j) {
 }
 
 template <class W>
-Block<double> Residual<W>::conclude(Block<Norms> norms) {
+Block<BackwardErrors> Residual<W>::conclude(Block<Norms> norms) {
   measure(b_, &Column::residual);
   for (Index c = 0; c < columns_.grid().cols; ++c) {
-    graph_.task("backward error", read(columns_(0, c)), read(norms), update(worst_(0, 0)))
-        .cpu([](In<Column> columns, In<Norms> of_a, View<double> worst) {
-          for (const Column& column : std::span(columns.data, columns.data + columns.cols)) {
-            if (column.residual == 0) continue;
+    graph_.task("backward errors", read(columns_(0, c)), read(norms), update(worst_(0, 0)))
+        .cpu([](In<Column> columns, In<Norms> of_a, View<BackwardErrors> out) {
+          BackwardErrors& worst = out(0, 0);
+          for (const auto& [b, x, residual] :
+               std::span(columns.data, columns.data + columns.cols)) {
+            if (residual.plain == 0) continue;
             // The product may be past the range of a double.
             const long double scale =
-                static_cast<long double>(of_a(0, 0).infinity) * column.x + column.b;
-            worst(0, 0) = std::max(worst(0, 0), static_cast<double>(column.residual / scale));
+                static_cast<long double>(of_a(0, 0).infinity) * x.plain + b.plain;
+            worst.plain = std::max(worst.plain, static_cast<double>(residual.plain / scale));
+            worst.scaled = std::max(worst.scaled, residual.scaled / (x.scaled + b.scaled));
           }
         });
   }
@@ -44,15 +49,20 @@ Block<double> Residual<W>::conclude(Block<Norms> norms) {
 }
 
 template <class W>
-void Residual<W>::measure(const Matrix<W>& matrix, double Column::*field) {
+void Residual<W>::measure(const Matrix<W>& matrix, Largest Column::*field) {
   for_each_index(matrix.grid(), [&](Index i, Index c) {
-    graph_.task("column norms", read(matrix(i, c)), update(columns_(0, c)))
-        .cpu([field](In<W> tile, View<Column> columns) {
-          for_each_index({tile.rows, tile.cols}, [&](Index row, Index col) {
-            const double size = magnitude(tile(row, col));
-            if (!std::isfinite(size)) throw Overflow();
-            columns(0, col).*field = std::max(columns(0, col).*field, size);
-          });
+    graph_.task("column sizes", read(matrix(i, c)), read(scales_(i, 0)), update(columns_(0, c)))
+        .cpu([field](In<W> tile, In<Scale> scales, View<Column> columns) {
+          for (Index row = 0; row < tile.rows; ++row) {
+            const double scale =
+                field == &Column::x ? 1 / scales(row, 0).column : scales(row, 0).row;
+            for (Index col = 0; col < tile.cols; ++col) {
+              const double size = magnitude(tile(row, col));
+              if (!std::isfinite(size)) throw Overflow();
+              Largest& most = columns(0, col).*field;
+              most = {std::max(most.plain, size), std::max(most.scaled, size * scale)};
+            }
+          }
         });
   });
 }

@@ -9,33 +9,44 @@ namespace outcore::dense {
 /// The solution is not finite.
 struct Overflow : std::exception {};
 
+struct BackwardErrors {
+  double plain;
+  double scaled;  ///< Of the system with R·A·C, whose norm is taken to be 1.
+};
+
 /// The normwise backward error of Rigal and Gaches, for the worst column. `W` is double or complex
 /// double.
 template <class W>
 class Residual {
  public:
   /// `b` becomes b − A·x. `x` is cut like it, in tiles as high as those of A.
-  Residual(Runtime& runtime, Graph& graph, const Matrix<W>& b, const Matrix<W>& x);
+  Residual(Runtime& runtime, Graph& graph, const Matrix<W>& b, const Matrix<W>& x,
+           const Scales& scales);
 
   void subtract(const Matrix<W>& a, Index i, Index j);
   /// The block is set by the last of the tasks.
-  Block<double> conclude(Block<Norms> norms);
+  Block<BackwardErrors> conclude(Block<Norms> norms);
 
  private:
+  struct Largest {
+    double plain;
+    double scaled;
+  };
   struct Column {
-    double b;
-    double x;
-    double residual;
+    Largest b;
+    Largest x;
+    Largest residual;
   };
 
   /// Finds the largest magnitude in each column.
-  void measure(const Matrix<W>& matrix, double Column::*field);
+  void measure(const Matrix<W>& matrix, Largest Column::*field);
 
   Graph& graph_;
   Matrix<W> b_;
   Matrix<W> x_;
+  Scales scales_;
   Matrix<Column> columns_;
-  Matrix<double> worst_;
+  Matrix<BackwardErrors> worst_;
 };
 
 }  // namespace outcore::dense

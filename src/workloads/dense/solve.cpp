@@ -13,10 +13,10 @@
 #include "toolkit/scalars.h"
 #include "toolkit/sparse_routes.h"
 #include "toolkit/tile_choice.h"
-#include "workloads/dense/residual.h"
-#include "workloads/dense/solve_graph.h"
+#include "workloads/dense/careful_solve.h"
 #include "workloads/dense/solve_tiles.h"
 #include "workloads/dense/submit.h"
+#include "workloads/dense/verdict.h"
 
 namespace outcore {
 namespace dense {
@@ -27,6 +27,24 @@ using workload::TileChoice;
 constexpr const char* overflow_cause =
     "the solution overflows: the matrix is singular to working precision, or the right-hand side "
     "is too large for it";
+
+std::string explain(const Distrust& distrust, Scalar scalar, bool cholesky) {
+  const bool single = precision_of(scalar) == Precision::float32;
+  if (distrust.cause == Distrust::Cause::singular) {
+    return fmt::format(
+        "the matrix is singular, or so nearly singular that no digit of the solution can be "
+        "trusted{}",
+        single ? " in single precision; try --precision double" : "");
+  }
+  if (cholesky)
+    return "the solution is not accurate: its backward error is far above rounding; try --method "
+           "lu";
+  return fmt::format(
+      "the solution is not accurate: even after scaling and refinement its backward error is far "
+      "above rounding. The matrix is singular, or the solution is too small for the working "
+      "precision; try {}",
+      single ? "--precision double" : "to rescale the system");
+}
 
 System system_of(Runtime& runtime, const std::filesystem::path& path, const SolveOptions& options) {
   const auto [a, b, scalar] = workload::open_system(runtime, path, options);
@@ -74,6 +92,8 @@ class Solver {
           breakdown.column)));
     } catch (const Overflow&) {
       throw SolveError(about_a(overflow_cause));
+    } catch (const Distrust& distrust) {
+      throw SolveError(about_a(dense::explain(distrust, system_.scalar, !lu_)));
     }
   }
 
@@ -121,6 +141,8 @@ class Solver {
       if (!lu_ || !unsuitable.only_for_cholesky()) throw;
     } catch (const Breakdown&) {
       if (!lu_) throw;
+    } catch (const Distrust& distrust) {
+      if (!lu_ || distrust.cause == Distrust::Cause::singular) throw;
     }
     return std::nullopt;
   }
@@ -141,57 +163,73 @@ class Solver {
     choice.tile = {rows, cols};
     choice.needs.host_room = room;
     SolveResult result{.run = {}, .method = method};
-    try {
-      result.run = workload::carry_out(
-          runtime_, problem, choice, options_.run, system_.scalar, system_.solution_size(),
-          [&](Plan& plan, Extent tile) { run_with_blas(plan, tile, runtime_.budget()); });
-    } catch (const Breakdown&) {
-      // Factoring overlaps with reading. What is reported must not depend on which got further.
-      const bool last_attempt = method == Method::lu || !lu_;
-      // Ranks may differ in that.
-      if (last_attempt && (runtime_.ranks() > 1 || !findings_.norms.complete)) {
-        Graph survey(runtime_);
-        record_survey(runtime_, survey, system_, {method, choice.tile});
-        survey.plan().run();
-      }
-      throw;
-    }
+    std::exception_ptr failure;
+    result.run = workload::carry_out(runtime_, problem, choice, options_.run, system_.scalar,
+                                     system_.solution_size(), [&](Plan& plan, Extent tile) {
+                                       // What follows a failure needs the memory of this plan.
+                                       try {
+                                         run_with_blas(plan, tile, runtime_.budget());
+                                       } catch (...) {
+                                         failure = std::current_exception();
+                                       }
+                                     });
     if (options_.run.dry_run) return result;
-    result.backward_error = findings_.backward_error;
+    if (failure) recover(failure, {method, choice.tile});
+    result.backward_error = findings_.backward_errors.plain;
     result.log_abs_det = findings_.determinant.log_abs;
     result.det_sign = findings_.determinant.sign;
     result.rcond = system_.order() == 0
                        ? 1
                        : findings_.probes.rcond(findings_.norms, method == Method::cholesky);
-    voice_doubts(result);
+    mention_lost_digits();
     return result;
   }
 
-  void voice_doubts(const SolveResult& result) {
-    const double epsilon = epsilon_of(system_.scalar);
-    // Below this, less than a fifth of the digits are assured.
-    if (result.rcond < std::pow(epsilon, 0.8)) {
-      const double digits = std::floor(std::log10(result.rcond / epsilon));
-      runtime_.warn(fmt::format(
-          "{} is nearly singular or badly scaled (rcond {:.1e}): the solution may have {}",
-          system_.a.path().string(), result.rcond,
-          digits >= 1 ? fmt::format("only {} correct digit{}", digits, digits > 1 ? "s" : "")
-                      : "no correct digits"));
+  /// Solves again with care if LU has failed in a way that scales or pivots can cause. Otherwise it
+  /// throws.
+  void recover(const std::exception_ptr& failure, const Strategy& strategy) {
+    const bool is_lu = strategy.method == Method::lu;
+    try {
+      std::rethrow_exception(failure);
+    } catch (const Breakdown&) {
+      // Factoring overlaps with reading. What is reported must not depend on which got further.
+      if (!lu_) {
+        Graph survey(runtime_);
+        record_survey(runtime_, survey, system_, strategy);
+        survey.plan().run();
+      }
+      if (!is_lu) throw;
+    } catch (const Overflow&) {
+      if (!is_lu) throw;
+    } catch (const Distrust&) {
+      if (!is_lu) throw;
     }
-    if (result.backward_error > epsilon * std::max(100.0, static_cast<double>(system_.order()))) {
-      runtime_.warn(fmt::format(
-          "{}: the backward error, {:.1e}, is far above rounding: the solution is not accurate",
-          system_.a.path().string(), result.backward_error));
-    }
+    findings_ = {};
+    solve_carefully(runtime_, system_, strategy.tile, findings_);
   }
 
-  static std::string explain(const Unsuitable& unsuitable) {
+  void mention_lost_digits() {
+    if (findings_.has_loose_unknowns) {
+      runtime_.warn(
+          about_a("some columns are so small beside the others that their unknowns have no effect "
+                  "on B, and any value for them solves the system"));
+    }
+    // Above this, less than a fifth of the digits are assured.
+    if (findings_.doubt < std::pow(epsilon_of(system_.scalar), 0.2)) return;
+    const double digits = std::max(1.0, std::floor(-std::log10(findings_.doubt)));
+    runtime_.warn(
+        fmt::format("{} is nearly singular: the solution may have only {} correct digit{}",
+                    system_.a.path().string(), digits, digits > 1 ? "s" : ""));
+  }
+
+  std::string explain(const Unsuitable& unsuitable) const {
     using Cause = Unsuitable::Cause;
     if (!unsuitable.only_for_cholesky()) {
       return fmt::format(
           "the sum of magnitudes in row {} (counting from 1) is too {} for the working precision; "
-          "rescale the matrix",
-          unsuitable.row, unsuitable.cause == Cause::too_large ? "large" : "small");
+          "rescale the matrix{}",
+          unsuitable.row, unsuitable.cause == Cause::too_large ? "large" : "small",
+          precision_of(system_.scalar) == Precision::float32 ? ", or try --precision double" : "");
     }
     if (unsuitable.cause == Cause::diagonal_not_positive) {
       return fmt::format(
@@ -235,7 +273,7 @@ Factors::Factors(Runtime& runtime, const std::filesystem::path& a, Method method
     throw Error(ErrorKind::bad_input, "factors come from a run of cholesky or lu");
   auto [result, findings] = dense::Solver(runtime, a, {.method = method, .run = options}).factor();
   result_ = result;
-  record_ = std::move(findings.again);
+  solve_ = std::move(findings.again);
   spill(runtime_);
 }
 
@@ -246,13 +284,12 @@ void Factors::solve(const std::filesystem::path& b, const std::filesystem::path&
                 fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows", b.string(),
                             workload::shape_of(file), order));
   }
-  Graph graph(runtime_);
-  record_(runtime_, graph, file, output);
-  Plan plan = graph.plan();
   try {
-    dense::run_with_blas(plan, result_.run.tile, runtime_.budget());
+    solve_(runtime_, file, output);
   } catch (const dense::Overflow&) {
     throw SolveError(name_.string() + ": " + dense::overflow_cause);
+  } catch (const dense::Distrust& distrust) {
+    throw SolveError(name_.string() + ": " + dense::explain(distrust, result_.run.scalar, false));
   }
   spill(runtime_);
 }

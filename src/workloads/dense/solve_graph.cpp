@@ -1,19 +1,19 @@
 #include "workloads/dense/solve_graph.h"
 
-#include <limits>
-
 #include "toolkit/numbers.h"
 #include "toolkit/scalars.h"
-#include "workloads/dense/residual.h"
+#include "workloads/dense/scaled_survey.h"
 #include "workloads/dense/submit.h"
+#include "workloads/dense/verdict.h"
 
 namespace outcore::dense {
 namespace {
 
 template <class T, template <class> class Method>
-void record_substitution(const Method<T>& factors, Runtime& runtime, Graph& graph,
-                         const MatrixFile& b, const std::filesystem::path& output) {
+void substitute(const Method<T>& factors, Runtime& runtime, const MatrixFile& b,
+                const std::filesystem::path& output) {
   const Extent tile = factors.a.tiling().tile;
+  Graph graph(runtime);
   const Matrix<T> x = temporary<T>(runtime, graph, b.size(), tile);
   graph.reserve_per_worker(blas_memory(tile));
   graph.may_throw<Overflow>();
@@ -30,13 +30,39 @@ void record_substitution(const Method<T>& factors, Runtime& runtime, Graph& grap
     });
   });
   graph.save(x, output, b.dimensions());
+  Plan plan = graph.plan();
+  run_with_blas(plan, tile, runtime.budget());
 }
+
+/// Decides whether a solve needs no more care, and returns its `Findings::doubt`.
+struct Verdict {
+  bool cholesky;
+  Limits limits;
+  Index order;
+
+  double operator()(const BackwardErrors& errors, const Probes& probes,
+                    const ColumnRange& columns) const {
+    const double stable = stable_backward_error(limits.epsilon, order);
+    // Cholesky is always stable, but ignores an asymmetry that has passed for rounding.
+    if (!(errors.scaled <= stable + (cholesky ? 16 * limits.asymmetry() : 0)))
+      throw Distrust(Distrust::Cause::unstable);
+    const double condition = probes.scaled_condition(cholesky);
+    const double doubt = condition * limits.epsilon;
+    // Cholesky's scales are the best there are. LU's leave out the columns, and its doubts can be
+    // settled by measuring.
+    const bool has_even_columns = columns.most <= 100 * columns.least;
+    const bool is_trusted = cholesky ? doubt < 1
+                                     : std::max(doubt, condition * errors.scaled / 10) <
+                                           (has_even_columns ? 0.25 : std::sqrt(limits.epsilon));
+    if (!is_trusted) throw Distrust(Distrust::Cause::singular);
+    return doubt;
+  }
+};
 
 /// Inputs are read, and the solution is checked, in double precision; the factors are of type T.
 template <class T>
 class SolveRecorder {
   using W = Wide<T>;
-  using Range = std::numeric_limits<Real<T>>;
 
  public:
   SolveRecorder(Runtime& runtime, Graph& graph, const System& system, const Strategy& strategy)
@@ -46,17 +72,22 @@ class SolveRecorder {
         strategy_(strategy),
         cholesky_(strategy.method == Method::cholesky),
         input_(tiled<W>(system.a.size())),
-        survey_(runtime, graph, input_.tiling(), cholesky_,
-                {Range::epsilon(), Range::min(), Range::max()}) {
+        survey_(runtime, graph, input_.tiling(), cholesky_, limits_of<T>()) {
+    if (cholesky_) scaled_survey_.emplace(runtime, graph, input_.tiling(), limits_of<T>());
     graph.phase("reading");
     graph.may_throw<Breakdown>(&Breakdown::column);
     graph.may_throw<Unsuitable>(&Unsuitable::cause, &Unsuitable::row);
     graph.may_throw<Overflow>();
+    graph.may_throw<Distrust>(&Distrust::cause);
   }
 
   void survey_only() {
-    graph_.load(system_.a, input_, [&](Index i, Index j) { survey_.add(input_(i, j), i, j); });
-    survey_.conclude();
+    graph_.load(system_.a, input_, [&](Index i, Index j) {
+      survey_.add(input_(i, j), i, j);
+      if (cholesky_) scaled_survey_->add(input_(i, j), i, j);
+    });
+    const Block<Norms> norms = survey_.conclude();
+    if (cholesky_) scaled_survey_->conclude(norms);
   }
 
   void solve(Findings& findings) {
@@ -70,22 +101,21 @@ class SolveRecorder {
     graph_.load(system_.a, input_, [&](Index i, Index j) {
       survey_.add(input_(i, j), i, j);
       if (!cholesky_ || j <= i) convert(graph_, input_(i, j), a(i, j));
+      if (cholesky_) scaled_survey_->add(input_(i, j), i, j);
     });
     const Block<Norms> norms = survey_.conclude();
     graph_.fetch(norms, &findings.norms);
     if (!system_.b) {
-      survey_.row_sums(b);
+      system_.keeps_factors ? survey_.random_sums(b) : survey_.row_sums(b);
       for_each_index(b.grid(), start_x);
     }
 
     const bool on_gpu = runtime_.gpus() > 0;
     if (cholesky_) {
-      factor_and_substitute(Cholesky<T>{a, on_gpu}, x, norms, findings);
+      solve_with(Cholesky<T>{a, on_gpu}, b, x, norms, findings);
     } else {
-      factor_and_substitute(Lu<T>{a, for_factors<int>({1, a.size().cols}), on_gpu}, x, norms,
-                            findings);
+      solve_with(Lu<T>{a, for_factors<int>({1, a.size().cols}), on_gpu}, b, x, norms, findings);
     }
-    check(b, x, norms, findings);
     if (system_.output) graph_.save(x, *system_.output, system_.b ? system_.b->dimensions() : 1);
   }
 
@@ -101,10 +131,10 @@ class SolveRecorder {
   }
 
   template <class Factorisation>
-  void factor_and_substitute(const Factorisation& factors, const Matrix<T>& x, Block<Norms> norms,
-                             Findings& findings) {
+  void solve_with(const Factorisation& factors, const Matrix<W>& b, const Matrix<T>& x,
+                  Block<Norms> norms, Findings& findings) {
     if (system_.keeps_factors)
-      findings.again = [factors](auto&... rest) { record_substitution(factors, rest...); };
+      findings.again = [factors](auto&... rest) { substitute(factors, rest...); };
     if (system_.order() == 0) return;
     ConditionEstimate<T> condition(runtime_, graph_, factors.a.tiling(), norms);
     std::vector<Rhs<T>> sides{condition.probes()};
@@ -115,18 +145,47 @@ class SolveRecorder {
     factors.factor(graph_);
     const Matrix<Determinant> determinant = tiled<Determinant>({1, 1});
     find_determinant(graph_, factors, determinant(0, 0));
+    // Blocks are named by the order of their arrays, so arrays that came before the factors would
+    // cost earlier checkpoints their work.
+    const Scales scales = find_scales(norms);
+    condition.scale_with(scales);
     factors.forward(graph_, sides);
 
     graph_.phase("solving");
     factors.backward(graph_, sides);
     graph_.fetch(determinant(0, 0), &findings.determinant);
     graph_.phase("checking");
-    graph_.fetch(condition.conclude(factors), &findings.probes);
+    std::function<void()> solve_adjoint;
+    if constexpr (std::is_same_v<Factorisation, Lu<T>>)
+      solve_adjoint = [&] { factors.solve_adjoint(graph_, condition.probes()); };
+    const Block<Probes> probes = condition.conclude(solve_adjoint);
+    graph_.fetch(probes, &findings.probes);
+    graph_.phase("checking");
+    Residual<W> residual(runtime_, graph_, b, widened(x), scales);
+    subtract_product(residual);
+    judge(residual.conclude(norms), probes, findings);
   }
 
-  void check(const Matrix<W>& b, const Matrix<T>& x, Block<Norms> norms, Findings& findings) {
-    graph_.phase("checking");
-    Residual<W> residual(runtime_, graph_, b, widened(x));
+  Scales find_scales(Block<Norms> norms) {
+    if (cholesky_) return scaled_survey_->conclude(norms);
+    Scales scales = tiled<Scale>({system_.order(), 1});
+    survey_.row_scales(scales);
+    return scales;
+  }
+
+  void judge(Block<BackwardErrors> errors, Block<Probes> probes, Findings& findings) {
+    const Matrix<ColumnRange> columns = tiled<ColumnRange>({1, 1});
+    survey_.measure_columns(columns(0, 0));
+    const Matrix<double> doubt = tiled<double>({1, 1});
+    graph_.task("verdict", read(errors), read(probes), read(columns(0, 0)), write(doubt(0, 0)))
+        .cpu([verdict = Verdict{cholesky_, limits_of<T>(), system_.order()}](
+                 In<BackwardErrors> found, In<Probes> sums, In<ColumnRange> range,
+                 View<double> out) { *out.data = verdict(*found.data, *sums.data, *range.data); });
+    graph_.fetch(errors, &findings.backward_errors);
+    graph_.fetch(doubt(0, 0), &findings.doubt);
+  }
+
+  void subtract_product(Residual<W>& residual) {
     const Matrix<W> a = strategy_.keep_input ? input_ : tiled<W>(input_.size());
     const auto subtract = [&](Index i, Index j) { residual.subtract(a, i, j); };
     if (strategy_.keep_input) {
@@ -134,7 +193,6 @@ class SolveRecorder {
     } else {
       graph_.load(system_.a, a, subtract);
     }
-    graph_.fetch(residual.conclude(norms), &findings.backward_error);
   }
 
   Matrix<W> widened(const Matrix<T>& x) {
@@ -154,6 +212,7 @@ class SolveRecorder {
   bool cholesky_;
   Matrix<W> input_;
   Survey<W> survey_;
+  std::optional<ScaledSurvey<W>> scaled_survey_;
 };
 
 }  // namespace

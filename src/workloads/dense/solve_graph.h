@@ -6,6 +6,7 @@
 #include "outcore/solve.h"
 #include "workloads/dense/condition.h"
 #include "workloads/dense/determinant.h"
+#include "workloads/dense/residual.h"
 
 namespace outcore::dense {
 
@@ -31,13 +32,18 @@ struct Strategy {
 struct Findings {
   Norms norms{};
   Determinant determinant{0, 1};
-  ProbeSums probes{};
-  double backward_error = 0;
-  /// With `keeps_factors`: records the solve of another B, and its saving. It may throw `Overflow`.
-  std::function<void(Runtime&, Graph&, const MatrixFile&, const std::filesystem::path&)> again;
+  Probes probes{};
+  BackwardErrors backward_errors{};
+  /// An estimate of the solution's relative error, with scaled unknowns.
+  double doubt = 0;
+  /// Some columns are so small that rounding B decides their unknowns.
+  bool has_loose_unknowns = false;
+  /// With `keeps_factors`: solves for another B, and saves X. It may throw `Overflow` or
+  /// `Distrust`.
+  std::function<void(Runtime&, const MatrixFile&, const std::filesystem::path&)> again;
 };
 
-/// Running the graph may throw `Unsuitable`, `Breakdown` or `Overflow`.
+/// Running the graph may throw `Unsuitable`, `Breakdown`, `Overflow` or `Distrust`.
 void record_solve(Runtime& runtime, Graph& graph, const System& system, const Strategy& strategy,
                   Findings& findings);
 

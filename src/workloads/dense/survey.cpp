@@ -1,7 +1,6 @@
 #include "workloads/dense/survey.h"
 
 #include <array>
-#include <limits>
 
 #include "toolkit/numbers.h"
 #include "workloads/dense/submit.h"
@@ -10,7 +9,7 @@ namespace outcore::dense {
 namespace {
 
 /// Of either sign, and never so small as to hide an element.
-double probe_at(Index position) {
+double signed_probe(Index position) {
   const double u = random_at(0, static_cast<std::uint64_t>(position)) / 2;
   return u + std::copysign(0.5, u);
 }
@@ -46,9 +45,9 @@ void add_row(std::span<const W> values, const double* __restrict z, double z_row
 template <class W>
 void add_tile(Extent origin, In<W> tile, View<typename Survey<W>::Row> rows,
               View<double> magnitudes, View<W> probes, std::span<double> z) {
-  for (Index j = 0; j < tile.cols; ++j) z[j] = probe_at(origin.cols + j);
+  for (Index j = 0; j < tile.cols; ++j) z[j] = signed_probe(origin.cols + j);
   for (Index i = 0; i < tile.rows; ++i) {
-    const double z_row = probe_at(origin.rows + i);
+    const double z_row = signed_probe(origin.rows + i);
     const Index diagonal = origin.rows + i - origin.cols;
     const bool has_diagonal = diagonal >= 0 && diagonal < tile.cols;
     W saved{};
@@ -74,8 +73,7 @@ Survey<W>::Survey(Runtime& runtime, Graph& graph, const Tiling& tiling, bool her
     : graph_(graph),
       tiling_(tiling),
       hermitian_(hermitian),
-      // The first term is for the input's rounding, the second for that of the sums here.
-      tolerance_(8 * limits.epsilon + 56 * std::numeric_limits<double>::epsilon()),
+      tolerance_(limits.asymmetry()),
       limits_(limits),
       rows_(temporary<Row>(runtime, graph, {tiling.size.rows, 1}, tiling.tile)),
       column_magnitudes_(temporary<double>(runtime, graph, {1, tiling.size.cols}, tiling.tile)),
@@ -143,6 +141,40 @@ void Survey<W>::row_sums(const Matrix<W>& b) {
     graph_.task("row sums", read(rows_(i, 0)), write(b(i, 0))).cpu([](In<Row> rows, View<W> out) {
       for (Index n = 0; n < rows.rows; ++n) out(n, 0) = rows(n, 0).sum;
     });
+  }
+}
+
+template <class W>
+void Survey<W>::random_sums(const Matrix<W>& b) {
+  for (Index i = 0; i < b.grid().rows; ++i) {
+    graph_.task("random sums", read(rows_(i, 0)), write(b(i, 0)))
+        .cpu([first = i * tiling_.tile.rows](In<Row> rows, View<W> out) {
+          for (Index n = 0; n < rows.rows; ++n)
+            out(n, 0) = rows(n, 0).probe + rows(n, 0).diagonal * signed_probe(first + n);
+        });
+  }
+}
+
+template <class W>
+void Survey<W>::row_scales(const Scales& scales) {
+  for (Index i = 0; i < scales.grid().rows; ++i) {
+    graph_.task("scales", read(rows_(i, 0)), write(scales(i, 0)))
+        .cpu([](In<Row> rows, View<Scale> out) {
+          for (Index n = 0; n < rows.rows; ++n)
+            out(n, 0) = {rows(n, 0).magnitude > 0 ? 1 / rows(n, 0).magnitude : 1, 1};
+        });
+  }
+}
+
+template <class W>
+void Survey<W>::measure_columns(Block<ColumnRange> range) {
+  for (Index j = 0; j < column_magnitudes_.grid().cols; ++j) {
+    graph_.task("column range", read(column_magnitudes_(0, j)), update(range))
+        .cpu([first = j == 0](In<double> sums, View<ColumnRange> out) {
+          const auto [least, most] = std::minmax_element(sums.data, sums.data + sums.cols);
+          *out.data = {first ? *least : std::min(out.data->least, *least),
+                       std::max(out.data->most, *most)};
+        });
   }
 }
 

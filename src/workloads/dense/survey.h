@@ -2,8 +2,10 @@
 #pragma once
 
 #include <exception>
+#include <limits>
 
-#include "outcore/graph.h"
+#include "workloads/dense/scalars.h"
+#include "workloads/dense/scaling.h"
 
 namespace outcore::dense {
 
@@ -11,6 +13,12 @@ struct Norms {
   double one;
   double infinity;
   bool complete;  ///< The whole matrix has been read, and passed the tests.
+};
+
+/// Of the columns' sums of magnitudes.
+struct ColumnRange {
+  double least;
+  double most;
 };
 
 /// Why the matrix cannot be factored as asked.
@@ -29,7 +37,17 @@ struct Limits {
   double epsilon;
   double smallest;
   double largest;
+
+  /// The share of a row's magnitude up to which asymmetry is rounding: the input's, and that of the
+  /// survey's sums.
+  double asymmetry() const { return 8 * epsilon + 56 * std::numeric_limits<double>::epsilon(); }
 };
+
+template <class T>
+constexpr Limits limits_of() {
+  using Range = std::numeric_limits<Real<T>>;
+  return {Range::epsilon(), Range::min(), Range::max()};
+}
 
 /// Finds the norms and row sums of a matrix of `W`, double or complex double.
 ///
@@ -49,6 +67,11 @@ class Survey {
   Block<Norms> conclude();
   /// b = A·1
   void row_sums(const Matrix<W>& b);
+  /// b = A·z, for a random z. Ones may be solved for exactly even with unstable factors.
+  void random_sums(const Matrix<W>& b);
+  /// Sets R so that each row's magnitudes sum to 1, and C to ones.
+  void row_scales(const Scales& scales);
+  void measure_columns(Block<ColumnRange> range);
 
   struct Row {
     W sum;
