@@ -8,7 +8,7 @@
 namespace outcore {
 
 /// Writes A·B to `output`. One-dimensional operands behave as in `numpy.matmul`. A sparse A stays
-/// sparse.
+/// sparse. A product of integers is exact, or else refused.
 RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::filesystem::path& b,
                  const std::filesystem::path& output, const RunOptions& options = {});
 

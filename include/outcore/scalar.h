@@ -9,8 +9,9 @@ namespace outcore {
 
 enum class Precision : std::uint8_t { float32, float64 };
 
-/// The four element types that files are loaded into and saved from.
-enum class Scalar { float32, float64, complex64, complex128 };
+/// The four element types that files are loaded into and saved from, and that of a product of
+/// integers which is too large for them.
+enum class Scalar { float32, float64, complex64, complex128, int64 };
 
 template <class T>
 constexpr Scalar scalar_of() {

@@ -37,6 +37,11 @@ struct Internals {
     graph.load(file, *matrix.array_, scalar_of<T>(), true, each);
   }
 
+  static void save_integers(Graph& graph, const Matrix<std::int64_t>& matrix,
+                            const std::filesystem::path& path, int dimensions) {
+    graph.save(*matrix.array_, Scalar::int64, path, dimensions);
+  }
+
   /// `body` takes a `Call`, whose operands have no types.
   template <class Body, class... Parameters>
   static void attach_cuda(Task<Parameters...>& task, Body body) {
