@@ -20,6 +20,7 @@ from ._call import (
     require_npy,
     room_for_results,
 )
+from ._datasets import labels_of, require_same_order
 from ._errors import InputError
 from ._options import Options, Path, Placement, check_keywords, word
 from ._plan import Plan
@@ -67,6 +68,7 @@ def solve(
     Raises `SolveError`, a `numpy.linalg.LinAlgError`, if there is no solution to be had.
     """
     with Call("solve", SolveOptions, options, dry_run) as call:
+        require_same_order(labels_of(a, 0), b)
         inputs = [call.input("a", a), *([] if b is None else [call.input("b", b)])]
         x0 = options.get("x0")
         return array_from(call, inputs, x0=None if x0 is None else call.input("x0", x0))
@@ -88,6 +90,7 @@ def matmul(
     With `out`, it goes to that `.npy` file, and a read-only memmap of it is returned.
     """
     with Call("matmul", MatmulOptions, options, dry_run) as call:
+        require_same_order(labels_of(a, -1), b)
         return array_from(call, [call.input("a", a), call.input("b", b)])
 
 
@@ -106,6 +109,7 @@ class Factors:
         with Files(session) as files, blas_threads():
             factors = _core.Factors(session, files.input("a", a))
         result = read_summary(factors.summary(), options)["result"]
+        self._labels = labels_of(a, 0)
         self._turn = threading.Lock()
         self._open: tuple[_core.Session, _core.Factors] | None = session, factors
         self.method, self.log_abs_det, self.rcond = map(
@@ -120,9 +124,10 @@ class Factors:
             raise InputError("these factors have been closed")
         session, factors = self._open
         require_npy(out)
+        require_same_order(self._labels, b)
         with self._turn, Files(session) as files, blas_threads():
-            path = files.temporary("x.npy") if out is None else out
-            factors.solve(files.input("b", b), word(path))
+            name, path = files.input("b", b), files.output("x.npy", out)
+            factors.solve(name, word(path))
             return open_result(path, out is not None, room_for_results(session))
 
     def close(self) -> None:
