@@ -165,11 +165,28 @@ def test_a_right_hand_side_of_any_size_or_none(outcore, method, scale):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_rounding_that_keeps_the_residual_high_is_a_warning(outcore, method):
+def test_a_tolerance_that_rounding_rules_out_is_not_reached(outcore, method):
     words = system(outcore, poisson(10).astype(np.float32), random(1000, np.float32))
-    outcome = outcore.ok(*words, "--method", method, "--tol", 1e-12)
-    assert 1e-12 < outcome.result["residual"] < 1e-5
-    assert "rounding keeps the true residual" in outcome.json["warnings"][0]
+    words = *words, "--method", method, "--tol", 1e-12
+    outcore.fails(1, *words, saying="rounding keeps the true residual")
+    kept = outcore.ok(*words, "--keep-unconverged").result
+    assert 1e-12 < kept["residual"] < 1e-6
+    assert not kept["converged"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_single_precision_has_a_tolerance_that_it_can_reach(outcore, method):
+    def words(order):
+        a = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (order, order), dtype=np.float32)
+        b = (1 + random(order) / 10).astype(np.float32)
+        return *system(outcore, a, b), "--method", method, "--preconditioner", "ilu"
+
+    for order, least, most in (10, 0, 1e-5), (100, 1e-5, 3e-4):
+        result = outcore.ok(*words(order)).result
+        assert (result["converged"], result["tolerance"]) == (True, 3e-4)
+        assert least <= result["residual"] <= most
+    outcore.fails(1, *words(2000), saying="--precision double")
+    assert outcore.ok(*words(2000), "--precision", "double").result["residual"] <= 1e-8
 
 
 @pytest.mark.parametrize("method", ["bicgstab", "gmres"])

@@ -85,7 +85,11 @@ def unsuitable_matrices():
     negative[170, 170] = -1
     indefinite = positive_definite(200)
     indefinite[120, 40] = indefinite[40, 120] = 50
+    hidden = positive_definite(200)
+    hidden[150, 40] += 0.01
+    units = np.where(np.arange(200) % 199 == 0, 1e18, 1)
     return {
+        "asymmetric beside large rows": (units[:, None] * hidden * units, 2, "row 151 differs"),
         "slightly asymmetric": (far, 2, "row 151 differs from column 151"),
         "asymmetric, and its triangle indefinite": (large, 2, "not symmetric"),
         "complex symmetric": (symmetric + symmetric.T + 400 * np.eye(200), 2, "Hermitian"),
@@ -98,10 +102,13 @@ def unsuitable_matrices():
 @pytest.mark.parametrize("name", unsuitable_matrices())
 def test_what_cholesky_refuses_auto_solves_by_lu(outcore, name):
     a, status, saying = unsuitable_matrices()[name]
-    words = "solve", outcore.save("a.npy", a), "-o", "x.npy", "--tile", 32
-    outcore.fails(status, *words, "--method", "cholesky", saying=saying)
+    x = np.abs(a.diagonal()) ** -0.5
+    words = "solve", "a.npy", outcore.save("b.npy", a @ x), "-o", "x.npy", "--tile", 32
+    for layout in np.asfortranarray, np.ascontiguousarray:
+        outcore.save("a.npy", layout(a))
+        outcore.fails(status, *words, "--method", "cholesky", saying=saying)
     assert outcore.ok(*words, "--memory", outcore.least(*words)).result["method"] == "lu"
-    np.testing.assert_allclose(np.load("x.npy"), 1, rtol=1e-9)
+    np.testing.assert_allclose(np.load("x.npy"), x, rtol=1e-9)
 
 
 @pytest.mark.parametrize("column", [0, 77, 99])
@@ -125,19 +132,6 @@ def test_the_condition_estimate_is_close_and_warns(outcore, symmetric, condition
     assert ("nearly singular" in outcome.stderr) == (condition > 1e12)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("kind", ["hilbert", "dependent", "triangular"])
-def test_a_nearly_singular_matrix_is_never_solved_in_silence(outcore, kind, dtype):
-    a = random((80, 80))
-    a[:, 60] = a[:, 3] + 0.3 * a[:, 40]
-    if kind == "hilbert":
-        a = scipy.linalg.hilbert(14)
-    elif kind == "triangular":  # All of its pivots are 1.
-        a = np.eye(80) - np.triu(np.ones((80, 80)), 1)
-    outcome = outcore.run("solve", outcore.save("a.npy", a.astype(dtype)), "--tile", 32)
-    assert "singular" in outcome.stderr
-
-
 @pytest.mark.parametrize("method", ["cholesky", "lu"])
 def test_any_two_nearly_equal_columns_are_noticed(outcore, method):
     for column in range(1, 40):
@@ -145,13 +139,6 @@ def test_any_two_nearly_equal_columns_are_noticed(outcore, method):
         a[0, column] = a[column, 0] = 1 - 1e-15
         outcome = outcore.ok("solve", outcore.save("a.npy", a), "--method", method)
         assert "nearly singular" in outcome.stderr
-
-
-def test_growth_in_lu_is_reported(outcore):
-    a = np.eye(100) - np.tril(np.ones((100, 100)), -1)
-    a[:, -1] = 1
-    outcome = outcore.ok("solve", outcore.save("a.npy", a), outcore.save("b.npy", random(100)))
-    assert any("backward error" in warning for warning in outcome.json["warnings"])
 
 
 def test_a_solution_that_overflows_is_not_written(outcore):

@@ -41,7 +41,8 @@ Block<BackwardErrors> Residual<W>::conclude(Block<Norms> norms) {
             const long double scale =
                 static_cast<long double>(of_a(0, 0).infinity) * x.plain + b.plain;
             worst.plain = std::max(worst.plain, static_cast<double>(residual.plain / scale));
-            worst.scaled = std::max(worst.scaled, residual.scaled / (x.scaled + b.scaled));
+            worst.scaled =
+                std::max({worst.scaled, worst.plain, residual.scaled / (x.scaled + b.scaled)});
           }
         });
   }

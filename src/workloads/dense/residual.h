@@ -11,7 +11,9 @@ struct Overflow : std::exception {};
 
 struct BackwardErrors {
   double plain;
-  double scaled;  ///< Of the system with R·A·C, whose norm is taken to be 1.
+  /// Of the system with R·A·C, whose norm is taken to be 1. It is at least the plain one, which
+  /// shows an x that has underflowed.
+  double scaled;
 };
 
 /// The normwise backward error of Rigal and Gaches, for the worst column. `W` is double or complex

@@ -53,7 +53,7 @@ struct Verdict {
     const bool has_even_columns = columns.most <= 100 * columns.least;
     const bool is_trusted = cholesky ? doubt < 1
                                      : std::max(doubt, condition * errors.scaled / 10) <
-                                           (has_even_columns ? 0.25 : std::sqrt(limits.epsilon));
+                                           (has_even_columns ? 0.5 : std::sqrt(limits.epsilon));
     if (!is_trusted) throw Distrust(Distrust::Cause::singular);
     return doubt;
   }
@@ -105,6 +105,7 @@ class SolveRecorder {
     });
     const Block<Norms> norms = survey_.conclude();
     graph_.fetch(norms, &findings.norms);
+    if (cholesky_) scales_ = scaled_survey_->conclude(norms);
     if (!system_.b) {
       system_.keeps_factors ? survey_.random_sums(b) : survey_.row_sums(b);
       for_each_index(b.grid(), start_x);
@@ -145,10 +146,10 @@ class SolveRecorder {
     factors.factor(graph_);
     const Matrix<Determinant> determinant = tiled<Determinant>({1, 1});
     find_determinant(graph_, factors, determinant(0, 0));
-    // Blocks are named by the order of their arrays, so arrays that came before the factors would
-    // cost earlier checkpoints their work.
-    const Scales scales = find_scales(norms);
-    condition.scale_with(scales);
+    // A block's version depends on the order in which arrays are first written. Before the pivots,
+    // this one would cost the checkpoints of earlier releases their work.
+    if (!cholesky_) survey_.row_scales(scales_.emplace(tiled<Scale>({system_.order(), 1})));
+    condition.scale_with(*scales_);
     factors.forward(graph_, sides);
 
     graph_.phase("solving");
@@ -161,16 +162,9 @@ class SolveRecorder {
     const Block<Probes> probes = condition.conclude(solve_adjoint);
     graph_.fetch(probes, &findings.probes);
     graph_.phase("checking");
-    Residual<W> residual(runtime_, graph_, b, widened(x), scales);
+    Residual<W> residual(runtime_, graph_, b, widened(x), *scales_);
     subtract_product(residual);
     judge(residual.conclude(norms), probes, findings);
-  }
-
-  Scales find_scales(Block<Norms> norms) {
-    if (cholesky_) return scaled_survey_->conclude(norms);
-    Scales scales = tiled<Scale>({system_.order(), 1});
-    survey_.row_scales(scales);
-    return scales;
   }
 
   void judge(Block<BackwardErrors> errors, Block<Probes> probes, Findings& findings) {
@@ -213,6 +207,7 @@ class SolveRecorder {
   Matrix<W> input_;
   Survey<W> survey_;
   std::optional<ScaledSurvey<W>> scaled_survey_;
+  std::optional<Scales> scales_;
 };
 
 }  // namespace

@@ -124,12 +124,11 @@ Block<Norms> Survey<W>::conclude() {
           }
         });
   }
-  for (Index j = 0, count = column_magnitudes_.grid().cols; j < count; ++j) {
+  for (Index j = 0; j < column_magnitudes_.grid().cols; ++j) {
     graph_.task("norm", read(column_magnitudes_(0, j)), update(norms))
-        .cpu([last = j + 1 == count](In<double> sums, View<Norms> out) {
+        .cpu([](In<double> sums, View<Norms> out) {
           out(0, 0).one =
               std::max(out(0, 0).one, *std::max_element(sums.data, sums.data + sums.cols));
-          out(0, 0).complete = last;
         });
   }
   return norms;

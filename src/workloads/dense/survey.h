@@ -12,7 +12,7 @@ namespace outcore::dense {
 struct Norms {
   double one;
   double infinity;
-  bool complete;  ///< The whole matrix has been read, and passed the tests.
+  std::uint64_t reserved;  ///< Stored checkpoints hold blocks of this size.
 };
 
 /// Of the columns' sums of magnitudes.

@@ -21,13 +21,13 @@ struct RowSoFar {
 
   Balance balance() const {
     if (size == 0) return {};
-    return {size, size, sum / size, diagonal > 0 && diagonal * Balance::slack < size};
+    return {1, size, size, sum / size, diagonal > 0 && diagonal * Balance::slack < size};
   }
 };
 
 Balance joined(const Balance& a, const Balance& b) {
   if (a.most == 0 || b.most == 0) return a.most == 0 ? b : a;
-  return {std::min(a.least, b.least), std::max(a.most, b.most),
+  return {a.rows + b.rows, std::min(a.least, b.least), std::max(a.most, b.most),
           std::max(a.scaled_norm, b.scaled_norm), a.has_weak_diagonal || b.has_weak_diagonal};
 }
 

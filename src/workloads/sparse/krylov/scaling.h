@@ -11,6 +11,7 @@ struct Balance {
   /// Sizes within this factor of each other count as equal.
   static constexpr double slack = 32;
 
+  Index rows = 0;
   double least = 0;
   double most = 0;
   double scaled_norm = 0;  ///< ‖A‖∞ with each row divided by its size.

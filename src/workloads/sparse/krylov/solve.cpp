@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <limits>
+
 #include "outcore/error.h"
 #include "toolkit/duration.h"
 #include "toolkit/inputs.h"
@@ -169,10 +171,22 @@ class Solver {
                     *survey_.first_not_positive + 1));
   }
 
+  /// The residual is that of the matrix in the working precision, so it would not show them.
+  void refuse_lost_rows() const {
+    const Balance& balance = survey_.balance;
+    const bool is_narrowed = precision_of(files_.scalar) < precision_of(a_.scalar());
+    const bool is_tiny = balance.rows > 0 && balance.least < std::numeric_limits<float>::min();
+    if (!is_narrowed || (balance.rows == files_.size.rows && !is_tiny)) return;
+    throw Error(
+        ErrorKind::bad_input,
+        a_.name() + ": a row is empty, or too small for single precision; try --precision double");
+  }
+
   void inspect(System& system) {
     const bool may_be_cg = options_.method == Method::cg || options_.method == Method::automatic;
     const bool tests_symmetry = may_be_cg && !a_.declared_hermitian();
     survey_ = system.survey(tests_symmetry, iteration_.preconditioner == Preconditioner::ilu);
+    refuse_lost_rows();
     goal_ = goal_of(iteration_, files_.scalar, survey_);
     const bool is_even = survey_.balance.is_even();
     if (!is_even || goal_.aim < goal_.tolerance) depart_from_old_checkpoints(runtime_);
