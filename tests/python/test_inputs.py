@@ -5,6 +5,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import zarr
@@ -84,6 +85,35 @@ def test_a_sparse_matrix_keeps_its_repeats_and_their_order():
     a = sp.csr_array(([1.0, 2.0, 3.0, 4.0], [1, 0, 1, 1], [0, 3, 4]), (2, 2))
     np.testing.assert_array_equal(outcore.matmul(a, np.eye(2)), [[2, 4], [0, 4]])
     assert a.indices.tolist() == [1, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "view", [lambda a: a, lambda a: np.asarray(a).T, lambda a: outcore.Dataset(a, missing=0)]
+)
+def test_an_output_cannot_replace_a_mapped_input(view):
+    a = view(np.load(saved(2 * np.eye(3)), "r"))
+    Path("link.npy").symlink_to("a.npy")
+    graph = outcore.Graph(outcore.Runtime())
+    for call in (
+        lambda: outcore.matmul(a, np.eye(3), out="link.npy"),
+        lambda: outcore.solve(np.eye(3), a, out=Path("a.npy")),
+        lambda: outcore.factor(np.eye(3)).solve(a, out="a.npy"),
+        lambda: graph.save(graph.load(a, 3), "a.npy"),
+    ):
+        with pytest.raises(outcore.InputError, match="one of the inputs"):
+            call()
+    np.testing.assert_array_equal(np.load("a.npy"), 2 * np.eye(3))
+
+
+def test_labels_in_another_order_are_not_paired_by_position():
+    a, b = pd.DataFrame([[1, 0], [1, 1]], list("pq"), list("xy")), pd.Series([3, 5])
+    assert outcore.matmul(a, b.set_axis(list("xy"))).tolist() == [3, 8]
+    assert outcore.solve(a, b).tolist() == [3, 2]
+    for call, labels in (outcore.matmul, "yx"), (outcore.solve, "qp"):
+        with pytest.raises(outcore.InputError, match="another order"):
+            call(a, b.set_axis(list(labels)))
+    with pytest.raises(outcore.InputError, match="another order"):
+        outcore.factor(a).solve(b.set_axis(list("qp")))
 
 
 def test_an_input_is_let_go_afterwards():
