@@ -200,6 +200,13 @@ def test_scaled_columns_are_not_taken_for_scaled_rows(outcore, method):
     np.testing.assert_allclose(np.load("x.npy"), x, rtol=1e-6)
 
 
+def test_cg_goes_on_until_the_smallest_rows_are_solved(outcore):
+    scales = sp.diags(units(3, 1))
+    a = scales @ poisson(5) @ scales
+    outcore.ok(*iterative(outcore, a, a @ unknowns(), "cg"))
+    np.testing.assert_allclose(np.load("x.npy"), unknowns(), rtol=1e-3)
+
+
 def test_rounding_in_a_huge_row_does_not_prevent_convergence(outcore):
     b = random(N) * (np.arange(N) != 7)
     a = sp.diags(np.where(b == 0, 1e30, 1)) @ poisson(5)

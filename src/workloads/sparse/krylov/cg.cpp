@@ -30,17 +30,11 @@ class ConjugateGradients final : public Iteration {
       });
       record_product(graph, [](Index) {});
     });
-    std::optional<Ending> ending = check_curvature();
-    if (ending) return *ending;
-    const double gauge =
-        scales_estimate_ ? norm / std::sqrt(system_.seen[first_squares].real()) : 1;
-    execute([&](Graph& graph) { record_iteration(graph); },
-            [&] {
-              ending = monitor(gauge * std::sqrt(system_.seen[squares].real()));
-              if (!ending) ending = check_curvature();
-              return !ending;
-            });
-    return *ending;
+    return iterate(norm / std::sqrt(system_.seen[first_squares].real()), monitor);
+  }
+
+  Ending go_on(double /*unit*/, double norm, const Monitor& monitor) override {
+    return iterate(norm / std::sqrt(system_.seen[squares].real()), monitor);
   }
 
   void record_iteration(Graph& graph) override {
@@ -64,6 +58,20 @@ class ConjugateGradients final : public Iteration {
   }
 
  private:
+  /// `gauge` turns a scaled estimate into the norm that the monitor expects.
+  Ending iterate(double gauge, const Monitor& monitor) {
+    std::optional<Ending> ending = check_curvature();
+    if (ending) return *ending;
+    execute([&](Graph& graph) { record_iteration(graph); },
+            [&] {
+              ending =
+                  monitor((scales_estimate_ ? gauge : 1) * std::sqrt(system_.seen[squares].real()));
+              if (!ending) ending = check_curvature();
+              return !ending;
+            });
+    return *ending;
+  }
+
   void record_product(Graph& graph, const std::function<void(Index)>& set_direction) {
     system_.sweep(graph, p_, q_, set_direction,
                   [&](Index strip) { system_.combine(graph, strip, {dot(p_, q_)}); });

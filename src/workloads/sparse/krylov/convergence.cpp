@@ -24,13 +24,16 @@ class Starts {
     const double scale = scale_of_b();
     at_.iterations = iterations_so_far;
     for (;;) {
-      const auto [r, x] = system_.residual(method.r, 1 / scale);
+      // CG's scaled estimate is of another norm, so its claim may be false without any drift.
+      const bool may_go_on =
+          goal_.steering == Steering::scaled_estimate && last_ == Ending::claimed;
+      const auto [r, x] = system_.residual(may_go_on ? VectorId::none : method.r, 1 / scale);
       if (const std::optional<State> end = judge(r, x)) {
         at_.state = is_good_enough(*end) ? State::converged : *end;
         return at_;
       }
       const double target = next_target(own(r).two / own(b_).two);
-      last_ = method.run(scale, own(r).two / scale, [&](double norm) -> std::optional<Ending> {
+      const Monitor monitor = [&](double norm) -> std::optional<Ending> {
         const double estimate = norm / (own(b_).two / scale);
         ++at_.iterations;
         if (goal_.log) goal_.log(at_.iterations, estimate);
@@ -38,7 +41,12 @@ class Starts {
         if (!(estimate < hopeless_growth * best_)) return Ending::diverged;
         return at_.iterations >= goal_.max_iterations ? std::optional(Ending::cut_off)
                                                       : std::nullopt;
-      });
+      };
+      const bool goes_on =
+          may_go_on && fruitless_ < 2 && own_backward_error(r, x) > 1000 * goal_.epsilon;
+      if (may_go_on && !goes_on) system_.residual(method.r, 1 / scale);
+      last_ = (method.*(goes_on ? &Iteration::go_on : &Iteration::run))(scale, own(r).two / scale,
+                                                                        monitor);
     }
   }
 
@@ -56,14 +64,18 @@ class Starts {
     return std::ldexp(1.0, std::clamp<Index>((3 * Index{exponent} + of_kept) / 4, -1000, 1000));
   }
 
+  double own_backward_error(const RowNorms& r, const Norms& x) const {
+    const double norm = goal_.steering == Steering::plain ? goal_.norm : goal_.scaled_norm;
+    return own(r).most / (norm * x.most + own(b_).most);
+  }
+
   /// None if the method should start again.
   std::optional<State> judge(const RowNorms& r, const Norms& x) {
     at_.residual = r.plain.two / b_.plain.two;
     at_.scaled_residual = r.scaled.two / b_.scaled.two;
     at_.backward_error = r.plain.most / (goal_.norm * x.most + b_.plain.most);
     const double residual = own(r).two / own(b_).two;
-    const double norm = goal_.steering == Steering::plain ? goal_.norm : goal_.scaled_norm;
-    const double backward_error = own(r).most / (norm * x.most + own(b_).most);
+    const double backward_error = own_backward_error(r, x);
 
     const bool claimed = last_ == Ending::claimed;
     fruitless_ = residual < best_ * (claimed ? 0.5 : 1 - least_gain) ? 0 : fruitless_ + 1;
@@ -100,7 +112,7 @@ class Starts {
   /// is taken to fall with it. No method gets far below ε.
   double next_target(double residual) {
     if (last_ == Ending::claimed && goal_.steering == Steering::scaled_estimate)
-      lead_ = std::min(lead_, 0.25);
+      lead_ = std::min(lead_, 0.4);
     if (residual <= goal_.aim) lead_ = residual / std::max(at_.residual, at_.scaled_residual) / 2;
     const double least = std::min(goal_.aim / 4, goal_.epsilon);
     return std::max(least, goal_.aim * lead_ * (polishes_ ? 0.25 : 1));

@@ -27,6 +27,10 @@ class Iteration {
 
   /// `norm` is the first value of the method's estimate: r's, unless CG scales that.
   virtual Ending run(double scale, double norm, const Monitor& monitor) = 0;
+  /// Follows a claim, with r as the method left it. It may keep what it has learnt.
+  virtual Ending go_on(double scale, double norm, const Monitor& monitor) {
+    return run(scale, norm, monitor);
+  }
   /// A typical iteration.
   virtual void record_iteration(Graph& graph) = 0;
 

@@ -206,6 +206,12 @@ class Solver {
     result_.backward_error = worst.backward_error;
     result_.converged = worst.state == State::converged;
     if (!result_.converged) explain(worst);
+    if (result_.converged && worst.residual > goal_.tolerance) {
+      runtime_.warn(
+          fmt::format("{}: it has converged, with a residual of {:.2e} once the rows are scaled; "
+                      "rounding in the largest rows keeps the unscaled one at {:.2e}",
+                      a_.name(), worst.scaled_residual, worst.residual));
+    }
     system.save();
   }
 

@@ -178,6 +178,8 @@ class TypedSystem final : public System {
     run("checking", [&](Graph& graph) {
       const Matrix<Wide<T>> difference = declare<Wide<T>>(1);
       graph.discard(difference);
+      const Matrix<T> target = r == VectorId::none ? declare<T>(1) : at(r);
+      if (r == VectorId::none) graph.discard(target);
       const Matrix<Norms> of_r = declare_norms(graph);
       const Matrix<Norms> rescaled = declare_norms(graph);
       const Matrix<Norms> of_x = declare_norms(graph);
@@ -185,7 +187,7 @@ class TypedSystem final : public System {
         multiplier_.record(graph, strip, at(x), column_, difference(strip, 0), false);
         graph
             .task("residual", update(difference(strip, 0)), read(b_(strip, column_)),
-                  write(tile(r, strip)))
+                  write(target(strip, 0)))
             .near(matrix_.position_of(strip))
             .cpu([unit](View<Wide<T>> ax, View<const T> b, View<T> to) {
               for (Index n = 0; n < b.rows; ++n) {

@@ -54,8 +54,8 @@ class System : public Space {
   virtual void load() = 0;
   /// Makes that column of X the vector `x`, and returns the norms of B's.
   virtual RowNorms select(Index column) = 0;
-  /// Sets r to `unit` times b − Ax, which is summed in double precision. Returns the norms of that
-  /// difference, and of x.
+  /// Sets r, unless it is `none`, to `unit` times b − Ax, which is summed in double precision.
+  /// Returns the norms of that difference, and of x.
   virtual std::pair<RowNorms, Norms> residual(VectorId r, double unit) = 0;
   /// Sets x to zero.
   virtual void clear_solution() = 0;
