@@ -12,15 +12,15 @@
 
 namespace outcore {
 
-/// A matrix, a DIMACS file, a converted folder, or an edge list in one file or many.
+/// A matrix, a DIMACS or METIS file, a converted folder, or an edge list in one file or many.
 using GraphFiles = std::vector<std::filesystem::path>;
 
-/// Vertices go by the files' own ids. Those span both kinds of 64-bit integer, so they are text
-/// here.
+/// Vertices go by the files' own ids or names. Ids span both kinds of 64-bit integer, so they too
+/// are text here.
 struct GraphOptions {
   /// A CSV file with a line for each vertex.
   std::optional<std::filesystem::path> output = {};
-  /// Each edge also leads back.
+  /// Each edge also leads back, whatever the files say.
   bool undirected = false;
   /// Of `bfs`. By default the first vertex with the most edges leaving it.
   std::optional<std::string> source = {};
@@ -36,13 +36,15 @@ struct GraphOptions {
   /// Of `color`: vertices that are at most this far apart differ. 1 or 2.
   int distance = 1;
   RunOptions run = {};
+  GraphInput input = {};
 };
 
 /// Each algorithm fills its own part. A dry run fills only `run`, for one pass over the edges.
 struct GraphResult {
   RunReport run;
   Index vertices = 0;
-  std::uint64_t edges = 0;  ///< With `undirected`, a pair of vertices counts once.
+  std::uint64_t edges = 0;  ///< In an undirected graph, a pair of vertices counts once.
+  bool has_names = false;   ///< Its vertices are text.
 
   std::string source;
   std::vector<std::uint32_t> level_sizes;
@@ -58,7 +60,8 @@ struct GraphResult {
 
 /// Each vertex's distance from the source in edges, or -1.
 GraphResult bfs(Runtime& runtime, const GraphFiles& files, const GraphOptions& options = {});
-/// Vertices that no edge leaves share their rank out evenly. The ranks sum to 1.
+/// A vertex passes its rank on by the weights of its edges, if they have any. Vertices that no edge
+/// leaves share their rank out evenly. The ranks sum to 1.
 GraphResult pagerank(Runtime& runtime, const GraphFiles& files, const GraphOptions& options = {});
 /// Weak components, each named by its least id.
 GraphResult components(Runtime& runtime, const GraphFiles& files, const GraphOptions& options = {});
@@ -67,6 +70,7 @@ GraphResult color(Runtime& runtime, const GraphFiles& files, const GraphOptions&
 
 /// Writes a matrix or a graph as a folder of CSR arrays, which is read with no parsing.
 RunReport convert(Runtime& runtime, const GraphFiles& files, const std::filesystem::path& folder,
-                  bool undirected = false, const RunOptions& options = {});
+                  bool undirected = false, const RunOptions& options = {},
+                  const GraphInput& input = {});
 
 }  // namespace outcore

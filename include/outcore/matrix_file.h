@@ -13,8 +13,8 @@ namespace detail {
 struct Input;
 }
 
-/// An open `.npy`, Matrix Market or `.npz` file or CSR folder, from `Runtime::open`, of which only
-/// the header has been read.
+/// An open `.npy`, Matrix Market or `.npz` file, CSR folder or text table, from `Runtime::open`.
+/// Only its header has been read, or a text table's shape counted.
 class MatrixFile {
  public:
   const std::filesystem::path& path() const;

@@ -6,6 +6,7 @@
 #include "outcore/error.h"
 #include "outcore/graph.h"
 #include "outcore/graph_algorithms.h"
+#include "outcore/graph_input.h"
 #include "outcore/kernel.h"
 #include "outcore/machine.h"
 #include "outcore/matmul.h"

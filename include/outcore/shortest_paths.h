@@ -13,11 +13,14 @@ namespace outcore {
 struct ApspOptions {
   /// A `.npy` file for the distances, with infinity where there is no path.
   std::optional<std::filesystem::path> output = {};
-  /// Each edge also leads back.
+  /// Each edge also leads back, whatever the files say.
   bool undirected = false;
   /// Whether a zero in a dense file is an edge of no length. As in SciPy, by default it is no edge.
   bool zero_edges = false;
   RunOptions run = {};
+  GraphInput input = {};
+  /// A zero is no edge even in a dense file that also has infinities, which is otherwise refused.
+  bool no_zero_edges = false;
 };
 
 /// A dry run fills only `run`.
@@ -30,7 +33,7 @@ struct ApspResult {
 
 /// Element (i, j) of `weights` is the length of the edge from i to j; infinity, or no entry, is no
 /// edge. Lengths may be negative, but a negative cycle is an error. The vertices of an edge list
-/// are its distinct ids in rising order, and its third column is the length.
+/// are its distinct ids or names, in rising order.
 ApspResult apsp(Runtime& runtime, const std::filesystem::path& weights,
                 const ApspOptions& options = {});
 /// For an edge list in several files.

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "outcore/graph_input.h"
 #include "outcore/runtime.h"
 #include "outcore/scalar.h"
 #include "outcore/statistics.h"
@@ -42,6 +43,7 @@ struct RunReport {
   Statistics planned;
   std::uint64_t least_device_memory = 0;  ///< Zero when no device is in use.
   std::optional<SparseReport> sparse = {};
+  std::optional<GraphReading> graph = {};  ///< What was taken from the files of a graph.
 };
 
 }  // namespace outcore

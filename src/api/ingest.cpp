@@ -70,9 +70,7 @@ void Ingest::parse(std::span<std::byte> held, std::span<std::byte> workspace) {
     throw Error(ErrorKind::bad_input, input->file->name() + ": it was changed during the run");
   }
   while (const auto entry = reader.next()) add(*entry);
-  if (reader.stores_both_triangles() && !lengths) {
-    warning = both_triangles_warning(input->file->name());
-  }
+  has_both_triangles = reader.stores_both_triangles() && !lengths;
 }
 
 void Ingest::build(Index run, Views<std::byte> tiles, std::span<const std::byte> held,
@@ -90,6 +88,7 @@ void Ingest::build(Index run, Views<std::byte> tiles, std::span<const std::byte>
       const Index n = entry.col / tiling.tile.cols - place.j;
       if (n < 0 || n >= place.count) return;
       T& sum = elements(n)[row * tiles[n].cols + entry.col % tiling.tile.cols];
+      if (has_both_triangles && sum != T{}) refuse_both_triangles(input->path);
       if constexpr (std::is_arithmetic_v<T>) {
         const auto value = static_cast<T>(entry.value.real());
         sum = !lengths ? sum + value : std::isfinite(value) ? std::min(sum, value) : value;

@@ -42,7 +42,8 @@ struct Ingest {
   TileRuns runs;
   std::shared_ptr<Array> memory;  ///< One block: the chunks that the buckets hold.
   EntryBuckets buckets;
-  std::string warning;
+  /// A file with a symmetry has entries on both sides, so a repeat may be a mirror image.
+  bool has_both_triangles = false;
 };
 
 }  // namespace outcore::detail

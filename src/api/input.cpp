@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/description.h"
-#include "api/engine.h"
+#include "api/graph_source.h"
 
 namespace outcore {
 namespace {
@@ -13,32 +13,27 @@ std::optional<detail::Description> description_in(const std::filesystem::path& p
   return std::filesystem::exists(path, ignored) ? std::nullopt : detail::Description::parse(path);
 }
 
-OpenFile opener(detail::Engine& engine) {
-  return [&engine](const std::filesystem::path& path) { return engine.open_input(path); };
-}
-
-detail::Input listed(const std::shared_ptr<detail::Engine>& engine, const std::string& name,
-                     std::unique_ptr<EntrySource> source, SparseRole role) {
-  const ElementType type = source->header().type;
-  detail::Listing listing(*engine, name, std::move(source), role);
-  const Extent size = listing.size;
-  return {engine, name, nullptr, std::move(listing), type, size};
+detail::Input listed(const std::shared_ptr<detail::Engine>& engine,
+                     const detail::Listing& listing) {
+  const SparseHeader& header = listing.source->header();
+  return {
+      engine, listing.name, nullptr, listing, header.type, listing.size, header.is_vector ? 1 : 2};
 }
 
 }  // namespace
 
 detail::Input detail::open_input(const std::shared_ptr<Engine>& engine,
-                                 const std::filesystem::path& path) {
+                                 const std::filesystem::path& path, const ExpectedShape& shape) {
   if (const auto described = description_in(path)) {
     const NpyHeader& header = described->header;
     return {engine,      path,        nullptr, header,
             header.type, header.size, 2,       described->positive_definite};
   }
   const std::shared_ptr<File> file = is_folder(path) ? nullptr : engine->open_input(path);
-  if (!file || is_archive(*file)) {
-    constexpr SparseRole role = SparseRole::matrix;
-    return listed(engine, path,
-                  open_entry_source({&path, 1}, role, EntryValues::numbers, opener(*engine)), role);
+  if (!file || !is_npy_or_market(*file)) {
+    const SourceRequest request{.shape = shape, .poll = [&] { engine->check_stop(); }};
+    const auto open = [&](const std::filesystem::path& each) { return engine->open_input(each); };
+    return listed(engine, {path, open_entry_source({&path, 1}, request, open)});
   }
   if (starts_as_npy(*file)) {
     const NpyHeader header = read_npy_header(*file);
@@ -50,16 +45,21 @@ detail::Input detail::open_input(const std::shared_ptr<Engine>& engine,
   return {engine, path, file, header, header.type(), header.size, 2};
 }
 
-detail::Input detail::open_graph_input(const std::shared_ptr<Engine>& engine,
-                                       std::span<const std::filesystem::path> paths) {
-  if (paths.size() == 1 && description_in(paths[0])) return open_input(engine, paths[0]);
-  auto source = open_entry_source(paths, SparseRole::graph, EntryValues::lengths, opener(*engine));
-  if (!source->header().is_graph && !is_folder(paths[0]) &&
-      !is_archive(*engine->open_input(paths[0]))) {
-    return open_input(engine, paths[0]);
+std::pair<detail::Input, GraphReading> detail::open_graph_input(
+    const std::shared_ptr<Engine>& engine, std::span<const std::filesystem::path> paths,
+    const SourceRequest& request, bool undirected, const Listing::RequireHeap& require_heap) {
+  if (paths.size() == 1 && description_in(paths[0]))
+    return {open_input(engine, paths[0]), {"description", {}, undirected, ""}};
+  auto [source, reading] = open_graph_source(*engine, paths, request, undirected);
+  // Their own readers take less time and memory.
+  if (!source->header().is_graph && !request.input.unweighted && !is_folder(paths[0]) &&
+      is_npy_or_market(*engine->open_input(paths[0]))) {
+    return {open_input(engine, paths[0]), reading};
   }
   const std::string others = paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "";
-  return listed(engine, paths[0].string() + others, std::move(source), SparseRole::graph);
+  Listing listing(paths[0].string() + others, std::move(source));
+  listing.find_vertices(*engine, require_heap);
+  return {listed(engine, listing), reading};
 }
 
 std::uint64_t detail::Input::stored() const {

@@ -36,9 +36,12 @@ struct Input {
 };
 
 /// The format is told from the contents, not from the name.
-Input open_input(const std::shared_ptr<Engine>& engine, const std::filesystem::path& path);
+Input open_input(const std::shared_ptr<Engine>& engine, const std::filesystem::path& path,
+                 const ExpectedShape& shape = {});
 /// See `open_graph`.
-Input open_graph_input(const std::shared_ptr<Engine>& engine,
-                       std::span<const std::filesystem::path> paths);
+std::pair<Input, GraphReading> open_graph_input(const std::shared_ptr<Engine>& engine,
+                                                std::span<const std::filesystem::path> paths,
+                                                const SourceRequest& request, bool undirected,
+                                                const Listing::RequireHeap& require_heap);
 
 }  // namespace outcore::detail

@@ -74,6 +74,8 @@ Ingest& ingest_once(Graph& graph, Recorder& recorder, const std::shared_ptr<cons
                                                               recorder.io_spare(array)))
                        .get();
   recorder.estimated = true;
+  if (const detail::Listing* listing = input->listing(); listing != nullptr && listing->ids)
+    graph.reserve(listing->ids->heap_bytes());
   recorder.discard(*ingest->memory);
   graph
       .task("parse", write(Block<std::byte>{{ingest->memory.get(), 0, 0}}),

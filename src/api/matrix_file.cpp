@@ -9,6 +9,7 @@
 #include "formats/npy_reader.h"
 #include "toolkit/files.h"
 #include "toolkit/internals.h"
+#include "toolkit/needs.h"
 
 namespace outcore {
 namespace {
@@ -26,8 +27,27 @@ MatrixFile Runtime::open(const std::filesystem::path& path) {
   return file_of(detail::open_input(engine_, path));
 }
 
-MatrixFile open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths) {
-  return file_of(detail::open_graph_input(detail::Engine::of(runtime), paths));
+MatrixFile open_matrix(Runtime& runtime, const std::filesystem::path& path,
+                       const ExpectedShape& shape) {
+  return file_of(detail::open_input(detail::Engine::of(runtime), path, shape));
+}
+
+GraphMatrix open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
+                       const GraphInput& input, bool undirected, bool zero_edges) {
+  const auto require_heap = [&](std::uint64_t bytes) {
+    require_budget(
+        runtime, needs_of(runtime, [&](Graph& graph) {
+          graph.reserve(bytes);
+          graph.task("parse", scratch<std::byte>(2 * detail::Listing::memory_bytes)).cpu([](auto) {
+          });
+        }));
+  };
+  const SourceRequest request{
+      SparseRole::graph, EntryValues::lengths, input,
+      zero_edges ? SourceRequest::Zeros::edges : SourceRequest::Zeros::listed};
+  auto [opened, reading] = detail::open_graph_input(detail::Engine::of(runtime), paths, request,
+                                                    undirected, require_heap);
+  return {file_of(std::move(opened)), std::move(reading)};
 }
 
 const std::filesystem::path& MatrixFile::path() const { return input_->path; }
@@ -40,7 +60,9 @@ Scalar MatrixFile::scalar() const { return common_scalar({*this}); }
 
 bool MatrixFile::is_sparse() const {
   const auto* header = std::get_if<MarketHeader>(&input_->header);
-  return input_->listing() != nullptr || (header != nullptr && header->coordinate);
+  if (header != nullptr) return header->coordinate;
+  const detail::Listing* listing = input_->listing();
+  return listing != nullptr && !listing->source->header().traits.is_dense && dimensions() == 2;
 }
 
 MatrixFile as_row(const MatrixFile& file) {
@@ -48,6 +70,7 @@ MatrixFile as_row(const MatrixFile& file) {
     throw Error(ErrorKind::bad_input, file.path().string() + ": not a vector");
   detail::Input row = input_of(file);
   row.size = {1, file.size().rows * file.size().cols};
+  if (auto* listing = std::get_if<detail::Listing>(&row.header)) listing->is_transposed = true;
   return file_of(std::move(row));
 }
 
@@ -60,7 +83,7 @@ Index first_index(const MatrixFile& file) { return input_of(file).first_index();
 
 bool has_ids(const MatrixFile& file) {
   const detail::Input& input = input_of(file);
-  return input.listing() != nullptr && input.listing()->ids;
+  return input.listing() != nullptr && input.listing()->ids != nullptr;
 }
 
 std::string name_of_row(const MatrixFile& file, Index row) { return input_of(file).name_of(row); }
@@ -68,7 +91,8 @@ std::string name_of_row(const MatrixFile& file, Index row) { return input_of(fil
 bool is_corner_at_hand(const MatrixFile& file) {
   constexpr std::uint64_t few_entries = 50'000;
   if (is_description(file)) return false;
-  return !file.is_sparse() || input_of(file).stored() <= few_entries;
+  return (!file.is_sparse() && input_of(file).listing() == nullptr) ||
+         input_of(file).stored() <= few_entries;
 }
 
 bool declared_hermitian(const MatrixFile& file) {

@@ -356,7 +356,6 @@ void Schedule::execute(const std::function<bool()>& again) {
   std::uint64_t scratch = summary_.high_water[index(MemoryId::disk)];
   for (const auto& ingest : recorder_->ingests) {
     scratch += ingest->buckets.scratch_bytes();
-    if (!ingest->warning.empty()) engine_.warn(ingest->warning);
   }
   engine_.totals.scratch_bytes = std::max(engine_.totals.scratch_bytes, scratch);
 }

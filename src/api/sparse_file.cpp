@@ -12,18 +12,24 @@ using Symmetry = MarketHeader::Symmetry;
 static_assert(SortedEntries::staging_bytes >= CsrFolder::staging_bytes);
 
 SparseFile::SparseFile(Runtime& runtime, const std::vector<std::filesystem::path>& paths, Role role,
-                       EntryValues values) {
+                       EntryValues values, const GraphInput& input, bool undirected) {
   if (paths.empty()) throw Error(ErrorKind::bad_input, "no input file is named");
   const auto& engine = detail::Engine::of(runtime);
+  // Only a solve takes a dense file this way.
+  auto [source, reading] = detail::open_graph_source(
+      *engine, paths,
+      {.role = role == Role::graph ? SparseRole::graph : SparseRole::matrix,
+       .values = values,
+       .input = input,
+       .shape = {.square = true}},
+      undirected);
   const std::size_t others = paths.size() - 1;
   input_ = std::make_shared<detail::SparseInput>(detail::SparseInput{
       engine,
       others == 0
           ? paths[0].string()
           : fmt::format("{} and {} more file{}", paths[0].string(), others, others == 1 ? "" : "s"),
-      role, values,
-      open_entry_source(paths, role == Role::graph ? SparseRole::graph : SparseRole::matrix, values,
-                        [engine](const auto& path) { return engine->open_input(path); })});
+      role, values, std::move(source), std::move(reading)});
 }
 
 const std::string& SparseFile::name() const { return input_->name; }
@@ -47,22 +53,35 @@ bool SparseFile::declared_hermitian() const {
 
 bool SparseFile::is_edge_list() const { return input_->source->header().has_ids; }
 
+bool SparseFile::has_values() const { return input_->source->width() > 0; }
+
+std::optional<int> SparseFile::integer_bytes() const {
+  const ElementType type = input_->source->header().type;
+  const bool is_whole = type.is_integer() || type.kind == ElementType::Kind::boolean;
+  return is_whole ? std::optional(type.bytes) : std::nullopt;
+}
+
+const GraphTraits& SparseFile::traits() const { return input_->source->header().traits; }
+
+const GraphReading& SparseFile::reading() const { return input_->reading; }
+
 SparseFile::Outline SparseFile::outline() const {
   const SparseHeader& header = input_->source->header();
   if (!header.has_ids) {
-    return {header.size, header.stored * (header.symmetry == Symmetry::general ? 1 : 2)};
+    const CsrFolder* folder = input_->source->folder();
+    return {header.size, header.stored * (header.symmetry == Symmetry::general ? 1 : 2),
+            folder != nullptr && folder->has_names() ? 8 * folder->id_words() : 0};
   }
   if (!input_->census) {
     constexpr std::uint64_t bytes = 2 * EntrySource::least_bytes;
     const Arena memory(bytes);
-    IdCensus census;
-    input_->source->read({.memory = {memory.data(), bytes},
-                          .poll = [this] { input_->engine->check_stop(); },
-                          .sink = [&](int, const Entries& edges) { census.add(edges); }});
-    input_->census = census;
+    input_->census = detail::VertexCensus::of(*input_->source, {memory.data(), bytes},
+                                              [this] { input_->engine->check_stop(); });
   }
-  const auto vertices = static_cast<Index>(input_->census->most_vertices());
-  return {{vertices, vertices}, input_->census->edges()};
+  const detail::VertexCensus& census = *input_->census;
+  const auto vertices = static_cast<Index>(census.most_vertices());
+  return {
+      {vertices, vertices}, census.ids.edges(), census.names ? 8 * census.names->list_words() : 0};
 }
 
 double SparseFile::reading_seconds() const {
@@ -73,9 +92,10 @@ double SparseFile::reading_seconds() const {
   const SparseHeader& header = input_->source->header();
   const Hardware& hardware = input_->engine->hardware;
   const auto bytes = static_cast<double>(header.file_bytes);
-  const double work = (header.is_text ? for_each_character * bytes : 0) +
-                      static_cast<double>(outline().entries) *
-                          (to_place_an_entry + (input_->source->folder() ? 0 : to_sort_an_entry));
+  const double work =
+      (header.is_text ? for_each_character * bytes * (header.has_names ? 12 : 1) : 0) +
+      static_cast<double>(outline().entries) *
+          (to_place_an_entry + (input_->source->folder() ? 0 : to_sort_an_entry));
   return bytes / hardware.disk.read_rate +
          work / hardware.cpu.core.memory_rate /
              std::min(input_->engine->threads, hardware.cpu.cores);
@@ -102,6 +122,8 @@ Extent SortedEntries::size() const { return state_->size; }
 std::uint64_t SortedEntries::count() const { return state_->count; }
 
 bool SortedEntries::is_undirected() const { return state_->undirected; }
+
+bool SortedEntries::has_repeats() const { return state_->sorter && state_->sorter->has_repeats(); }
 
 const RowIds& SortedEntries::ids() const { return state_->ids; }
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "api/engine.h"
+#include "api/graph_source.h"
 #include "formats/sort/entry_sorter.h"
-#include "formats/sort/id_census.h"
-#include "formats/sparse/entry_source.h"
 #include "toolkit/sparse_file.h"
 
 namespace outcore::detail {
@@ -15,7 +13,8 @@ struct SparseInput {
   SparseFile::Role role;
   EntryValues values;
   std::unique_ptr<EntrySource> source;
-  std::optional<IdCensus> census = {};  ///< Of an edge list, once it has been read.
+  GraphReading reading;
+  std::optional<VertexCensus> census = {};  ///< Of an edge list, once it has been read.
 };
 
 /// The state behind `SortedEntries`. Without a sorter, the input is a folder that was sorted

@@ -79,7 +79,7 @@ class Sorting {
     if (source_.folder() != nullptr) {
       result_->held = one_block<std::byte>(runtime_, 0);
       const bool will_do = check_folder(direction);
-      if (source_.folder()->names_rows() && is_graph()) load_ids();
+      if (source_.folder()->id_words() > 0 && is_graph()) load_ids();
       if (will_do) return result_;
     }
     const EntrySorter::Rules rules = rules_for(direction);
@@ -89,6 +89,9 @@ class Sorting {
         [&](const SortLanes& reading, const SortLanes& sorting, auto, auto) {
           sort(rules, sorting, expected, [&](const Sink& sink) { parse(reading, sink); });
         });
+    const bool sums = rules.width > 0 && rules.repeats == Repeats::sum;
+    if (findings_.has_both_triangles && sums && result_->sorter->has_repeats())
+      refuse_both_triangles(result_->input->name);
     return result_;
   }
 
@@ -103,7 +106,7 @@ class Sorting {
         [&](const SortLanes& reading, const SortLanes& sorting, auto, auto) {
           edges.fill(sorting, [&](const Sink& sink) { parse(reading, sink); });
         });
-    const IdCensus& census = input.census.emplace(edges.census());
+    const IdCensus& census = input.census.emplace(VertexCensus{edges.census()}).ids;
     if (check) check();
 
     const std::uint64_t capacity = IdDictionary::capacity_for(census);
@@ -123,15 +126,44 @@ class Sorting {
           edges.collect(reading, dictionary);
           const std::uint64_t vertices =
               census.edges() == 0 ? 0 : dictionary.finish({ids.data, capacity});
-          if (vertices > largest_sorted_side) {
-            throw Error(ErrorKind::bad_input,
-                        fmt::format("{}: it has {} vertices, and the limit is {}", input.name,
-                                    vertices, largest_sorted_side));
-          }
-          result_->size = {static_cast<Index>(vertices), static_cast<Index>(vertices)};
+          set_vertices(vertices);
           const EntrySorter::Rules rules = rules_for(direction);
           sort(rules, sorting, census.edges() * mirrors(rules),
                [&](const Sink& sink) { edges.drain(reading, dictionary, sink); });
+        });
+    return result_;
+  }
+
+  /// One pass counts the names, a second collects them, and the third reads the edges.
+  std::shared_ptr<Sorted> of_named_list(SparseInput& input, Direction direction,
+                                        const std::function<void()>& check) {
+    result_->held = one_block<std::byte>(runtime_, 0);
+    if (!input.census) {
+      run("counting", {0, 0, 1}, one_block<std::byte>(runtime_, 0)(0, 0), 0,
+          [&](const SortLanes& reading, const SortLanes&, auto, auto) {
+            input.census = VertexCensus::of(source_, reading.memory, reading.poll);
+          });
+    }
+    if (check) check();
+    const NameCensus& census = *input.census->names;
+    const std::uint64_t edges = input.census->ids.edges();
+    const std::uint64_t words = census.list_words();
+    const std::uint64_t slots = census.table_slots();
+    const Division division =
+        hold(edges * (direction == Direction::both ? 16 : 8) * (1 + source_.width()),
+             8 * (words + slots) + 4 * page_bytes);
+    result_->ids = {one_block<std::uint64_t>(runtime_, words)};
+    run("reading", division, (*result_->ids.list)(0, 0), 8 * slots,
+        [&](const SortLanes& reading, const SortLanes& sorting, View<std::uint64_t> list,
+            std::span<std::byte> table) {
+          NameDictionary dictionary(census, {list.data, words},
+                                    {reinterpret_cast<std::uint64_t*>(table.data()), slots});
+          set_vertices(collect_names(source_, reading.memory, reading.poll, dictionary));
+          result_->ids.is_text = dictionary.is_text();
+          const EntrySorter::Rules rules = rules_for(direction);
+          sort(rules, sorting, edges * mirrors(rules), [&](const Sink& sink) {
+            parse(reading, sink, [&](std::string_view name) { return dictionary.number_of(name); });
+          });
         });
     return result_;
   }
@@ -174,6 +206,15 @@ class Sorting {
     return rules.symmetry == Symmetry::general ? 1 : 2;
   }
 
+  void set_vertices(std::uint64_t vertices) {
+    if (vertices > largest_sorted_side) {
+      throw Error(ErrorKind::bad_input,
+                  fmt::format("{}: it has {} vertices, and the limit is {}", result_->input->name,
+                              vertices, largest_sorted_side));
+    }
+    result_->size = {static_cast<Index>(vertices), static_cast<Index>(vertices)};
+  }
+
   /// The lists of chunks take a few words for each.
   static void reserve_heap(Graph& graph, std::uint64_t memory) {
     graph.reserve(256 * kib + memory / 4096);
@@ -185,13 +226,15 @@ class Sorting {
     const bool both = direction == Direction::both;
     const bool transposed = direction == Direction::transposed;
     const auto [rows, cols] = result_->size;
-    const bool least = header.is_graph || both || result_->input->values == EntryValues::lengths;
+    const bool least = result_->input->values == EntryValues::lengths;
+    const bool is_general = header.symmetry == Symmetry::general;
     return {transposed ? Extent{cols, rows} : Extent{rows, cols},
             source_.width(),
             transposed,
-            both && header.symmetry == Symmetry::general ? Symmetry::symmetric : header.symmetry,
+            both && is_general ? Symmetry::symmetric : header.symmetry,
             least ? Repeats::least : Repeats::sum,
-            is_graph() && !both && header.symmetry == Symmetry::general};
+            is_graph() && !both && is_general,
+            both && is_general && !least && source_.width() > 0};
   }
 
   /// Declares the block for `bytes` of records, and divides the rest of the room beside `taken`.
@@ -242,17 +285,16 @@ class Sorting {
     } else {
       record_and_run(of_held, write(other));
     }
-    for (std::string& warning : std::exchange(findings_.warnings, {}))
-      engine_.warn(std::move(warning));
     const std::uint64_t spilled = result_->store ? result_->store->scratch_bytes() : 0;
     engine_.totals.scratch_bytes = std::max(engine_.totals.scratch_bytes, spilled);
   }
 
-  void parse(const SortLanes& lanes, const Sink& sink) {
+  void parse(const SortLanes& lanes, const Sink& sink,
+             const std::function<std::uint64_t(std::string_view)>& id_of = {}) {
     constexpr double parsing_share = 0.8;
-    findings_ =
-        source_.read({lanes.workers, lanes.count, lanes.memory, lanes.poll, sink,
-                      [this](double done) { engine_.task_progress = parsing_share * done; }});
+    findings_ = source_.read({lanes.workers, lanes.count, lanes.memory, lanes.poll, sink,
+                              [this](double done) { engine_.task_progress = parsing_share * done; },
+                              id_of});
   }
 
   void sort(const EntrySorter::Rules& rules, const SortLanes& lanes, std::uint64_t expected,
@@ -305,15 +347,17 @@ class Sorting {
         });
     result_->undirected = is_graph() && imbalance == 0;
     return sorted &&
-           (direction == Direction::as_given || (result_->undirected && source_.width() == 0));
+           (direction == Direction::as_given ||
+            (result_->undirected && (source_.width() == 0 || source_.header().traits.undirected)));
   }
 
   void load_ids() {
-    const auto rows = static_cast<std::size_t>(result_->size.rows);
-    result_->ids.list = one_block<std::uint64_t>(runtime_, rows);
+    const std::uint64_t words = source_.folder()->id_words();
+    result_->ids.list = one_block<std::uint64_t>(runtime_, words);
+    result_->ids.is_text = source_.folder()->has_names();
     run("reading", {0, 0, 1}, (*result_->ids.list)(0, 0), 0,
         [&](const SortLanes& reading, const SortLanes&, View<std::uint64_t> ids, auto) {
-          result_->ids.is_signed = source_.folder()->read_ids({ids.data, rows}, reading.memory);
+          result_->ids.is_signed = source_.folder()->read_ids({ids.data, words}, reading.memory);
         });
   }
 
@@ -332,6 +376,8 @@ std::shared_ptr<Sorted> sort_input(Runtime& runtime, const std::shared_ptr<Spars
                                    Direction direction, std::uint64_t spare,
                                    const std::function<void()>& check) {
   const SparseHeader& header = input->source->header();
+  if (header.has_names)
+    return Sorting(runtime, input, spare).of_named_list(*input, direction, check);
   if (header.has_ids) return Sorting(runtime, input, spare).of_edge_list(*input, direction, check);
   if (direction == Direction::both && header.size.rows != header.size.cols) {
     throw Error(ErrorKind::bad_input,

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "toolkit/text.h"
+
 namespace outcore::detail {
 namespace {
 
@@ -24,6 +26,20 @@ std::optional<Index> find_in(std::span<const std::uint64_t> ids, std::uint64_t s
 
 }  // namespace
 
+VertexIds::VertexIds(const NameCensus& census,
+                     const std::function<std::uint64_t(NameDictionary&)>& collect)
+    : ids_(census.list_words()), sign_(IdCensus::sign), table_(census.table_slots()) {
+  size_ = static_cast<Index>(collect(dictionary_.emplace(census, ids_, table_)));
+  is_text_ = dictionary_->is_text();
+}
+
+VertexIds VertexIds::of_names(std::vector<std::uint64_t> list, Index count) {
+  VertexIds names(std::move(list), false);
+  names.size_ = count;
+  names.is_text_ = true;
+  return names;
+}
+
 void VertexIds::require_few(const std::string& file, std::size_t count) {
   if (count <= most) return;
   throw Error(ErrorKind::bad_input,
@@ -35,6 +51,7 @@ void VertexIds::require_few(const std::string& file, std::size_t count) {
 std::optional<Index> VertexIds::find(std::uint64_t id) const { return find_in(ids_, sign_, id); }
 
 std::string VertexIds::name_of(Index vertex) const {
+  if (is_text_) return without_controls(name_in(ids_.data(), vertex));
   const std::uint64_t id = ids_.at(static_cast<std::size_t>(vertex));
   return sign_ != 0 ? std::to_string(static_cast<std::int64_t>(id)) : std::to_string(id);
 }

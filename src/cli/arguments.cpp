@@ -58,7 +58,7 @@ std::string job_of(const CLI::App& command) {
   const std::set<std::string> resources{
       "--memory",           "--device", "--device-memory", "--gpus",  "--emulate", "--threads",
       "--scratch",          "--json",   "--quiet",         "--trace", "--report",  "--checkpoint",
-      "--checkpoint-every", "--alone"};
+      "--checkpoint-every", "--alone",  "--no-zero-edges"};
   std::string job = command.get_name();
   for (const CLI::Option* option : command.get_options()) {
     if (option->count() == 0 || resources.contains(option->get_name())) continue;
@@ -71,12 +71,34 @@ void add_files(CLI::App& app, Arguments& arguments) {
   const auto set = [&arguments](const std::vector<std::string>& names) {
     for (const std::string& name : names) arguments.files.emplace_back(path(name));
   };
-  app.add_option_function<std::vector<std::string>>(
-         "FILE", set,
-         "A matrix, a DIMACS file, a converted folder, or an edge list in one file or many")
+  app.add_option_function<std::vector<std::string>>("FILE", set,
+                                                    "A matrix, a DIMACS or METIS file, a converted "
+                                                    "folder, or an edge list in one file or many")
       ->type_name("FILE")
       ->required();
   app.add_flag("--undirected", arguments.graph.undirected, "Each edge also leads back");
+  GraphInput& input = arguments.graph.input;
+  app.add_flag("--directed", input.directed,
+               "Each edge leads one way, though the file says undirected");
+  app.add_flag("--unweighted", input.unweighted, "Ignore any weights or lengths in the file");
+  add(app, "--format", "NAME", input.format,
+      one_of<GraphFormat>({{"auto", GraphFormat::automatic},
+                           {"edges", GraphFormat::edges},
+                           {"names", GraphFormat::names},
+                           {"edge-rows", GraphFormat::edge_rows},
+                           {"adjlist", GraphFormat::adjacency_list},
+                           {"metis", GraphFormat::metis},
+                           {"matrix", GraphFormat::matrix}}),
+      "What the file is, where that cannot be told: edges, names (edges between vertices that are "
+      "text), edge-rows (2 x E), adjlist, metis or matrix");
+  add(
+      app, "--columns", "SOURCE,TARGET[,VALUE]", input.columns,
+      [](const std::string& text) {
+        auto words = CLI::detail::split(text, ',');
+        for (std::string& word : words) CLI::detail::trim(word);
+        return words;
+      },
+      "An edge table's columns, by name or by number from 1");
 }
 
 void add_graph(CLI::App& app, Arguments& arguments) {
@@ -92,7 +114,8 @@ void add_graph(CLI::App& app, Arguments& arguments) {
       ->required();
   add_files(graph, arguments);
   add(graph, "-o,--output", "FILE", arguments.output, path,
-      "A CSV file with a line for each vertex. For apsp a .npy file, with inf for no path");
+      "A .csv or .tsv file with a line for each vertex. For apsp a .npy file, with inf for no "
+      "path");
   add(graph, "--source", "ID", options.source, path,
       "Of bfs. By default the vertex with the most edges");
   add(graph, "--top", "K", options.top, number<Index>(0),
@@ -106,6 +129,8 @@ void add_graph(CLI::App& app, Arguments& arguments) {
       "Vertices this far apart get different colours. By default 1");
   graph.add_flag("--zero-edges", arguments.zero_edges,
                  "For apsp, a zero in a dense file is an edge. By default it is none, as inf is");
+  graph.add_flag("--no-zero-edges", arguments.no_zero_edges,
+                 "For apsp, a zero is no edge even in a dense file that also has inf");
   const auto only_for = [&](Algorithm algorithm, std::initializer_list<const char*> names) {
     for (const char* name : names) {
       graph.get_option(name)->each([&arguments, algorithm, name](const std::string&) {
@@ -117,7 +142,7 @@ void add_graph(CLI::App& app, Arguments& arguments) {
   only_for(Algorithm::pagerank,
            {"--top", "--damping", "--tol", "--max-iterations", "--keep-unconverged"});
   only_for(Algorithm::color, {"--distance"});
-  only_for(Algorithm::apsp, {"--zero-edges"});
+  only_for(Algorithm::apsp, {"--zero-edges", "--no-zero-edges"});
   add_common(graph, arguments);
 
   CLI::App& convert =
@@ -210,6 +235,8 @@ void add_circuit(CLI::App& app, Arguments& arguments) {
   add(circuit, "--amplitudes", "FILE", options.amplitudes, path,
       "The amplitudes of the bit strings in this file, one on each line");
   add(circuit, "--state", "FILE", options.state, path, "Write the state vector to a .npy file");
+  add(circuit, "--max-turns", "N", options.max_turns, number<Index>(1),
+      "Fail if a while loop repeats more often. By default 100000, or 1000 past 14 qubits");
   add_pairs(circuit, "--set", "NAME=VALUE", options.settings, "The value of an input variable");
   add_common(circuit, arguments);
   circuit.get_option("--tile")->description(
@@ -217,7 +244,8 @@ void add_circuit(CLI::App& app, Arguments& arguments) {
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
-  const std::string input = "A .npy, .npz or Matrix Market file, or a converted folder";
+  const std::string input =
+      "A .npy, .npz or Matrix Market file, a table of numbers in text, or a converted folder";
   const std::string output = "A .npy, .mtx or .mtx.gz file";
 
   CLI::App& solve = *app.add_subcommand("solve", "Solve A X = B");

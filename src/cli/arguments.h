@@ -33,6 +33,7 @@ struct Arguments {
   GraphFiles files;
   GraphOptions graph;
   bool zero_edges = false;
+  bool no_zero_edges = false;
   StencilOptions stencil;
   CircuitOptions circuit;
 

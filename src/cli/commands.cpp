@@ -27,7 +27,8 @@ void run_graph(Runtime& runtime, const Arguments& arguments, const RunOptions& r
   options.run = run;
   if (arguments.algorithm == Algorithm::apsp) {
     outcome.paths = apsp(runtime, arguments.files,
-                         {arguments.output, options.undirected, arguments.zero_edges, run});
+                         {arguments.output, options.undirected, arguments.zero_edges, run,
+                          options.input, arguments.no_zero_edges});
     outcome.run = outcome.paths->run;
     return;
   }
@@ -50,8 +51,8 @@ void run_workload(Runtime& runtime, const Arguments& arguments, const RunOptions
                    " has no effect on a direct method; --method cg, bicgstab or gmres iterates");
     }
   } else if (arguments.command == "convert") {
-    outcome.run =
-        convert(runtime, arguments.files, *arguments.output, arguments.graph.undirected, run);
+    outcome.run = convert(runtime, arguments.files, *arguments.output, arguments.graph.undirected,
+                          run, arguments.graph.input);
   } else if (arguments.command == "matmul") {
     outcome.run = matmul(runtime, arguments.a, *arguments.b, *arguments.output, run);
   } else if (arguments.command == "stencil") {
@@ -107,6 +108,9 @@ void run_command(const Arguments& arguments, const std::function<void(const Opti
   const bool speaks = !arguments.quiet && leads;
   const bool watched = speaks && is_watched(has_company);
   const bool devices_named = options.gpus != 0 || !options.emulate.empty();
+  if (arguments.command == "solve" && arguments.b && !arguments.output && !arguments.run.dry_run &&
+      leads)
+    std::fputs("outcore: the solution will not be kept; give -o FILE to keep it\n", stderr);
   if (is_large(arguments)) {
     // Ranks would disturb each other's measurements.
     if (!has_company && is_worth_measuring(options)) {
@@ -139,22 +143,26 @@ void run_command(const Arguments& arguments, const std::function<void(const Opti
   if (arguments.run.dry_run)
     outcome.statistics = as_planned(outcome.statistics, outcome.run.planned);
 
-  // A run's outputs have appeared by now, so nothing that follows may fail the command.
-  const auto afterwards = [&](const std::string& loss, const auto& work) {
+  // A run's outputs have appeared by now, so its result is given whatever fails afterwards.
+  const auto failure_of = [&](const std::string& loss, const auto& work) {
     try {
       work();
+      return std::string();
     } catch (const std::exception& error) {
       if (arguments.run.dry_run) throw;
-      runtime.warn(loss + ": " + error.what());
+      return loss + ": " + error.what();
     }
   };
   if ((arguments.sweep || !arguments.report.empty()) && leads) {
-    afterwards("the report has no memory-time curve",
-               [&] { outcome.sweep = sweep_command(runtime, arguments, outcome); });
+    const std::string failure = failure_of("the report has no memory-time curve", [&] {
+      outcome.sweep = sweep_command(runtime, arguments, outcome);
+    });
+    if (!failure.empty()) runtime.warn(failure);
   }
   if (recording) {
-    afterwards("the run is complete, but its report or trace was not written",
-               [&] { recording->publish(arguments.line, outcome.sweep); });
+    outcome.late_failure =
+        failure_of("the run is complete, but its report or trace was not written",
+                   [&] { recording->publish(arguments.line, outcome.sweep); });
   }
   if (!arguments.run.dry_run) outcome.statistics.peak_bytes = runtime.statistics().peak_bytes;
   outcome.speeds = origin_of_speeds(runtime);

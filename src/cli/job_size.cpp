@@ -1,6 +1,7 @@
 #include "cli/job_size.h"
 
 #include "outcore/error.h"
+#include "toolkit/files.h"
 #include "toolkit/outlines.h"
 #include "toolkit/sparse_file.h"
 
@@ -66,17 +67,19 @@ bool is_large(const Arguments& arguments) {
         !std::filesystem::exists(arguments.files[0]) && !(lent && lent(arguments.files[0]));
     return elements(described ? headers.open(arguments.files[0]).size()
                               : SparseFile(headers, arguments.files, SparseFile::Role::graph,
-                                           EntryValues::lengths)
+                                           EntryValues::lengths, arguments.graph.input)
                                     .outline()
                                     .size) >= least_elements;
   }
-  const MatrixFile a = headers.open(arguments.a);
+  const MatrixFile a = open_matrix(headers, arguments.a, {.square = arguments.command == "solve"});
   const bool stays_sparse =
       arguments.command == "matmul" ? a.is_sparse() : will_iterate(arguments.method, a);
   if (stays_sparse)
     return is_much_to_read(arguments.runtime, {arguments.a, arguments.b.value_or("")});
   const double in_a = elements(a.size());
-  return in_a + (arguments.b ? elements(headers.open(*arguments.b).size()) : 0) >= least_elements;
+  const ExpectedShape of_b{.rows = a.dimensions() == 1 ? a.size().rows : a.size().cols};
+  return in_a + (arguments.b ? elements(open_matrix(headers, *arguments.b, of_b).size()) : 0) >=
+         least_elements;
 }
 
 }  // namespace outcore::cli

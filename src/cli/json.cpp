@@ -26,7 +26,9 @@ std::string dump(const Json& json) {
 Json result_of(Algorithm algorithm, const GraphResult& graph) {
   Json result{{"vertices", graph.vertices}, {"edges", graph.edges}};
   if (algorithm == Algorithm::bfs) {
-    result["source"] = graph.source.empty() ? Json() : Json::parse(graph.source);
+    result["source"] = graph.source.empty() ? Json()
+                       : graph.has_names    ? Json(graph.source)
+                                            : Json::parse(graph.source);
     result["level_sizes"] = Json::array();
   } else if (algorithm == Algorithm::pagerank) {
     result.update({{"iterations", graph.iterations}, {"top", Json::object()}});
@@ -49,7 +51,9 @@ std::string with_lists(std::string json, const GraphResult& graph) {
   fill_in("\n    \"level_sizes\": [", graph.level_sizes);
   std::vector<std::string> top;
   for (const auto& [id, rank] : graph.top)
-    top.push_back(fmt::format("\"{}\": {}", id, Json(rank).dump()));
+    top.push_back(fmt::format("{}: {}",
+                              Json(id).dump(-1, ' ', false, Json::error_handler_t::replace),
+                              Json(rank).dump()));
   fill_in("\n    \"top\": {", top);
   return json;
 }
@@ -152,6 +156,14 @@ std::string text_of(const Arguments& arguments, const Outcome& outcome) {
     return dump(json);
   }
   if (!arguments.run.dry_run) json["result"] = result_of(arguments, outcome);
+  if (const auto& graph = outcome.run.graph) {
+    json["input"] = {{"format", graph->format},
+                     {"columns", graph->columns},
+                     {"direction", graph->undirected ? "undirected" : "directed"},
+                     {"weights", graph->weights.empty() ? Json() : Json(graph->weights)}};
+    if (outcome.graph && !arguments.run.dry_run) json["input"]["names"] = outcome.graph->has_names;
+  }
+  if (!outcome.late_failure.empty()) json["error"] = outcome.late_failure;
   json["warnings"] = outcome.warnings;
   json["tasks"] = statistics.tasks;
   json["resumed"] = statistics.resumed;

@@ -148,7 +148,9 @@ int run(int argc, const char* const* argv) {
   } else {
     std::fputs(format_summary(arguments, outcome).c_str(), stdout);
   }
-  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return 0;
+  const bool is_whole = outcome.late_failure.empty();
+  if (!is_whole) std::fprintf(stderr, "outcore: %s\n", outcome.late_failure.c_str());
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return is_whole ? 0 : 1;
   std::perror("outcore: cannot write to standard output");
   return 1;
 }

@@ -31,6 +31,8 @@ struct Outcome {
   int ranks = 1;
   double total_seconds = 0;
   std::vector<std::string> warnings;
+  /// Why a report or a trace is missing. The result and the other outputs are whole.
+  std::string late_failure;
 };
 
 /// As the option spells it.

@@ -8,6 +8,7 @@
 #include "cli/outcome.h"
 #include "toolkit/duration.h"
 #include "toolkit/outlines.h"
+#include "toolkit/text.h"
 
 namespace outcore::cli {
 namespace {
@@ -99,7 +100,8 @@ std::string results_of(Algorithm algorithm, const GraphResult& graph) {
   if (algorithm == Algorithm::pagerank) {
     std::string text = labelled("iterations", std::to_string(graph.iterations));
     for (const auto& [id, rank] : graph.top)
-      text += labelled(fmt::format("vertex {} ", id), fmt::format("{:.6e}", rank));
+      text +=
+          labelled(fmt::format("vertex {} ", without_controls(id)), fmt::format("{:.6e}", rank));
     return text;
   }
   if (graph.source.empty()) return {};
@@ -107,7 +109,7 @@ std::string results_of(Algorithm algorithm, const GraphResult& graph) {
   const auto shown = sizes.first(std::min<std::size_t>(sizes.size(), 16));
   return labelled("reached", fmt::format("{} from vertex {}",
                                          std::accumulate(sizes.begin(), sizes.end(), Index{0}),
-                                         graph.source)) +
+                                         without_controls(graph.source))) +
          labelled("level sizes",
                   fmt::format("{}{}", fmt::join(shown, ", "),
                               shown.size() < sizes.size()
@@ -145,6 +147,14 @@ std::string results_of(const Arguments& arguments, const Outcome& outcome) {
                                                    field.max, field.sum));
   }
   return text;
+}
+
+std::string describe(const GraphReading& graph) {
+  const std::string columns =
+      graph.columns.empty() ? "" : fmt::format(", columns {}", fmt::join(graph.columns, " and "));
+  return without_controls(fmt::format(
+      "{}{}; {}; {}", graph.format, columns, graph.undirected ? "undirected" : "directed",
+      graph.weights.empty() ? "no weights" : "weights from " + graph.weights));
 }
 
 std::string tiles_of(const Outcome& outcome) {
@@ -209,6 +219,7 @@ std::string format_summary(const Arguments& arguments, const Outcome& outcome) {
   };
   const Statistics& statistics = outcome.statistics;
   const Traffic& traffic = statistics.traffic;
+  if (outcome.run.graph) line("input", describe(*outcome.run.graph));
   line("memory", fmt::format("{} {} of {} (least budget {})", dry ? "at most" : "peak",
                              format_size(statistics.peak_bytes), format_size(outcome.budget),
                              format_size(outcome.run.least_memory)));

@@ -72,6 +72,16 @@ bool is_number(std::string_view text) {
   return parse_real(without_plus(text), value) != std::errc::invalid_argument;
 }
 
+double number_or_nan(std::string_view text) {
+  double value = 0;
+  return parse_real(without_plus(text), value) == std::errc{} ? value : NAN;
+}
+
+bool is_spreadsheet_error(std::string_view text) {
+  constexpr std::array errors{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"};
+  return std::ranges::any_of(errors, [&](const char* error) { return text.starts_with(error); });
+}
+
 std::optional<std::int64_t> whole_number(std::string_view text) {
   std::int64_t value = 0;
   if (parse(without_plus(text), value) == std::errc{}) return value;

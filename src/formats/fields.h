@@ -12,6 +12,10 @@ namespace outcore {
 
 /// Whether `text` is written as a number, be it NaN or out of range.
 bool is_number(std::string_view text);
+/// Its value, or NaN if it is none or is out of range.
+double number_or_nan(std::string_view text);
+/// Whether `text` starts with what a spreadsheet shows for a formula that failed, such as `#N/A`.
+bool is_spreadsheet_error(std::string_view text);
 /// Also one that is written as 3.0 or 3e0, if that is exact.
 std::optional<std::int64_t> whole_number(std::string_view text);
 /// The same, or an error in which `what` names the field.

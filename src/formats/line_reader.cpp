@@ -27,8 +27,9 @@ LineReader::LineReader(const File& file, std::function<void()> poll)
 
 void LineReader::Close::operator()(gzFile_s* stream) const { gzclose(stream); }
 
-std::optional<std::string_view> LineReader::next() {
-  ++line_;
+std::optional<std::string_view> LineReader::next_part(std::string_view cuts) {
+  const bool goes_on = std::exchange(is_inside_line_, false);
+  if (!goes_on) ++line_;
   if (after_carriage_return_ && (begin_ < end_ || refill()) && buffer_[begin_] == '\n') ++begin_;
   const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
   std::size_t length = 0;
@@ -36,19 +37,29 @@ std::optional<std::string_view> LineReader::next() {
     const char* start = buffer_.data() + begin_;
     length = static_cast<std::size_t>(
         std::find_if(start + length, start + (end_ - begin_), ends_line) - start);
-  } while (begin_ + length == end_ && refill());
+  } while (begin_ + length == end_ && length < buffer_.size() && refill());
   if (begin_ == end_) {
-    --line_;
+    if (!goes_on) --line_;
     after_carriage_return_ = false;
     return std::nullopt;
   }
   std::string_view line(buffer_.data() + begin_, length);
-  begin_ += length;
+  if (length == buffer_.size()) {
+    line = line.substr(0, line.find_last_of(cuts) + 1);
+    if (line.empty()) place().refuse_length();
+    is_inside_line_ = true;
+  }
+  begin_ += line.size();
   line_end_ = text_bytes_ - (end_ - begin_);
-  after_carriage_return_ = begin_ < end_ && buffer_[begin_++] == '\r';
+  after_carriage_return_ = !is_inside_line_ && begin_ < end_ && buffer_[begin_++] == '\r';
   if (line_ == 1 && line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
   line_start_ = line_end_ - line.size();
   return line;
+}
+
+std::string_view LineReader::peek() {
+  if (end_ == 0) refill();
+  return {buffer_.data(), end_};
 }
 
 bool LineReader::compressed() const { return gzdirect(stream_.get()) == 0; }
@@ -62,7 +73,6 @@ std::uint64_t LineReader::guess_text_bytes() const {
 
 bool LineReader::refill() {
   if (poll_) poll_();
-  if (end_ - begin_ == buffer_.size()) place().refuse_length();
   std::copy(buffer_.data() + begin_, buffer_.data() + end_, buffer_.data());
   end_ -= std::exchange(begin_, 0);
   const int count =

@@ -43,7 +43,13 @@ class LineReader {
   explicit LineReader(const File& file, std::function<void()> poll = {});
 
   /// The line is valid until the next call.
-  std::optional<std::string_view> next();
+  std::optional<std::string_view> next() { return next_part({}); }
+  /// The same, but a line that is too long comes in parts, which each end after one of `cuts`.
+  std::optional<std::string_view> next_part(std::string_view cuts);
+  /// Whether more of the last line follows.
+  bool is_inside_line() const { return is_inside_line_; }
+  /// The start of the text, before anything has been read.
+  std::string_view peek();
   bool compressed() const;
   /// The size of all the text: exact, or judged by how well its start was compressed.
   std::uint64_t guess_text_bytes() const;
@@ -68,6 +74,7 @@ class LineReader {
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   bool after_carriage_return_ = false;
+  bool is_inside_line_ = false;
   std::uint64_t line_ = 0;
   std::uint64_t line_start_ = 0;
   std::uint64_t line_end_ = 0;

@@ -93,11 +93,13 @@ void require_all_entries(std::uint64_t claimed, std::uint64_t count, const LineP
                   count, claimed));
 }
 
-std::string both_triangles_warning(const std::string& file) {
-  return file +
-         " declares a symmetry but has entries on both sides of the diagonal. Each was mirrored, "
-         "so a pair that is listed twice counts double; if the file lists the whole matrix, "
-         "declare it general";
+void refuse_both_triangles(const std::string& file) {
+  throw Error(
+      ErrorKind::bad_input,
+      file +
+          ": it declares a symmetry, so each entry also stands for its mirror image, but it "
+          "lists entries in both triangles and some twice; if it lists the whole matrix, "
+          "declare it general in its first line, and otherwise keep to one triangle");
 }
 
 ElementType MarketHeader::type() const {

@@ -49,7 +49,8 @@ std::optional<Entry> read_market_line(const MarketHeader& header, bool lengths,
                                       std::uint64_t before, Index row = 0, Index col = 0);
 /// Throws if a file that ends at `place` with `count` entries should have more.
 void require_all_entries(std::uint64_t claimed, std::uint64_t count, const LinePlace& place);
-std::string both_triangles_warning(const std::string& file);
+/// For a file with a symmetry that has entries in both triangles, and some place twice.
+[[noreturn]] void refuse_both_triangles(const std::string& file);
 
 /// Yields the entries in the file's order, each followed by its mirror image if the symmetry gives
 /// it one. It checks all that it reads, to the end of the file.

@@ -7,15 +7,26 @@
 #include <string>
 #include <vector>
 
+#include "outcore/graph_input.h"
 #include "outcore/matrix_file.h"
 #include "outcore/runtime.h"
+#include "toolkit/entries.h"
 #include "toolkit/text.h"
 
 namespace outcore {
 
-/// As `Runtime::open`, for `load_lengths`. It also takes DIMACS files and edge lists. Those are
-/// read through once, and the distinct ids of an edge list, in rising order, are its vertices.
-MatrixFile open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths);
+/// As `Runtime::open`, for a job that needs a certain shape.
+MatrixFile open_matrix(Runtime& runtime, const std::filesystem::path& path,
+                       const ExpectedShape& shape);
+
+/// A graph as the matrix of its edges' lengths, for `load_lengths`.
+struct GraphMatrix {
+  MatrixFile file;
+  GraphReading reading;
+};
+/// A list of edges is read through, and its distinct ids, in rising order, are its vertices.
+GraphMatrix open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
+                       const GraphInput& input, bool undirected, bool zero_edges);
 /// All of a small input, such as a program. No graph of this runtime will overwrite it.
 std::string read_text(Runtime& runtime, const std::filesystem::path& path,
                       std::uint64_t most_bytes);

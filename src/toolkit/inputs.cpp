@@ -11,8 +11,8 @@
 namespace outcore::workload {
 
 MatrixFile open_input(Runtime& runtime, const std::filesystem::path& path,
-                      const RunOptions& options) {
-  MatrixFile file = runtime.open(path);
+                      const RunOptions& options, const ExpectedShape& shape) {
+  MatrixFile file = open_matrix(runtime, path, shape);
   require_contents(file, options);
   return file;
 }
@@ -64,10 +64,12 @@ void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a) {
 
 SystemInputs open_system(Runtime& runtime, const std::filesystem::path& a,
                          const SolveOptions& options) {
-  std::vector files{open_input(runtime, a, options.run)};
+  std::vector files{open_input(runtime, a, options.run, {.square = true})};
   require_square(files[0]);
   std::optional<MatrixFile> b;
-  if (options.b) b = files.emplace_back(open_input(runtime, *options.b, options.run));
+  if (options.b)
+    b = files.emplace_back(
+        open_input(runtime, *options.b, options.run, {.rows = files[0].size().rows}));
   if (b) require_rows(*b, files[0].size().rows, files[0]);
   return {files[0], b, working_scalar(files, options.run.precision)};
 }

@@ -6,12 +6,13 @@
 
 #include "outcore/solve.h"
 #include "outcore/workload.h"
+#include "toolkit/entries.h"
 
 namespace outcore::workload {
 
 /// Refuses a description unless this is a dry run.
 MatrixFile open_input(Runtime& runtime, const std::filesystem::path& path,
-                      const RunOptions& options);
+                      const RunOptions& options, const ExpectedShape& shape = {});
 /// Throws if `file` is only a description, and this is no dry run.
 void require_contents(const MatrixFile& file, const RunOptions& options);
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "outcore/graph_input.h"
 #include "outcore/runtime.h"
 #include "toolkit/entries.h"
 
@@ -25,6 +26,7 @@ struct RowIds {
   std::optional<Matrix<std::uint64_t>> list;
   Index first = 0;
   bool is_signed = true;
+  bool is_text = false;  ///< The list is then one of names; see `name_in`.
 };
 
 /// A matrix's entries by row and then by column, each place once. They are in one block as far as
@@ -44,6 +46,8 @@ class SortedEntries {
   std::uint64_t count() const;
   /// For a graph: whether each edge also leads back.
   bool is_undirected() const;
+  /// Whether the input had several entries for one place.
+  bool has_repeats() const;
   const RowIds& ids() const;
 
   Block<std::byte> held() const;
@@ -73,7 +77,8 @@ class SparseFile {
 
   struct Outline {
     Extent size;
-    std::uint64_t entries = 0;  ///< With their mirror images, and before repeats are merged.
+    std::uint64_t entries = 0;     ///< With their mirror images, and before repeats are merged.
+    std::uint64_t name_bytes = 0;  ///< If its vertices are text.
   };
 
   /// The room for blocks that `sort` needs. An edge list needs more for each vertex.
@@ -82,7 +87,7 @@ class SparseFile {
 
   /// Reads only headers and first lines.
   SparseFile(Runtime& runtime, const std::vector<std::filesystem::path>& paths, Role role,
-             EntryValues values);
+             EntryValues values, const GraphInput& input = {}, bool undirected = false);
 
   /// For messages.
   const std::string& name() const;
@@ -92,14 +97,21 @@ class SparseFile {
   /// Whether the header itself says that the matrix equals its conjugate transpose.
   bool declared_hermitian() const;
   bool is_edge_list() const;
+  /// Whether its entries come with values.
+  bool has_values() const;
+  /// The size of its values, if they are integers.
+  std::optional<int> integer_bytes() const;
+  /// These two are for a graph: what its files say, and what was made of that and the options.
+  const GraphTraits& traits() const;
+  const GraphReading& reading() const;
   /// That of an edge list takes a pass over it, unless it has been sorted, and has a few percent
   /// too many vertices.
   Outline outline() const;
   /// About how long it takes to bring it into blocks.
   double reading_seconds() const;
 
-  /// Runs graphs of its own. Repeated entries of a matrix are summed, and of repeated edges the
-  /// least is kept. `SortedEntries::held` leaves `spare` bytes for the tasks that read it, and
+  /// Runs graphs of its own. Of repeated lengths the least is kept, and other values are
+  /// summed. `SortedEntries::held` leaves `spare` bytes for the tasks that read it, and
   /// their plan. `check` is called as soon as `outline` costs nothing, and may throw.
   SortedEntries sort(Runtime& runtime, Direction direction, std::uint64_t spare,
                      const std::function<void()>& check = {}) const;

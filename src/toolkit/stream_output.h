@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -59,7 +60,7 @@ class NumpyOutput {
   std::shared_ptr<State> state_;
 };
 
-/// A folder of `indptr.npy`, `indices.npy`, `data.npy` and perhaps `ids.npy`.
+/// A CSR folder: see docs/formats.md.
 class CsrOutput {
  public:
   static constexpr std::uint64_t buffer_bytes = std::uint64_t{2} << 20;
@@ -70,6 +71,10 @@ class CsrOutput {
     Scalar scalar = Scalar::float64;
     bool has_ids = false;
     bool signed_ids = true;
+    bool has_names = false;    ///< In place of ids.
+    bool has_lengths = false;  ///< They differ from the values.
+    GraphTraits traits = {};
+    std::optional<int> integer_bytes = {};  ///< Of the values in the file that they come from.
   };
 
   /// Checks that the folder is new, empty or an older one of its kind, and creates nothing.
@@ -77,9 +82,10 @@ class CsrOutput {
 
   /// Takes the files' space.
   void open(const Contents& contents) const;
-  /// All entries, by row and then by column. Those without values are 1.
+  /// All entries, by row and then by column. Those without values are 1. With `has_lengths`,
+  /// all then come a second time, with their lengths.
   void append(const Entries& entries) const;
-  /// One for each row, in order.
+  /// One for each row, in order. With `has_names`, the whole list of names at once.
   void append_ids(std::span<const std::uint64_t> ids) const;
   void publish() const;
 

@@ -12,4 +12,11 @@ inline std::string lower_case(std::string_view text) {
   return lower;
 }
 
+/// A name for people to read, in which a terminal obeys nothing.
+inline std::string without_controls(std::string_view name) {
+  std::string shown(name);
+  for (char& c : shown) c = static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? '?' : c;
+  return shown;
+}
+
 }  // namespace outcore

@@ -100,8 +100,9 @@ TEST_F(StreamOutput, RowsMayBeEmptyOrSpanSeveralCalls) {
               ElementsAre(Value(1, 2), Value(3, 4), Value(5), Value(1)));
   EXPECT_THAT(elements_of<std::uint64_t>(folder / "m/ids.npy", "u8"),
               ElementsAre(2, 3, 5, 7, 11, ~0ULL));
-  EXPECT_EQ(text_of(folder / "m/format.json"),
-            "{\"outcore_csr\": 1, \"written_by\": \"outcore\", \"shape\": [6, 4]}\n");
+  EXPECT_THAT(
+      text_of(folder / "m/format.json"),
+      ::testing::StartsWith(R"({"outcore_csr": 2, "written_by": "outcore", "shape": [6, 4],)"));
 }
 
 TEST_F(StreamOutput, IndicesWidenWhenTheyMust) {

@@ -83,12 +83,21 @@ def test_a_pattern_counts_hops(outcore):
     assert apsp(outcore, name)[0][0, 2] == 2
 
 
-def test_a_dense_zero_is_no_edge_unless_asked_and_doubt_is_voiced(outcore):
+def test_a_dense_zero_is_no_edge_unless_asked_and_doubt_is_refused(outcore):
     found, outcome = apsp(outcore, outcore.save("w.npy", np.array([[0, 0], [3, 0]])))
     np.testing.assert_array_equal(found, [[0, INF], [3, 0]])
     assert not outcome.json["warnings"]
     outcore.write("w.mtx", "%%MatrixMarket matrix array real general\n2 2\n0\ninf\n0\n0\n")
-    assert "--zero-edges" in apsp(outcore, "w.mtx")[1].json["warnings"][0]
+    apart = np.ones((9, 9))
+    apart[0, 8], apart[8, 0] = 0, INF
+    np.savetxt("w.txt", apart)
+    for name in "w.mtx", "w.txt", outcore.save("w.npy", apart):
+        words = "graph", "apsp", name, "--tile", 3, "-o", "x.npy"
+        outcore.fails(2, *words, saying="--zero-edges or --no-zero-edges")
+    np.testing.assert_array_equal(
+        apsp(outcore, "w.mtx", "--no-zero-edges")[0], [[0, INF], [INF, 0]]
+    )
+    assert apsp(outcore, "w.txt", "--zero-edges")[0][0, 8] == 0
     found, outcome = apsp(outcore, "w.mtx", "--zero-edges")
     np.testing.assert_array_equal(found, [[0, 0], [INF, 0]])
     assert not outcome.json["warnings"]
@@ -114,7 +123,7 @@ def test_a_negative_loop_is_named_in_the_files_own_numbers(outcore):
         ([[INF, -INF], [1, 0]], "element [0, 1] is minus infinity"),
         ([[0, 1e308], [1, 0]], "the edge from 0 to 1"),
         ([[0, 1j], [1, 0]], "must be real"),
-        ([[0, 1, 2, 3], [1, 0, 2, 3]], "must be square"),
+        ([[0, 1, 2, 3], [1, 0, 2, 3.5]], "must be square"),
     ],
 )
 def test_bad_lengths_are_refused(outcore, weights, saying):

@@ -211,7 +211,7 @@ def test_what_a_spreadsheet_or_a_split_has_damaged_is_named(outcore):
     outcore.fails(2, "graph", "bfs", *parts, saying="p2.csv: it has no header")
     outcore.fails(2, "graph", "bfs", parts[0], "-o", "o.npy", saying="name it .csv")
     gaps = outcore.write("g.csv", "source,target,weight\n1,2,50\n2,3,\n")
-    assert "g.csv:3" in outcore.ok("convert", gaps, "-o", "g").json["warnings"][0]
+    outcore.fails(2, "convert", gaps, "-o", "g", saying="g.csv:3")
     assert outcore.ok("graph", "bfs", outcore.write("g.txt", " 0 1\n 1 2\n")).result["edges"] == 2
 
 

@@ -108,7 +108,7 @@ def test_files_as_people_save_them_give_the_clean_result(outcore, text):
         (BANNER + "1 1 2\n1 1 1e308\n1 1 1e308\n", "row 1, column 1 is too large"),
         (BANNER.replace("real general", "complex hermitian") + "1 1 1\n1 1 1 5\n", "must be real"),
         (BANNER, "truncated"),
-        ("1,2\n3,4\n", "%%MatrixMarket"),
+        ("some\nwords\n", "%%MatrixMarket"),
     ],
     ids=lambda value: value[-30:],
 )
@@ -127,6 +127,12 @@ def test_damaged_gzip_is_refused(outcore):
     outcore.fails(2, "solve", outcore.write("a.mtx.gz", wrong_checksum), saying="damaged")
 
 
-def test_a_symmetric_file_that_lists_both_triangles_gets_a_warning(outcore):
-    text = BANNER.replace("general", "symmetric") + "2 2 4\n1 1 9\n2 2 9\n1 2 1\n2 1 1\n"
-    assert "both sides" in outcore.ok("solve", outcore.write("a.mtx", text)).json["warnings"][0]
+@pytest.mark.parametrize("method", ["lu", "gmres"])
+def test_a_symmetric_file_may_use_both_triangles_but_not_for_one_pair(outcore, method):
+    start = BANNER.replace("general", "symmetric") + "3 3 5\n1 1 9\n2 2 9\n3 3 9\n1 2 1\n"
+    words = "solve", "a.mtx", outcore.save("b.npy", [10, 12, 11]), "-o", "x.npy", "--method", method
+    outcore.write("a.mtx", start + "2 1 1\n")
+    outcore.fails(2, *words, saying="both triangles")
+    outcore.write("a.mtx", start + "3 2 2\n")
+    assert not outcore.ok(*words).json["warnings"]
+    np.testing.assert_allclose(np.load("x.npy"), 1)

@@ -91,7 +91,7 @@ def header(descr="'<f8'", shape="(1, 1)"):
         (b"PK\x03\x04....", ".npz"),
         (gzip.compress(header(), mtime=0), "gunzip"),
         (b"", "empty"),
-        (bytes(100), "neither a .npy file nor Matrix Market"),
+        (bytes(100), "neither a .npy or .npz file nor text"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(outcore, contents, saying):

@@ -39,6 +39,9 @@ READERS = {
     ),
     "edges": (APSP, "# note\n0 1 4.5\n1 2 2\n"),
     "table": (APSP, "weight, target, source\n4.5, 1, 0\n2, 2, 1\n"),
+    "names": (APSP, "# note\nash birch 4.5\nbirch cedar 2\n"),
+    "networkx": (APSP, "# note\n0 1 {}\n1 2 {}\n"),
+    "text-matrix": ("matmul {} eye.npy -o out.npy", "# note\n4.5 -1\n2 3e1\n"),
     "dimacs-gr": (APSP, "c note\np sp 3 2\na 1 2 4.5\na 2 3 2\n"),
     "dimacs-col": (APSP, "c note\np edge 3 2\ne 1 2\ne 2 3\n"),
     "stencil": ("stencil {} --steps 2 --out U=out.npy", STENCIL),
@@ -109,7 +112,7 @@ def test_each_form_gives_the_clean_files_result(outcore, lay_out, reader):
     ("reader", "changes"),
     [
         ("table", {"weight, target, source": "Length (km), To Node, From Node"}),
-        ("edges", {"# note": "Départ\tArrivée à\tDurée", " 1 ": "\t1\t", " 2 ": "\t2\t"}),
+        ("edges", {"# note": "Départ\tArrivée à\tDistance (km)", " 1 ": "\t1\t", " 2 ": "\t2\t"}),
         ("stencil", {"RATE": "de\u0301bit", "W": "θ"}),
         ("qasm", {"PAIR": "paré", "Q[": "état["}),
         ("observable", {"-": "\u2212"}),
@@ -163,27 +166,16 @@ def test_every_file_and_folder_may_have_spaces_and_accents(outcore, lay_out):
         ("observable", "4.5", "4,5"),
         ("machine", '"version": 1', '"version": 1,0'),
         ("format.json", ": 1", ": 1,0"),
+        ("stencil", "0.5", "0,5"),
+        ("edges", "0 1 4.5\n1 2 2\n", "0,1,4,5\n1,2,2,25\n"),
+        ("table", "2, 2, 1", "2, 2, 1\n" * 99_999 + "2,5, 2, 1"),
+        ("text-matrix", "4.5", "4,5"),
     ],
+    ids=lambda value: value[:16],
 )
 def test_a_decimal_comma_is_named(outcore, lay_out, reader, old, new):
     words = lay_out(reader, READERS[reader][1].replace(old, new))
     assert "comma" in outcore.fails(2, *words, saying="decimal").json["error"]
-
-
-@pytest.mark.parametrize(
-    ("reader", "text", "saying"),
-    [
-        ("stencil", STENCIL.replace("0.5", "0,5"), "W has 3 entries; if 0,5 is one number"),
-        ("observable", "4.5,\n-2,\n", "no line has a Pauli string"),
-        ("edges", "0,1,4,5\n1,2,2,25\n", ":1: the value is column 3 alone; if a decimal comma"),
-        ("edges", "from,to,cost\n" + "0,1,4\n" * 99_999 + "1,2,2,5", ":100001: the value is"),
-        ("edges", 'to,x,from,cost\n1,"a",0,4\n2,"b",1,2,5\n', ":3: the value is column 4"),
-    ],
-    ids=["table", "observable", "edges", "late edge", "other columns"],
-)
-def test_what_is_valid_but_hardly_meant_gets_a_warning(outcore, lay_out, reader, text, saying):
-    (warning,) = outcore.ok(*lay_out(reader, text)).json["warnings"]
-    assert saying in warning
 
 
 @pytest.mark.parametrize(
@@ -215,7 +207,7 @@ WIDE = "source,target" + ",x" * 70 + ",weight\n0,1" + ",2" * 71
         ("dimacs-gr", f"p sp {2**31} 0\n", "from 0 to 2147483647"),
         ("stencil", "param " + "é" * 33, "a name has at most 64 bytes"),
         ("qasm", "qubit " + "a" * 1025, "a name has at most 1024 bytes"),
-        ("qasm", f"bit c; if (c == {LONG}) x $0;", "up to 20000 digits"),
+        ("qasm", f"bit c; if (c == {LONG}) x $0;", "at most 20000 digits"),
         ("qasm", "inv @ " * 65 + "x $0;", "at most 64 of inv and pow"),
         ("observable", "1" + " z0" * 2**17, "a line has at most 131072 words"),
         ("machine", "[" + "{}," * 80_000, "not valid JSON"),

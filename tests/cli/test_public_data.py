@@ -52,8 +52,7 @@ def test_jacobi_cg_on_suitesparse_matrices(outcore, path, expected):
 @pytest.mark.parametrize(("path", "expected"), references("graphs"))
 def test_graphs(outcore, path, expected, kind):
     def result(algorithm, *options):
-        both = ["--undirected"] * (kind == "undirected")
-        return outcore.ok("graph", algorithm, path, *both, *options).result
+        return outcore.ok("graph", algorithm, path, f"--{kind}", *options).result
 
     search = result("bfs", "--source", expected["bfs_source"])
     assert search["level_sizes"] == expected[f"bfs_levels_{kind}"]

@@ -104,7 +104,7 @@ def test_nothing_is_overwritten_and_a_failed_run_leaves_nothing(outcore, option)
     outcore.fails(1, "solve", name, option, "x", saying="singular")
 
 
-def test_a_report_that_cannot_be_written_does_not_fail_a_finished_run(outcore):
+def test_a_report_that_cannot_be_written_is_a_failure_that_keeps_the_result(outcore):
     name = outcore.save("a.npy", positive_definite(40))
     done = subprocess.run(
         [outcore.program, "solve", name, "-o", "x.npy", "--report", "r.html"],
@@ -112,7 +112,8 @@ def test_a_report_that_cannot_be_written_does_not_fail_a_finished_run(outcore):
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0
+    assert done.returncode == 1
+    assert "backward error" in done.stdout
     assert "was not written" in done.stderr
     assert Path("x.npy").exists()
     assert not Path("r.html").exists()

@@ -73,8 +73,8 @@ def test_zip64_and_unusual_types_are_read(outcore, monkeypatch):
 
 
 def test_a_bad_npz_is_refused(outcore):
-    np.savez("dense.npz", np.eye(2))
-    outcore.fails(2, "solve", "dense.npz", saying="dense.npz: this .npz file is not a sparse")
+    np.savez("dense.npz", np.eye(2), np.eye(2))
+    outcore.fails(2, "solve", "dense.npz", saying="neither one dense array nor a sparse matrix")
     scipy.sparse.save_npz("a.npz", scipy.sparse.csr_matrix([[1.25, 0], [0, 2]]), compressed=False)
     whole = Path("a.npz").read_bytes()
     outcore.fails(2, "solve", outcore.write("b.npz", whole[:-30]), saying="truncated or damaged")
@@ -101,8 +101,8 @@ def test_a_folder_takes_its_shape_from_either_file_and_needs_no_values(outcore):
     np.testing.assert_array_equal(outcore.read_back("a", 18), a.toarray())
     save_folder("b", a, data=None, shape=a.shape)
     np.testing.assert_array_equal(outcore.read_back("b", 18), a.toarray() != 0)
-    outcore.write("a/format.json", json.dumps({"outcore_csr": 2}))
-    outcore.fails(2, "solve", "a", saying="a/format.json: the folder is of version 2")
+    outcore.write("a/format.json", json.dumps({"outcore_csr": 3}))
+    outcore.fails(2, "solve", "a", saying="a/format.json: the folder is of version 3")
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def npy(array):
         "# FromNodeId\tToNodeId\n% more\n" + EDGES.replace(" ", "\t").replace("\n", " # x\r\n\r\n"),
         "\ufeffRoads, 2024\n\nu;v;km\n;;\n" + EDGES.replace(" ", ";").replace("\n", ";;\r"),
         "Edges from here to there\n" + EDGES.replace("10", "10.0").replace("\n", " note\n"),
-        '"a", "b", "c"\n"' + EDGES.replace(" ", '", "').replace("\n", '"\n"')[:-1],
+        '"a", "b", "cost"\n"' + EDGES.replace(" ", '", "').replace("\n", '"\n"')[:-1],
         ",source,target,weight\n" + "".join(f"7,{line}\n" for line in CSV.split()),
         ",0,1,2\n" + "".join(f"7,{line}\n" for line in CSV.split()),
         'Label,Weight,To,From\nNew York,1.5,20,10\n"x, y",2,30,20\n',
@@ -159,15 +159,15 @@ def test_edge_lists_as_people_save_them_give_the_same_distances(outcore, content
         ("x 1\n1 2\n", 'g:1: "x 1" is not an edge'),
         ("1 2\n3\n", 'g:2: "3" is not an edge'),
         ("1 2\n1.5 2\n", 'g:2: "1.5 2" is not an edge'),
-        ("alice bob\n", 'g:1: "alice bob" is not an edge'),
-        ("from,to\nalice,bob\n", 'g:2: "alice,bob" is not an edge'),
+        ("alice\n", 'g:1: "alice" is not an edge'),
+        ("from,to\nalice,\n", 'g:2: "alice," is not an edge'),
         ("1;2;0,5\n", 'g:1: the value "0,5" has a comma'),
         ("1 2 far\n", 'g:1: the value "far" is not a number'),
         ("from,to,weight\n1,2,3\n2,3,\n", "it has no length"),
         ("id,a,b\n1,2,3\n", 'g:1: the header "id,a,b" is ambiguous'),
-        ("from to\n1 5 6\n", "the first edge has more columns"),
+        ("from to\n1 5 6\n", "more columns than the header"),
         ("p edge 2 1\ne 1 3\n", "g:2: vertex 3 is out of range"),
-        ("p sp 2 2\na 1 2 1\n", "g:2: truncated"),
+        ("p sp 2 2\na 1 2 1\n", "g:1: truncated"),
         (gzip.compress(EDGES.encode(), mtime=0)[:-3], "truncated: the gzip data"),
         (npy([[1, 2], [3, 4.5], [5, 6]]), "g: element [1, 1] is 4.5"),
         ("5 70 1e308\n", "the edge from 5 to 70 is so long"),
@@ -183,11 +183,9 @@ def test_a_list_may_have_no_edges(outcore, contents):
     assert apsp(outcore, outcore.write("g", contents)).shape == (0, 0)
 
 
-def test_a_colouring_file_with_a_wrong_count_gets_a_warning(outcore):
-    name = outcore.write("g.col", "c x\np edge 3 4 0\nn 1 7\ne 1 2\ne 2 3\n")
-    outcome = outcore.ok("graph", "apsp", name, "--undirected")
-    assert outcome.result["longest_distance"] == 2
-    assert outcome.json["warnings"] == ["g.col claims 4 edges, but lists 2"]
+def test_a_colouring_file_may_weigh_its_vertices(outcore):
+    name = outcore.write("g.col", "c x\np edge 3 2 0\nn 1 7\ne 1 2\ne 2 3\n")
+    assert outcore.ok("graph", "apsp", name).result["longest_distance"] == 2
 
 
 def test_scattered_ids_rise_and_the_least_repeat_counts_in_the_least_budget(outcore):

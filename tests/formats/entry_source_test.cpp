@@ -53,7 +53,7 @@ std::string npy(const std::string& dtype, const std::vector<T>& values, std::str
 class EntrySourceTest : public ::testing::Test {
  protected:
   std::unique_ptr<EntrySource> open(const Paths& paths, EntryValues values = EntryValues::numbers) {
-    return open_entry_source(paths, SparseRole::graph, values, [&](const auto& path) {
+    return open_entry_source(paths, {SparseRole::graph, values}, [&](const auto& path) {
       return std::make_shared<File>(File::open(path, meter_));
     });
   }
@@ -118,7 +118,7 @@ TEST_F(EntrySourceTest, AParcelMayEndAnywhereInALine) {
     for (int i = 0; i < 100'000; ++i) lines += "12 3" + line_break;
     for (std::size_t shift = 0; shift < 6; ++shift) {
       const std::string text = std::string(shift, ' ') + lines;
-      EXPECT_TRUE(read(text + "12 3") == Edges(100'001, {12, 3, 1}));
+      EXPECT_TRUE(read(text + "12 3") == Edges(100'001, {12, 3, 0}));
       expect_refusal(text + "1 x", "g:100001: \"1 x\" is not an edge");
     }
   }
@@ -128,7 +128,7 @@ TEST_F(EntrySourceTest, TheFirstOfSeveralLateFaultsIsReportedWithItsLine) {
   const std::string lines = many_lines("\n");
   expect_refusal("# c\n" + lines + "\n7 8 z\n" + lines + "q\n", "g:150003: the value \"z\"", 4);
   expect_refusal(lines + "1 2" + std::string(2'000'000, ' ') + "\n", "g:150001: the line is", 2);
-  expect_refusal("-1 2\n" + lines + "18446744073709551615 1\n", "g:150002: ", 4);
+  expect_refusal("-1 2 3\n" + lines + "18446744073709551615 1 1\n", "g:150002: ", 4);
 }
 
 TEST_F(EntrySourceTest, MatrixMarketEntriesAreCountedAcrossParcels) {
@@ -139,17 +139,17 @@ TEST_F(EntrySourceTest, MatrixMarketEntriesAreCountedAcrossParcels) {
   const Edges edges = read(start + "150001\n" + lines + "2 1 0\n");
   EXPECT_EQ(edges.front(), Edge(0, 1, 1.5));
   EXPECT_EQ(edges.back(), Edge(1, 0, 0));
-  EXPECT_THAT(findings_.warnings, ::testing::ElementsAre(::testing::HasSubstr("both sides")));
+  EXPECT_TRUE(findings_.has_both_triangles);
 }
 
 TEST_F(EntrySourceTest, AnArrayYieldsWhatIsNeitherZeroNorInfinite) {
   EXPECT_EQ(read("%%MatrixMarket matrix array real symmetric\n2 2\n0\n3\ninf\n"),
             (Edges{{1, 0, 3}}));
   EXPECT_EQ(read(npy<double>("<f8", {0, 2, HUGE_VAL, 0}, "2, 2")), (Edges{{0, 1, 2}}));
-  const std::string integers = npy<std::int16_t>("<i2", {0, 2, -1, 0}, "2, 2");
-  EXPECT_EQ(read(integers), (Edges{{0, 2, 1}, {-1, 0, 1}}));
+  const std::string integers = npy<std::int16_t>("<i2", {0, 2, -1, 1}, "2, 2");
+  EXPECT_EQ(read(integers), (Edges{{0, 2, 0}, {-1, 1, 0}}));
   EXPECT_TRUE(findings_.negative_ids);
-  EXPECT_EQ(read(integers, EntryValues::lengths), (Edges{{0, 1, 2}, {1, 0, -1}}));
+  EXPECT_EQ(read(integers, EntryValues::lengths), (Edges{{0, 1, 2}, {1, 0, -1}, {1, 1, 1}}));
 }
 
 TEST_F(EntrySourceTest, IdsOfEveryLengthKeepAllTheirBits) {
@@ -161,7 +161,7 @@ TEST_F(EntrySourceTest, IdsOfEveryLengthKeepAllTheirBits) {
   }
   EXPECT_EQ(read(text, EntryValues::ignored), expected);
   EXPECT_FALSE(findings_.negative_ids);
-  EXPECT_EQ(read("-3 1\n-4 -9223372036854775808\n"), (Edges{{-3, 1, 1}, {-4, INT64_MIN, 1}}));
+  EXPECT_EQ(read("-3 1\n-4 -9223372036854775808\n"), (Edges{{-3, 1, 0}, {-4, INT64_MIN, 0}}));
   expect_refusal("1 2\n1 18446744073709551616\n", "at most 64 bits");
 }
 
@@ -184,10 +184,24 @@ TEST_F(EntrySourceTest, ValuesAreRoundedAsByTheCLibrary) {
   EXPECT_TRUE(read(text) == expected);
 }
 
-TEST_F(EntrySourceTest, TextForAValueGivesOneAndOneWarning) {
-  const auto file = folder_.write("g", many_lines("\n") + "1 2 friend\n3 4 2020-01-02\n");
-  EXPECT_EQ(read(*open({file, file})).back(), Edge(3, 4, 1));
-  EXPECT_THAT(findings_.warnings, ::testing::ElementsAre(::testing::HasSubstr("g:150001: ")));
+TEST_F(EntrySourceTest, TextForAValueIsRefusedOnlyIfValuesAreWanted) {
+  const std::string text = many_lines("\n") + "1 2 friend\n3 4 2020-01-02\n";
+  expect_refusal(text, "g:150001: the value \"friend\" is not a number", 3);
+  EXPECT_EQ(read(text, EntryValues::ignored).back(), Edge(3, 4, 0));
+}
+
+TEST_F(EntrySourceTest, ALongRowMayBeCutAfterAnyCell) {
+  constexpr std::int64_t edges = 20'000;
+  for (std::size_t shift = 0; shift < 8; ++shift) {
+    std::array<std::string, 2> rows{std::string(shift, ' ')};
+    Edges expected;
+    for (std::int64_t n = 0; n < edges; ++n) {
+      rows[0] += std::to_string(n) + (shift % 2 == 0 ? ", " : "  ");
+      rows[1] += std::to_string(7 * n) + (shift % 2 == 0 ? "," : " ");
+      expected.emplace_back(n, 7 * n, 0);
+    }
+    EXPECT_TRUE(read(rows[0] + "\r\n" + rows[1]) == expected);
+  }
 }
 
 TEST_F(EntrySourceTest, WhatTheSinkThrowsPassesThrough) {

@@ -26,22 +26,27 @@ void check_entries(const EntrySource& source, EntryValues values, const Entries&
 }
 
 Listed read_entries(Rig& rig, const Paths& paths, SparseRole role, EntryValues values) {
-  const auto source = open_entry_source(paths, role, values, [&](const auto& path) {
+  const auto source = open_entry_source(paths, {role, values}, [&](const auto& path) {
     return std::make_shared<File>(File::open(path, rig.meter));
   });
   Listed listed;
-  source->read({.memory = rig.memory(), .poll = {}, .sink = [&](int, const Entries& entries) {
-                  check_entries(*source, values, entries);
-                  for (Index i = 0; i < entries.count; ++i) {
-                    listed.emplace_back(entries.rows[i], entries.cols[i],
-                                        entries.width > 0 ? entries.values[i * entries.width] : 0);
-                  }
-                }});
+  source->read({.memory = rig.memory(),
+                .poll = {},
+                .sink =
+                    [&](int, const Entries& entries) {
+                      check_entries(*source, values, entries);
+                      for (Index i = 0; i < entries.count; ++i) {
+                        listed.emplace_back(
+                            entries.rows[i], entries.cols[i],
+                            entries.width > 0 ? entries.values[i * entries.width] : 0);
+                      }
+                    },
+                .id_of = std::hash<std::string_view>()});
   if (const CsrFolder* folder = source->folder()) {
     const std::uint64_t half = source->header().stored / 2;
     folder->visit(half, half, rig.memory(),
                   [&](const Entries& entries) { check_entries(*source, values, entries); });
-    std::vector<std::uint64_t> ids(folder->names_rows() ? source->header().size.rows : 0);
+    std::vector<std::uint64_t> ids(folder->id_words());
     folder->read_ids(ids, rig.memory());
   }
   return listed;

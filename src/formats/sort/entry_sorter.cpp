@@ -15,6 +15,18 @@ unsigned shift_for(std::uint64_t most, std::uint64_t buckets) {
   return shift;
 }
 
+std::uint64_t imbalance_with_values(const Entries& entries) {
+  std::uint64_t sum = 0;
+  for (Index n = 0; n < entries.count; ++n) {
+    std::uint64_t value = 0;
+    for (int part = 0; part < entries.width; ++part)
+      value = scramble(
+          value + std::bit_cast<std::uint64_t>(entries.values[n * entries.width + part] + 0.0));
+    sum += imbalance_of(entries.rows[n], entries.cols[n]) * (value | 1U);
+  }
+  return sum;
+}
+
 }  // namespace
 
 /// Turns one bucket into its part. A lane's memory is a chunk for the output, one for the input,
@@ -77,7 +89,7 @@ class EntrySorter::BucketSorter {
                                 repeats));
     }
     if (all.least_key == all.most_key) {
-      const Item merged = merge_records<Words>(all.least_key, repeats, [&](const auto& visit) {
+      Item merged = merge_records<Words>(all.least_key, repeats, [&](const auto& visit) {
         walk_all(chains, Afterwards::keep, visit);
       });
       return emit({&merged, 1});
@@ -96,7 +108,18 @@ class EntrySorter::BucketSorter {
     for (const Chain& chain : smaller) sort({&chain, 1});
   }
 
-  void emit(std::span<const Item> records) {
+  /// Each edge off the diagonal has come twice as often as it should.
+  void halve(std::span<Item> records) const {
+    const unsigned bits = owner_.col_bits_;
+    for (Item& record : records) {
+      if (record[0] >> bits == (record[0] & ((std::uint64_t{1} << bits) - 1))) continue;
+      for (std::size_t word = 1; word < Words; ++word)
+        record[word] = std::bit_cast<std::uint64_t>(std::bit_cast<double>(record[word]) / 2);
+    }
+  }
+
+  void emit(std::span<Item> records) {
+    if (owner_.is_listed_both_ways()) halve(records);
     if (owner_.rules_.checks_pattern) {
       const unsigned bits = owner_.col_bits_;
       std::uint64_t sum = 0;
@@ -149,10 +172,12 @@ std::uint64_t EntrySorter::buckets_for(std::uint64_t bytes, int lanes, std::uint
 }
 
 template <std::size_t Words>
-void EntrySorter::deal(const Entries& entries, Scatter<Words>& scatter) const {
+void EntrySorter::deal(const Entries& entries, Scatter<Words>& scatter) {
   const std::uint64_t* rows = rules_.transposed ? entries.cols : entries.rows;
   const std::uint64_t* cols = rules_.transposed ? entries.rows : entries.cols;
   const auto [col_bits, shift, symmetry] = std::tuple(col_bits_, bucket_shift_, rules_.symmetry);
+  if (rules_.joins_directions) unpaired_ += imbalance_with_values(entries);
+  std::uint64_t mirrored = 0;
   for (Index n = 0; n < entries.count; ++n) {
     SortRecord<Words> record{rows[n] << col_bits | cols[n]};
     for (std::size_t word = 1; word < Words; ++word) {
@@ -167,7 +192,10 @@ void EntrySorter::deal(const Entries& entries, Scatter<Words>& scatter) const {
       record[word] ^= std::uint64_t{negated} << 63U;
     }
     scatter.add(record[0] >> shift, record);
+    ++mirrored;
   }
+  dealt_ += entries.count;
+  mirrored_ += mirrored;
 }
 
 void EntrySorter::sort(const SortLanes& lanes, std::uint64_t expected,

@@ -23,6 +23,9 @@ class EntrySorter {
     MarketHeader::Symmetry symmetry = MarketHeader::Symmetry::general;
     Repeats repeats = Repeats::sum;
     bool checks_pattern = false;
+    /// The symmetry is not the input's own. If that lists every edge both ways, with equal values,
+    /// the two are one edge and not repeats.
+    bool joins_directions = false;
   };
   using Sink = std::function<void(int lane, const Entries&)>;
 
@@ -39,6 +42,10 @@ class EntrySorter {
   std::uint64_t count() const { return parts_.back().first + parts_.back().count; }
   /// Only with `Rules::checks_pattern`.
   bool has_symmetric_pattern() const { return imbalance_ == 0; }
+  /// Whether entries of one place were merged.
+  bool has_repeats() const {
+    return count() < dealt_ + (is_listed_both_ways() ? 0 : mirrored_.load());
+  }
   std::uint64_t first_of_row(Index row, const std::byte* held, std::span<std::byte> staging) const;
   void visit(std::uint64_t first, std::uint64_t count, const std::byte* held,
              std::span<std::byte> staging,
@@ -56,7 +63,8 @@ class EntrySorter {
   class BucketSorter;
 
   template <std::size_t Words>
-  void deal(const Entries& entries, Scatter<Words>& scatter) const;
+  void deal(const Entries& entries, Scatter<Words>& scatter);
+  bool is_listed_both_ways() const { return rules_.joins_directions && unpaired_ == 0; }
   /// Returns at least one of the records from `first` on, and at most `count`.
   std::span<const std::uint64_t> fetch(std::uint64_t first, std::uint64_t count,
                                        const std::byte* held, std::span<std::byte> staging,
@@ -68,6 +76,9 @@ class EntrySorter {
   unsigned bucket_shift_ = 0;
   std::vector<Part> parts_;
   std::atomic<std::uint64_t> imbalance_ = 0;
+  std::atomic<std::uint64_t> dealt_ = 0;
+  std::atomic<std::uint64_t> mirrored_ = 0;
+  std::atomic<std::uint64_t> unpaired_ = 0;  ///< As `imbalance_`, of the input with its values.
 };
 
 }  // namespace outcore

@@ -10,6 +10,13 @@
 
 namespace outcore {
 
+void IdCensus::add(std::uint64_t id) {
+  const std::uint64_t hash = scramble(id + 0x9e3779b97f4a7c15U);
+  const auto zeros = static_cast<std::uint8_t>(std::countr_zero(hash | sign >> register_bits));
+  std::uint8_t& most = registers_[hash >> (64 - register_bits)];
+  if (zeros >= most) most = zeros + 1;
+}
+
 void IdCensus::add(const Entries& edges) {
   edges_ += edges.count;
   auto [plain, flipped] = ranges_;
@@ -17,10 +24,7 @@ void IdCensus::add(const Entries& edges) {
     for (const std::uint64_t id : std::span(ids, edges.count)) {
       plain = {std::min(plain.least, id), std::max(plain.most, id)};
       flipped = {std::min(flipped.least, id ^ sign), std::max(flipped.most, id ^ sign)};
-      const std::uint64_t hash = scramble(id + 0x9e3779b97f4a7c15U);
-      const auto zeros = static_cast<std::uint8_t>(std::countr_zero(hash | sign >> register_bits));
-      std::uint8_t& most = registers_[hash >> (64 - register_bits)];
-      if (zeros >= most) most = zeros + 1;
+      add(id);
     }
   }
   ranges_ = {plain, flipped};

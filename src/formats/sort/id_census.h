@@ -12,6 +12,8 @@ class IdCensus {
  public:
   void add(const Entries& edges);
   void add(const IdCensus& other);
+  /// Counts it only among the different ids.
+  void add(std::uint64_t id);
 
   std::uint64_t edges() const { return edges_; }
   /// A few percent above the number of different ids.

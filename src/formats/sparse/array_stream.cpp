@@ -63,7 +63,8 @@ ArrayStream::ArrayStream(const StoredArray& array, std::uint64_t first, std::uin
       spare_(carve(memory, spare_bytes)),
       bytes_(open_bytes(array, first, count, carve(memory, memory.size()))),
       next_(first) {
-  for (std::uint64_t left = array.crc ? array.npy.data_offset : 0; left > 0;) {
+  for (std::uint64_t left = array.crc ? array.npy.data_offset + first * array.npy.type.bytes : 0;
+       left > 0;) {
     left -= all_bytes(std::min(left, spare_bytes)).size();
   }
 }

@@ -49,12 +49,14 @@ Cells::Cells(std::string_view line, char separator, std::size_t wanted) {
       cell = {at + 1, closing};
       trim();
     }
-    if (cell.begin != cell.end && i == 0 && is_comment_sign(*cell.begin)) return;
+    if (cell.begin != cell.end && i == 0 && closing == nullptr && is_comment_sign(*cell.begin))
+      return;
     cells_[i] = cell;
     if (cell.begin != cell.end) size_ = i + 1;
     if (stop == end || !separates(*stop)) return;
     at = stop + 1;
   }
+  rest_ = {at, end};
 }
 
 char Cells::separator_of(std::string_view line) {

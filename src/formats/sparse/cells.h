@@ -24,6 +24,8 @@ class Cells {
   std::string_view operator[](std::size_t i) const {
     return i < size_ ? std::string_view(cells_[i].begin, cells_[i].end) : std::string_view();
   }
+  /// What follows the cells that were wanted.
+  std::string_view rest() const { return rest_; }
 
  private:
   /// Unlike a view, it costs nothing to construct.
@@ -34,6 +36,7 @@ class Cells {
 
   std::array<Cell, most> cells_;
   std::size_t size_ = 0;
+  std::string_view rest_;
 };
 
 }  // namespace outcore::sources

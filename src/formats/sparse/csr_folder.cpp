@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <atomic>
 
+#include "formats/sparse/csr_format.h"
 #include "formats/sparse/lanes.h"
 #include "formats/sparse/row_walker.h"
 #include "formats/sparse/sources.h"
 #include "formats/text.h"
-#include "machine/json_reader.h"
 
 namespace outcore::sources {
 namespace {
@@ -19,7 +19,8 @@ struct Arrays {
   StoredArray indices;
   std::optional<StoredArray> data;
   std::optional<StoredArray> ids;
-  std::shared_ptr<const File> shape;  ///< It stays open, and so among the inputs.
+  std::shared_ptr<const File> names;
+  std::vector<std::shared_ptr<const File>> others;  ///< They stay open, and so among the inputs.
 };
 
 class FolderSource final : public Source, public CsrFolder {
@@ -67,10 +68,16 @@ class FolderSource final : public Source, public CsrFolder {
     read_entries(walker, first, count, batch, staging);
   }
 
-  bool names_rows() const override { return arrays_.ids.has_value(); }
+  std::uint64_t id_words() const override {
+    const auto rows = static_cast<std::uint64_t>(header_.size.rows);
+    return arrays_.names ? rows + arrays_.names->size() / 8 + 1 : arrays_.ids ? rows : 0;
+  }
+
+  bool has_names() const override { return arrays_.names != nullptr; }
 
   bool read_ids(std::span<std::uint64_t> ids, std::span<std::byte> staging) const override {
-    if (!arrays_.ids || ids.empty()) return false;
+    if (arrays_.names) read_names(ids);
+    if (arrays_.names || !arrays_.ids || ids.empty()) return false;
     const StoredArray& array = *arrays_.ids;
     ArrayStream stream(array, staging);
     for (std::size_t done = 0; done < ids.size(); done += Batch::capacity) {
@@ -87,6 +94,30 @@ class FolderSource final : public Source, public CsrFolder {
 
  private:
   static constexpr std::size_t cached_pivots = 4096;
+
+  void read_names(std::span<std::uint64_t> list) const {
+    const auto rows = static_cast<std::size_t>(header_.size.rows);
+    char* const start = reinterpret_cast<char*>(list.data());
+    std::size_t count = 0;
+    std::size_t end = 8 * rows;
+    LineReader lines(*arrays_.names);
+    while (const std::optional<std::string_view> name = lines.next()) {
+      if (count == rows || end + name->size() >= list.size_bytes())
+        lines.refuse(
+            fmt::format("there are more names than the {} rows, or the file is compressed", rows));
+      if (name->empty() || name->size() > longest_vertex_name ||
+          name->find('\0') != std::string_view::npos)
+        lines.refuse(fmt::format("a name has from 1 to {} bytes of text", longest_vertex_name));
+      if (count > 0 && name_in(list.data(), count - 1) >= *name)
+        lines.refuse(
+            fmt::format("the names must rise, byte by byte, and {} does not", quote(*name)));
+      list[count++] = end;
+      *std::ranges::copy(*name, start + end).out = '\0';
+      end += name->size() + 1;
+    }
+    if (count < rows)
+      refuse(arrays_.names->name(), fmt::format("it has {} names for {} rows", count, rows));
+  }
 
   /// A row that starts at or before `entry`, and less than a page of `indptr` before its row. All
   /// searches begin with the same few pivots, which are read once.
@@ -137,29 +168,25 @@ class FolderSource final : public Source, public CsrFolder {
   mutable std::vector<std::atomic<std::uint64_t>> pivots_;  ///< Plus one; 0 until read.
 };
 
-std::vector<Index> shape_in_json(const File& file) {
-  if (file.size() > 64 * kib) refuse(file.name(), "it is longer than the limit of 64 KiB");
-  std::string text(file.size(), '\0');
-  text.resize(file.read(0, std::as_writable_bytes(std::span(text))));
-  const auto json = parse_json(file.name(), lower_case(text));
-  const auto version = json.find("outcore_csr");
-  const auto shape = json.find("shape");
-  const bool has_version = version != json.end() && version->is_number_unsigned() && *version > 0;
-  if (has_version && *version > 1) {
-    refuse(file.name(), fmt::format("the folder is of version {}, and this outcore reads only 1",
-                                    version->dump()));
+/// Refuses what the converted file would have been refused for, and what only it could answer.
+void check_against_origin(const std::string& name, const GraphTraits& traits,
+                          const SourceRequest& request) {
+  if (traits.undirected && request.input.directed)
+    refuse(name, "it was converted as an undirected graph; convert the file again with --directed");
+  if (request.values == EntryValues::lengths && traits.lengths_in_doubt) {
+    refuse(name,
+           "the file that it was converted from did not settle the edges' lengths; convert that "
+           "again with "
+           "--columns SOURCE,TARGET,LENGTH, or count edges with --unweighted");
   }
-  if (!has_version || shape == json.end() || !shape->is_array() ||
-      !std::all_of(shape->begin(), shape->end(),
-                   [](const auto& side) { return side.is_number_integer(); })) {
-    refuse(file.name(), R"(expected {"outcore_csr": 1, "shape": [ROWS, COLUMNS]})");
-  }
-  return shape->get<std::vector<Index>>();
+  if (request.zeros == SourceRequest::Zeros::edges && traits.is_dense)
+    refuse(name,
+           "it was converted from a dense file, and lacks its zeros; give --zero-edges that file");
 }
 
 }  // namespace
 
-SourcePointer open_csr_folder(const std::filesystem::path& folder, EntryValues values,
+SourcePointer open_csr_folder(const std::filesystem::path& folder, const SourceRequest& request,
                               const OpenFile& open) {
   const auto has = [&](const char* name) {
     std::error_code ignored;
@@ -171,39 +198,51 @@ SourcePointer open_csr_folder(const std::filesystem::path& folder, EntryValues v
     }
   }
   const auto array = [&](const char* name) { return StoredArray::open(open(folder / name)); };
-  Arrays arrays{array("indptr.npy"), array("indices.npy"), {}, {}, {}};
+  Arrays arrays{array("indptr.npy"), array("indices.npy"), {}, {}, {}, {}};
   arrays.indptr.require_indices();
   arrays.indices.require_indices();
   const Index rows = std::max<Index>(arrays.indptr.npy.shape[0] - 1, 0);
-  Extent size;
+  CsrFormat format;
   if (has("format.json")) {
-    arrays.shape = open(folder / "format.json");
-    size = checked_size(arrays.shape->name(), shape_in_json(*arrays.shape));
+    format = CsrFormat::read(*arrays.others.emplace_back(open(folder / "format.json")));
   } else if (has("shape.npy")) {
     const StoredArray shape = array("shape.npy");
-    arrays.shape = shape.file;
-    size = read_shape(shape);
+    arrays.others.push_back(shape.file);
+    format.size = read_shape(shape);
   } else {
-    size = checked_size(arrays.indptr.name, {rows, rows});
+    format.size = checked_size(arrays.indptr.name, {rows, rows});
   }
-  arrays.indptr.require_length(size.rows + 1, "one more than there are rows");
+  arrays.indptr.require_length(format.size.rows + 1, "one more than there are rows");
+  check_against_origin(folder, format.traits, request);
 
-  SparseHeader header{.size = size,
+  SparseHeader header{.size = format.size,
                       .type = {},
                       .stored = arrays.indices.elements(),
-                      .file_bytes = arrays.indptr.end + arrays.indices.end};
-  if (has("data.npy")) {
-    const StoredArray& data = arrays.data.emplace(array("data.npy"));
+                      .file_bytes = arrays.indptr.end + arrays.indices.end,
+                      .traits = format.traits};
+  header.traits.format = "CSR folder";
+  header.traits.origin_of_values = "the folder's values";
+  header.traits.is_dense = false;
+  const char* values =
+      request.values == EntryValues::lengths && has("lengths.npy") ? "lengths.npy" : "data.npy";
+  if (has(values)) {
+    const StoredArray& data = arrays.data.emplace(array(values));
     data.require_length(header.stored, "one for each index");
     header.type = data.npy.type;
+    if (format.integer_bytes && !header.type.is_complex())
+      header.type = {ElementType::Kind::integer, *format.integer_bytes};
     header.file_bytes += data.end;
+  } else {
+    header.traits.values = GraphTraits::Values::none;
   }
-  if (has("ids.npy")) {
+  if (has("names.txt")) {
+    arrays.names = open(folder / "names.txt");
+  } else if (has("ids.npy")) {
     const StoredArray& ids = arrays.ids.emplace(array("ids.npy"));
     ids.require_indices();
-    ids.require_length(size.rows, "one for each row");
+    ids.require_length(format.size.rows, "one for each row");
   }
-  return std::make_unique<FolderSource>(folder, std::move(arrays), header, values);
+  return std::make_unique<FolderSource>(folder, std::move(arrays), header, request.values);
 }
 
 }  // namespace outcore::sources

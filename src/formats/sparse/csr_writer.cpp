@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "formats/npy_header.h"
+#include "formats/sparse/csr_format.h"
 #include "machine/machine.h"
 
 namespace outcore {
@@ -48,10 +50,14 @@ CsrWriter::CsrWriter(OutputFolder& folder, const CsrOutput::Contents& contents,
         entries);
   start(indices_, "indices.npy", 'i', wide_indices_ ? 8 : 4, entries);
   start(indptr_, "indptr.npy", 'i', wide_starts_ ? 8 : 4, rows + 1);
-  if (contents.has_ids) start(ids_, "ids.npy", contents.signed_ids ? 'i' : 'u', 8, rows);
-  // A later run replaces the folder only if it finds "written_by".
-  const std::string format = fmt::format(
-      "{{\"outcore_csr\": 1, \"written_by\": \"outcore\", \"shape\": [{}, {}]}}\n", rows, cols);
+  if (contents.has_lengths) start(lengths_, "lengths.npy", 'f', bytes_of(contents.scalar), entries);
+  if (contents.has_names) {
+    ids_.emplace(folder.add("names.txt", meter), 0, buffer_bytes);
+  } else if (contents.has_ids) {
+    start(ids_, "ids.npy", contents.signed_ids ? 'i' : 'u', 8, rows);
+  }
+  const std::string format =
+      CsrFormat{contents.size, contents.traits, contents.integer_bytes}.text();
   folder.add("format.json", meter).write(0, std::as_bytes(std::span(format)));
 }
 
@@ -60,13 +66,20 @@ void CsrWriter::refuse(const std::string& cause) const {
 }
 
 void CsrWriter::append(const Entries& entries) {
+  const bool single = contents_.scalar == Scalar::float32 || contents_.scalar == Scalar::complex64;
+  const auto append_values_to = [&](Appender& file) {
+    single ? append_values<float>(file, entries) : append_values<double>(file, entries);
+  };
+  if (lengths_ && entries_ == contents_.entries) {
+    length_count_ += entries.count;
+    return append_values_to(*lengths_);
+  }
   check_places(entries);
   wide_starts_ ? append_starts<std::int64_t>(entries) : append_starts<std::int32_t>(entries);
   const auto column = [&](Index n) { return entries.cols[n]; };
   wide_indices_ ? append_as<std::int64_t>(*indices_, entries.count, column)
                 : append_as<std::int32_t>(*indices_, entries.count, column);
-  const bool single = contents_.scalar == Scalar::float32 || contents_.scalar == Scalar::complex64;
-  single ? append_values<float>(entries) : append_values<double>(entries);
+  append_values_to(*data_);
   entries_ += entries.count;
 }
 
@@ -104,20 +117,33 @@ void CsrWriter::append_starts(const Entries& entries) {
 }
 
 template <class Real>
-void CsrWriter::append_values(const Entries& entries) {
+void CsrWriter::append_values(Appender& file, const Entries& entries) {
   const int parts = is_complex(contents_.scalar) ? 2 : 1;
   const Index count = entries.count * parts;
   const double* values = entries.values;
+  for (Index n = 0; n < entries.count * entries.width; ++n) {
+    if (std::isfinite(static_cast<Real>(values[n]))) continue;
+    refuse(fmt::format("entry ({}, {}) is too large for {} precision",
+                       entries.rows[n / entries.width], entries.cols[n / entries.width],
+                       sizeof(Real) == sizeof(float) ? "single" : "double"));
+  }
   if (entries.width == parts) {
-    append_as<Real>(*data_, count, [&](Index n) { return values[n]; });
+    append_as<Real>(file, count, [&](Index n) { return values[n]; });
   } else if (entries.width == 1) {
-    append_as<Real>(*data_, count, [&](Index n) { return n % 2 == 0 ? values[n / 2] : 0; });
+    append_as<Real>(file, count, [&](Index n) { return n % 2 == 0 ? values[n / 2] : 0; });
   } else {
-    append_as<Real>(*data_, count, [&](Index n) { return (n & (parts - 1)) == 0 ? 1 : 0; });
+    append_as<Real>(file, count, [&](Index n) { return (n & (parts - 1)) == 0 ? 1 : 0; });
   }
 }
 
 void CsrWriter::append_ids(std::span<const std::uint64_t> ids) {
+  if (contents_.has_names) {
+    for (; id_count_ < static_cast<std::uint64_t>(contents_.size.rows); ++id_count_) {
+      ids_->append(std::as_bytes(std::span(name_in(ids.data(), id_count_))));
+      ids_->append(std::as_bytes(std::span("\n", 1)));
+    }
+    return;
+  }
   id_count_ += ids.size();
   if (!ids_ || id_count_ > static_cast<std::uint64_t>(contents_.size.rows)) {
     refuse("more ids than were announced");
@@ -130,6 +156,9 @@ void CsrWriter::finish() {
   if (entries_ != contents_.entries) {
     refuse(fmt::format("only {} of {} entries were written", entries_, contents_.entries));
   }
+  if (lengths_ && length_count_ != entries_) {
+    refuse(fmt::format("{} lengths were written for {} entries", length_count_, entries_));
+  }
   if (ids_ && id_count_ != rows) {
     refuse(fmt::format("only {} of {} ids were written", id_count_, rows));
   }
@@ -137,7 +166,7 @@ void CsrWriter::finish() {
   const auto total = [&](Index) { return entries_; };
   wide_starts_ ? append_as<std::int64_t>(*indptr_, missing, total)
                : append_as<std::int32_t>(*indptr_, missing, total);
-  for (std::optional<Appender>* array : {&indptr_, &indices_, &data_, &ids_}) {
+  for (std::optional<Appender>* array : {&indptr_, &indices_, &data_, &lengths_, &ids_}) {
     if (*array) (*array)->finish();
   }
 }

@@ -12,8 +12,9 @@ namespace outcore {
 /// Fills a folder with the arrays of a compressed sparse row matrix, as SciPy names them.
 class CsrWriter {
  public:
-  static constexpr std::array<std::string_view, 5> names{"indptr.npy", "indices.npy", "data.npy",
-                                                         "ids.npy", "format.json"};
+  static constexpr std::array<std::string_view, 7> names{"indptr.npy",  "indices.npy", "data.npy",
+                                                         "lengths.npy", "ids.npy",     "names.txt",
+                                                         "format.json"};
 
   /// Takes the files' space.
   CsrWriter(OutputFolder& folder, const CsrOutput::Contents& contents,
@@ -31,14 +32,15 @@ class CsrWriter {
   template <class Offset>
   void append_starts(const Entries& entries);
   template <class Real>
-  void append_values(const Entries& entries);
+  void append_values(Appender& file, const Entries& entries);
 
   std::string name_;
   CsrOutput::Contents contents_;
   bool wide_indices_;
   bool wide_starts_;
-  std::optional<Appender> indptr_, indices_, data_, ids_;
+  std::optional<Appender> indptr_, indices_, data_, lengths_, ids_;
   std::uint64_t entries_ = 0;
+  std::uint64_t length_count_ = 0;
   std::uint64_t starts_ = 0;  ///< How many of `indptr` are written.
   std::uint64_t id_count_ = 0;
   std::pair<std::uint64_t, std::uint64_t> last_place_;

@@ -1,4 +1,4 @@
-/// A dense `.npy` file as the source of its elements that are not zero.
+/// A dense array as a source of entries.
 
 #include <algorithm>
 #include <cmath>
@@ -12,14 +12,16 @@ namespace {
 
 class DenseSource final : public Source {
  public:
-  DenseSource(StoredArray array, const SparseHeader& header, SparseRole role, EntryValues values)
-      : Source(array.name, header, values),
+  DenseSource(StoredArray array, const SparseHeader& header, const SourceRequest& request)
+      : Source(array.name, header, request.values),
         array_(std::move(array)),
-        takes_infinity_(lengths() || role == SparseRole::graph) {}
+        takes_infinity_(lengths() || request.role == SparseRole::graph),
+        keeps_zeros_(request.keeps_zeros()) {}
 
   SparseFindings read(const Reading& reading) const override {
     const std::uint64_t total = array_.elements();
-    const std::uint64_t each = 8 * mib / array_.npy.type.bytes;
+    // An archive's member can be read only from its start.
+    const std::uint64_t each = array_.crc ? total + 1 : 8 * mib / array_.npy.type.bytes;
     for_each_parcel(reading, width_, (total + each - 1) / each,
                     [&](std::uint64_t n, Batch& batch, std::span<std::byte> memory) {
                       read_range(n * each, std::min(total, (n + 1) * each), batch, memory);
@@ -42,7 +44,7 @@ class DenseSource final : public Source {
       stream.read_values(count, values, takes_infinity_);
       for (Index i = 0; i < count; ++i) {
         const std::complex<double> value = value_at(values, i, header_.type.is_complex());
-        if (value != 0.0 && value != HUGE_VAL) {
+        if ((keeps_zeros_ || value != 0.0) && value != HUGE_VAL) {
           batch.add(by_columns ? Item{along, line, value} : Item{line, along, value});
         }
         if (++along < length) continue;
@@ -50,23 +52,27 @@ class DenseSource final : public Source {
         ++line;
       }
     }
+    stream.finish();
   }
 
   StoredArray array_;
   bool takes_infinity_;
+  bool keeps_zeros_;
 };
 
 }  // namespace
 
-SourcePointer open_dense(const std::shared_ptr<File>& file, SparseRole role, EntryValues values) {
-  StoredArray array = StoredArray::open(file);
+SourcePointer open_dense(StoredArray array, const SourceRequest& request) {
   std::vector<Index> shape = array.npy.shape;
-  if (shape.size() == 1 && role == SparseRole::matrix) shape.push_back(1);
-  const SparseHeader header{.size = checked_size(array.name, shape),
+  const bool is_vector = shape.size() == 1 && request.role == SparseRole::matrix;
+  if (is_vector) shape.push_back(1);
+  const SparseHeader header{.is_vector = is_vector,
+                            .size = checked_size(array.name, shape),
                             .type = array.npy.type,
                             .stored = array.elements(),
-                            .file_bytes = array.end};
-  return std::make_unique<DenseSource>(std::move(array), header, role, values);
+                            .file_bytes = array.end,
+                            .traits = {.format = "dense matrix", .is_dense = true}};
+  return std::make_unique<DenseSource>(std::move(array), header, request);
 }
 
 }  // namespace outcore::sources

@@ -16,6 +16,7 @@ struct Problem {
   bool arcs = false;  ///< `a u v w` rather than `e u v`.
   Index vertices = 0;
   std::uint64_t edges = 0;
+  bool has_lengths = false;
 };
 
 /// The letter that says what a line is, in lower case; 0 if it starts with no single letter.
@@ -36,29 +37,38 @@ Problem read_problem(const LinePlace& place, std::string_view line) {
   return {lower_case(fields[1]) == "sp", vertices, static_cast<std::uint64_t>(edges)};
 }
 
+bool first_edge_has_length(LineReader& lines) {
+  while (const std::optional<std::string_view> line = lines.next()) {
+    const Fields fields(lines.place(), *line);
+    if (letter_of(fields) == 'e') return fields.size() == 4;
+  }
+  return false;
+}
+
 class DimacsLines final : public LineFormat {
  public:
-  DimacsLines(std::shared_ptr<File> input, const LineReader& lines, const Problem& problem,
-              EntryValues values)
-      : LineFormat(std::move(input), lines, lines.line_end()), problem_(problem), values_(values) {}
+  DimacsLines(std::shared_ptr<File> input, bool is_compressed, TextPosition body,
+              const Problem& problem, EntryValues values)
+      : LineFormat(std::move(input), is_compressed, body), problem_(problem), values_(values) {}
 
   void parse(std::string_view text, Tally& tally, Batch& batch) const override {
-    const auto quick = [first = letter(), numbers = problem_.arcs ? 1 : 0, n = problem_.vertices](
-                           const char* at, const char* end, Item& item, unsigned& /*marks*/) {
+    const auto quick = [first = letter(), numbers = problem_.has_lengths ? 1 : 0,
+                        n = problem_.vertices](const char* at, const char* end, Item& item,
+                                               unsigned& /*marks*/) {
       if (at[0] != first || !scan::is_blank(at[1])) return static_cast<const char*>(nullptr);
       return scan::indexed_line(at + 2, end, {n, n}, numbers, item);
     };
     parse_with(quick, text, tally, batch);
   }
 
-  void finish(const Tally& tally, SparseFindings& findings) const override {
-    if (problem_.arcs) {
-      require_all_entries(problem_.edges, tally.entries,
-                          {file->name(), std::max(tally.lines, start.lines + 1)});
-    }
-    if (tally.entries == problem_.edges) return;
-    findings.warnings.push_back(fmt::format("{} claims {} edges, but lists {}", file->name(),
-                                            problem_.edges, tally.entries));
+  void finish(const Tally& tally, SparseFindings& /*findings*/) const override {
+    // Some colouring files list each edge both ways, and count it once.
+    if (tally.entries == problem_.edges || (!problem_.arcs && tally.entries == 2 * problem_.edges))
+      return;
+    LinePlace{file->name(), start.lines + 1}.refuse(fmt::format(
+        "{}the p line claims {} edges, but the file lists {}; if the file is whole, correct that "
+        "line",
+        tally.entries < problem_.edges ? "truncated: " : "", problem_.edges, tally.entries));
   }
 
  private:
@@ -77,9 +87,12 @@ class DimacsLines final : public LineFormat {
           quote(line)));
     }
     Item item{read_vertex(fields, 1), read_vertex(fields, 2)};
-    if (fields.size() == 4 && values_ != EntryValues::ignored) {
-      item.value = fields.real(3, values_ == EntryValues::lengths);
+    if (values_ == EntryValues::ignored || values_ == EntryValues::weights) return item;
+    if (problem_.has_lengths != (fields.size() == 4)) {
+      fields.refuse(fmt::format("{}: only some edges have a length; --unweighted ignores them all",
+                                quote(line)));
     }
+    if (problem_.has_lengths) item.value = fields.real(3, values_ == EntryValues::lengths);
     return item;
   }
 
@@ -106,7 +119,7 @@ bool is_dimacs_comment(std::string_view line) {
 
 bool is_dimacs_problem(std::string_view line) {
   const Fields fields({}, line);
-  if (fields.size() < 2 || letter_of(fields) != 'p') return false;
+  if (fields.size() < 3 || letter_of(fields) != 'p') return false;
   const std::string problem = lower_case(fields[1]);
   return problem == "edge" || problem == "edges" || problem == "col" || problem == "sp";
 }
@@ -121,7 +134,9 @@ SourcePointer open_dimacs(std::shared_ptr<File> file, EntryValues values) {
       lines.refuse(fmt::format("the edge {} comes before the p line", quote(*line)));
     }
   }
-  const Problem problem = read_problem(lines.place(), line.value_or(""));
+  Problem problem = read_problem(lines.place(), line.value_or(""));
+  const TextPosition body = lines.line_end();
+  problem.has_lengths = problem.arcs || first_edge_has_length(lines);
   constexpr std::uint64_t shortest_line = 6;
   const SparseHeader header{
       .is_graph = true,
@@ -130,9 +145,15 @@ SourcePointer open_dimacs(std::shared_ptr<File> file, EntryValues values) {
       .type = {},
       .stored = std::min(problem.edges, lines.guess_text_bytes() / shortest_line),
       .file_bytes = file->size(),
-      .is_text = true};
-  return text_source(std::make_unique<DimacsLines>(std::move(file), lines, problem, values), header,
-                     values);
+      .is_text = true,
+      .traits = {
+          .format = "DIMACS",
+          .origin_of_values = "the edges' lengths",
+          .values = problem.has_lengths ? GraphTraits::Values::lengths : GraphTraits::Values::none,
+          .undirected = !problem.arcs}};
+  return text_source(
+      std::make_unique<DimacsLines>(std::move(file), lines.compressed(), body, problem, values),
+      header, values);
 }
 
 }  // namespace outcore::sources

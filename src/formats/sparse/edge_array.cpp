@@ -17,13 +17,15 @@ namespace {
 template <class T>
 class EdgeRange {
  public:
-  EdgeRange(const StoredArray& array, EntryValues values, unsigned earlier_marks)
-      : array_(array),
-        edges_(array.npy.shape[0]),
-        columns_(array.npy.shape[1]),
-        by_columns_(array.npy.fortran_order),
-        is_signed_(array.npy.type.kind != ElementType::Kind::natural),
-        has_values_(columns_ == 3 && values != EntryValues::ignored),
+  EdgeRange(const EdgeArray& edges, EntryValues values, unsigned earlier_marks)
+      : array_(edges.array),
+        edges_(edges.edges()),
+        columns_(edges.fields()),
+        picks_{static_cast<Index>(edges.columns.source), static_cast<Index>(edges.columns.target),
+               static_cast<Index>(edges.columns.value.value_or(0))},
+        by_columns_(array_.npy.fortran_order != edges.is_transposed),
+        is_signed_(array_.npy.type.kind != ElementType::Kind::natural),
+        has_values_(edges.columns.value && values != EntryValues::ignored),
         lengths_(values == EntryValues::lengths),
         top_bit_clashes_((earlier_marks & (is_signed_ ? Tally::huge_id : Tally::negative_id)) !=
                          0) {}
@@ -36,8 +38,8 @@ class EdgeRange {
     const std::uint64_t share = memory.size() / count_of_streams;
     std::vector<ArrayStream> streams;
     for (Index n = 0; n < count_of_streams; ++n) {
-      streams.emplace_back(array_, element(first, n), (end - first) * per_edge,
-                           carve(memory, share));
+      streams.emplace_back(array_, by_columns_ ? element(first, n) : first * columns_,
+                           (end - first) * per_edge, carve(memory, share));
     }
     for (first_ = first; first_ < end; first_ += count_) {
       count_ = piece_of(end - first_);
@@ -53,15 +55,17 @@ class EdgeRange {
       batch.count = count_;
       batch.flush();
     }
+    for (ArrayStream& stream : streams) stream.finish();
     return bits_ >> 63 == 0 ? 0U : unsigned{is_signed_ ? Tally::negative_id : Tally::huge_id};
   }
 
  private:
+  /// Here and below, `column` 0 is the source, 1 the target and 2 the value.
   Index element(Index edge, Index column) const {
-    return by_columns_ ? column * edges_ + edge : edge * columns_ + column;
+    return by_columns_ ? picks_[column] * edges_ + edge : edge * columns_ + picks_[column];
   }
   T held(Index i, Index column) const {
-    return held_[by_columns_ ? column * count_ + i : i * columns_ + column];
+    return held_[by_columns_ ? column * count_ + i : i * columns_ + picks_[column]];
   }
 
   std::uint64_t id(Index i, Index column) {
@@ -99,6 +103,7 @@ class EdgeRange {
   const StoredArray& array_;
   Index edges_;
   Index columns_;
+  std::array<Index, 3> picks_;
   bool by_columns_;
   bool is_signed_;
   bool has_values_;
@@ -112,28 +117,44 @@ class EdgeRange {
 
 }  // namespace
 
-StoredArray open_edge_array(const std::shared_ptr<File>& file) {
-  StoredArray array = StoredArray::open(file);
+EdgeArray::EdgeArray(StoredArray stored, const GraphInput& input) : array(std::move(stored)) {
+  constexpr Index most_fields = 16;
   const std::vector<Index>& shape = array.npy.shape;
-  if (shape.size() != 2 || (shape[1] != 2 && shape[1] != 3)) {
-    refuse(array.name, fmt::format("its shape is ({}), but an edge list has 2 or 3 columns",
-                                   fmt::join(shape, ", ")));
+  const bool has_two_long_rows = shape.size() == 2 && shape[0] == 2 && shape[1] > 3;
+  is_transposed =
+      input.format == GraphFormat::edge_rows ||
+      (input.format == GraphFormat::automatic && input.columns.empty() && has_two_long_rows);
+  if (shape.size() != 2 || fields() < 2 || fields() > (input.columns.empty() ? 3 : most_fields)) {
+    refuse(array.name, fmt::format("its shape is ({}), but an edge list has 2 or 3 columns; "
+                                   "--columns chooses among up to {}, "
+                                   "and --format edge-rows reads 2 or 3 rows",
+                                   fmt::join(shape, ", "), most_fields));
   }
   if (!array.npy.type.is_integer() && array.npy.type.kind != ElementType::Kind::real) {
     refuse(array.name, "an edge list must hold integers or real numbers");
   }
-  return array;
+  if (fields() == 3) columns = {0, 1, 2, GraphTraits::Values::lengths};
+  if (!input.columns.empty()) columns = columns_as_asked(array.name, input.columns, {});
+  if (std::max({columns.source, columns.target, columns.value.value_or(0)}) >=
+      static_cast<std::size_t>(fields()))
+    refuse(array.name, fmt::format("--columns: an edge has only {} numbers", fields()));
+  traits = {.format = is_transposed ? "rows of sources and targets" : "edge list",
+            .columns = {name_of_column(columns.source, {}), name_of_column(columns.target, {})},
+            .origin_of_values = (is_transposed ? "row " : "column ") +
+                                name_of_column(columns.value.value_or(0), {}),
+            .values = columns.values};
 }
 
-void read_edge_array(const StoredArray& array, const Reading& reading, EntryValues values,
+void read_edge_array(const EdgeArray& array, const Reading& reading, EntryValues values,
                      unsigned& marks) {
-  constexpr Index each = Index{1} << 19;
-  const Index edges = array.npy.shape[0];
+  const Index edges = array.edges();
+  // An archive's member can be read only from its start.
+  const Index each = array.array.crc ? edges + 1 : Index{1} << 19;
   std::atomic<unsigned> found = 0;
   const auto read_parcel = [&](std::uint64_t parcel, Batch& batch, std::span<std::byte> memory) {
     const Index first = static_cast<Index>(parcel) * each;
     const Index end = std::min(edges, first + each);
-    found |= array.npy.type.is_integer()
+    found |= array.array.npy.type.is_integer()
                  ? EdgeRange<std::uint64_t>(array, values, marks).read(first, end, batch, memory)
                  : EdgeRange<double>(array, values, marks).read(first, end, batch, memory);
   };

@@ -1,16 +1,27 @@
-/// An edge list as an E × 2 array, or E × 3 with the values.
+/// An edge list as an array with a row for each edge, or with a column for each.
 #pragma once
 
 #include "formats/sparse/array_stream.h"
+#include "formats/sparse/edge_columns.h"
 #include "formats/sparse/lanes.h"
 
 namespace outcore::sources {
 
-/// Throws unless it is one.
-StoredArray open_edge_array(const std::shared_ptr<File>& file);
+struct EdgeArray {
+  /// Throws unless it is one.
+  EdgeArray(StoredArray stored, const GraphInput& input);
+
+  Index edges() const { return array.npy.shape[is_transposed ? 1 : 0]; }
+  Index fields() const { return array.npy.shape[is_transposed ? 0 : 1]; }
+
+  StoredArray array;
+  bool is_transposed = false;
+  EdgeColumns columns;
+  GraphTraits traits;
+};
 
 /// `marks` are those of `Tally`.
-void read_edge_array(const StoredArray& array, const Reading& reading, EntryValues values,
+void read_edge_array(const EdgeArray& array, const Reading& reading, EntryValues values,
                      unsigned& marks);
 
 }  // namespace outcore::sources

@@ -3,259 +3,255 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "formats/fields.h"
+#include "formats/sparse/attributes.h"
 #include "formats/sparse/cells.h"
+#include "formats/sparse/sources.h"
 #include "formats/text.h"
 
 namespace outcore::sources {
 namespace {
 
-constexpr std::size_t most_lines_of_text = 20;
-constexpr const char* ids_are_numbers = "vertex ids must be whole numbers";
-
-struct Line {
-  std::string text;
-  LinePlace place;
-  TextPosition start;
-};
-
-using Words = std::initializer_list<std::string_view>;
-
-/// The columns that have one of `names`, be it as `From_Node_ID` or as `length (km)`.
-std::vector<std::size_t> columns_named(const Cells& header, Words names) {
-  std::vector<std::size_t> columns;
-  for (std::size_t i = 0; i < header.size(); ++i) {
-    std::string name = lower_case(header[i].substr(0, header[i].find_first_of("([")));
-    std::erase_if(name, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '.'; });
-    for (const std::string_view suffix : {"id", "node", "vertex"}) {
-      if (name.size() > suffix.size() && name.ends_with(suffix)) {
-        name.resize(name.size() - suffix.size());
-      }
-    }
-    if (std::find(names.begin(), names.end(), name) != names.end()) columns.push_back(i);
-  }
-  return columns;
+std::vector<std::string_view> words_after_percent(std::string_view text) {
+  return all_cells(text.substr(text.find('%') + 1), Cells::blanks);
 }
 
-struct Names {
-  explicit Names(const Cells& header)
-      : sources(columns_named(header, {"source", "src", "from", "u", "node1", "id1", "vertex1"})),
-        targets(columns_named(header, {"target", "dst", "dest", "destination", "tgt", "to", "v",
-                                       "node2", "id2", "vertex2"})),
-        values(columns_named(header, {"weight", "weights"})) {
-    if (values.empty()) {
-      values = columns_named(header, {"length", "distance", "dist", "cost", "value", "w"});
-    }
+/// KONECT's first line is like `% sym unweighted`, and its second like `% EDGES ROWS COLUMNS`.
+void read_konect(const TextSample& sample, EdgeLayout& layout) {
+  const SampleLine& first = sample.comments[0];
+  const std::string text = lower_case(first.text);
+  const auto words = words_after_percent(text);
+  const std::string_view weights = words.size() > 1 ? words[1] : "unweighted";
+  if (weights == "dynamic") {
+    first.place.refuse(
+        "this KONECT network is dynamic: its lines add edges and remove them. List the edges of "
+        "one moment");
   }
-  bool has_ends() const { return !sources.empty() && !targets.empty(); }
-
-  std::vector<std::size_t> sources;
-  std::vector<std::size_t> targets;
-  std::vector<std::size_t> values;
-};
-
-Cells cells_of(const Line& line) { return {line.text, Cells::separator_of(line.text)}; }
-
-/// Whether a line is meant as an edge, good or bad, rather than as a title or a header.
-bool starts_body(const Line& line, const std::vector<Line>& above) {
-  const Cells cells = cells_of(line);
-  // Pandas numbers the columns that have no names, after its unnamed index.
-  if (above.empty() && (line.text[0] == ',' || line.text[0] == ';') && cells[1] == "0" &&
-      cells[2] == "1")
-    return false;
-  std::size_t first = 0;
-  while (first < cells.size() && cells[first].empty()) ++first;
-  if (is_number(cells[first])) return true;
-  if (above.empty()) return false;
-  const Names names(cells_of(above.back()));
-  return names.has_ends() && is_number(cells[names.sources[0]]);
+  layout.traits.format = words[0] == "bip" ? "bipartite KONECT edge list" : "KONECT edge list";
+  layout.traits.undirected = words[0] != "asym";
+  layout.is_bipartite = words[0] == "bip";
+  if (weights != "unweighted" && weights != "positive")
+    layout.columns = {0, 1, 2, GraphTraits::Values::weights};
+  if (sample.comments.size() > 1) {
+    const auto sizes = words_after_percent(sample.comments[1].text);
+    layout.claimed_edges = sizes.size() == 3 ? whole_number(sizes[0]).value_or(0) : 0;
+    layout.line_of_claim = sample.comments[1].place.line;
+  }
 }
 
-[[noreturn]] void refuse_header(const Line& header, std::string_view cause) {
-  header.place.refuse(fmt::format(
-      "the header {} is ambiguous: {}; name one column each source, target and, if any, weight",
-      quote(header.text), cause));
-}
-
-void choose_columns(const Line& line, const Cells& edge, EntryValues values, EdgeLayout& layout) {
-  const Cells header(line.text, layout.separator);
-  const Names names(header);
-  if (names.sources.size() > 1 || names.targets.size() > 1) {
-    refuse_header(line, "several columns could be the same end of an edge");
-  }
-  if (header.size() == Cells::most &&
-      (!names.has_ends() || (names.values.empty() && values != EntryValues::ignored))) {
-    refuse_header(line, fmt::format("only the first {} columns are read", Cells::most));
-  }
-  if (names.has_ends()) {
-    layout.source = names.sources[0];
-    layout.target = names.targets[0];
-    // R leaves the column of row names out of its header.
-    if (edge.size() > header.size()) {
-      refuse_header(line, layout.separator == ','
-                              ? "the first edge has more columns, or a decimal comma"
-                              : "the first edge has more columns");
-    }
-  } else {
-    const bool indexed = header[0].empty() || header[0] == "Unnamed: 0";
-    layout.source = indexed && header.size() > 2 ? 1 : 0;
-    layout.target = layout.source + 1;
-    const std::vector<std::size_t> counters = columns_named(header, {"id", "index", "edge"});
-    if ((!names.sources.empty() && names.sources[0] != layout.source) ||
-        (!names.targets.empty() && names.targets[0] != layout.target) ||
-        (!names.values.empty() && names.values[0] <= layout.target) ||
-        (header.size() > 2 && counters == std::vector<std::size_t>{0})) {
-      refuse_header(line, "the first two columns may not be the ends of an edge");
+/// SNAP's comments are like `# Undirected graph: NAME` and `# Nodes: 5 Edges: 7`.
+void read_snap(const TextSample& sample, EdgeLayout& layout) {
+  for (const SampleLine& comment : sample.comments) {
+    const std::string text = lower_case(comment.text.substr(comment.text.find_first_of("#%") + 1));
+    const Cells words(text, Cells::blanks);
+    if (words[0] == "undirected" && words[1].starts_with("graph")) layout.traits.undirected = true;
+    if (words[0] == "nodes:" && words[2] == "edges:") {
+      layout.claimed_edges = whole_number(words[3]).value_or(0);
+      layout.line_of_claim = comment.place.line;
     }
   }
-  if (names.values.size() > 1 && values != EntryValues::ignored) {
-    refuse_header(line, "several columns could be the value");
-  }
-  layout.has_header = true;
-  layout.value_is_named = !names.values.empty();
-  layout.value =
-      layout.value_is_named ? names.values[0] : std::max(layout.source, layout.target) + 1;
-  layout.names_next_column = header.size() > layout.value + 1;
 }
 
-/// Pandas and R write row names first, and give that column no name. With blanks or tabs, that
-/// shows only in a header that is one short, and is indented or stands above quoted names.
-bool lacks_name_of_index(const Line& header, const Line& edge) {
-  const auto is_indented = [](const Line& line) {
-    return line.text[0] == ' ' || line.text[0] == '\t';
+/// The keys take the place of a header's further columns.
+void choose_attribute(const EdgeTable& table, const SourceRequest& request, EdgeLayout& layout) {
+  layout.traits.format = "NetworkX edge list";
+  const std::vector<std::string>& asked = request.input.columns;
+  std::vector<std::string_view> keys;
+  const SampleLine* example = table.rows.data();
+  for (const SampleLine& row : table.rows) {
+    const std::string_view text = row.text;
+    for_each_attribute(text.substr(std::min(start_of_attributes(text), text.size())),
+                       [&](std::string_view key, std::string_view /*value*/) {
+                         if (keys.size() == Cells::most || std::ranges::count(keys, key) > 0)
+                           return;
+                         keys.push_back(key);
+                         example = &row;
+                       });
+  }
+  if (asked.size() == 2) return;
+  if (asked.empty()) choose_value(*example, keys, request.values, layout.columns);
+  layout.columns.direction.reset();
+  // As in NetworkX, a later edge may have a weight though these have none.
+  layout.value_key = !asked.empty()         ? asked[2]
+                     : layout.columns.value ? std::string(keys[*layout.columns.value])
+                                            : "weight";
+  if (!layout.columns.value)
+    layout.columns = {0, 1, 2, GraphTraits::Values::weights, layout.columns.lengths_in_doubt};
+  layout.traits.origin_of_values = "the attribute " + layout.value_key;
+}
+
+/// Without names, the ends come first and a third column is a length.
+void choose_by_place(const EdgeTable& table, EdgeLayout& layout) {
+  const std::size_t first = starts_with_index(table.names()) ? 1 : 0;
+  layout.columns = {first, first + 1};
+  const auto has_value = [&](const SampleLine& row) {
+    return !Cells(row.text, table.separator, first + 3)[first + 2].empty();
   };
-  const Cells names(header.text, Cells::blanks);
-  const Cells cells(edge.text, Cells::blanks);
-  return names.size() > 1 && cells.size() == names.size() + 1 && is_number(cells[1]) &&
-         !is_indented(edge) &&
-         (is_indented(header) ||
-          (edge.text[0] == '"' && std::ranges::count(edge.text, '"') == 2)) &&
-         (!is_number(names[0]) || (names[0] == "0" && names[1] == "1"));
+  if (std::ranges::any_of(table.rows, has_value))
+    layout.columns = {first, first + 1, first + 2, GraphTraits::Values::lengths};
 }
 
-/// A comment is a header, as `numpy.savetxt` writes one, if it names the ends and fits the edge.
-std::optional<Line> header_in(std::optional<Line> comment, const Line& edge) {
-  if (!comment) return comment;
-  comment->text.erase(0, comment->text.find_first_not_of("#% \t"));
-  const Cells names(comment->text, Cells::separator_of(edge.text));
-  return Names(names).has_ends() && names.size() == cells_of(edge).size() ? comment : std::nullopt;
-}
-
-bool is_spreadsheet_error(std::string_view text) {
-  const Words errors{"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"};
-  return std::ranges::any_of(errors,
-                             [&](std::string_view error) { return text.starts_with(error); });
-}
-
-/// `above` is the text above the first edge: titles, and perhaps a header.
-void read_header(const std::vector<Line>& above, const Line& first, EntryValues values,
-                 EdgeLayout& layout) {
-  layout.separator = Cells::separator_of(first.text);
-  const bool tabs_in_header = !above.empty() && above.back().text.find('\t') != std::string::npos;
-  if (layout.separator == '\t' && !tabs_in_header) layout.separator = Cells::blanks;
-  if (above.empty()) return;
-
-  const Cells edge(first.text, layout.separator);
-  const Cells header(above.back().text, layout.separator);
-  if (!Names(header).has_ends()) {
-    // Text that has the shape of the edges below it may be edges between names.
-    const auto like_edges = std::count_if(above.begin(), above.end(), [&](const Line& line) {
-      return Cells(line.text, layout.separator).size() == edge.size();
-    });
-    if (header.size() == edge.size() &&
-        (like_edges > 1 || (!header[0].empty() && is_number(header[1])))) {
-      const Line& line = like_edges > 1 && !Names(cells_of(above.front())).has_ends()
-                             ? above.front()
-                             : above.back();
-      refuse_as_edge(line.place, line.text, ids_are_numbers);
-    }
+void choose_columns(const File& file, const EdgeTable& table, const SourceRequest& request,
+                    bool from_konect, EdgeLayout& layout) {
+  const std::vector<std::string>& asked = request.input.columns;
+  const auto names = table.names();
+  if (layout.has_attributes) {
+    if (!asked.empty()) layout.columns = columns_as_asked(file.name(), {asked[0], asked[1]}, {});
+    choose_attribute(table, request, layout);
+  } else if (!asked.empty()) {
+    layout.columns = columns_as_asked(file.name(), asked, names);
+  } else if (table.header && !is_numbering(names)) {
+    layout.columns = columns_by_names(*table.header, names, request.values);
+  } else if (!from_konect) {
+    choose_by_place(table, layout);
+    layout.lacks_third_column = !layout.columns.value && !table.header;
+    layout.may_split_values = table.separator == ',' && !table.header;
   }
-  const bool is_title =
-      header.size() < 2 || (layout.separator == Cells::blanks && header.size() > edge.size() &&
-                            Names(header).values.empty());
-  if (!is_title) choose_columns(above.back(), edge, values, layout);
+  EdgeColumns& columns = layout.columns;
+  if (columns.direction) {
+    const std::string said = lower_case(
+        table.rows.empty() ? "" : Cells(table.rows[0].text, table.separator)[*columns.direction]);
+    layout.traits.undirected = said == "undirected";
+    if (said != "undirected" && said != "directed") columns.direction.reset();
+  }
+  layout.traits.columns = {name_of_column(columns.source, names),
+                           name_of_column(columns.target, names)};
+  layout.traits.values = columns.values;
+  layout.traits.lengths_in_doubt = columns.lengths_in_doubt;
+  if (columns.value && !layout.has_attributes)
+    layout.traits.origin_of_values = "column " + name_of_column(*columns.value, names);
 }
 
-/// Puts a header that does not look like one into `above`. It may be `first`, which then moves on.
-void complete_header(LineReader& lines, const std::optional<Line>& comment,
-                     std::vector<Line>& above, Line& first) {
-  if (above.empty() && (first.text.starts_with("\t0\t1") || first.text.starts_with(" 0 1"))) {
-    const std::string_view text = lines.next().value_or("");
-    Line second{std::string(text), lines.place(), lines.line_start()};
-    if (!text.empty() && lacks_name_of_index(first, second))
-      above.push_back(std::exchange(first, std::move(second)));
-  }
-  if (above.empty()) {
-    if (auto header = header_in(comment, first)) above.push_back(std::move(*header));
-  } else if (lacks_name_of_index(above.back(), first)) {
-    std::string& text = above.back().text;
-    text.replace(0, text.find_first_not_of(" \t"),
-                 std::string("\"\"") + Cells::separator_of(first.text));
-  }
+/// An adjacency list would pass for edges if the lines could have any number of vertices.
+void fix_width(const EdgeTable& table, EdgeLayout& layout) {
+  const auto first = table.cells_of(table.rows[0]);
+  layout.width = 2;
+  while (layout.width < first.size() && is_number(first[layout.width])) ++layout.width;
+  const auto has_a_fraction = [&](const SampleLine& row) {
+    const std::string_view third = Cells(row.text, table.separator, 3)[2];
+    return is_number(third) && !whole_number(third);
+  };
+  if (layout.width >= Cells::most ||
+      (layout.width > 2 && std::ranges::any_of(table.rows, has_a_fraction)))
+    layout.width = 0;
+  layout.refuses_fewer = layout.width > 2;
 }
 
-std::uint64_t guess_edges(LineReader& lines, std::uint64_t body_offset) {
-  constexpr std::uint64_t sample_bytes = 3 * LineReader::longest_line;
-  std::uint64_t count = 1;
-  try {
-    while (lines.line_end().offset - body_offset < sample_bytes) {
-      const std::optional<std::string_view> line = lines.next();
-      if (!line) return count;
-      if (!holds_nothing(*line)) ++count;
-    }
-  } catch (const Error&) {
-    return count;  // The reading will meet this fault in its turn.
+/// Notes what the first line would say if it were `VERTICES EDGES` or `ROWS COLUMNS ENTRIES`.
+void consider_sizes(const EdgeTable& table, EdgeLayout& layout) {
+  const Cells first(table.rows[0].text, table.separator, 4);
+  std::array<std::int64_t, 3> sizes{};
+  for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = whole_number(first[i]).value_or(0);
+  std::array<std::int64_t, 2> largest{};
+  for (const SampleLine& row : table.rows.subspan(1)) {
+    const Cells cells(row.text, table.separator, 2);
+    for (std::size_t end = 0; end < 2; ++end)
+      largest[end] = std::max(largest[end], whole_number(cells[end]).value_or(INT64_MAX));
+    if (largest[0] > sizes[0]) return;
   }
-  const auto sampled = static_cast<double>(lines.line_end().offset - body_offset);
-  const double all = std::max(sampled, static_cast<double>(lines.guess_text_bytes()));
-  return static_cast<std::uint64_t>(static_cast<double>(count) * all / sampled);
+  const auto edges = static_cast<std::uint64_t>(sizes[1]);
+  if (largest[1] <= sizes[0] && sizes[1] > 0) layout.counts_as_sizes = {edges, 2 * edges};
+  if (largest[1] <= sizes[1] && sizes[2] > 0) layout.counts_as_sizes.push_back(sizes[2]);
+}
+
+/// With text there are more ways for the first two cells not to be the ends.
+void check_names(const EdgeTable& table) {
+  const SampleLine& row = table.rows[0];
+  const auto cells = table.cells_of(row);
+  const auto is_date = [](std::string_view cell) {
+    return cell.size() >= 10 && cell[4] == '-' && cell[7] == '-' && is_number(cell.substr(0, 4));
+  };
+  if (cells.size() > 1 && (is_date(cells[0]) || is_date(cells[1])))
+    refuse_as_edge(row.place, row.text,
+                   "a date is hardly a vertex; choose the ends with --columns");
+  const auto has_decimal_comma = [&](const SampleLine& line) {
+    const auto two = table.cells_of(line);
+    const std::size_t blank = two.empty() ? std::string_view::npos : two[0].find_last_of(" \t");
+    return two.size() == 2 && blank != std::string_view::npos &&
+           is_number(two[0].substr(blank + 1)) && is_number(two[1]);
+  };
+  if (table.separator == ',' && std::ranges::all_of(table.rows, has_decimal_comma))
+    refuse_as_edge(row.place, row.text, "it seems to end in a decimal comma; write a point");
+}
+
+void consider_header(const EdgeTable& table, EdgeLayout& layout) {
+  const auto ends_of = [&](const SampleLine& row) {
+    const Cells cells(row.text, table.separator);
+    return std::array{cells[layout.columns.source], cells[layout.columns.target]};
+  };
+  const auto first = ends_of(table.rows[0]);
+  const auto shares_a_vertex = [&](const SampleLine& row) {
+    const auto ends = ends_of(row);
+    return std::ranges::find_first_of(ends, first) != ends.end();
+  };
+  if (std::ranges::none_of(table.rows.subspan(1), shares_a_vertex))
+    layout.names_as_header = {first.begin(), first.end()};
 }
 
 }  // namespace
 
-bool holds_nothing(std::string_view line) {
-  const std::size_t start = line.find_first_not_of(" \t,;\"");
-  if (start == std::string_view::npos) return true;
-  return (line[start] == '#' || line[start] == '%') && line.find_first_of(",;") > start &&
-         !is_spreadsheet_error(line.substr(start));
-}
-
-void refuse_as_edge(const LinePlace& place, std::string_view line, const std::string& cause) {
-  place.refuse(fmt::format("{} is not an edge: {}", quote(line), cause));
-}
-
-EdgeLayout find_edge_layout(LineReader& lines, EntryValues values) {
+EdgeLayout find_edge_layout(const File& file, const TextSample& sample,
+                            const SourceRequest& request) {
+  const GraphInput& input = request.input;
+  const EdgeTable table = find_edge_table(sample, input);
   EdgeLayout layout;
-  std::vector<Line> above;
-  std::optional<Line> comment;
-  while (const std::optional<std::string_view> text = lines.next()) {
-    if (text->find('\0') != std::string_view::npos) {
-      lines.refuse("neither a .npy or .npz file nor text in UTF-8");
-    }
-    layout.body = lines.line_end();
-    Line line{std::string(*text), lines.place(), lines.line_start()};
-    if (holds_nothing(*text)) {
-      if (text->find_first_of("#%") != std::string_view::npos) comment = std::move(line);
-      continue;
-    }
-    if (is_spreadsheet_error(*text)) refuse_as_edge(line.place, line.text, ids_are_numbers);
-    if (starts_body(line, above)) {
-      complete_header(lines, comment, above, line);
-      read_header(above, line, values, layout);
-      layout.body = line.start;
-      layout.edges = guess_edges(lines, line.start.offset);
-      return layout;
-    }
-    above.push_back(std::move(line));
-    if (above.size() > most_lines_of_text) break;
+  layout.traits.format = "edge list";
+  layout.separator = table.separator;
+  layout.has_header = table.header.has_value();
+  layout.has_attributes = !table.rows.empty() && !table.header &&
+                          start_of_attributes(table.rows[0].text) != std::string_view::npos;
+  layout.body = table.rows.empty() ? sample.end : table.rows[0].start;
+  layout.compressed = sample.compressed;
+  layout.edges = sample.all_lines -
+                 std::min<std::uint64_t>(sample.all_lines, sample.lines.size() - table.rows.size());
+  const bool from_konect = is_konect(sample);
+  if (from_konect) read_konect(sample, layout);
+  read_snap(sample, layout);
+  choose_columns(file, table, request, from_konect, layout);
+  const bool is_asked = input.format != GraphFormat::automatic || !input.columns.empty();
+  if (input.format != GraphFormat::automatic) layout.claimed_edges = 0;
+  layout.has_names = input.format == GraphFormat::names || layout.is_bipartite ||
+                     has_text_ends(table, layout.columns.source, layout.columns.target);
+  if (table.header && table.names().size() < Cells::most) layout.width = table.names().size();
+  if (table.rows.empty()) return layout;
+
+  layout.first_row = table.rows[0];
+  if (layout.has_names && table.may_start_with_header) consider_header(table, layout);
+  if (!table.header && !from_konect && !is_asked) {
+    fix_width(table, layout);
+    layout.has_names ? check_names(table) : consider_sizes(table, layout);
+  } else if (!table.header && layout.has_names && !from_konect && input.columns.empty()) {
+    fix_width(table, layout);
   }
-  const auto names_ends = [](const Line& line) { return Names(cells_of(line)).has_ends(); };
-  const auto header = std::find_if(above.begin(), above.end(), names_ends);
-  if (above.empty() || header == above.end() - 1) return layout;
-  const Line& culprit = header == above.end() ? above.front() : header[1];
-  refuse_as_edge(culprit.place, culprit.text, ids_are_numbers);
+  for (const SampleLine& comment : sample.comments) {
+    if ((!table.header || comment.place.line > table.header->place.line) &&
+        may_be_edge(comment.text, layout))
+      refuse_as_comment(comment.place, comment.text);
+  }
+  return layout;
+}
+
+bool is_konect(const TextSample& sample) {
+  const std::string text = lower_case(sample.comments.empty() ? "" : sample.comments[0].text);
+  const auto words = words_after_percent(text);
+  return !words.empty() && words.size() <= 2 &&
+         (words[0] == "sym" || words[0] == "asym" || words[0] == "bip");
+}
+
+bool may_be_edge(std::string_view comment, const EdgeLayout& layout) {
+  if (!layout.has_names || layout.is_bipartite || comment.size() < 2) return false;
+  if (comment.find_first_not_of("#%") != 1 || comment[1] == ' ' || comment[1] == '\t') return false;
+  comment = comment.substr(1, start_of_attributes(comment) - 1);
+  const std::string_view first = layout.first_row.text;
+  return Cells(comment, layout.separator).size() ==
+         Cells(first.substr(0, start_of_attributes(first)), layout.separator).size();
+}
+
+void refuse_as_comment(const LinePlace& place, std::string_view line) {
+  place.refuse(fmt::format(
+      "{} may be a comment or an edge; put a blank after a comment's sign, or the name in quotes",
+      quote(line)));
 }
 
 }  // namespace outcore::sources

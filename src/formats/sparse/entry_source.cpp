@@ -2,6 +2,8 @@
 
 #include "formats/sparse/entry_source.h"
 
+#include "formats/foreign.h"
+#include "formats/sparse/npz_matrix.h"
 #include "formats/sparse/sources.h"
 #include "formats/sparse/zip_directory.h"
 
@@ -11,12 +13,11 @@ namespace {
 enum class Format : std::uint8_t { npz, npy, market, dimacs, other_text };
 
 Format format_of_text(const File& file) {
+  refuse_foreign_format(file);
   LineReader lines(file);
-  for (int above = 0; above <= most_lines_above_banner;) {
-    const std::optional<std::string_view> line = lines.next();
-    if (!line) break;
-    if (line->starts_with(npy_magic)) lines.refuse("it is a gzipped .npy file; gunzip it first");
-    if (line->find('\0') != std::string_view::npos) break;
+  for (int above = 0; above <= 2 * most_lines_above_banner;) {
+    const std::optional<std::string_view> line = lines.next_part(" \t,;");
+    if (!line || lines.is_inside_line()) break;
     if (is_market_banner(*line)) return Format::market;
     if (sources::is_dimacs_problem(*line)) return Format::dimacs;
     if (!sources::is_dimacs_comment(*line)) ++above;
@@ -26,55 +27,85 @@ Format format_of_text(const File& file) {
 
 Format format_of(const File& file, SparseRole role) {
   if (file.size() == 0 && role == SparseRole::graph) return Format::other_text;
-  if (is_archive(file)) return Format::npz;
+  if (sources::starts_as_zip(file)) return Format::npz;
   return starts_as_npy(file) ? Format::npy : format_of_text(file);
 }
 
-/// Of a file on its own, which could also be a dense matrix.
-bool lists_edges(const NpyArray& array, EntryValues values) {
-  if (array.shape.size() != 2 || (array.shape[1] != 2 && array.shape[1] != 3)) return false;
-  if (array.shape[0] != array.shape[1]) return true;
-  return array.shape[1] == 2 && array.type.is_integer() && values != EntryValues::lengths;
+/// For a file that says itself how it is laid out.
+void refuse_layout(const std::string& name, const GraphInput& input, const char* what) {
+  if ((input.format == GraphFormat::automatic || input.format == GraphFormat::matrix) &&
+      input.columns.empty())
+    return;
+  sources::refuse(name,
+                  std::string("it is ") + what + ", to which --format and --columns do not apply");
 }
 
-sources::SourcePointer open_one(const std::filesystem::path& path, SparseRole role,
-                                EntryValues values, const OpenFile& open) {
-  if (is_folder(path)) return sources::open_csr_folder(path, values, open);
+/// Nothing for text, and for an archive with a sparse matrix.
+std::optional<sources::StoredArray> array_in(const std::shared_ptr<File>& file, Format format) {
+  if (format == Format::npy) return sources::StoredArray::open(file);
+  return format == Format::npz ? sources::only_array_in(file) : std::nullopt;
+}
+
+sources::SourcePointer open_one(const std::filesystem::path& path, const SourceRequest& request,
+                                const OpenFile& open) {
+  if (is_folder(path)) {
+    refuse_layout(path, request.input, "a CSR folder");
+    return sources::open_csr_folder(path, request, open);
+  }
   std::shared_ptr<File> file = open(path);
-  const Format format = format_of(*file, role);
-  const bool graph = role == SparseRole::graph;
-  if (format == Format::npz) return sources::open_npz(file, values);
-  if (format == Format::dimacs) return sources::open_dimacs(std::move(file), values);
-  if (format == Format::npy && !(graph && lists_edges(read_npy_array(*file), values))) {
-    return sources::open_dense(file, role, values);
+  const Format format = format_of(*file, request.role);
+  if (auto array = array_in(file, format)) return sources::open_array(std::move(*array), request);
+  if (format == Format::other_text) {
+    return request.role == SparseRole::graph
+               ? sources::open_graph_text(file, request)
+               : sources::open_table(file, sources::TextSample(*file), request);
   }
-  if (format == Format::market || !graph) {
-    return sources::open_market(std::move(file), role, values);
-  }
-  return sources::open_edge_list({{file, format != Format::npy}}, values);
+  refuse_layout(path, request.input,
+                format == Format::npz      ? "a sparse matrix"
+                : format == Format::dimacs ? "a DIMACS file"
+                                           : "a Matrix Market file");
+  if (format == Format::npz) return sources::open_npz(file, request);
+  if (format == Format::market) return sources::open_market(std::move(file), request);
+  if (request.role == SparseRole::matrix)
+    sources::refuse(path, "it is a DIMACS graph; outcore convert makes a matrix of it");
+  return sources::open_dimacs(std::move(file), request.values);
+}
+
+void check_request(const GraphInput& input) {
+  const auto refuse = [](const char* cause) { throw Error(ErrorKind::bad_input, cause); };
+  if (input.columns.empty()) return;
+  if (input.columns.size() != 2 && input.columns.size() != 3)
+    refuse("--columns takes two or three columns: SOURCE,TARGET[,VALUE]");
+  if (input.format != GraphFormat::automatic && input.format != GraphFormat::edges &&
+      input.format != GraphFormat::names)
+    refuse("--columns applies only to edge lists, and --format names another format");
 }
 
 }  // namespace
 
 std::unique_ptr<EntrySource> open_entry_source(std::span<const std::filesystem::path> paths,
-                                               SparseRole role, EntryValues values,
-                                               const OpenFile& open) {
+                                               SourceRequest request, const OpenFile& open) {
   if (paths.empty()) throw Error(ErrorKind::bad_input, "no input file was given");
-  if (paths.size() == 1) return open_one(paths[0], role, values, open);
-  if (role == SparseRole::matrix) {
+  check_request(request.input);
+  if (request.input.unweighted) request.values = EntryValues::ignored;
+  if (paths.size() == 1) return open_one(paths[0], request, open);
+  if (request.role == SparseRole::matrix) {
     sources::refuse(paths[1], "a matrix is one file; only edge lists come in several");
   }
   std::vector<sources::EdgeFile> files;
   for (const std::filesystem::path& path : paths) {
     const std::shared_ptr<File> file = is_folder(path) ? nullptr : open(path);
-    const std::optional<Format> format =
-        file ? std::optional(format_of(*file, role)) : std::nullopt;
-    if (format != Format::npy && format != Format::other_text) {
+    const Format format = file ? format_of(*file, request.role) : Format::market;
+    if (format == Format::other_text) {
+      sources::require_edge_list(*file, request);
+      files.push_back({file});
+    } else if (auto array = array_in(file, format)) {
+      files.push_back({nullptr, std::move(array)});
+    } else {
       sources::refuse(path, "it holds a whole graph; only edge lists come in several files");
     }
-    files.push_back({file, format != Format::npy});
   }
-  return sources::open_edge_list(files, values);
+  return sources::open_edge_list(files, request);
 }
 
 bool is_folder(const std::filesystem::path& path) {
@@ -82,6 +113,9 @@ bool is_folder(const std::filesystem::path& path) {
   return std::filesystem::is_directory(path, ignored);
 }
 
-bool is_archive(const File& file) { return sources::starts_as_zip(file); }
+bool is_npy_or_market(const File& file) {
+  const Format format = format_of(file, SparseRole::matrix);
+  return format == Format::npy || format == Format::market;
+}
 
 }  // namespace outcore

@@ -12,31 +12,37 @@
 #include "backends/disk/file.h"
 #include "formats/element_type.h"
 #include "formats/market_reader.h"
+#include "outcore/graph_input.h"
 #include "outcore/kernel.h"
 #include "toolkit/entries.h"
 
 namespace outcore {
 
 struct SparseHeader {
-  /// An edge list has no size: its rows and columns are the bits of any 64-bit ids. Of repeated
-  /// edges the least value counts, as it does in a DIMACS file.
+  /// An edge list has no size: its rows and columns are the bits of any 64-bit ids.
   bool has_ids = false;
-  bool is_graph = false;  ///< An edge list or a DIMACS file.
-  Extent size;            ///< Each side is below 2^31.
-  Index first_index = 0;  ///< What the file calls row 0.
-  ElementType type;       ///< Of the values; double if there are none.
+  /// Its vertices are text, and `Reading::id_of` gives their ids.
+  bool has_names = false;
+  bool names_may_be_numbers = false;  ///< If all are whole numbers, they are ids after all.
+  bool is_graph = false;              ///< Its format holds only graphs.
+  bool is_vector = false;             ///< It has one axis, and is yielded as a column.
+  Extent size;                        ///< Each side is below 2^31.
+  Index first_index = 0;              ///< What the file calls row 0.
+  ElementType type;                   ///< Of the values; double if there are none.
   /// With a symmetry, each entry off the diagonal also stands for its mirror image.
   MarketHeader::Symmetry symmetry = MarketHeader::Symmetry::general;
   std::uint64_t stored = 0;  ///< Exact, or guessed from the first lines and the files' sizes.
   std::uint64_t file_bytes = 0;
   bool is_text = false;
+  GraphTraits traits = {};
 };
 
 /// What only reading all of it shows.
 struct SparseFindings {
   /// Ids are then signed. Otherwise they are unsigned; a mix that needs 65 bits is an error.
   bool negative_ids = false;
-  std::vector<std::string> warnings;
+  /// It declares a symmetry, but has entries on both sides of the diagonal.
+  bool has_both_triangles = false;
 };
 
 /// A folder of CSR arrays, which can be read at any place, from any thread. Each call checks what
@@ -52,8 +58,10 @@ class CsrFolder {
   virtual void visit(std::uint64_t first, std::uint64_t count, std::span<std::byte> staging,
                      const std::function<void(const Entries&)>& visitor) const = 0;
 
-  /// Whether there is an `ids.npy`, with one integer for each row.
-  virtual bool names_rows() const = 0;
+  /// The words that a list of the rows' ids or names takes. It is 0 if the folder has neither.
+  virtual std::uint64_t id_words() const = 0;
+  /// Whether that list is of names; see `name_in`.
+  virtual bool has_names() const = 0;
   /// Reads all of it, and throws unless the ids rise. Returns whether one is negative.
   virtual bool read_ids(std::span<std::uint64_t> ids, std::span<std::byte> staging) const = 0;
 };
@@ -75,6 +83,8 @@ class EntrySource {
     /// Before a fault is thrown it may get entries from beyond it, even more than `stored`.
     std::function<void(int lane, const Entries&)> sink;
     std::function<void(double fraction)> progress = {};  ///< From any lane.
+    /// For `SparseHeader::has_names`, from any lane. It gets every vertex, even one with no edge.
+    std::function<std::uint64_t(std::string_view name)> id_of = {};
   };
 
   virtual ~EntrySource() = default;
@@ -92,14 +102,27 @@ enum class SparseRole : std::uint8_t { matrix, graph };
 
 using OpenFile = std::function<std::shared_ptr<File>(const std::filesystem::path&)>;
 
-/// Formats are told from the contents. Only edge lists come in several files. A dense `.npy` or
-/// Matrix Market array yields its elements that are not zero.
-std::unique_ptr<EntrySource> open_entry_source(std::span<const std::filesystem::path> paths,
-                                               SparseRole role, EntryValues values,
-                                               const OpenFile& open);
+struct SourceRequest {
+  SparseRole role = SparseRole::matrix;
+  EntryValues values = EntryValues::numbers;
+  GraphInput input = {};
+  /// What a dense input does with its zeros. With `listed`, the caller judges them by their value.
+  enum class Zeros : std::uint8_t { dropped, listed, edges } zeros = Zeros::dropped;
+  ExpectedShape shape = {};
+  std::function<void()> poll = {};  ///< For a text table, which is read through to find its shape.
 
-/// These two kinds of input only `open_entry_source` can read. The file must not be direct.
+  bool keeps_zeros() const {
+    return zeros == Zeros::edges || (zeros == Zeros::listed && values != EntryValues::ignored);
+  }
+};
+
+/// Formats are told from the contents. Only edge lists come in several files.
+std::unique_ptr<EntrySource> open_entry_source(std::span<const std::filesystem::path> paths,
+                                               SourceRequest request, const OpenFile& open);
+
 bool is_folder(const std::filesystem::path& path);
-bool is_archive(const File& file);
+/// Whether it is `.npy` or Matrix Market, which have readers of their own too. It must not be
+/// direct.
+bool is_npy_or_market(const File& file);
 
 }  // namespace outcore

@@ -4,8 +4,8 @@
 
 namespace outcore::sources {
 
-LineFormat::LineFormat(std::shared_ptr<File> input, const LineReader& header, TextPosition body)
-    : compressed(header.compressed()), start(body) {
+LineFormat::LineFormat(std::shared_ptr<File> input, bool is_compressed, TextPosition body)
+    : compressed(is_compressed), start(body) {
   input->drop_pages(0, 0);
   input->go_direct();
   file = std::move(input);

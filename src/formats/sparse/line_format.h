@@ -12,21 +12,16 @@ namespace outcore::sources {
 
 /// What some lines have held. The tallies of parcels add up to that of their file.
 struct Tally {
-  enum Mark : std::uint8_t { below = 1, above = 2, negative_id = 4, huge_id = 8, split_value = 16 };
+  enum Mark : std::uint8_t { below = 1, above = 2, negative_id = 4, huge_id = 8 };
 
   std::uint64_t lines = 0;
   std::uint64_t entries = 0;
-  unsigned marks = 0;            ///< They are kept from one file to the next.
-  std::uint64_t noted_line = 0;  ///< The first that lacks its value, or 0.
-  std::uint64_t split_line = 0;  ///< The first whose value may have a decimal comma, or 0.
+  unsigned marks = 0;        ///< They are kept from one file to the next.
+  std::uint64_t echoes = 0;  ///< Edges that share a vertex with the first, where that matters.
 
   bool has_both(Mark a, Mark b) const { return (marks & a) != 0 && (marks & b) != 0; }
   Tally followed_by(const Tally& next) const {
-    const auto first = [this](std::uint64_t ours, std::uint64_t theirs) {
-      return ours == 0 && theirs != 0 ? lines + theirs : ours;
-    };
-    return {lines + next.lines, entries + next.entries, marks | next.marks,
-            first(noted_line, next.noted_line), first(split_line, next.split_line)};
+    return {lines + next.lines, entries + next.entries, marks | next.marks, echoes + next.echoes};
   }
 };
 
@@ -34,8 +29,8 @@ struct Tally {
 /// bytes beyond it can be read.
 class LineFormat {
  public:
-  /// The lines start at `body` in the file that `header` has been reading.
-  LineFormat(std::shared_ptr<File> input, const LineReader& header, TextPosition body);
+  /// The lines start at `body`.
+  LineFormat(std::shared_ptr<File> input, bool is_compressed, TextPosition body);
   virtual ~LineFormat() = default;
 
   /// Reads a parcel without knowing what came before it, so what it throws is not for users.

@@ -18,7 +18,7 @@ unsigned side_of(const Item& item) {
 class CoordinateLines final : public LineFormat {
  public:
   CoordinateLines(std::shared_ptr<File> input, const MarketReader& reader, EntryValues values)
-      : LineFormat(std::move(input), reader.lines(), reader.lines().line_end()),
+      : LineFormat(std::move(input), reader.lines().compressed(), reader.lines().line_end()),
         header_(reader.header()),
         values_(values) {}
 
@@ -42,10 +42,8 @@ class CoordinateLines final : public LineFormat {
     // The line of sizes counts even if the file ends on it.
     require_all_entries(header_.stored, tally.entries,
                         {file->name(), std::max(tally.lines, start.lines + 1)});
-    if (values_ == EntryValues::numbers && header_.symmetry != Symmetry::general &&
-        tally.has_both(Tally::below, Tally::above)) {
-      findings.warnings.push_back(both_triangles_warning(file->name()));
-    }
+    findings.has_both_triangles =
+        header_.symmetry != Symmetry::general && tally.has_both(Tally::below, Tally::above);
   }
 
  private:
@@ -65,12 +63,13 @@ class CoordinateLines final : public LineFormat {
 /// An element's place follows from the count of those before it, so one lane parses at a time.
 class ArraySource final : public Source {
  public:
-  ArraySource(std::shared_ptr<File> file, const SparseHeader& header, SparseRole role,
-              EntryValues values)
-      : Source(file->name(), header, values),
+  ArraySource(std::shared_ptr<File> file, const SparseHeader& header, const SourceRequest& request)
+      : Source(file->name(), header, request.values),
         file_(std::move(file)),
-        takes_infinity_(lengths() || (role == SparseRole::graph && !header.type.is_complex() &&
-                                      header.symmetry != Symmetry::skew)) {}
+        takes_infinity_(lengths() ||
+                        (request.role == SparseRole::graph && !header.type.is_complex() &&
+                         header.symmetry != Symmetry::skew)),
+        keeps_zeros_(request.keeps_zeros()) {}
 
   SparseFindings read(const Reading& reading) const override {
     MarketReader reader(*file_, reading.poll, takes_infinity_);
@@ -81,7 +80,7 @@ class ArraySource final : public Source {
       for (Index n = 0; n < Batch::capacity; ++n, ++done) {
         const std::optional<Entry> entry = reader.next_stored();
         if (!entry) return false;
-        if (entry->value == 0.0 || entry->value == HUGE_VAL) continue;
+        if ((entry->value == 0.0 && !keeps_zeros_) || entry->value == HUGE_VAL) continue;
         batch.put(batch.count++, {entry->row, entry->col, entry->value});
       }
       report(reading, done, header_.stored);
@@ -94,11 +93,13 @@ class ArraySource final : public Source {
  private:
   std::shared_ptr<const File> file_;
   bool takes_infinity_;
+  bool keeps_zeros_;
 };
 
 }  // namespace
 
-SourcePointer open_market(std::shared_ptr<File> file, SparseRole role, EntryValues values) {
+SourcePointer open_market(std::shared_ptr<File> file, const SourceRequest& request) {
+  const EntryValues values = request.values;
   const MarketReader reader(*file, {}, values == EntryValues::lengths);
   const MarketHeader& market = reader.header();
   const SparseHeader header{.size = market.size,
@@ -107,12 +108,18 @@ SourcePointer open_market(std::shared_ptr<File> file, SparseRole role, EntryValu
                             .symmetry = market.symmetry,
                             .stored = market.stored,
                             .file_bytes = file->size(),
-                            .is_text = true};
+                            .is_text = true,
+                            .traits = {.format = "Matrix Market",
+                                       .values = market.field == MarketHeader::Field::pattern
+                                                     ? GraphTraits::Values::none
+                                                     : GraphTraits::Values::weights,
+                                       .lengths_in_doubt = market.symmetry == Symmetry::skew,
+                                       .is_dense = !market.coordinate}};
   if (market.coordinate) {
     return text_source(std::make_unique<CoordinateLines>(file, reader, values), header, values);
   }
   file->drop_pages(0, 0);
-  return std::make_unique<ArraySource>(std::move(file), header, role, values);
+  return std::make_unique<ArraySource>(std::move(file), header, request);
 }
 
 }  // namespace outcore::sources

@@ -19,6 +19,21 @@ class Archive {
   explicit Archive(const std::shared_ptr<File>& file)
       : file_(file), members_(read_zip_directory(*file)) {}
 
+  bool has(const std::string& key) const { return members_.contains(key + ".npy"); }
+
+  /// Throws unless all members are arrays.
+  std::vector<std::string> keys() const {
+    std::vector<std::string> all;
+    for (const auto& [name, member] : members_) {
+      if (name == "[Content_Types].xml" || name == "mimetype")
+        refuse(file_->name(), "it is a spreadsheet's workbook; save the sheet as CSV");
+      if (name.ends_with(".npy")) all.push_back(name.substr(0, name.size() - 4));
+    }
+    if (all.empty() || (all.size() < members_.size() && !has("format")))
+      refuse(file_->name(), "it is a zip archive; extract it with unzip, and name a file in it");
+    return all;
+  }
+
   StoredArray array(const std::string& key) const {
     const ZipMember& member = find(key);
     const std::string name = fmt::format("{}: {}.npy", file_->name(), key);
@@ -59,9 +74,10 @@ class Archive {
     const auto member = members_.find(key + ".npy");
     if (member != members_.end()) return member->second;
     refuse(file_->name(),
-           fmt::format("this .npz file is not a sparse matrix: it has no array \"{}\". Write a "
-                       "sparse matrix with scipy.sparse.save_npz, and a dense one with numpy.save",
-                       key));
+           fmt::format("this .npz file holds {}, which is neither one dense array nor a sparse "
+                       "matrix: it has no array \"{}\". Write a dense one with numpy.save, and a "
+                       "sparse one with scipy.sparse.save_npz",
+                       quote(fmt::to_string(fmt::join(keys(), ", "))), key));
   }
 
   ByteStream stream_of(const ZipMember& member) const {
@@ -87,12 +103,31 @@ Extent block_of(const NpzMatrix& matrix) {
                                        matrix.size.rows, matrix.size.cols));
 }
 
-}  // namespace
+/// SciPy stores a vector as one compressed row, or with its places in the one row of `coords`.
+NpzMatrix vector_in(const Archive& archive, Format format) {
+  const StoredArray shape = archive.indices("shape");
+  const SmallBuffer buffer;
+  ArrayStream stream(shape, buffer.span());
+  std::uint64_t length = 0;
+  stream.read_integers(1, &length);
+  stream.finish();
+  NpzMatrix vector;
+  vector.format = Format::vector;
+  vector.size = checked_size(shape.name, {static_cast<Index>(length), 1});
+  vector.minor = archive.array(format != Format::coo   ? "indices"
+                               : archive.has("coords") ? "coords"
+                                                       : "col");
+  std::vector<Index>& sides = vector.minor.npy.shape;
+  if (sides.size() == 2 && sides[0] == 1) sides.erase(sides.begin());
+  vector.minor.require_indices();
+  vector.data = archive.array("data");
+  vector.data.require_length(vector.minor.elements(), "one for each index");
+  return vector;
+}
 
-NpzMatrix NpzMatrix::open(const std::shared_ptr<File>& file) {
-  const Archive archive(file);
+NpzMatrix matrix_in(const Archive& archive, Format format) {
   NpzMatrix matrix;
-  const Format format = matrix.format = archive.format();
+  matrix.format = format;
   matrix.size = read_shape(archive.array("shape"));
   matrix.data = archive.array("data");
   matrix.minor = archive.indices(format == Format::coo   ? "col"
@@ -113,9 +148,29 @@ NpzMatrix NpzMatrix::open(const std::shared_ptr<File>& file) {
         (by_columns ? matrix.size.cols : matrix.size.rows / matrix.block.rows) + 1,
         by_columns ? "one more than there are columns" : "one more than there are rows");
   }
+  return matrix;
+}
+
+}  // namespace
+
+NpzMatrix NpzMatrix::open(const std::shared_ptr<File>& file) {
+  const Archive archive(file);
+  const Format format = archive.format();
+  const bool is_vector = archive.array("shape").elements() == 1;
+  NpzMatrix matrix = is_vector ? vector_in(archive, format) : matrix_in(archive, format);
   file->drop_pages(0, 0);
   file->go_direct();
   return matrix;
+}
+
+std::optional<StoredArray> only_array_in(const std::shared_ptr<File>& file) {
+  const Archive archive(file);
+  const std::vector<std::string> keys = archive.keys();
+  if (keys.size() > 1) return std::nullopt;
+  StoredArray array = archive.array(keys[0]);
+  file->drop_pages(0, 0);
+  file->go_direct();
+  return array;
 }
 
 }  // namespace outcore::sources

@@ -19,7 +19,7 @@ class Places {
       : matrix_(matrix), minor_(matrix.minor, carve(memory, memory.size() / 2)) {
     if (matrix.format == Format::coo) {
       rows_.emplace(matrix.major, memory);
-    } else if (matrix.format != Format::dia) {
+    } else if (matrix.format != Format::dia && matrix.format != Format::vector) {
       walker_.emplace(matrix.major, 0, matrix.major.npy.shape[0] - 1, matrix.minor.elements(),
                       memory, poll);
     }
@@ -30,7 +30,8 @@ class Places {
   /// Returns how many it read: a batch, or all that are left.
   Index read(std::uint64_t* rows, std::uint64_t* cols) {
     const Index count = piece_of(matrix_.minor.elements() - position());
-    const bool by_columns = matrix_.format == Format::csc;
+    const bool by_columns = matrix_.format == Format::csc || matrix_.format == Format::vector;
+    if (matrix_.format == Format::vector) std::fill_n(cols, count, 0);
     if (walker_) walker_->rows_of(position(), count, by_columns ? cols : rows);
     if (rows_) rows_->read_indices(count, rows, matrix_.size.rows, "rows");
     if (matrix_.format == Format::dia) {
@@ -139,10 +140,12 @@ class NpzSource final : public Source {
  public:
   NpzSource(const File& file, NpzMatrix matrix, EntryValues values)
       : Source(file.name(),
-               {.size = matrix.size,
+               {.is_vector = matrix.format == Format::vector,
+                .size = matrix.size,
                 .type = matrix.data.npy.type,
                 .stored = matrix.data.elements(),
-                .file_bytes = file.size()},
+                .file_bytes = file.size(),
+                .traits = {.format = "sparse matrix"}},
                values),
         matrix_(std::move(matrix)) {}
 
@@ -184,8 +187,8 @@ class NpzSource final : public Source {
 
 }  // namespace
 
-SourcePointer open_npz(const std::shared_ptr<File>& file, EntryValues values) {
-  return std::make_unique<NpzSource>(*file, NpzMatrix::open(file), values);
+SourcePointer open_npz(const std::shared_ptr<File>& file, const SourceRequest& request) {
+  return std::make_unique<NpzSource>(*file, NpzMatrix::open(file), request.values);
 }
 
 }  // namespace outcore::sources

@@ -30,12 +30,23 @@ class TextSource final : public Source {
 
 }  // namespace
 
+EntryValues values_to_read(const SparseHeader& header, EntryValues wanted) {
+  using Values = GraphTraits::Values;
+  if (header.traits.values == Values::weights) return wanted;
+  if (wanted == EntryValues::weights) return EntryValues::ignored;
+  // The repeats of a pattern matrix add up, but an edge without a value counts once.
+  const bool has_values = header.traits.values == Values::lengths ||
+                          (wanted == EntryValues::numbers && !header.is_graph);
+  return has_values ? wanted : EntryValues::ignored;
+}
+
 Source::Source(const std::string& name, const SparseHeader& header, EntryValues values)
     : header_(header),
-      values_(values),
-      width_(values == EntryValues::ignored ? 0 : 1 + static_cast<int>(header.type.is_complex())) {
-  if (lengths() && header.type.is_complex()) {
-    refuse(name, "it is complex, but lengths must be real");
+      values_(values_to_read(header, values)),
+      width_(values_ == EntryValues::ignored ? 0 : 1 + static_cast<int>(header.type.is_complex())) {
+  if (width_ > 1 && values_ != EntryValues::numbers) {
+    refuse(name, fmt::format("it is complex, but {} must be real; --unweighted ignores them",
+                             lengths() ? "lengths" : "weights"));
   }
 }
 

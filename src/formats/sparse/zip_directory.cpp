@@ -80,7 +80,7 @@ ZipMember read_member(const File& file, const std::string& name, std::string_vie
   const std::uint64_t method = number(record, 10, 2);
   if ((number(record, 8, 2) & 1) != 0 || (method != 0 && method != deflated)) {
     refuse(file.name(), fmt::format("its member {} is encrypted, or compressed otherwise than "
-                                    "NumPy does it",
+                                    "NumPy does it; extract this zip archive with unzip",
                                     quote(name)));
   }
   constexpr std::uint64_t local_bytes = 30;

@@ -20,7 +20,10 @@ namespace {
 
 Network open_network(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
                      const ApspOptions& options) {
-  const MatrixFile file = open_graph(runtime, paths);
+  if (options.zero_edges && options.no_zero_edges)
+    throw Error(ErrorKind::bad_input, "--zero-edges and --no-zero-edges contradict each other");
+  const auto [file, reading] =
+      open_graph(runtime, paths, options.input, options.undirected, options.zero_edges);
   workload::require_contents(file, options.run);
   workload::require_square(file);
   const Scalar scalar = workload::working_scalar({file}, options.run.precision);
@@ -33,7 +36,7 @@ Network open_network(Runtime& runtime, const std::vector<std::filesystem::path>&
                 options.output->string() +
                     ": distances may be infinite, so the name of their file must end in .npy");
   }
-  return {file, options, scalar};
+  return {file, reading, options, scalar};
 }
 
 RunReport run(Runtime& runtime, const Network& network, Counts& counts) {
@@ -82,23 +85,24 @@ ApspResult apsp(Runtime& runtime, const std::vector<std::filesystem::path>& edge
   } catch (const paths::NegativeCycle& cycle) {
     throw Error(
         ErrorKind::failed,
-        fmt::format("{}: there is a negative cycle through vertex {}{}, so "
-                    "no path through it is shortest{}",
-                    file.path().string(), name_of_row(file, cycle.vertex), counting,
-                    options.undirected ? "; in an undirected graph any negative edge is one" : ""));
+        fmt::format(
+            "{}: there is a negative cycle through vertex {}{}, so "
+            "no path through it is shortest{}",
+            file.path().string(), name_of_row(file, cycle.vertex), counting,
+            network.reading.undirected ? "; in an undirected graph any negative edge is one" : ""));
   } catch (const paths::TooLong& edge) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("{}: the edge from {} to {}{} is so long that a path "
                             "could overflow the working precision; write inf for no edge",
                             file.path().string(), name_of_row(file, edge.from),
                             name_of_row(file, edge.to), counting));
+  } catch (const paths::ZerosInDoubt&) {
+    throw Error(ErrorKind::bad_input,
+                file.path().string() +
+                    ": it has infinities and also zeros off its diagonal, so a zero may be an edge "
+                    "of no length or no edge; give --zero-edges or --no-zero-edges");
   }
-  if (!network.keeps_zeros() && counts.zeros > 0 && counts.infinities > 0) {
-    runtime.warn(
-        fmt::format("{} has infinities, and also {} zeros off its diagonal. Both were read "
-                    "as no edge; --zero-edges makes the zeros edges",
-                    file.path().string(), counts.zeros));
-  }
+  report.graph = network.reading;
   return {report, counts.edges, counts.reachable, counts.longest};
 }
 

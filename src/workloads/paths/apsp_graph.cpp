@@ -28,12 +28,18 @@ void add(Counts& total, const Counts& part) {
   total.reachable += part.reachable;
 }
 
+void check_zeros(const Counts& counts) {
+  if (counts.zeros > 0 && counts.infinities > 0)
+    throw ZerosInDoubt(static_cast<Index>(counts.zeros));
+}
+
 /// Gives a tile of the input infinity for each missing edge, and a diagonal of at most zero.
 template <class T>
 struct Prepare {
   Extent origin;
   T longest_edge;
   bool keeps_zeros;
+  bool doubts_zeros;
   bool undirected;
 
   void operator()(View<T> d, View<Counts> out) const {
@@ -50,6 +56,7 @@ struct Prepare {
       d(i, j) = loop ? std::min<T>(length, 0) : length;
     });
     add(out(0, 0), counts);
+    if (doubts_zeros) check_zeros(out(0, 0));
   }
 };
 
@@ -80,7 +87,7 @@ template <class T>
 void read_edges(Graph& graph, const Network& network, const Matrix<T>& d,
                 const Matrix<Counts>& counts) {
   const Extent tile = d.tiling().tile;
-  const bool undirected = network.options.undirected;
+  const bool undirected = network.reading.undirected;
   const T longest_edge = std::numeric_limits<T>::max() / static_cast<T>(2 * d.size().rows + 2);
   // A file comes by rows or by columns, and a pair of tiles is whole once the later has come.
   std::optional<bool> by_rows;
@@ -88,8 +95,11 @@ void read_edges(Graph& graph, const Network& network, const Matrix<T>& d,
     const double work = workload::volume(d(i, j).extent, work_to_visit);
     graph.task("prepare", update(d(i, j)), update(counts(i, 0)))
         .flops(work)
-        .cpu(Prepare<T>{
-            {i * tile.rows, j * tile.cols}, longest_edge, network.keeps_zeros(), undirected});
+        .cpu(Prepare<T>{{i * tile.rows, j * tile.cols},
+                        longest_edge,
+                        network.keeps_zeros(),
+                        network.doubts_zeros(),
+                        undirected});
     if (!undirected) return;
     if (i == j) {
       graph.task("mirror", update(d(i, i)), update(counts(i, 0)))
@@ -125,7 +135,10 @@ void record(Runtime& runtime, Graph& graph, const Network& network, Extent tile,
   const Block<Counts> total = counts(d.grid().rows, 0);
   for (Index i = 0; i < d.grid().rows; ++i) {
     graph.task("total", read(counts(i, 0)), update(total))
-        .cpu([](In<Counts> row, View<Counts> out) { add(out(0, 0), row(0, 0)); });
+        .cpu([doubts = network.doubts_zeros()](In<Counts> row, View<Counts> out) {
+          add(out(0, 0), row(0, 0));
+          if (doubts) check_zeros(out(0, 0));
+        });
   }
   graph.fetch(total, &result);
 }
@@ -136,6 +149,7 @@ void record_apsp(Runtime& runtime, Graph& graph, const Network& network, Extent 
                  Counts& counts) {
   graph.may_throw<NegativeCycle>(&NegativeCycle::vertex);
   graph.may_throw<TooLong>(&TooLong::from, &TooLong::to);
+  graph.may_throw<ZerosInDoubt>(&ZerosInDoubt::zeros);
   const auto typed = network.scalar == Scalar::float32 ? record<float> : record<double>;
   typed(runtime, graph, network, tile, counts);
 }

@@ -23,15 +23,23 @@ struct TooLong : std::exception {
   Index to;
 };
 
+/// A dense input has both zeros and infinities, so its zeros may be meant as edges.
+struct ZerosInDoubt : std::exception {
+  explicit ZerosInDoubt(Index count) : zeros(count) {}
+  Index zeros;
+};
+
 struct Network {
   MatrixFile file;
+  GraphReading reading;
   const ApspOptions& options;
   Scalar scalar;
 
   bool keeps_zeros() const { return options.zero_edges || file.is_sparse(); }
+  bool doubts_zeros() const { return !keeps_zeros() && !options.no_zero_edges; }
 };
 
-/// Running the graph fills `counts`, and may throw `NegativeCycle` or `TooLong`.
+/// Running the graph fills `counts`, and may throw `NegativeCycle`, `TooLong` or `ZerosInDoubt`.
 void record_apsp(Runtime& runtime, Graph& graph, const Network& network, Extent tile,
                  Counts& counts);
 

@@ -160,7 +160,7 @@ void summarise(GraphJob& job, const Matrix<std::int32_t>& levels, Vertex source)
 GraphResult bfs(Runtime& runtime, const GraphFiles& files, const GraphOptions& options) {
   using namespace sparse;  // NOLINT(google-build-using-namespace)
   GraphJob job(runtime, files, options, {});
-  const auto [matrix, degrees] = job.load(direction_of(options));
+  const auto [matrix, degrees] = job.load(job.direction());
   BreadthFirst search(job, matrix, degrees);
   std::optional<Vertex> source;
   if (!options.run.dry_run) {

@@ -179,6 +179,7 @@ GraphResult color(Runtime& runtime, const GraphFiles& files, const GraphOptions&
   }
   GraphOptions undirected = options;
   undirected.undirected = true;
+  undirected.input.directed = false;
   GraphJob job(runtime, files, undirected, {});
   if (options.run.dry_run) {
     job.note_end(job.load(SparseFile::Direction::both).first, 1, options.distance == 1 ? 8 : 20);

@@ -92,11 +92,12 @@ void find_components(GraphJob& job, const SparseMatrix& matrix, const Matrix<Ver
 
 GraphResult components(Runtime& runtime, const GraphFiles& files, const GraphOptions& options) {
   sparse::GraphJob job(runtime, files, options, {});
-  const sparse::SparseMatrix matrix = job.load(sparse::direction_of(options)).first;
+  const sparse::SparseMatrix matrix = job.load(job.direction()).first;
   const Matrix<sparse::Vertex> roots = job.per_vertex<sparse::Vertex>();
   if (!options.run.dry_run) sparse::find_components(job, matrix, roots);
   job.note_end(matrix, 1, 4);
-  job.save("component", roots, [](const auto& names, sparse::Vertex root) { return names(root); });
+  job.save("component", roots,
+           [](const auto& names, sparse::Vertex root) { return names.cell(root); });
   return job.result;
 }
 

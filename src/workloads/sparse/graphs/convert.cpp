@@ -1,4 +1,5 @@
-/// `convert`: the sorted entries go straight to the files.
+/// `convert`: the sorted entries go straight to the files, with all that a later command would have
+/// learnt from the input itself.
 
 #include <numeric>
 
@@ -60,44 +61,70 @@ void record_entries(Graph& graph, const GraphJob& job, const SortedEntries& entr
   }
 }
 
+RunReport predict_conversion(const GraphJob& job, RunReport report) {
+  const SparseFile::Outline outline = job.file.outline();
+  const bool doubled = job.file.reading().undirected && !job.file.declared_hermitian();
+  const std::uint64_t count = outline.entries * (doubled ? 2 : 1);
+  report.size = outline.size;
+  report.sparse = {count, 0, 0, job.file.reading_seconds()};
+  report.planned = {.traffic = {0, (bytes_of(report.scalar) + 4) * count},
+                    .peak_bytes = job.runtime.budget(),
+                    .workers = job.needs.task_workers,
+                    .estimated = true,
+                    .predicted_seconds = job.file.reading_seconds()};
+  return report;
+}
+
+/// Writes all but the lengths, and returns whether those must follow.
+bool write_sums(GraphJob& job, const CsrOutput& output, RunReport& report) {
+  const Stopwatch watch;
+  const SortedEntries entries = job.sort(job.direction());
+  report.size = entries.size();
+  report.sparse = {entries.count(), 0, 0, watch.seconds()};
+  report.planned.predicted_seconds = job.file.reading_seconds();
+  GraphTraits traits = job.file.traits();
+  traits.undirected = job.file.reading().undirected;
+  if (!job.file.has_values()) traits.values = GraphTraits::Values::none;
+  if (job.options.input.unweighted) traits.lengths_in_doubt = false;
+  const bool is_square = report.size.rows == report.size.cols;
+  // A solve and PageRank add repeats up, but a path takes the shortest.
+  const bool has_lengths = is_square && entries.has_repeats() && !is_complex(report.scalar) &&
+                           traits.values != GraphTraits::Values::none && !traits.lengths_in_doubt;
+  const RowIds& ids = entries.ids();
+  output.open({entries.size(), entries.count(), report.scalar, is_square,
+               ids.is_signed || entries.size().rows == 0, ids.is_text, has_lengths, traits,
+               job.options.run.precision ? std::nullopt : job.file.integer_bytes()});
+  job.run("writing", [&](Graph& graph) { record_entries(graph, job, entries, output); });
+  if (is_square) job.run("writing", [&](Graph& graph) { record_ids(graph, entries, output); });
+  return has_lengths;
+}
+
 }  // namespace
 }  // namespace sparse
 
 RunReport convert(Runtime& runtime, const GraphFiles& files, const std::filesystem::path& folder,
-                  bool undirected, const RunOptions& options) {
-  const Stopwatch watch;
-  const GraphOptions as_graph{.undirected = undirected, .run = options};
-  sparse::GraphJob job(runtime, files, as_graph,
-                       {.values = EntryValues::numbers, .heap_bytes = CsrOutput::buffer_bytes});
+                  bool undirected, const RunOptions& options, const GraphInput& input) {
+  using sparse::GraphJob;
+  const GraphOptions as_graph{.undirected = undirected, .run = options, .input = input};
+  const auto traits = [](EntryValues values) {
+    return GraphJob::Traits{
+        .values = values, .is_conversion = true, .heap_bytes = CsrOutput::buffer_bytes};
+  };
+  std::optional<GraphJob> job(std::in_place, runtime, files, as_graph,
+                              traits(EntryValues::numbers));
+  const SparseFile opened = job->file;  // No output may replace it while it is open.
   const CsrOutput output(runtime, folder);
-  RunReport& report = job.result.run;
+  RunReport report = job->result.run;
   report.scalar =
-      options.precision ? with_precision(job.file.scalar(), *options.precision) : job.file.scalar();
-  if (options.dry_run) {
-    const auto [size, entries] = job.file.outline();
-    const std::uint64_t count = entries * (undirected && !job.file.declared_hermitian() ? 2 : 1);
-    report.size = size;
-    report.sparse = {count, 0, 0, job.file.reading_seconds()};
-    report.planned = {.traffic = {0, static_cast<std::uint64_t>(
-                                         bytes_of({static_cast<Index>(count), 1}, report.scalar)) +
-                                         4 * count},
-                      .peak_bytes = runtime.budget(),
-                      .workers = job.needs.task_workers,
-                      .estimated = true,
-                      .predicted_seconds = job.file.reading_seconds()};
-    return report;
+      options.precision ? with_precision(opened.scalar(), *options.precision) : opened.scalar();
+  if (options.dry_run) return sparse::predict_conversion(*job, report);
+  const bool needs_lengths = sparse::write_sums(*job, output, report);
+  report.least_memory = job->result.run.least_memory;
+  if (needs_lengths) {
+    job.emplace(runtime, files, as_graph, traits(EntryValues::lengths));
+    const SortedEntries least = job->sort(job->direction());
+    job->run("writing", [&](Graph& graph) { sparse::record_entries(graph, *job, least, output); });
   }
-  const SortedEntries entries = job.sort(sparse::direction_of(as_graph));
-  report.size = entries.size();
-  report.sparse = {entries.count(), 0, 0, watch.seconds()};
-  report.planned.predicted_seconds = job.file.reading_seconds();
-  const RowIds& ids = entries.ids();
-  const bool has_ids = report.size.rows == report.size.cols;
-  output.open({entries.size(), entries.count(), report.scalar, has_ids,
-               ids.is_signed || entries.size().rows == 0});
-  job.run("writing", [&](Graph& graph) { sparse::record_entries(graph, job, entries, output); });
-  if (has_ids)
-    job.run("writing", [&](Graph& graph) { sparse::record_ids(graph, entries, output); });
   runtime.check_stop();
   output.publish();
   return report;

@@ -7,6 +7,8 @@
 
 #include "outcore/error.h"
 #include "toolkit/tasks.h"
+#include "toolkit/text.h"
+#include "workloads/sparse/graphs/vertex_table.h"
 #include "workloads/sparse/prediction.h"
 
 namespace outcore::sparse {
@@ -48,20 +50,18 @@ GraphJob::GraphJob(Runtime& owner, const GraphFiles& files, const GraphOptions& 
                    const Traits& traits)
     : runtime(owner),
       options(given),
-      file(owner, files, SparseFile::Role::graph, traits.values),
+      file(owner, files, SparseFile::Role::graph, traits.values, given.input, given.undirected),
       traits_(traits) {
+  result.run.graph = file.reading();
   if (options.output) {
-    const std::filesystem::path extension = options.output->extension();
-    if (extension == ".npy" || extension == ".npz" || extension == ".mtx") {
-      throw Error(ErrorKind::bad_input,
-                  options.output->string() + ": this output is a table; name it .csv");
-    }
+    separator_ = separator_for_table(*options.output);
     output_.emplace(runtime, *options.output);
   }
   const SparseFile::Outline known = file.is_edge_list() ? SparseFile::Outline{} : file.outline();
-  if (known.size.rows != known.size.cols && traits.values == EntryValues::ignored) {
+  if (known.size.rows != known.size.cols && !traits.is_conversion) {
     throw Error(ErrorKind::bad_input,
-                fmt::format("{}: the matrix of a graph must be square, but its shape is {} x {}",
+                fmt::format("{}: the matrix of a graph must be square, but its shape is {} x {}; "
+                            "read an array of edges with --columns or --format edge-rows",
                             file.name(), known.size.rows, known.size.cols));
   }
   const Requirements wanted = requirements(known);
@@ -70,18 +70,31 @@ GraphJob::GraphJob(Runtime& owner, const GraphFiles& files, const GraphOptions& 
   if (!file.is_edge_list() || options.run.dry_run || !measure(runtime, wanted).fits) check_budget();
 }
 
+Blocking GraphJob::blocking_of(Extent size, bool with_values) const {
+  Blocking blocking(runtime, size, 0, options.run.tile);
+  blocking.value_bytes = with_values ? sizeof(double) : 0;
+  return blocking;
+}
+
+std::uint64_t GraphJob::listing_bytes(const SparseFile::Outline& outline) const {
+  // JSON may take six bytes for one, and is copied as it grows.
+  constexpr std::uint64_t copies_of_a_name = 16;
+  const std::uint64_t listed = std::min<std::uint64_t>(outline.size.rows, traits_.listed_vertices);
+  return bytes_per_listed * listed +
+         copies_of_a_name * std::min(outline.name_bytes, listed * longest_vertex_name);
+}
+
 Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
   const auto count = static_cast<std::uint64_t>(outline.size.rows);
-  const Blocking blocking(runtime, outline.size, 0, options.run.tile);
+  const Blocking blocking = blocking_of(outline.size, file.has_values() && !traits_.is_conversion);
   const std::uint64_t strips = std::max<Index>(blocking.strips(), 256);
   const std::uint64_t pieces = std::max(usual_pieces, blocking.most_pieces(2 * outline.entries));
   Requirements wanted(runtime);
   wanted.add_plan(pieces + 2 * strips, pieces + 3 * strips);
-  wanted.plan_bytes += traits_.heap_bytes + TextOutput::buffer_bytes +
-                       bytes_per_listed * std::min(count, traits_.listed_vertices);
-  if (traits_.values != EntryValues::ignored && !file.is_edge_list()) return wanted;
-  wanted.host_task =
-      room_per_vertex * count + std::max(SparseFile::least_room, 2 * blocking.room_to_build());
+  wanted.plan_bytes += traits_.heap_bytes + TextOutput::buffer_bytes + listing_bytes(outline);
+  if (traits_.is_conversion && !file.is_edge_list() && outline.name_bytes == 0) return wanted;
+  wanted.host_task = room_per_vertex * count + outline.name_bytes +
+                     std::max(SparseFile::least_room, 2 * blocking.room_to_build());
   if (options.run.tile) wanted.host_task += blocking.strips() * block_bytes(0);
   if (traits_.uses_devices) {
     wanted.device_task =
@@ -91,7 +104,9 @@ Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
 }
 
 void GraphJob::check_budget() {
-  needs = require(runtime, requirements(file.outline()));
+  const SparseFile::Outline outline = file.outline();
+  listing_bytes_ = listing_bytes(outline);
+  needs = require(runtime, requirements(outline));
   result.run.least_memory = needs.least_memory;
   result.run.least_device_memory = needs.least_device_memory;
 }
@@ -103,6 +118,7 @@ SortedEntries GraphJob::sort(Direction direction) {
   result.edges = entries.count();
   is_undirected = entries.is_undirected();
   ids_ = entries.ids();
+  result.has_names = ids_.is_text;
   return entries;
 }
 
@@ -136,13 +152,13 @@ Matrix<Vertex> GraphJob::count_degrees(const SortedEntries& entries, bool with_l
             },
             lanes);
   });
-  if (options.undirected) result.edges = (entries.count() + loops) / 2;
+  if (file.reading().undirected) result.edges = (entries.count() + loops) / 2;
   return degrees;
 }
 
-SparseMatrix GraphJob::build(const SortedEntries& entries) {
-  SparseMatrix matrix =
-      build_matrix<One>(runtime, file, entries, {runtime, entries.size(), 0, options.run.tile});
+SparseMatrix GraphJob::build(const SortedEntries& entries, bool with_values) {
+  const auto typed = with_values ? build_matrix<double> : build_matrix<One>;
+  SparseMatrix matrix = typed(runtime, file, entries, blocking_of(entries.size(), with_values));
   heap_bytes_ = matrix.heap_bytes();
   read_seconds_ = watch_.seconds();
   return matrix;
@@ -154,11 +170,11 @@ std::pair<SparseMatrix, Matrix<Vertex>> GraphJob::load(Direction direction) {
     const Matrix<Vertex> degrees = count_degrees(entries);
     return {build(entries), degrees};
   }
-  const auto [size, entries] = file.outline();
+  const auto [size, entries, name_bytes] = file.outline();
   vertices = size.rows;
   const bool doubled = direction == Direction::both && !file.declared_hermitian();
   return {
-      imagine_matrix(runtime, {runtime, size, 0, options.run.tile}, entries * (doubled ? 2 : 1)),
+      imagine_matrix(runtime, blocking_of(size, file.has_values()), entries * (doubled ? 2 : 1)),
       per_vertex<Vertex>()};
 }
 
@@ -166,8 +182,7 @@ void GraphJob::prepare(Graph& graph, std::string_view phase) const {
   graph.phase(phase);
   graph.keep_order();
   keep_to_one_kind_of_processor(graph);
-  graph.reserve(heap_bytes_ + traits_.heap_bytes + TextOutput::buffer_bytes +
-                bytes_per_listed * std::min<std::uint64_t>(vertices, traits_.listed_vertices));
+  graph.reserve(heap_bytes_ + traits_.heap_bytes + TextOutput::buffer_bytes + listing_bytes_);
 }
 
 void GraphJob::run(std::string_view phase, const std::function<void(Graph&)>& record) const {
@@ -179,27 +194,35 @@ void GraphJob::run(std::string_view phase, const std::function<void(Graph&)>& re
 
 std::string GraphJob::Names::operator()(Index vertex) const {
   if (list == nullptr) return std::to_string(ids.first + vertex);
+  if (ids.is_text) return std::string(name_in(list, vertex));
   return ids.is_signed ? std::to_string(static_cast<std::int64_t>(list[vertex]))
                        : std::to_string(list[vertex]);
+}
+
+std::string GraphJob::Names::shown(Index vertex) const { return without_controls((*this)(vertex)); }
+
+std::string GraphJob::Names::cell(Index vertex) const {
+  return ids.is_text ? as_cell((*this)(vertex)) : (*this)(vertex);
 }
 
 Vertex GraphJob::find_vertex(const std::string& id) const {
   const std::string_view digits = id.starts_with('+') ? std::string_view(id).substr(1) : id;
   const auto bits = ids_.is_signed ? parse<std::int64_t>(digits) : parse<std::uint64_t>(digits);
   std::uint64_t vertex = bits ? *bits - ids_.first : UINT64_MAX;
-  if (bits && ids_.list) {
-    run("searching", [&](Graph& graph) {
-      graph.task("find", read((*ids_.list)(0, 0)))
-          .for_host()
-          .cpu([&](View<const std::uint64_t> list) {
-            const std::uint64_t flip = ids_.is_signed ? std::uint64_t{1} << 63U : 0;
-            const auto* end = list.data + vertices;
-            const auto* found = std::partition_point(list.data, end, [&](std::uint64_t other) {
-              return (other ^ flip) < (*bits ^ flip);
-            });
-            vertex = (found != end && *found == *bits ? found : end) - list.data;
-          });
-    });
+  const auto search = [&](View<const std::uint64_t> list) {
+    const std::uint64_t flip = ids_.is_signed ? std::uint64_t{1} << 63U : 0;
+    const auto compare = [&](const std::uint64_t& other) {
+      return ids_.is_text ? name_in(list.data, &other - list.data) <=> id
+                          : (other ^ flip) <=> (*bits ^ flip);
+    };
+    const auto* end = list.data + vertices;
+    const auto* found =
+        std::partition_point(list.data, end, [&](const auto& other) { return compare(other) < 0; });
+    vertex = (found != end && compare(*found) == 0 ? found : end) - list.data;
+  };
+  if (ids_.is_text || (bits && ids_.list)) {
+    run("searching",
+        [&](Graph& graph) { graph.task("find", read((*ids_.list)(0, 0))).for_host().cpu(search); });
   }
   if (vertex < static_cast<std::uint64_t>(vertices)) return static_cast<Vertex>(vertex);
   throw Error(
@@ -212,9 +235,9 @@ Vertex GraphJob::find_vertex(const std::string& id) const {
 
 void GraphJob::write_lines(const char* column, const Names& names,
                            const std::function<std::string(Index)>& value) const {
-  std::string text = fmt::format("vertex,{}\n", column);
+  std::string text = fmt::format("vertex{}{}\n", separator_, column);
   for (Index vertex = 0; vertex < vertices; ++vertex) {
-    text.append(names(vertex)).append(1, ',').append(value(vertex)).append(1, '\n');
+    text.append(names.cell(vertex)).append(1, separator_).append(value(vertex)).append(1, '\n');
     if (text.size() < 1U << 15U) continue;
     runtime.check_stop();
     output_->append(text);

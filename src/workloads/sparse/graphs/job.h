@@ -25,6 +25,7 @@ class GraphJob {
 
   struct Traits {
     EntryValues values = EntryValues::ignored;
+    bool is_conversion = false;  ///< So the input may be any matrix.
     bool uses_devices = false;
     std::uint64_t listed_vertices = 0;  ///< The most that its result names.
     std::uint64_t heap_bytes = 0;
@@ -34,11 +35,16 @@ class GraphJob {
   GraphJob(Runtime& owner, const GraphFiles& files, const GraphOptions& given,
            const Traits& traits);
 
+  /// Both ways for an undirected graph, and otherwise `usual`.
+  SparseFile::Direction direction(
+      SparseFile::Direction usual = SparseFile::Direction::as_given) const {
+    return file.reading().undirected ? SparseFile::Direction::both : usual;
+  }
   /// Sets `vertices`, and the ids.
   SortedEntries sort(SparseFile::Direction direction);
   /// In one block: the number of edges that leave each vertex. It also counts `result.edges`.
   Matrix<Vertex> count_degrees(const SortedEntries& entries, bool with_loops = true);
-  SparseMatrix build(const SortedEntries& entries);
+  SparseMatrix build(const SortedEntries& entries, bool with_values = false);
   /// Those three in turn, or what a dry run imagines in their place.
   std::pair<SparseMatrix, Matrix<Vertex>> load(SparseFile::Direction direction);
 
@@ -68,6 +74,9 @@ class GraphJob {
     const RowIds& ids;
 
     std::string operator()(Index vertex) const;
+    /// For a message, and for the output.
+    std::string shown(Index vertex) const;
+    std::string cell(Index vertex) const;
   };
   /// Throws unless there is a vertex with that id.
   Vertex find_vertex(const std::string& id) const;
@@ -101,6 +110,8 @@ class GraphJob {
 
  private:
   Requirements requirements(const SparseFile::Outline& outline) const;
+  Blocking blocking_of(Extent size, bool with_values) const;
+  std::uint64_t listing_bytes(const SparseFile::Outline& outline) const;
   void check_budget();
   void write_lines(const char* column, const Names& names,
                    const std::function<std::string(Index)>& value) const;
@@ -111,13 +122,9 @@ class GraphJob {
   std::uint64_t heap_bytes_ = 0;
   SparseFile::Direction direction_ = SparseFile::Direction::as_given;
   RowIds ids_;
+  std::uint64_t listing_bytes_ = 0;
   std::optional<TextOutput> output_;
+  char separator_ = ',';
 };
-
-/// Beside the edges as they are given, or both ways.
-inline SparseFile::Direction direction_of(
-    const GraphOptions& options, SparseFile::Direction usual = SparseFile::Direction::as_given) {
-  return options.undirected ? SparseFile::Direction::both : usual;
-}
 
 }  // namespace outcore::sparse

@@ -6,6 +6,7 @@
 #include "outcore/error.h"
 #include "toolkit/inputs.h"
 #include "workloads/sparse/graphs/job.h"
+#include "workloads/sparse/graphs/weights.h"
 #include "workloads/sparse/matrix/multiply.h"
 
 namespace outcore {
@@ -17,9 +18,11 @@ struct Totals {
   double dangling;  ///< The rank of the vertices that no edge leaves.
 };
 
+/// `Degree` counts the edges that leave a vertex, or adds up their weights.
+template <class Degree>
 class PageRank {
  public:
-  PageRank(GraphJob& job, const SparseMatrix& matrix, Matrix<Vertex> degrees)
+  PageRank(GraphJob& job, const SparseMatrix& matrix, Matrix<Degree> degrees)
       : job_(job),
         matrix_(matrix),
         degrees_(std::move(degrees)),
@@ -77,16 +80,16 @@ class PageRank {
         .near(matrix_.position_of(strip))
         .cpu([top = strip * matrix_.blocking.tile.rows, damping = job_.options.damping,
               count = static_cast<double>(job_.vertices)](
-                 View<double> ranks, View<double> sums, View<const Vertex> degrees,
+                 View<double> ranks, View<double> sums, View<const Degree> degrees,
                  View<const Totals> before, View<Totals> to) {
           const double base = (1 - damping + damping * before.data->dangling) / count;
           Totals totals{};
           for (Index n = 0; n < ranks.rows; ++n) {
             const double rank = base + damping * sums.data[n];
-            const Vertex degree = degrees.data[top + n];
+            const Degree degree = degrees.data[top + n];
             totals.change += std::abs(rank - std::exchange(ranks.data[n], rank));
             totals.dangling += degree == 0 ? rank : 0;
-            sums.data[n] = rank / std::max<Vertex>(degree, 1);
+            sums.data[n] = rank / (degree == 0 ? 1 : degree);
           }
           *to.data = totals;
         });
@@ -119,7 +122,7 @@ class PageRank {
 
   GraphJob& job_;
   const SparseMatrix& matrix_;
-  Matrix<Vertex> degrees_;
+  Matrix<Degree> degrees_;
   Multiplier multiplier_;
   Matrix<double> ranks_;
   Matrix<double> sums_;
@@ -161,15 +164,10 @@ void list_top(GraphJob& job, const Matrix<double>& ranks) {
   });
 }
 
-}  // namespace
-}  // namespace sparse
-
-GraphResult pagerank(Runtime& runtime, const GraphFiles& files, const GraphOptions& options) {
-  using namespace sparse;  // NOLINT(google-build-using-namespace)
-  check_options(options);
-  GraphJob job(runtime, files, options,
-               {.uses_devices = true, .listed_vertices = static_cast<std::uint64_t>(options.top)});
-  const auto [matrix, degrees] = job.load(direction_of(options, SparseFile::Direction::transposed));
+template <class Degree>
+GraphResult rank_vertices(GraphJob& job, const SparseMatrix& matrix,
+                          const Matrix<Degree>& degrees) {
+  const GraphOptions& options = job.options;
   PageRank method(job, matrix, degrees);
   const double change = options.run.dry_run || job.vertices == 0 ? 0 : method.run();
   if (change > options.tolerance) {
@@ -179,7 +177,7 @@ GraphResult pagerank(Runtime& runtime, const GraphFiles& files, const GraphOptio
         job.file.name(), job.result.iterations, change, options.tolerance);
     if (!options.keep_unconverged)
       throw Error(ErrorKind::failed, cause + "; --keep-unconverged keeps the last iterate");
-    runtime.warn(cause);
+    job.runtime.warn(cause);
   }
   job.note_end(matrix, job.result.iterations, 28,
                [&](Graph& graph) { method.record_iteration(graph); });
@@ -188,6 +186,29 @@ GraphResult pagerank(Runtime& runtime, const GraphFiles& files, const GraphOptio
   list_top(job, ranks);
   job.save("pagerank", ranks, [](const auto&, double rank) { return fmt::to_string(rank); });
   return job.result;
+}
+
+}  // namespace
+}  // namespace sparse
+
+GraphResult pagerank(Runtime& runtime, const GraphFiles& files, const GraphOptions& options) {
+  using namespace sparse;  // NOLINT(google-build-using-namespace)
+  check_options(options);
+  GraphJob job(runtime, files, options,
+               {.values = EntryValues::weights,
+                .uses_devices = true,
+                .listed_vertices = static_cast<std::uint64_t>(options.top)});
+  const SparseFile::Direction direction = job.direction(SparseFile::Direction::transposed);
+  if (options.run.dry_run || !job.file.has_values()) {
+    const auto [matrix, degrees] = job.load(direction);
+    return rank_vertices(job, matrix, degrees);
+  }
+  std::optional entries = job.sort(direction);
+  const Matrix<Vertex> degrees = job.count_degrees(*entries);
+  const std::optional<Matrix<double>> weights = sum_weights(job, *entries);
+  const SparseMatrix matrix = job.build(*entries, weights.has_value());
+  entries.reset();
+  return weights ? rank_vertices(job, matrix, *weights) : rank_vertices(job, matrix, degrees);
 }
 
 }  // namespace outcore
