@@ -1,16 +1,19 @@
 """Algorithms on graphs whose edges need not fit in memory.
 
-A graph is a SciPy sparse matrix, an E x 2 array of edges, a square array, a file, or a list of
-files that hold one edge list. Vertices go by its own ids. `undirected=True` lets each edge also
-lead back. `out` sends the values to a CSV file, in place of returning them.
+A graph is a SciPy sparse matrix, a square array, an E x 2 or 2 x E array of edges, a DataFrame or a
+list of edges, a file, or a list of files that hold one edge list. Vertices go by its own ids or
+names. `out` sends the values to a CSV file, in place of returning them.
 
-Only `apsp` heeds the weights. For the others, a 2 x 2 array of integers is two edges.
+`undirected=True` lets each edge also lead back, and `directed=True` overrides a file that calls
+itself undirected. `pagerank` uses a matrix's values or a column named as a weight, and `apsp` uses
+lengths, unless `unweighted=True`. Where the input leaves doubt, say what it is with `format`, or
+choose its `columns`: the source, the target and perhaps the value, by name or by number from 1.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -18,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._call import Call, Source, array_from
+from ._edge_tables import is_edge_frame, is_list_of_names, read_vertices, split_columns, write_edges
 from ._options import Options, Path
 from ._plan import Plan
 
@@ -29,11 +33,15 @@ __all__ = ["Values", "apsp", "bfs", "color", "components", "pagerank"]
 
 class GraphOptions(Options, total=False):
     undirected: bool
+    directed: bool
+    unweighted: bool
+    format: Literal["auto", "edges", "names", "edge-rows", "adjlist", "metis", "matrix"] | None
+    columns: str | Sequence[str | int] | None
     out: Path | None
 
 
 class BfsOptions(GraphOptions, total=False):
-    source: int | None
+    source: int | str | None
 
 
 class PagerankOptions(GraphOptions, total=False):
@@ -50,6 +58,7 @@ class ColorOptions(GraphOptions, total=False):
 
 class ApspOptions(GraphOptions, total=False):
     zero_edges: bool
+    no_zero_edges: bool
 
 
 @dataclass(frozen=True)
@@ -57,27 +66,21 @@ class Values:
     """A value for each vertex. With `out`, both arrays are empty."""
 
     vertices: NDArray[Any]
-    """The ids, rising."""
+    """The ids or the names, rising."""
     values: NDArray[Any]
     result: dict[str, Any]
     """As in `--json`: `edges`, and `level_sizes`, `top`, `components` or `colors`."""
 
 
 def _inputs(call: Call, graph: Source) -> list[bytes]:
+    if is_edge_frame(graph) or is_list_of_names(graph):
+        path = call.output("graph.csv", None)
+        write_edges(graph, path, call.options)
+        graph = path
+    if call.options.get("columns") is not None:
+        call.options["columns"] = ",".join(map(str, split_columns(call.options["columns"])))
     is_many = isinstance(graph, list | tuple) and graph and isinstance(graph[0], str | os.PathLike)
     return [call.input("graph", each) for each in (graph if is_many else [graph])]
-
-
-def _read_table(path: Path, value: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    """With no type for `value`, the values are ids too."""
-    with open(path, "rb") as file:
-        file.seek(max(0, os.path.getsize(path) - 256))
-        highest = int(file.readlines()[-1].split(b",")[0])
-    ids = np.int64 if highest < 2**63 else np.uint64
-    table = np.loadtxt(
-        path, [("id", ids), ("value", value or ids)], delimiter=",", skiprows=1, ndmin=1
-    )
-    return table["id"], table["value"]
 
 
 def _run(
@@ -88,10 +91,11 @@ def _run(
         inputs, path = _inputs(call, graph), call.output("values.csv", out)
         if dry_run:
             return call.plan(inputs, output=path)
-        result = call.run(inputs, output=path)["result"]
+        summary = call.run(inputs, output=path)
+        result = summary["result"]
         if out is not None or result["vertices"] == 0:
             return Values(np.empty(0, np.int64), np.empty(0, value or np.int64), result)
-        return Values(*_read_table(path, value), result)
+        return Values(*read_vertices(path, value, summary["input"]["names"]), result)
 
 
 @overload
@@ -116,7 +120,10 @@ def pagerank(
 def pagerank(
     graph: Source, *, dry_run: bool = False, **options: Unpack[PagerankOptions]
 ) -> Values | Plan:
-    """Ranks that sum to 1, with a `damping` of 0.85, until they change by less than `tol`."""
+    """Ranks that sum to 1, with a `damping` of 0.85, until they change by less than `tol`.
+
+    A vertex passes its rank on by the weights of its edges, if they have any.
+    """
     return _run("pagerank", np.float64, PagerankOptions, graph, dry_run, options)
 
 

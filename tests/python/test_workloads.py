@@ -188,7 +188,7 @@ def test_graph_algorithms_agree_with_scipy():
     assert all((colours[rows] != colours[columns]) | (rows == columns))
     np.testing.assert_allclose(outcore.graph.apsp(a), csgraph.shortest_path(a))
 
-    walk = (a.toarray() > 0) + (np.diff(a.indptr) == 0)[:, None] * 1.0
+    walk = a.toarray() + (np.diff(a.indptr) == 0)[:, None] * 1.0
     walk /= walk.sum(axis=1, keepdims=True)
     ranks = np.linalg.solve(np.eye(300) - 0.7 * walk.T, np.full(300, 0.3 / 300))
     np.testing.assert_allclose(outcore.graph.pagerank(a, damping=0.7).values, ranks, atol=1e-9)

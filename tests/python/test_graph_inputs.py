@@ -1,0 +1,75 @@
+"""Graphs as pandas and NetworkX hold and write them. NetworkX gives the independent answers."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+
+import outcore
+
+
+@pytest.fixture
+def network():
+    graph = nx.gnm_random_graph(30, 90, seed=1, directed=True)
+    for n, (tail, head) in enumerate(graph.edges):
+        graph[tail][head]["weight"] = n % 7 + 0.5
+    return nx.relabel_nodes(graph, lambda vertex: f"={vertex}")
+
+
+def as_dict(found):
+    return dict(zip(found.vertices, found.values, strict=True))
+
+
+def test_pagerank_agrees_with_networkx_on_all_that_it_writes(network, tmp_path):
+    expected = pytest.approx(nx.pagerank(network, tol=1e-13, max_iter=999), abs=1e-8)
+    frame = nx.to_pandas_edgelist(network).assign(timestamp=1)
+    nx.write_edgelist(network, tmp_path / "g.edgelist")
+    frame.to_csv(tmp_path / "g.csv")
+    for graph in frame, frame[frame.columns[::-1]], tmp_path / "g.edgelist", tmp_path / "g.csv":
+        assert as_dict(outcore.graph.pagerank(graph)) == expected
+    triples = list(network.edges.data("weight"))
+    assert as_dict(outcore.graph.pagerank(triples, columns=[1, 2, 3])) == expected
+    by_place = outcore.graph.pagerank(nx.to_scipy_sparse_array(network)).values
+    assert dict(zip(network, by_place, strict=True)) == expected
+    plain = nx.pagerank(network, weight=None, tol=1e-13, max_iter=999)
+    assert as_dict(outcore.graph.pagerank(frame, unweighted=True)) == pytest.approx(plain, abs=1e-8)
+
+
+def test_an_adjacency_list_keeps_its_isolated_vertices(tmp_path):
+    graph = nx.gnm_random_graph(40, 25, seed=2)
+    nx.write_adjlist(graph, tmp_path / "g.adjlist")
+    found = outcore.graph.components(tmp_path / "g.adjlist", format="adjlist")
+    assert as_dict(found) == {v: min(part) for part in nx.connected_components(graph) for v in part}
+
+
+def test_a_frames_names_decide_its_columns():
+    frame = pd.DataFrame({"source": [1, 2], "target": [2, 3], "key": [0, 0], "hours": [4.5, 1]})
+    with pytest.raises(outcore.InputError, match="which column holds the lengths"):
+        outcore.graph.apsp(frame)
+    assert outcore.graph.apsp(frame, columns=["source", "target", "hours"])[0, 2] == 5.5
+    assert outcore.graph.apsp(frame, unweighted=True)[0, 2] == 2
+    with pytest.raises(outcore.InputError, match="ambiguous"):
+        outcore.graph.bfs(frame.set_axis(["time", "x", "y", "z"], axis=1))
+    with pytest.raises(outcore.InputError, match="no length"):
+        outcore.graph.apsp(frame.assign(hours=[1, None]), columns="source,target,hours")
+
+
+def test_text_stays_text_and_numbers_stay_whole():
+    frame = pd.DataFrame({"who": ["007", "7"], "whom": ["08", "007"]})
+    assert as_dict(outcore.graph.bfs(frame, source="7")) == {"7": 0, "007": 1, "08": 2}
+    assert as_dict(outcore.graph.components([("#a", "-b"), ("c", "d")]))["-b"] == "#a"
+    large = pd.DataFrame({"u": [2**62 + 1], "v": [2**62], "weight": [0.5]})
+    assert list(outcore.graph.pagerank(large).vertices) == [2**62, 2**62 + 1]
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_files_from_pandas_and_scipy_are_solved(tmp_path, index):
+    a, b = np.random.default_rng(0).random((5, 5)), np.arange(5.0)
+    pd.DataFrame(a).to_csv(tmp_path / "a.csv", index=index)
+    pd.Series(b).to_csv(tmp_path / "b.csv", index=index)
+    sp.save_npz(tmp_path / "b.npz", sp.coo_array(b))
+    for name in "b.csv", "b.npz":
+        x = outcore.solve(tmp_path / "a.csv", tmp_path / name)
+        np.testing.assert_allclose(x, np.linalg.solve(a, b))
+        np.testing.assert_allclose(outcore.matmul(a, tmp_path / name), a @ b)
