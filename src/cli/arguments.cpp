@@ -163,7 +163,7 @@ void add_iteration(CLI::App& solve, Arguments& arguments) {
        {add(solve, "--preconditioner", "none|jacobi|ilu", options.preconditioner, preconditioners,
             "By default jacobi"),
         add(solve, "--tol", "T", options.tolerance, real,
-            "For the residual, relative to B. By default 1e-8"),
+            "For the residual, relative to B. By default 1e-8, or 3e-4 in single precision"),
         add(solve, "--max-iterations", "N", options.max_iterations, number<Index>(0),
             "By default ten times the order, and from 1000 to 100000"),
         add(solve, "--restart", "N", options.restart, number<Index>(1),

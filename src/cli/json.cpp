@@ -66,6 +66,8 @@ Json result_of(const SolveResult& solve) {
   if (is_iterative(solve.method)) {
     result.update({{"iterations", solve.iterations},
                    {"residual", solve.residual},
+                   {"scaled_residual", solve.scaled_residual},
+                   {"tolerance", solve.tolerance},
                    {"converged", solve.converged}});
   } else {
     result.update(
@@ -92,7 +94,9 @@ Json result_of(const CircuitResult& circuit, const char* dtype) {
 Json result_of(const Arguments& arguments, const Outcome& outcome) {
   const Scalar scalar = outcome.run.scalar;
   const bool complex = is_complex(scalar);
-  const char* real_name = scalar == Scalar::float32 ? "float32" : "float64";
+  const char* real_name = scalar == Scalar::float32 ? "float32"
+                          : scalar == Scalar::int64 ? "int64"
+                                                    : "float64";
   const char* complex_name = scalar == Scalar::complex64 ? "complex64" : "complex128";
   if (outcome.circuit) return result_of(*outcome.circuit, complex_name);
   if (outcome.graph) return result_of(arguments.algorithm, *outcome.graph);

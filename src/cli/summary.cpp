@@ -14,6 +14,7 @@ namespace outcore::cli {
 namespace {
 
 std::string describe(Scalar scalar) {
+  if (scalar == Scalar::int64) return "64-bit integers";
   if (scalar == Scalar::float32) return "single precision";
   if (scalar == Scalar::float64) return "double precision";
   return scalar == Scalar::complex64 ? "complex single precision" : "complex double precision";

@@ -217,7 +217,8 @@ NpyHeader read_npy_header(const File& file) {
 }
 
 std::string format_npy_header(Scalar scalar, const std::vector<Index>& shape) {
-  return format_npy_header(is_complex(scalar) ? 'c' : 'f', bytes_of(scalar), shape);
+  const char kind = scalar == Scalar::int64 ? 'i' : is_complex(scalar) ? 'c' : 'f';
+  return format_npy_header(kind, bytes_of(scalar), shape);
 }
 
 std::string format_npy_header(char kind, std::uint64_t bytes, const std::vector<Index>& shape) {
