@@ -57,7 +57,8 @@ bool SparseFile::has_values() const { return input_->source->width() > 0; }
 
 std::optional<int> SparseFile::integer_bytes() const {
   const ElementType type = input_->source->header().type;
-  const bool is_whole = type.is_integer() || type.kind == ElementType::Kind::boolean;
+  const bool is_whole = type.is_integer() || type.kind == ElementType::Kind::boolean ||
+                        traits().values == GraphTraits::Values::none;
   return is_whole ? std::optional(type.bytes) : std::nullopt;
 }
 

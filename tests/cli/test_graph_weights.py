@@ -131,6 +131,16 @@ def test_triplets_are_summed_for_a_product_and_the_least_is_the_length(outcore):
     assert json.loads(Path("a/format.json").read_text())["outcore_csr"] == 2
 
 
+@pytest.mark.parametrize("field", ["integer", "pattern"])
+def test_a_folder_of_integers_is_multiplied_exactly_or_not_at_all(outcore, field):
+    scipy.io.mmwrite("a.mtx", sp.coo_matrix([[1, 1], [0, 1]]), field=field)
+    outcore.ok("convert", "a.mtx", "-o", "a")
+    for name in "a.mtx", "a":
+        outcore.fails(
+            2, "matmul", name, outcore.save("b.npy", [2**53, 1]), "-o", "c.npy", saying="exact"
+        )
+
+
 def test_convert_stores_no_value_that_the_file_lacks(outcore):
     for contents in "1 2 5km\n", "1 2 3.5\n2 3\n", "from,to,length\n1,2,\n":
         outcore.fails(2, "convert", outcore.write("g", contents), "-o", "a", saying="--unweighted")

@@ -234,6 +234,7 @@ SourcePointer open_csr_folder(const std::filesystem::path& folder, const SourceR
     header.file_bytes += data.end;
   } else {
     header.traits.values = GraphTraits::Values::none;
+    header.type = {ElementType::Kind::integer, 8};
   }
   if (has("names.txt")) {
     arrays.names = open(folder / "names.txt");

@@ -35,6 +35,7 @@ bool is_table_number(std::string_view cell) {
 bool stands_for_number(std::string_view cell) {
   const std::size_t digit = cell.find_first_not_of("+-.($");
   return is_table_number(cell) || is_spreadsheet_error(cell) || cell == "NA" ||
+         lower_case(cell) == "n/a" || lower_case(cell) == "null" || cell == "-" || cell == "?" ||
          (digit != std::string_view::npos && cell[digit] >= '0' && cell[digit] <= '9');
 }
 
@@ -55,32 +56,48 @@ char separator_of_table(const SampleLine& last) {
   return has(',') && std::ranges::none_of(by_commas, has_blank) ? ',' : blanks;
 }
 
+/// A line that is surely a row, if the file has any: the last one with a digit.
+const SampleLine& typical_row(const TextSample& sample) {
+  const auto has_digit = [](const SampleLine& line) {
+    return line.text.find_first_of("0123456789") != std::string::npos;
+  };
+  const auto last = std::find_if(sample.lines.rbegin(), sample.lines.rend(), has_digit);
+  return last != sample.lines.rend() ? *last : sample.lines.back();
+}
+
+/// Whether a line is meant as a row, good or bad, rather than as a title or a header. A title such
+/// as "Order 3" may have a number in it.
+bool is_meant_as_row(const SampleLine& line, char separator, ColumnNames typical,
+                     bool has_text_labels) {
+  const auto cells = all_cells(line.text, separator);
+  if (cells.empty()) return is_spreadsheet_error(line.text);
+  const auto numbers = static_cast<std::size_t>(std::ranges::count_if(cells, stands_for_number));
+  if (starts_with_index(cells) && !typical[0].empty() &&
+      (has_text_labels || numbers == 0 || is_numbering(cells)))
+    return false;
+  if (has_text_labels) return numbers + 1 >= cells.size() && cells.size() > 1;
+  const bool is_as_wide = cells.size() == typical.size();
+  const bool ends_in_fraction = is_number(cells.back()) && !whole_number(cells.back());
+  return 2 * numbers > cells.size() || (is_as_wide && stands_for_number(cells[0])) ||
+         (is_as_wide && numbers > 0 && separator != Cells::blanks) ||
+         (ends_in_fraction && cells.size() <= typical.size() + 1);
+}
+
 /// Sets `first_line` and `has_labels`. Returns whether there is a header.
 bool find_first_row(const File& file, const TextSample& sample, TextTable& table) {
   const auto cells_at = [&](std::size_t n) {
     return all_cells(sample.lines[n].text, table.separator);
   };
-  const auto last = cells_at(sample.lines.size() - 1);
-  const bool has_text_labels = last.size() > 1 && !last[0].empty() && !stands_for_number(last[0]);
+  auto typical = all_cells(typical_row(sample).text, table.separator);
+  if (typical.empty()) typical.emplace_back("0");
+  const bool has_text_labels =
+      typical.size() > 1 && !typical[0].empty() && !stands_for_number(typical[0]);
   std::size_t first = 0;
-  for (;; ++first) {
-    if (first == sample.lines.size() || first > most_lines_above_data + 1) {
-      refuse(file.name(),
-             "neither a .npy file, a table of numbers nor Matrix Market text: no line at its start "
-             "begins with %%MatrixMarket");
-    }
-    const auto cells = cells_at(first);
-    if (cells.empty() ||
-        (starts_with_index(cells) && first + 1 < sample.lines.size() && !last[0].empty()))
-      continue;
-    const auto numbers = static_cast<std::size_t>(std::ranges::count_if(cells, stands_for_number));
-    // A title such as "Order 3" may have a number in it, but a row with a fault has mostly numbers.
-    if (has_text_labels
-            ? numbers + 1 >= cells.size() && cells.size() > 1
-            : 2 * numbers > cells.size() ||
-                  (stands_for_number(cells[0]) && cells.size() == last.size()) ||
-                  (numbers > 0 && table.separator != Cells::blanks && cells.size() == last.size()))
-      break;
+  while (!is_meant_as_row(sample.lines[first], table.separator, typical, has_text_labels)) {
+    if (++first < sample.lines.size() && first <= most_lines_above_data + 1) continue;
+    refuse(file.name(),
+           "neither a .npy file, a table of numbers nor Matrix Market text: no line at its start "
+           "begins with %%MatrixMarket");
   }
   const SampleLine& row = sample.lines[first];
   table.first_line = row.place.line;
@@ -165,7 +182,7 @@ TextTable survey_table(const File& file, const TextSample& sample, const Expecte
                        const std::function<void()>& poll) {
   if (sample.lines.empty()) refuse(file.name(), "it holds no numbers");
   TextTable table;
-  table.separator = separator_of_table(sample.lines.back());
+  table.separator = separator_of_table(typical_row(sample));
   const bool has_header = find_first_row(file, sample, table);
   CellStream cells(file, table.separator, poll);
   CellCensus census;
@@ -192,7 +209,7 @@ TextTable survey_table(const File& file, const TextSample& sample, const Expecte
     table.first_line = second_line;
     --rows;
   }
-  const bool has_bare_commas = sample.lines.back().text.find(", ") == std::string::npos;
+  const bool has_bare_commas = typical_row(sample).text.find(", ") == std::string::npos;
   if (table.separator == ',' && cols == 2 && census.may_have_decimal_commas && has_bare_commas &&
       !has_header && !is_numbered && !table.has_labels && !expected.square) {
     LinePlace{file.name(), table.first_line}.refuse(
