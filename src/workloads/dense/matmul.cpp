@@ -146,9 +146,10 @@ RunReport multiply(Runtime& runtime, const Product& product, Scalar scalar,
 RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::filesystem::path& b,
                  const std::filesystem::path& output, const RunOptions& options) {
   const MatrixFile left = workload::open_input(runtime, a, options);
-  const dense::Product product{left.dimensions() == 1 ? as_row(left) : left,
-                               workload::open_input(runtime, b, options), output};
-  const Index inner = product.a.size().cols;
+  const MatrixFile rows = left.dimensions() == 1 ? as_row(left) : left;
+  const Index inner = rows.size().cols;
+  const dense::Product product{rows, workload::open_input(runtime, b, options, {.rows = inner}),
+                               output};
   workload::require_rows(product.b, inner, left);
   if (left.is_sparse()) return workload::multiply_sparse(runtime, left, product.b, output, options);
   const Scalar scalar = workload::working_scalar({product.a, product.b}, options.precision);

@@ -278,8 +278,9 @@ Factors::Factors(Runtime& runtime, const std::filesystem::path& a, Method method
 }
 
 void Factors::solve(const std::filesystem::path& b, const std::filesystem::path& output) {
-  const MatrixFile file = workload::open_input(runtime_, b, {});
-  if (const Index order = result_.run.size.rows; file.size().rows != order) {
+  const Index order = result_.run.size.rows;
+  const MatrixFile file = workload::open_input(runtime_, b, {}, {.rows = order});
+  if (file.size().rows != order) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows", b.string(),
                             workload::shape_of(file), order));

@@ -30,7 +30,8 @@ SystemFiles open_files(Runtime& runtime, const std::filesystem::path& path,
   const auto [a, b, scalar] = workload::open_system(runtime, path, options);
   SystemFiles files{scalar, b ? b->size() : Extent{a.size().rows, 1}, b, {}, options.output};
   if (!options.iteration.x0) return files;
-  files.x0 = workload::open_input(runtime, *options.iteration.x0, options.run);
+  files.x0 =
+      workload::open_input(runtime, *options.iteration.x0, options.run, {.rows = files.size.rows});
   if (files.x0->size() == files.size) return files;
   throw Error(ErrorKind::bad_input,
               fmt::format("{}: the shapes do not fit: it is {}, but the solution is {} x {}",
