@@ -46,7 +46,7 @@ target_compile_options(outcore_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-fno-math-errno>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${OUTCORE_WERROR}>>:-Werror>")
 
-file(GLOB planner_sources CONFIGURE_DEPENDS src/graph/*.cpp src/plan/*.cpp src/plan/*/*.cpp)
+file(GLOB planner_sources CONFIGURE_DEPENDS src/support/*.cpp src/graph/*.cpp src/plan/*.cpp src/plan/*/*.cpp)
 add_library(outcore_planner OBJECT ${planner_sources})
 outcore_compile_by_folder(outcore_planner)
 target_link_libraries(outcore_planner PRIVATE outcore_settings fmt::fmt)
@@ -56,7 +56,8 @@ target_compile_options(outcore_planner PRIVATE $<$<CONFIG:Debug>:-O1>)
 file(GLOB engine_sources CONFIGURE_DEPENDS
   src/machine/*.cpp src/run/*.cpp
   src/backends/cpu/*.cpp src/backends/disk/*.cpp src/backends/cuda/plugin.cpp src/backends/mpi/launch.cpp
-  src/formats/*.cpp src/formats/*/*.cpp src/report/*.cpp src/api/*.cpp src/toolkit/*.cpp)
+  src/io/*.cpp src/io/*/*.cpp src/shuffle/*.cpp src/checkpoint/*.cpp src/jit/*.cpp src/report/*.cpp
+  src/runtime/*.cpp)
 add_library(outcore_engine OBJECT ${engine_sources})
 outcore_compile_by_folder(outcore_engine)
 target_link_libraries(outcore_engine PUBLIC

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PUBLIC = "outcore"
-TOOLKIT = "toolkit"  # Headers for the clients below that are not installed, and so no promise.
-ENGINE = (TOOLKIT, "machine", "graph", "plan", "run", "backends", "formats", "report", "api")
-CLIENTS = ("workloads", "cli")  # These stand on the public API and the toolkit alone.
-PROBE = "probe"  # It times the back ends and the workloads' kernels, so it stands on them all.
-LAYERS = (*ENGINE, *CLIENTS, PROBE)
+LAYERS = (
+    *("support", "machine", "graph", "plan", "run", "backends", "io", "shuffle", "checkpoint"),
+    *("jit", "report", "runtime", "workloads", "probe", "cli"),
+)
+COMMON = "workloads/common"
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
@@ -24,11 +24,11 @@ def may_include(source: tuple[str, ...], header: tuple[str, ...]) -> bool:
         return False
     if header[0] not in LAYERS or folder_of(source) == folder_of(header):
         return True
-    if header[0] == TOOLKIT:
-        return source[0] != PUBLIC
-    if source[0] in ENGINE and header[0] in ENGINE:
-        return ENGINE.index(header[0]) < ENGINE.index(source[0])
-    return source[0] == PROBE and header[0] != "cli"
+    if source[0] not in LAYERS:
+        return False
+    if source[0] == header[0]:
+        return folder_of(header) == COMMON
+    return LAYERS.index(header[0]) < LAYERS.index(source[0])
 
 
 def violations(root: Path) -> Iterator[str]:

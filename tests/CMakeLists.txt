@@ -3,7 +3,7 @@ include(GoogleTest)
 
 # The engine's tests link no workload, so CI has the time to build them under each sanitizer.
 file(GLOB engine_test_sources CONFIGURE_DEPENDS
-  machine/*_test.cpp plan/*_test.cpp formats/*_test.cpp api/*_test.cpp)
+  machine/*_test.cpp plan/*_test.cpp io/*_test.cpp runtime/*_test.cpp)
 add_executable(engine_tests ${engine_test_sources})
 outcore_compile_by_folder(engine_tests)
 outcore_compile_quickly(engine_tests)

@@ -24,7 +24,7 @@ namespace outcore {
 class ArrayOutput;
 
 namespace detail {
-class Recorder;
+class GraphBuilder;
 class Schedule;
 enum class Place : std::uint8_t { cpu, io, cuda };
 inline constexpr std::size_t max_arguments = 16;
@@ -90,15 +90,20 @@ class Graph {
   template <class T>
   void load(const MatrixFile& file, const Matrix<T>& matrix,
             const std::function<void(Index, Index)>& each = {}) {
-    load(file, *matrix.array_, scalar_of<T>(), false, each);
+    load(file, matrix.array_, scalar_of<T>(), false, each);
   }
+  /// Likewise for any shape and any values, NaN among them. The elements are of the file's own type,
+  /// or real or complex in single or double precision.
+  void load(const ArrayFile& file, const Array& array);
 
-  /// Adds the tasks that write `matrix` to a `.npy`, `.mtx` or `.mtx.gz` file. The file appears
-  /// whole when the run has succeeded. `dimensions` below 2 stores a single row or column as a
-  /// vector, or a single element as a scalar, where the format has them.
+  /// Adds the tasks that write `array` to an output, which appears whole when the run has succeeded.
+  /// A file is `.npy`, or for a matrix also `.mtx` or `.mtx.gz`.
+  void save(const Array& array, const Output& output);
+  /// `dimensions` below 2 stores a single row or column as a vector, or a single element as a
+  /// scalar, where the format has them.
   template <class T>
-  void save(const Matrix<T>& matrix, const std::filesystem::path& path, int dimensions = 2) {
-    save(*matrix.array_, scalar_of<T>(), path, dimensions);
+  void save(const Matrix<T>& matrix, const Output& output, int dimensions = 2) {
+    save(matrix.array_, scalar_of<T>(), output, dimensions);
   }
 
   /// Adds a task that copies a block to `destination`, which must outlive the run.
@@ -134,6 +139,7 @@ class Graph {
   void discard(const Matrix<T>& matrix) {
     discard(*matrix.array_);
   }
+  void discard(const Array& array);
 
   /// Starts a new loop nest. The planner orders each phase on its own, and progress reports name
   /// it. It is no barrier: tasks of neighbouring phases overlap where their blocks allow.
@@ -158,7 +164,7 @@ class Graph {
   friend class Task;
   friend struct detail::Internals;
 
-  explicit Graph(std::shared_ptr<detail::Recorder> recorder) : recorder_(std::move(recorder)) {}
+  explicit Graph(std::shared_ptr<detail::GraphBuilder> builder) : builder_(std::move(builder)) {}
 
   void begin_task(std::string_view name);
   void add_block(detail::Mode mode, const detail::BlockRef& block);
@@ -190,12 +196,13 @@ class Graph {
   void attach(std::size_t task, detail::Place place, detail::Kernel* kernel,
               void (*destroy)(detail::Kernel*));
 
-  void load(const MatrixFile& file, detail::Array& array, Scalar scalar, bool lengths,
-            const std::function<void(Index, Index)>& each);
-  void save(detail::Array& array, Scalar scalar, const std::filesystem::path& path, int dimensions);
-  void discard(detail::Array& array);
+  void load(const MatrixFile& file, const std::shared_ptr<detail::ArrayState>& matrix, Scalar scalar,
+            bool lengths, const std::function<void(Index, Index)>& each);
+  void save(const std::shared_ptr<detail::ArrayState>& matrix, Scalar scalar, const Output& output,
+            int dimensions);
+  void discard(detail::ArrayState& array);
 
-  std::shared_ptr<detail::Recorder> recorder_;
+  std::shared_ptr<detail::GraphBuilder> builder_;
 };
 
 /// Gives a task its cost and its kernels. With a CPU kernel and a CUDA one, it runs on a device

@@ -9,6 +9,7 @@
 
 namespace outcore {
 
+class Array;
 class Graph;
 class Runtime;
 
@@ -36,11 +37,12 @@ struct Tiling {
 
 namespace detail {
 
-struct Array;
+struct ArrayState;
+class SinkOutput;
 struct Internals;
 
 struct BlockRef {
-  Array* array;
+  ArrayState* array;
   Index row;
   Index col;
 };
@@ -62,8 +64,8 @@ struct Block : detail::BlockRef {
   Extent extent = {};
 };
 
-/// A shared handle on a tiled array whose blocks the engine keeps in any of its memories. Blocks
-/// hold zeros until they are written, and keep their contents from one graph to the next.
+/// A typed handle on an `Array` of two axes in equal tiles. Its elements may also be of any plain
+/// type of the program's own.
 template <class T>
 class Matrix {
  public:
@@ -83,13 +85,14 @@ class Matrix {
   }
 
  private:
+  friend class Array;
   friend class Graph;
   friend class Runtime;
   friend struct detail::Internals;
-  Matrix(std::shared_ptr<detail::Array> array, const Tiling& tiling)
+  Matrix(std::shared_ptr<detail::ArrayState> array, const Tiling& tiling)
       : array_(std::move(array)), tiling_(tiling) {}
 
-  std::shared_ptr<detail::Array> array_;
+  std::shared_ptr<detail::ArrayState> array_;
   Tiling tiling_;
 };
 

@@ -10,13 +10,14 @@
 namespace outcore {
 
 namespace detail {
-struct Input;
+struct MatrixFileState;
 }
 
-/// An open `.npy`, Matrix Market or `.npz` file, CSR folder or text table, from `Runtime::open`.
+/// An open matrix or vector, from `Runtime::open`.
 /// Only its header has been read, or a text table's shape counted.
 class MatrixFile {
  public:
+  /// Of an input that is no file, its name.
   const std::filesystem::path& path() const;
   /// A one-dimensional array counts as a column.
   Extent size() const;
@@ -29,9 +30,9 @@ class MatrixFile {
 
  private:
   friend struct detail::Internals;
-  explicit MatrixFile(std::shared_ptr<const detail::Input> input) : input_(std::move(input)) {}
+  explicit MatrixFile(std::shared_ptr<const detail::MatrixFileState> input) : input_(std::move(input)) {}
 
-  std::shared_ptr<const detail::Input> input_;
+  std::shared_ptr<const detail::MatrixFileState> input_;
 };
 
 }  // namespace outcore

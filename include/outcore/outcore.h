@@ -1,7 +1,11 @@
 /// All of the API but `cuda.h`, which needs CUDA's headers.
 #pragma once
 
+#include "outcore/array.h"
 #include "outcore/array_file.h"
+#include "outcore/cuts.h"
+#include "outcore/operands.h"
+#include "outcore/source.h"
 #include "outcore/circuit.h"
 #include "outcore/error.h"
 #include "outcore/graph.h"

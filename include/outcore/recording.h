@@ -10,7 +10,7 @@
 namespace outcore {
 
 namespace detail {
-class Journal;
+class Tracer;
 }
 
 /// While it lives, it watches each plan that its runtime runs or rehearses. A runtime has one at a
@@ -27,7 +27,7 @@ class Recording {
   void publish(std::string_view title, const Sweep& curve = {});
 
  private:
-  std::shared_ptr<detail::Journal> journal_;
+  std::shared_ptr<detail::Tracer> tracer_;
 };
 
 }  // namespace outcore

@@ -13,12 +13,15 @@
 
 #include "outcore/matrix.h"
 #include "outcore/matrix_file.h"
+#include "outcore/operands.h"
 #include "outcore/options.h"
 #include "outcore/statistics.h"
 
 namespace outcore {
 
 std::string_view version();
+
+class ArrayFile;
 
 namespace detail {
 struct Engine;
@@ -30,7 +33,10 @@ class Runtime {
  public:
   explicit Runtime(Options options = {});
 
-  /// Declares a matrix of zeros. It takes no space until a task uses it.
+  /// Declares an array of zeros. It takes no space until a task uses it.
+  Array array(Scalar scalar, Cuts cuts);
+
+  /// Likewise, a matrix.
   template <class T>
   Matrix<T> matrix(Extent size, Extent tile) {
     static_assert(std::is_trivially_copyable_v<T>, "blocks are moved as bytes");
@@ -50,11 +56,13 @@ class Runtime {
     return {create(tiling, sizeof(T), std::move(lengths)), tiling};
   }
 
-  /// Opens an input file and checks its header. While it is open, no graph of this runtime will
+  /// Opens a matrix or a vector, and checks its header. While it is open, no graph of this runtime will
   /// overwrite it, and if anything else does, reading it is an error. Where there is no such file,
   /// `spd:N`, `general:N` or `general:ROWSxCOLUMNS`, with `:f32`, `:f64`, `:c64` or `:c128` after
   /// it, describes one to plan with.
-  MatrixFile open(const std::filesystem::path& path);
+  MatrixFile open(const Input& input);
+  /// Opens an array of any number of axes likewise.
+  ArrayFile open_array(const Input& input);
 
   std::uint64_t budget() const;
   int threads() const;
@@ -86,8 +94,9 @@ class Runtime {
 
  private:
   friend struct detail::Engine;
+  friend struct detail::Internals;
   explicit Runtime(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
-  std::shared_ptr<detail::Array> create(const Tiling& tiling, std::size_t element_bytes,
+  std::shared_ptr<detail::ArrayState> create(const Tiling& tiling, std::size_t element_bytes,
                                         std::optional<std::vector<Index>> lengths = {});
   void pin(void* value, std::size_t bytes, const std::function<void()>& choose);
 

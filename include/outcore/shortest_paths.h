@@ -11,8 +11,8 @@
 namespace outcore {
 
 struct ApspOptions {
-  /// A `.npy` file for the distances, with infinity where there is no path.
-  std::optional<std::filesystem::path> output = {};
+  /// For the distances, with infinity where there is no path.
+  std::optional<Output> output = {};
   /// Each edge also leads back, whatever the files say.
   bool undirected = false;
   /// Whether a zero in a dense file is an edge of no length. As in SciPy, by default it is no edge.

@@ -29,7 +29,7 @@ struct IterationOptions {
   std::optional<Index> max_iterations = {};
   Index restart = 30;  ///< Of GMRES.
   /// The first guess, with the shape of B. By default zeros.
-  std::optional<std::filesystem::path> x0 = {};
+  std::optional<Input> x0 = {};
   /// No convergence is then a warning, and the last iterate the result.
   bool keep_unconverged = false;
   IterationLog log = {};
@@ -37,8 +37,8 @@ struct IterationOptions {
 
 struct SolveOptions {
   /// The right-hand sides. Without them b = A·1, and the solution is all ones.
-  std::optional<std::filesystem::path> b = {};
-  std::optional<std::filesystem::path> output = {};
+  std::optional<Input> b = {};
+  std::optional<Output> output = {};
   Method method = Method::automatic;
   RunOptions run = {};
   IterationOptions iteration = {};
@@ -67,27 +67,27 @@ struct SolveResult {
 };
 
 /// Solves A·X = B. Throws `SolveError` if no digit of X could be trusted.
-SolveResult solve(Runtime& runtime, const std::filesystem::path& a,
+SolveResult solve(Runtime& runtime, const Input& a,
                   const SolveOptions& options = {});
 
 /// A matrix in its factors, which lie on its runtime's scratch between the calls.
 class Factors {
  public:
   /// `method` is `automatic`, `cholesky` or `lu`.
-  Factors(Runtime& runtime, const std::filesystem::path& a, Method method = Method::automatic,
+  Factors(Runtime& runtime, const Input& a, Method method = Method::automatic,
           const RunOptions& options = {});
 
   /// That of solving for a random vector, by which the factors were checked.
   const SolveResult& result() const { return result_; }
   /// Writes A⁻¹·B, in the factors' type. It makes two passes over them, and none over A. Factors
   /// that needed scaling or refinement keep a copy of A, and refine each solution with it.
-  void solve(const std::filesystem::path& b, const std::filesystem::path& output);
+  void solve(const Input& b, const Output& output);
 
  private:
   Runtime runtime_;
   std::filesystem::path name_;
   SolveResult result_;
-  std::function<void(Runtime&, const MatrixFile&, const std::filesystem::path&)> solve_;
+  std::function<void(Runtime&, const MatrixFile&, const Output&)> solve_;
 };
 
 }  // namespace outcore

@@ -7,9 +7,9 @@
 #include "cli/commands.h"
 #include "outcore/error.h"
 #include "session.h"
-#include "toolkit/duration.h"
-#include "toolkit/outlines.h"
-#include "toolkit/runtime_state.h"
+#include "support/duration.h"
+#include "workloads/common/outlines.h"
+#include "runtime/runtime_state.h"
 #include "worker_gil.h"
 
 namespace outcore::python {

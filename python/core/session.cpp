@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "toolkit/runtime_state.h"
+#include "runtime/runtime_state.h"
 
 namespace outcore::python {
 namespace {

@@ -9,7 +9,7 @@
 #include "outcore/graph.h"
 #include "outcore/recording.h"
 #include "session.h"
-#include "toolkit/scalars.h"
+#include "support/scalars.h"
 #include "worker_gil.h"
 
 namespace outcore::python {

@@ -8,7 +8,7 @@
 #include "outcore/graph_algorithms.h"
 #include "outcore/solve.h"
 #include "outcore/stencil.h"
-#include "toolkit/examples.h"
+#include "workloads/common/examples.h"
 
 namespace outcore::cli {
 

@@ -1,9 +1,9 @@
 #include "cli/job_size.h"
 
 #include "outcore/error.h"
-#include "toolkit/files.h"
-#include "toolkit/outlines.h"
-#include "toolkit/sparse_file.h"
+#include "runtime/files.h"
+#include "workloads/common/outlines.h"
+#include "runtime/sparse_file.h"
 
 namespace outcore::cli {
 namespace {

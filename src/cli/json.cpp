@@ -6,8 +6,8 @@
 #include "cli/circuit_output.h"
 #include "cli/outcome.h"
 #include "outcore/error.h"
-#include "toolkit/outlines.h"
-#include "toolkit/scalars.h"
+#include "workloads/common/outlines.h"
+#include "support/scalars.h"
 
 namespace outcore::cli {
 namespace {

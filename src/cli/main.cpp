@@ -13,7 +13,7 @@
 #include "cli/commands.h"
 #include "outcore/error.h"
 #include "outcore/ranks.h"
-#include "toolkit/same_job.h"
+#include "runtime/same_job.h"
 
 namespace outcore::cli {
 namespace {

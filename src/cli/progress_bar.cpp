@@ -9,7 +9,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "toolkit/duration.h"
+#include "support/duration.h"
 
 namespace outcore::cli {
 

@@ -6,9 +6,9 @@
 
 #include "cli/circuit_output.h"
 #include "cli/outcome.h"
-#include "toolkit/duration.h"
-#include "toolkit/outlines.h"
-#include "toolkit/text.h"
+#include "support/duration.h"
+#include "workloads/common/outlines.h"
+#include "support/text.h"
 
 namespace outcore::cli {
 namespace {

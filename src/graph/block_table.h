@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "machine/machine.h"
+#include "outcore/cuts.h"
 #include "outcore/matrix.h"
 
 namespace outcore {
@@ -16,9 +17,20 @@ struct ArrayShape {
   std::uint64_t element_bytes = 1;
   /// Of each block of a swept array, whose `tiling` is a column of the longest.
   std::shared_ptr<const std::vector<Index>> lengths = {};
+  /// Of an array with more than two axes, or unequal blocks. Its `tiling` is then a grid of the
+  /// largest block, with the first axis as the rows and all the others as the columns.
+  std::shared_ptr<const Cuts> cuts = {};
 
   bool is_swept() const { return lengths != nullptr; }
   Extent extent_of(Index i, Index j) const {
+    if (cuts) {
+      Extent extent{cuts->start(0, i + 1) - cuts->start(0, i), 1};
+      for (std::size_t axis = cuts->axes(); axis-- > 1; j /= cuts->grid()[axis]) {
+        const Index n = j % cuts->grid()[axis];
+        extent.cols *= cuts->start(axis, n + 1) - cuts->start(axis, n);
+      }
+      return extent;
+    }
     return lengths ? Extent{1, (*lengths)[static_cast<std::size_t>(i)]} : tiling.extent_of(i, j);
   }
   std::uint64_t blocks() const {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "machine/units.h"
+#include "support/units.h"
 #include "outcore/kernel.h"
 #include "outcore/scalar.h"
 

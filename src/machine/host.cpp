@@ -16,7 +16,7 @@
 #include <thread>
 #include <vector>
 
-#include "machine/units.h"
+#include "support/units.h"
 
 // Null without OpenBLAS, and without OpenMP.
 extern "C" {
@@ -168,6 +168,16 @@ std::filesystem::path find_plugin(const std::filesystem::path& name) {
 std::string host_name() { return first_line("/proc/sys/kernel/hostname"); }
 
 std::string system_id() { return first_line("/proc/sys/kernel/random/boot_id"); }
+
+fs::path cache_folder() {
+  const auto from_environment = [](const char* name) -> fs::path {
+    const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): never set here
+    return text != nullptr ? text : "";
+  };
+  fs::path folder = from_environment("XDG_CACHE_HOME");
+  if (!folder.is_absolute()) folder = from_environment("HOME") / ".cache";
+  return folder.is_absolute() ? folder / "outcore" : fs::path();
+}
 
 std::uint64_t resident_bytes() { return proc_field("/proc/self/status", "VmRSS:").value_or(0); }
 

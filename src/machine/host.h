@@ -24,6 +24,9 @@ std::vector<int> allowed_cores();
 /// `name`, for the dynamic linker to find.
 std::filesystem::path find_plugin(const std::filesystem::path& name);
 
+/// For measurements and compiled kernels. It is empty for a user with no home.
+std::filesystem::path cache_folder();
+
 std::uint64_t resident_bytes();
 std::uint64_t peak_resident_bytes();
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "machine/hardware.h"
-#include "machine/units.h"
+#include "support/units.h"
 
 namespace outcore {
 

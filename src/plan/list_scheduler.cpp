@@ -54,11 +54,11 @@ class ReadyGroups {
     groups_[group].last_task = task;
   }
 
-  void push(const Rank& rank, TaskId task) {
-    Group& group = groups_[rank.group];
-    if (group.ready.empty() && rank.group != current_)
-      waiting_.emplace(group.last_task, rank.group);
-    group.ready.emplace(rank.major, rank.minor, task);
+  void push(const Priority& priority, TaskId task) {
+    Group& group = groups_[priority.group];
+    if (group.ready.empty() && priority.group != current_)
+      waiting_.emplace(group.last_task, priority.group);
+    group.ready.emplace(priority.major, priority.minor, task);
   }
 
   bool pop(TaskId& task) {
@@ -96,15 +96,15 @@ ListScheduler::ListScheduler(const TaskGraph& graph, const Phase& phase)
     is_io_.push_back(graph[TaskId{task}].io);
 }
 
-std::vector<TaskId> ListScheduler::order(std::span<const Rank> ranks) {
+std::vector<TaskId> ListScheduler::order(std::span<const Priority> priorities) {
   ReadyGroups groups;
-  for (std::uint32_t position = 0; position < ranks.size(); ++position) {
+  for (std::uint32_t position = 0; position < priorities.size(); ++position) {
     const TaskId task{phase_.begin + position};
-    if (!is_io_[position]) groups.note_task(ranks[position].group, task);
+    if (!is_io_[position]) groups.note_task(priorities[position].group, task);
   }
 
   std::vector<TaskId> order;
-  order.reserve(ranks.size());
+  order.reserve(priorities.size());
   std::vector<bool> pending = is_source_;
   std::vector<TaskId> ready;
   MinHeap<TaskId> ready_io;
@@ -114,7 +114,7 @@ std::vector<TaskId> ListScheduler::order(std::span<const Rank> ranks) {
       if (is_io_[index(task) - phase_.begin]) {
         ready_io.push(task);
       } else {
-        groups.push(ranks[index(task) - phase_.begin], task);
+        groups.push(priorities[index(task) - phase_.begin], task);
         __builtin_prefetch(graph_.operands(task).data());
       }
     }

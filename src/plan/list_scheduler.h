@@ -10,23 +10,23 @@
 namespace outcore {
 
 /// A task's claim to go next. Lower is sooner; ties go to the program's order.
-struct Rank {
+struct Priority {
   std::uint32_t group = 0;
   std::uint32_t major = 0;
   std::uint32_t minor = 0;
 };
 
-/// Turns ranks into an order of one phase that respects its dependencies.
+/// Turns priorities into an order of one phase that respects its dependencies.
 ///
 /// It stays in a group while that has ready tasks, then moves to the ready group whose last task is
-/// earliest in the program. I/O tasks ignore their ranks: one that only produces blocks comes just
+/// earliest in the program. I/O tasks ignore their priorities: one that only produces blocks comes just
 /// before their first use, and any other as soon as it is ready.
 class ListScheduler {
  public:
   ListScheduler(const TaskGraph& graph, const Phase& phase);
 
-  /// `ranks` has an entry for each task of the phase.
-  std::vector<TaskId> order(std::span<const Rank> ranks);
+  /// `priorities` has an entry for each task of the phase.
+  std::vector<TaskId> order(std::span<const Priority> priorities);
 
  private:
   /// Appends `task`, after the sources that it needs and that have not been appended yet.

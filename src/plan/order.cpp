@@ -6,7 +6,7 @@
 
 #include "plan/list_scheduler.h"
 #include "plan/liveness.h"
-#include "plan/ranks.h"
+#include "plan/priorities.h"
 #include "plan/traffic_estimate.h"
 
 namespace outcore {
@@ -158,20 +158,20 @@ std::vector<Order> order_phase(const TaskGraph& graph, const Phase& phase,
   ListScheduler scheduler(graph, phase);
   Contest contest(graph, hierarchy, at_end, search.finalists);
   if (suits_critical_path(graph, phase, hierarchy.host) &&
-      contest.enter(Family::critical_path, scheduler.order(critical_path_ranks(graph, phase)))) {
+      contest.enter(Family::critical_path, scheduler.order(critical_path_priorities(graph, phase)))) {
     return contest.finalists();
   }
-  if (contest.enter(Family::program, scheduler.order(std::vector<Rank>(phase.end - phase.begin)))) {
+  if (contest.enter(Family::program, scheduler.order(std::vector<Priority>(phase.end - phase.begin)))) {
     return contest.finalists();
   }
-  const BoxRanks boxes(graph, phase);
+  const BoxPriorities boxes(graph, phase);
   std::vector<Boxing> boxings =
       boxings_to_try(graph.blocks, boxes.footprints(), contest.overflowing());
   boxings.resize(std::min(boxings.size(), search.boxings));
   for (const Boxing& boxing : boxings) {
     if (search.poll) search.poll();
     const Family family = boxing.depth > 1 ? Family::deep_boxes : Family::shallow_boxes;
-    if (contest.enter(family, scheduler.order(boxes.ranks(boxing)))) break;
+    if (contest.enter(family, scheduler.order(boxes.priorities(boxing)))) break;
   }
   return contest.finalists();
 }

@@ -4,7 +4,7 @@
 #include <hwloc.h>
 #include <unistd.h>
 
-#include "api/local_hardware.h"
+#include "runtime/local_hardware.h"
 #include "backends/disk/output_file.h"
 #include "backends/disk/scratch_file.h"
 #include "machine/hardware_json.h"
@@ -13,7 +13,7 @@
 #include "outcore/machine.h"
 #include "probe/probes.h"
 #include "probe/timing.h"
-#include "toolkit/outlines.h"
+#include "workloads/common/outlines.h"
 
 namespace outcore {
 namespace {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "api/device_choice.h"
+#include "runtime/device_choice.h"
 
 namespace outcore::probe {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include "toolkit/duration.h"
+#include "support/duration.h"
 
 #include "machine/host.h"
 

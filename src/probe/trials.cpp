@@ -1,6 +1,6 @@
 #include "probe/trials.h"
 
-#include "toolkit/launch.h"
+#include "support/launch.h"
 #include "workloads/dense/host_blas.h"
 #include "workloads/dense/kernels.h"
 #include "workloads/dense/scalars.h"

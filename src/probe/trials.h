@@ -6,7 +6,7 @@
 
 #include "backends/cuda/plugin.h"
 #include "outcore/scalar.h"
-#include "toolkit/launch.h"
+#include "support/launch.h"
 
 namespace outcore::probe {
 

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "report/html.h"
-#include "toolkit/duration.h"
+#include "support/duration.h"
 
 namespace outcore {
 namespace {

@@ -7,7 +7,7 @@
 #include "report/bound.h"
 #include "report/charts.h"
 #include "report/html.h"
-#include "toolkit/duration.h"
+#include "support/duration.h"
 
 namespace outcore {
 namespace {

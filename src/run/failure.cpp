@@ -2,7 +2,7 @@
 
 #include <system_error>
 
-#include "machine/words.h"
+#include "support/serialize.h"
 #include "outcore/error.h"
 
 namespace outcore {

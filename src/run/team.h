@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "graph/task_graph.h"
-#include "machine/words.h"
+#include "support/serialize.h"
 #include "outcore/error.h"
 #include "run/failure.h"
 #include "run/network.h"

@@ -15,7 +15,7 @@ CHECK = Path(__file__).resolve().parents[2] / ".ci/check_layers.py"
         ("src/plan/a.h", "../run/executor.h", False),
         ("src/backends/cpu/a.h", "backends/disk/file.h", False),
         ("src/workloads/dense/a.h", "outcore/graph.h", True),
-        ("src/workloads/dense/a.h", "api/engine.h", False),
+        ("src/workloads/dense/a.h", "workloads/sparse/kernels.h", False),
         ("include/outcore/a.h", "machine/machine.h", False),
     ],
 )

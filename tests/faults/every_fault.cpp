@@ -11,7 +11,7 @@
 #include <csignal>
 #include <map>
 
-#include "api/engine.h"
+#include "runtime/engine.h"
 #include "backends/mpi/launch.h"
 #include "faults/injector.h"
 #include "faults/jobs.h"

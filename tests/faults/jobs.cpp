@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "outcore/outcore.h"
-#include "toolkit/examples.h"
+#include "workloads/common/examples.h"
 
 namespace outcore::testing {
 namespace {

@@ -1,7 +1,7 @@
 #include "backends/disk/checksum.h"
-#include "formats/checkpoint/logs.h"
+#include "checkpoint/logs.h"
 #include "fuzz/targets.h"
-#include "machine/words.h"
+#include "support/serialize.h"
 #include "run/failure.h"
 
 namespace outcore::fuzz {

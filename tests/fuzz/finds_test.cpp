@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "formats/checkpoint/manifest.h"
+#include "checkpoint/manifest.h"
 #include "fuzz/targets.h"
-#include "machine/words.h"
+#include "support/serialize.h"
 #include "support/errors.h"
 
 namespace outcore::fuzz {

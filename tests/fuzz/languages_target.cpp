@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "api/engine.h"
-#include "formats/npy_header.h"
+#include "runtime/engine.h"
+#include "io/npy/header.h"
 #include "fuzz/targets.h"
 #include "workloads/quantum/qasm/reader.h"
 #include "workloads/quantum/survey.h"

@@ -2,8 +2,10 @@
 
 #include <cmath>
 
-#include "formats/npy_reader.h"
+#include "io/copy.h"
+#include "io/npy/header.h"
 #include "fuzz/targets.h"
+#include "support/parts.h"
 
 namespace outcore::fuzz {
 namespace {
@@ -64,19 +66,16 @@ void read_as_graph(Rig& rig, const Paths& paths, std::size_t length) {
 }
 
 void read_tiles(Rig& rig, const File& file) {
-  const NpyHeader header = read_npy_header(file);
-  if (header.size.rows == 0 || header.size.cols == 0) return;
-  const Scalar scalar = header.type.is_complex() ? Scalar::complex64 : Scalar::float32;
-  const Tiling tiling{header.size, {5, 7}};
-  const NpyReader reader(&file, header, tiling, scalar, false, 4 * page_bytes);
-  for (Index i = 0; i < tiling.grid().rows; ++i) {
-    for (Index j = 0; j < tiling.grid().cols; ++j) {
-      const auto [rows, cols] = tiling.extent_of(i, j);
-      std::vector<std::byte> bytes(rows * cols * bytes_of(scalar));
-      const detail::Buffer tile{bytes.data(), rows, cols};
-      reader.read({i, j, 1, reader.downward()}, Views<std::byte>({&tile, 1}),
-                  rig.memory().first(4 * page_bytes));
-    }
+  const RawArray array = read_npy_array(file);
+  const auto source = raw_source(file.name(), {std::shared_ptr<void>(), &file}, array);
+  const Scalar scalar = array.type.is_complex() ? Scalar::complex64 : Scalar::float32;
+  const Cuts cuts(array.shape, std::vector<Index>(array.shape.size(), 5));
+  for (Index n = 0; n < cuts.blocks(); ++n) {
+    const ArrayPart part = cuts.part(n);
+    std::vector<std::byte> bytes(product_of(part.size) * bytes_of(scalar));
+    source->read(part, rig.memory().first(4 * page_bytes), [&](const Piece& piece) {
+      copy_overlap(source->info(), piece, {part, bytes.data(), scalar}, Allowed::finite);
+    });
   }
 }
 

@@ -1,7 +1,7 @@
 /// The machine file, a circuit's lists, and the strings of options.
 
-#include "api/description.h"
-#include "api/engine.h"
+#include "runtime/description.h"
+#include "runtime/engine.h"
 #include "fuzz/targets.h"
 #include "machine/hardware_json.h"
 #include "workloads/quantum/lists.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "backends/cpu/arena.h"
-#include "formats/sparse/entry_source.h"
+#include "io/entries/entry_source.h"
 #include "outcore/runtime.h"
 #include "support/folder.h"
 

@@ -2,12 +2,12 @@
 
 #include <gtest/gtest.h>
 
-#include "api/engine.h"
+#include "runtime/engine.h"
 #include "outcore/matmul.h"
 #include "outcore/solve.h"
 #include "support/folder.h"
 #include "support/random_program.h"
-#include "toolkit/examples.h"
+#include "workloads/common/examples.h"
 #include "workloads/dense/factors.h"
 #include "workloads/dense/lapack.h"
 #include "workloads/dense/submit.h"

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "run/backend.h"
-#include "toolkit/launch.h"
+#include "support/launch.h"
 
 namespace outcore {
 

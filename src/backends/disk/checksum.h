@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "machine/units.h"
+#include "support/units.h"
 
 namespace outcore {
 

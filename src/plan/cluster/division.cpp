@@ -3,7 +3,7 @@
 #include <map>
 #include <numeric>
 
-#include "machine/words.h"
+#include "support/serialize.h"
 #include "plan/cluster/owners.h"
 #include "plan/place.h"
 

@@ -47,7 +47,7 @@ class CarefulSolver {
   }
 
   /// Follows `run`.
-  void solve(const MatrixFile& b, const std::filesystem::path& output) {
+  void solve(const MatrixFile& b, const Output& output) {
     const Matrix<W> sides = declare<W>(b.size());
     run_graph("reading", [&](Graph& graph) { graph.load(b, sides); });
     save(refine(sides).x(), output, b.dimensions());
@@ -237,7 +237,7 @@ class CarefulSolver {
     return scales;
   }
 
-  void save(const Matrix<W>& x, const std::filesystem::path& output, int dimensions) {
+  void save(const Matrix<W>& x, const Output& output, int dimensions) {
     run_graph("writing", [&](Graph& graph) {
       const Matrix<T> narrow = temporary<T>(runtime_, graph, x.size(), tiling_.tile);
       for_each_index(x.grid(), [&](Index i, Index j) { convert(graph, x(i, j), narrow(i, j)); });

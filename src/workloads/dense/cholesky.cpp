@@ -1,6 +1,6 @@
 /// Right-looking tiled Cholesky (Buttari, Langou, Kurzak and Dongarra, Parallel Comput. 35, 2009).
 
-#include "toolkit/scalars.h"
+#include "support/scalars.h"
 #include "workloads/dense/factors.h"
 #include "workloads/dense/submit.h"
 

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "toolkit/scalars.h"
+#include "support/scalars.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore::dense {

@@ -1,7 +1,7 @@
 #include "workloads/dense/determinant.h"
 
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore::dense {

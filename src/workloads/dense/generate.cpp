@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
-#include "toolkit/examples.h"
-#include "toolkit/inputs.h"
-#include "toolkit/tile_choice.h"
+#include "workloads/common/examples.h"
+#include "workloads/common/inputs.h"
+#include "workloads/common/tile_choice.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore {
@@ -29,7 +29,7 @@ struct Recipe {
 
 template <class T>
 void record_random(Runtime& runtime, Graph& graph, const Recipe& recipe,
-                   const std::filesystem::path& output, Extent tile) {
+                   const Output& output, Extent tile) {
   const Matrix<T> a = temporary<T>(runtime, graph, {recipe.order, recipe.order}, tile);
   graph.phase("generating");
   for_each_index(a.grid(), [&](Index i, Index j) {
@@ -48,7 +48,7 @@ void record_random(Runtime& runtime, Graph& graph, const Recipe& recipe,
 }  // namespace dense
 
 RunReport generate(Runtime& runtime, RandomMatrix kind, Index order, std::uint64_t seed,
-                   const std::filesystem::path& output, const RunOptions& options) {
+                   const Output& output, const RunOptions& options) {
   constexpr Index largest_order = Index{1} << 24;
   if (order < 1 || order > largest_order) {
     throw Error(ErrorKind::bad_input,

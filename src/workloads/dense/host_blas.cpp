@@ -11,7 +11,7 @@
 
 #include "outcore/error.h"
 #include "outcore/runtime.h"
-#include "toolkit/scalars.h"
+#include "support/scalars.h"
 #include "workloads/dense/lapack.h"
 #include "workloads/dense/openblas_kernels.h"
 

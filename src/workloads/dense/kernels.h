@@ -6,7 +6,7 @@
 #include <exception>
 #include <span>
 
-#include "toolkit/launch.h"
+#include "support/launch.h"
 #include "workloads/dense/blas.h"
 #include "workloads/dense/interchanges.h"
 

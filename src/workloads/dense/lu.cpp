@@ -1,7 +1,7 @@
 /// Right-looking tiled LU with partial pivoting over whole columns (Dongarra, Faverge, Ltaief and
 /// Luszczek, Concurrency Comput. 26, 2014).
 
-#include "toolkit/scalars.h"
+#include "support/scalars.h"
 #include "workloads/dense/factors.h"
 #include "workloads/dense/submit.h"
 

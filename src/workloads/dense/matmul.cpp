@@ -4,14 +4,14 @@
 
 #include <array>
 
-#include "toolkit/exact_product.h"
-#include "toolkit/files.h"
-#include "toolkit/inputs.h"
-#include "toolkit/integers.h"
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
-#include "toolkit/sparse_routes.h"
-#include "toolkit/tile_choice.h"
+#include "workloads/common/exact_product.h"
+#include "runtime/files.h"
+#include "workloads/common/inputs.h"
+#include "runtime/files.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
+#include "workloads/common/sparse_routes.h"
+#include "workloads/common/tile_choice.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore {
@@ -21,7 +21,7 @@ namespace {
 struct Product {
   MatrixFile a;
   MatrixFile b;
-  const std::filesystem::path& output;
+  const Output& output;
 
   Extent size() const { return {a.size().rows, b.size().cols}; }
   int dimensions() const { return a.dimensions() + b.dimensions() - 2; }
@@ -105,7 +105,7 @@ void record_integer_product(Runtime& runtime, Graph& graph, const Product& produ
           .cpu(add_integer_product);
     }
   });
-  save_integers(graph, c, product.output, product.dimensions());
+  graph.save(c, product.output, product.dimensions());
 }
 
 RunReport multiply(Runtime& runtime, const Product& product, Scalar scalar,
@@ -143,8 +143,8 @@ RunReport multiply(Runtime& runtime, const Product& product, Scalar scalar,
 }  // namespace
 }  // namespace dense
 
-RunReport matmul(Runtime& runtime, const std::filesystem::path& a, const std::filesystem::path& b,
-                 const std::filesystem::path& output, const RunOptions& options) {
+RunReport matmul(Runtime& runtime, const Input& a, const Input& b,
+                 const Output& output, const RunOptions& options) {
   const MatrixFile left = workload::open_input(runtime, a, options);
   const MatrixFile rows = left.dimensions() == 1 ? as_row(left) : left;
   const Index inner = rows.size().cols;

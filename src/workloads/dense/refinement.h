@@ -3,7 +3,7 @@
 /// size of that correction also measures the error of x.
 #pragma once
 
-#include "toolkit/numbers.h"
+#include "support/numbers.h"
 #include "workloads/dense/factors.h"
 #include "workloads/dense/residual.h"
 

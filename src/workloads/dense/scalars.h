@@ -4,8 +4,8 @@
 #include <complex>
 #include <cstdint>
 
-#include "toolkit/numbers.h"
-#include "toolkit/split_mix.h"
+#include "support/numbers.h"
+#include "support/split_mix.h"
 
 namespace outcore::dense {
 
@@ -26,7 +26,7 @@ double magnitude(T value) {
 
 /// Uniform in [-1, 1), as a pure function of its arguments.
 inline double random_at(std::uint64_t stream, std::uint64_t counter) {
-  const std::uint64_t bits = workload::random_bits_at(stream, counter);
+  const std::uint64_t bits = random_bits_at(stream, counter);
   return static_cast<double>(static_cast<std::int64_t>(bits >> 11U)) * 0x1p-52 - 1;
 }
 

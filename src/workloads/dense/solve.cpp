@@ -5,14 +5,14 @@
 #include <limits>
 
 #include "outcore/error.h"
-#include "toolkit/files.h"
-#include "toolkit/inputs.h"
-#include "toolkit/needs.h"
-#include "toolkit/outlines.h"
-#include "toolkit/runtime_state.h"
-#include "toolkit/scalars.h"
-#include "toolkit/sparse_routes.h"
-#include "toolkit/tile_choice.h"
+#include "runtime/files.h"
+#include "workloads/common/inputs.h"
+#include "runtime/needs.h"
+#include "workloads/common/outlines.h"
+#include "runtime/runtime_state.h"
+#include "support/scalars.h"
+#include "workloads/common/sparse_routes.h"
+#include "workloads/common/tile_choice.h"
 #include "workloads/dense/careful_solve.h"
 #include "workloads/dense/solve_tiles.h"
 #include "workloads/dense/submit.h"
@@ -46,8 +46,8 @@ std::string explain(const Distrust& distrust, Scalar scalar, bool cholesky) {
       single ? "--precision double" : "to rescale the system");
 }
 
-System system_of(Runtime& runtime, const std::filesystem::path& path, const SolveOptions& options) {
-  const auto [a, b, scalar] = workload::open_system(runtime, path, options);
+System system_of(Runtime& runtime, const Input& input, const SolveOptions& options) {
+  const auto [a, b, scalar] = workload::open_system(runtime, input, options);
   return {a, b, options.output, scalar};
 }
 
@@ -72,7 +72,7 @@ bool looks_hermitian_positive(const System& system, bool dry_run) {
 
 class Solver {
  public:
-  Solver(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options)
+  Solver(Runtime& runtime, const Input& a, const SolveOptions& options)
       : runtime_(runtime), options_(options), system_(system_of(runtime, a, options)) {}
 
   SolveResult run() {
@@ -259,16 +259,16 @@ class Solver {
 }  // namespace
 }  // namespace dense
 
-SolveResult solve(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options) {
-  if (will_iterate(options.method, runtime.open(a))) {
+SolveResult solve(Runtime& runtime, const Input& a, const SolveOptions& options) {
+  if (will_iterate(options.method, open_matrix(runtime, a, {.square = true}))) {
     return workload::solve_iteratively(runtime, a, options);
   }
   return dense::Solver(runtime, a, options).run();
 }
 
-Factors::Factors(Runtime& runtime, const std::filesystem::path& a, Method method,
+Factors::Factors(Runtime& runtime, const Input& a, Method method,
                  const RunOptions& options)
-    : runtime_(runtime), name_(a) {
+    : runtime_(runtime), name_(a.name()) {
   if (is_iterative(method) || options.dry_run)
     throw Error(ErrorKind::bad_input, "factors come from a run of cholesky or lu");
   auto [result, findings] = dense::Solver(runtime, a, {.method = method, .run = options}).factor();
@@ -277,12 +277,12 @@ Factors::Factors(Runtime& runtime, const std::filesystem::path& a, Method method
   spill(runtime_);
 }
 
-void Factors::solve(const std::filesystem::path& b, const std::filesystem::path& output) {
+void Factors::solve(const Input& b, const Output& output) {
   const Index order = result_.run.size.rows;
   const MatrixFile file = workload::open_input(runtime_, b, {}, {.rows = order});
   if (file.size().rows != order) {
     throw Error(ErrorKind::bad_input,
-                fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows", b.string(),
+                fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows", b.name(),
                             workload::shape_of(file), order));
   }
   try {

@@ -1,7 +1,7 @@
 #include "workloads/dense/solve_graph.h"
 
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
 #include "workloads/dense/scaled_survey.h"
 #include "workloads/dense/submit.h"
 #include "workloads/dense/verdict.h"
@@ -11,7 +11,7 @@ namespace {
 
 template <class T, template <class> class Method>
 void substitute(const Method<T>& factors, Runtime& runtime, const MatrixFile& b,
-                const std::filesystem::path& output) {
+                const Output& output) {
   const Extent tile = factors.a.tiling().tile;
   Graph graph(runtime);
   const Matrix<T> x = temporary<T>(runtime, graph, b.size(), tile);

@@ -13,7 +13,7 @@ namespace outcore::dense {
 struct System {
   MatrixFile a;
   std::optional<MatrixFile> b;
-  std::optional<std::filesystem::path> output;
+  std::optional<Output> output;
   Scalar scalar;
   bool keeps_factors = false;
 
@@ -40,7 +40,7 @@ struct Findings {
   bool has_loose_unknowns = false;
   /// With `keeps_factors`: solves for another B, and saves X. It may throw `Overflow` or
   /// `Distrust`.
-  std::function<void(Runtime&, const MatrixFile&, const std::filesystem::path&)> again;
+  std::function<void(Runtime&, const MatrixFile&, const Output&)> again;
 };
 
 /// Running the graph may throw `Unsuitable`, `Breakdown`, `Overflow` or `Distrust`.

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "toolkit/scalars.h"
+#include "support/scalars.h"
 #include "workloads/dense/kernels.h"
 
 namespace outcore::dense {

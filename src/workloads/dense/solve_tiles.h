@@ -1,7 +1,7 @@
 /// The choices of a solve that follow from the budget.
 #pragma once
 
-#include "toolkit/tile_choice.h"
+#include "workloads/common/tile_choice.h"
 #include "workloads/dense/solve_graph.h"
 
 namespace outcore::dense {

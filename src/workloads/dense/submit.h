@@ -1,9 +1,9 @@
 #pragma once
 
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
-#include "toolkit/tasks.h"
-#include "toolkit/tiles.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
+#include "runtime/tasks.h"
+#include "workloads/common/tiles.h"
 #include "workloads/dense/host_blas.h"
 #include "workloads/dense/kernels.h"
 #include "workloads/dense/scalars.h"

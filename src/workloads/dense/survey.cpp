@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "toolkit/numbers.h"
+#include "support/numbers.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore::dense {

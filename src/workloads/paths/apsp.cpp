@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "outcore/error.h"
-#include "toolkit/files.h"
-#include "toolkit/inputs.h"
-#include "toolkit/needs.h"
-#include "toolkit/scalars.h"
-#include "toolkit/tasks.h"
-#include "toolkit/tile_choice.h"
+#include "runtime/files.h"
+#include "workloads/common/inputs.h"
+#include "runtime/needs.h"
+#include "support/scalars.h"
+#include "runtime/tasks.h"
+#include "workloads/common/tile_choice.h"
 #include "workloads/paths/apsp_graph.h"
 #include "workloads/paths/kernels.h"
 
@@ -31,9 +31,9 @@ Network open_network(Runtime& runtime, const std::vector<std::filesystem::path>&
     throw Error(ErrorKind::bad_input,
                 file.path().string() + ": it is complex, but lengths must be real");
   }
-  if (options.output && extension_of(*options.output) != ".npy") {
+  if (options.output && options.output->path() != nullptr && extension_of(options.output->name()) != ".npy") {
     throw Error(ErrorKind::bad_input,
-                options.output->string() +
+                options.output->name() +
                     ": distances may be infinite, so the name of their file must end in .npy");
   }
   return {file, reading, options, scalar};

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "toolkit/tasks.h"
-#include "toolkit/tiles.h"
+#include "runtime/tasks.h"
+#include "workloads/common/tiles.h"
 #include "workloads/paths/floyd_warshall.h"
 #include "workloads/paths/kernels.h"
 

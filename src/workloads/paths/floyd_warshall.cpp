@@ -3,8 +3,8 @@
 
 #include "workloads/paths/floyd_warshall.h"
 
-#include "toolkit/scalars.h"
-#include "toolkit/tasks.h"
+#include "support/scalars.h"
+#include "runtime/tasks.h"
 #include "workloads/paths/host_min_plus.h"
 
 namespace outcore::paths {

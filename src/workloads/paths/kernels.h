@@ -5,7 +5,7 @@
 #include <exception>
 #include <span>
 
-#include "toolkit/launch.h"
+#include "support/launch.h"
 
 namespace outcore::paths {
 

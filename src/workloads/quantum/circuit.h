@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "toolkit/source.h"
+#include "workloads/common/program_text.h"
 #include "workloads/quantum/condition.h"
 
 namespace outcore::quantum {

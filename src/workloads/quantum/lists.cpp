@@ -8,7 +8,7 @@
 #include <set>
 
 #include "outcore/error.h"
-#include "toolkit/spelling.h"
+#include "support/spelling.h"
 #include "workloads/quantum/printed_operator.h"
 
 namespace outcore::quantum {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "toolkit/spelling.h"
+#include "support/spelling.h"
 #include "workloads/quantum/qasm/lexer.h"
 
 namespace outcore::quantum {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
-#include "toolkit/needs.h"
-#include "toolkit/outlines.h"
-#include "toolkit/scalars.h"
+#include "runtime/needs.h"
+#include "workloads/common/outlines.h"
+#include "support/scalars.h"
 #include "workloads/quantum/branches.h"
 #include "workloads/quantum/job.h"
 

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "toolkit/needs.h"
-#include "toolkit/tasks.h"
-#include "toolkit/totals.h"
+#include "runtime/needs.h"
+#include "runtime/tasks.h"
+#include "support/totals.h"
 #include "workloads/quantum/readout/readout.h"
 
 namespace outcore::quantum {

@@ -1,7 +1,7 @@
 /// Turns gates and questions into graphs, and runs them.
 #pragma once
 
-#include "toolkit/needs.h"
+#include "runtime/needs.h"
 #include "workloads/quantum/small_path.h"
 #include "workloads/quantum/state.h"
 

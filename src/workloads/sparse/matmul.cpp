@@ -1,14 +1,14 @@
 /// A sparse matrix times a dense one, a panel of columns at a time.
 
-#include "toolkit/duration.h"
-#include "toolkit/exact_product.h"
-#include "toolkit/inputs.h"
-#include "toolkit/needs.h"
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
-#include "toolkit/sparse_routes.h"
-#include "toolkit/tasks.h"
-#include "toolkit/tiles.h"
+#include "support/duration.h"
+#include "workloads/common/exact_product.h"
+#include "workloads/common/inputs.h"
+#include "runtime/needs.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
+#include "workloads/common/sparse_routes.h"
+#include "runtime/tasks.h"
+#include "workloads/common/tiles.h"
 #include "workloads/sparse/matrix/multiply.h"
 
 namespace outcore {
@@ -19,7 +19,7 @@ template <class T>
 class SparseProduct {
  public:
   SparseProduct(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
-                const std::filesystem::path& output, const RunOptions& options)
+                const Output& output, const RunOptions& options)
       : runtime_(runtime),
         a_(runtime, {a.path()}, SparseFile::Role::matrix, EntryValues::numbers),
         b_(b),
@@ -130,7 +130,7 @@ class SparseProduct {
   Runtime& runtime_;
   SparseFile a_;
   const MatrixFile& b_;
-  const std::filesystem::path& output_;
+  const Output& output_;
   const RunOptions& options_;
   bool may_round_;
   Blocking blocking_;
@@ -141,7 +141,7 @@ class SparseProduct {
 }  // namespace sparse
 
 RunReport workload::multiply_sparse(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
-                                    const std::filesystem::path& output,
+                                    const Output& output,
                                     const RunOptions& options) {
   const Scalar scalar = working_scalar({a, b}, options.precision);
   try {

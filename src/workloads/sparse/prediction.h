@@ -1,8 +1,8 @@
 #pragma once
 
 #include "outcore/graph.h"
-#include "toolkit/sparse_file.h"
-#include "toolkit/tasks.h"
+#include "runtime/sparse_file.h"
+#include "runtime/tasks.h"
 
 namespace outcore::sparse {
 

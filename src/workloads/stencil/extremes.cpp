@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "toolkit/tiles.h"
+#include "workloads/common/tiles.h"
 #include "workloads/stencil/stepper.h"
 
 namespace outcore::stencil {

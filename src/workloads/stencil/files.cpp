@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
-#include "toolkit/files.h"
+#include "runtime/files.h"
 #include "workloads/stencil/stepper.h"
 
 namespace outcore::stencil {

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "outcore/error.h"
-#include "toolkit/runtime_state.h"
-#include "toolkit/tasks.h"
+#include "runtime/runtime_state.h"
+#include "runtime/tasks.h"
 
 namespace outcore::stencil {
 namespace {

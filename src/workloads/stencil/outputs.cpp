@@ -5,7 +5,7 @@
 #include <set>
 
 #include "outcore/error.h"
-#include "toolkit/files.h"
+#include "runtime/files.h"
 
 namespace outcore::stencil {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "toolkit/needs.h"
+#include "runtime/needs.h"
 #include "workloads/stencil/shapes.h"
 
 namespace outcore::stencil {

@@ -1,7 +1,7 @@
 /// Chooses a shape for the budget, and predicts a run.
 #pragma once
 
-#include "toolkit/needs.h"
+#include "runtime/needs.h"
 #include "workloads/stencil/outputs.h"
 
 namespace outcore::stencil {

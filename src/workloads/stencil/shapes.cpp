@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
-#include "toolkit/needs.h"
-#include "toolkit/runtime_state.h"
+#include "runtime/needs.h"
+#include "runtime/runtime_state.h"
 #include "workloads/stencil/costs.h"
 
 namespace outcore::stencil {

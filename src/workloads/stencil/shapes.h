@@ -1,7 +1,7 @@
 /// The shapes that are worth simulating, by a rough model of their time and memory.
 #pragma once
 
-#include "toolkit/needs.h"
+#include "runtime/needs.h"
 #include "workloads/stencil/job.h"
 
 namespace outcore::stencil {

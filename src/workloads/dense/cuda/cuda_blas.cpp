@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "outcore/cuda.h"
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
 #include "workloads/dense/cuda/launch_interchanges.h"
 #include "workloads/dense/scalars.h"
 

@@ -1,6 +1,6 @@
 /// Exports each of `kernels.h` from the plug-in, under its name.
 
-#include "toolkit/scalars.h"
+#include "support/scalars.h"
 #include "workloads/dense/cuda/cuda_blas.h"
 #include "workloads/dense/kernels.h"
 

@@ -1,7 +1,7 @@
 /// What the CUDA plug-in's kernels are given, beside their blocks.
 #pragma once
 
-#include "toolkit/launch.h"
+#include "support/launch.h"
 #include "workloads/quantum/kernels/sweep.h"
 
 namespace outcore::quantum {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "toolkit/text.h"
+#include "support/text.h"
 #include "workloads/quantum/qasm/bounds.h"
 
 namespace outcore::quantum::qasm {

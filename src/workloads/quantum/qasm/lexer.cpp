@@ -5,7 +5,7 @@
 #include <charconv>
 #include <limits>
 
-#include "toolkit/spelling.h"
+#include "support/spelling.h"
 #include "workloads/quantum/qasm/bounds.h"
 
 namespace outcore::quantum::qasm {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "toolkit/source.h"
+#include "workloads/common/program_text.h"
 
 namespace outcore::quantum::qasm {
 

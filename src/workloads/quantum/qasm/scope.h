@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "toolkit/source.h"
+#include "workloads/common/program_text.h"
 
 namespace outcore::quantum::qasm {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "toolkit/counts.h"
+#include "workloads/common/counts.h"
 
 namespace outcore {
 

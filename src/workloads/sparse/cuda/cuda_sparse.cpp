@@ -1,7 +1,7 @@
 /// The exports for `kernels.h`. Part of the plug-in.
 
 #include "outcore/cuda.h"
-#include "toolkit/launch.h"
+#include "support/launch.h"
 #include "workloads/sparse/cuda/threads.h"
 
 namespace outcore::sparse {

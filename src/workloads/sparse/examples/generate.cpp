@@ -4,12 +4,12 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
-#include "toolkit/examples.h"
-#include "toolkit/inputs.h"
-#include "toolkit/needs.h"
-#include "toolkit/stream_output.h"
-#include "toolkit/text.h"
-#include "toolkit/tiles.h"
+#include "workloads/common/examples.h"
+#include "workloads/common/inputs.h"
+#include "runtime/needs.h"
+#include "runtime/stream_output.h"
+#include "support/text.h"
+#include "workloads/common/tiles.h"
 #include "workloads/sparse/examples/example_file.h"
 
 namespace outcore {

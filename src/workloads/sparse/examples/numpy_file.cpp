@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "toolkit/stream_output.h"
+#include "runtime/stream_output.h"
 #include "workloads/sparse/examples/example_file.h"
 
 namespace outcore::examples {

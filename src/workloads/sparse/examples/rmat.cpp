@@ -1,10 +1,10 @@
-#include "toolkit/split_mix.h"
+#include "support/split_mix.h"
 #include "workloads/sparse/examples/examples.h"
 
 namespace outcore::examples {
 namespace {
 
-using workload::random_bits_at;
+using random_bits_at;
 
 /// A die has 16 bits, so one random number serves four edges.
 constexpr std::uint16_t share_of_die(double probability) {

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "toolkit/stream_output.h"
+#include "runtime/stream_output.h"
 #include "workloads/sparse/examples/example_file.h"
 
 namespace outcore::examples {

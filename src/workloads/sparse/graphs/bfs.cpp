@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "outcore/error.h"
-#include "toolkit/runtime_state.h"
+#include "runtime/runtime_state.h"
 #include "workloads/sparse/graphs/search.h"
 
 namespace outcore {

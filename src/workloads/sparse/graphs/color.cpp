@@ -9,7 +9,7 @@
 #include <numeric>
 
 #include "outcore/error.h"
-#include "toolkit/tiles.h"
+#include "workloads/common/tiles.h"
 #include "workloads/sparse/graphs/job.h"
 
 namespace outcore {

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "toolkit/duration.h"
-#include "toolkit/scalars.h"
-#include "toolkit/tiles.h"
+#include "support/duration.h"
+#include "support/scalars.h"
+#include "workloads/common/tiles.h"
 #include "workloads/sparse/graphs/job.h"
 
 namespace outcore {

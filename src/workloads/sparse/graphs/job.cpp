@@ -6,8 +6,8 @@
 #include <charconv>
 
 #include "outcore/error.h"
-#include "toolkit/tasks.h"
-#include "toolkit/text.h"
+#include "runtime/tasks.h"
+#include "support/text.h"
 #include "workloads/sparse/graphs/vertex_table.h"
 #include "workloads/sparse/prediction.h"
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "outcore/graph_algorithms.h"
-#include "toolkit/duration.h"
-#include "toolkit/needs.h"
-#include "toolkit/stream_output.h"
+#include "support/duration.h"
+#include "runtime/needs.h"
+#include "runtime/stream_output.h"
 #include "workloads/sparse/matrix/sparse_matrix.h"
 
 namespace outcore::sparse {

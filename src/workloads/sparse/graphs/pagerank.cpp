@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "outcore/error.h"
-#include "toolkit/inputs.h"
+#include "workloads/common/inputs.h"
 #include "workloads/sparse/graphs/job.h"
 #include "workloads/sparse/graphs/weights.h"
 #include "workloads/sparse/matrix/multiply.h"

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "outcore/error.h"
-#include "toolkit/files.h"
+#include "runtime/files.h"
 
 namespace outcore::sparse {
 

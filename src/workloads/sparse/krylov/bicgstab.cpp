@@ -1,6 +1,6 @@
 /// BiCGSTAB (van der Vorst, SIAM J. Sci. Stat. Comput. 13, 1992), preconditioned on the right.
 
-#include "toolkit/numbers.h"
+#include "support/numbers.h"
 #include "workloads/sparse/krylov/method.h"
 
 namespace outcore::sparse {

@@ -5,8 +5,8 @@
 #include <array>
 #include <numeric>
 
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
 
 namespace outcore::sparse {
 namespace {

@@ -1,8 +1,8 @@
 #include "workloads/sparse/krylov/ilu.h"
 
 #include "outcore/error.h"
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
 
 namespace outcore::sparse {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "toolkit/scalars.h"
+#include "support/scalars.h"
 #include "workloads/sparse/krylov/method.h"
 
 namespace outcore::sparse {

@@ -1,8 +1,8 @@
 #include "workloads/sparse/krylov/scaling.h"
 
-#include "toolkit/scalars.h"
-#include "toolkit/split_mix.h"
-#include "toolkit/tiles.h"
+#include "support/scalars.h"
+#include "support/split_mix.h"
+#include "workloads/common/tiles.h"
 
 namespace outcore::sparse {
 namespace {
@@ -34,7 +34,7 @@ Balance joined(const Balance& a, const Balance& b) {
 /// Element `row` of a random vector, divided by the square root of the diagonal.
 template <class T>
 T scaled_probe(std::uint64_t probe, Index row, T inverse) {
-  const std::uint64_t bits = workload::random_bits_at(probe, static_cast<std::uint64_t>(row));
+  const std::uint64_t bits = random_bits_at(probe, static_cast<std::uint64_t>(row));
   const double size = 1 + static_cast<double>(bits >> 12U) * 0x1p-52;
   using Real = decltype(std::real(inverse));
   return static_cast<Real>((bits % 2 == 0 ? size : -size) * std::sqrt(rough_magnitude(inverse)));

@@ -5,12 +5,12 @@
 #include <limits>
 
 #include "outcore/error.h"
-#include "toolkit/duration.h"
-#include "toolkit/inputs.h"
-#include "toolkit/needs.h"
-#include "toolkit/replay.h"
-#include "toolkit/scalars.h"
-#include "toolkit/sparse_routes.h"
+#include "support/duration.h"
+#include "workloads/common/inputs.h"
+#include "runtime/needs.h"
+#include "runtime/replay.h"
+#include "support/scalars.h"
+#include "workloads/common/sparse_routes.h"
 #include "workloads/sparse/krylov/convergence.h"
 #include "workloads/sparse/krylov/requirements.h"
 #include "workloads/sparse/prediction.h"
@@ -25,9 +25,9 @@ const char* name_of(Method method) {
   return method == Method::cg ? "CG" : method == Method::gmres ? "GMRES" : "BiCGSTAB";
 }
 
-SystemFiles open_files(Runtime& runtime, const std::filesystem::path& path,
+SystemFiles open_files(Runtime& runtime, const Input& input,
                        const SolveOptions& options) {
-  const auto [a, b, scalar] = workload::open_system(runtime, path, options);
+  const auto [a, b, scalar] = workload::open_system(runtime, input, options);
   SystemFiles files{scalar, b ? b->size() : Extent{a.size().rows, 1}, b, {}, options.output};
   if (!options.iteration.x0) return files;
   files.x0 =
@@ -74,11 +74,11 @@ Convergence worst_of(std::span<const Convergence> columns) {
 
 class Solver {
  public:
-  Solver(Runtime& runtime, const std::filesystem::path& a, const SolveOptions& options)
+  Solver(Runtime& runtime, const Input& a, const SolveOptions& options)
       : runtime_(runtime),
         options_(options),
         files_(open_files(runtime, a, options)),
-        a_(runtime, {a}, SparseFile::Role::matrix, EntryValues::numbers),
+        a_(runtime, {a.name()}, SparseFile::Role::matrix, EntryValues::numbers),
         iteration_(completed(options.iteration, files_.size.rows)),
         blocking_(runtime, {files_.size.rows, files_.size.rows},
                   static_cast<std::uint64_t>(bytes_of({1, 1}, files_.scalar)), options.run.tile) {}
@@ -348,7 +348,7 @@ class Solver {
 }  // namespace
 }  // namespace sparse
 
-SolveResult workload::solve_iteratively(Runtime& runtime, const std::filesystem::path& a,
+SolveResult workload::solve_iteratively(Runtime& runtime, const Input& a,
                                         const SolveOptions& options) {
   return sparse::Solver(runtime, a, options).run();
 }

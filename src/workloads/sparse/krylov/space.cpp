@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "toolkit/tasks.h"
+#include "runtime/tasks.h"
 
 namespace outcore::sparse {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "workloads/sparse/krylov/survey.h"
 
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
-#include "toolkit/tiles.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
+#include "workloads/common/tiles.h"
 #include "workloads/sparse/krylov/ilu.h"
 
 namespace outcore::sparse {

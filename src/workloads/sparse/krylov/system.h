@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "outcore/solve.h"
-#include "toolkit/needs.h"
+#include "runtime/needs.h"
 #include "workloads/sparse/krylov/space.h"
 #include "workloads/sparse/krylov/survey.h"
 
@@ -15,7 +15,7 @@ struct SystemFiles {
   Extent size;  ///< Of B and X.
   std::optional<MatrixFile> b;
   std::optional<MatrixFile> x0;
-  std::optional<std::filesystem::path> output;
+  std::optional<Output> output;
 
   /// Only to measure them.
   void record(Runtime& runtime, Graph& graph, Index tile) const;

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "toolkit/inputs.h"
-#include "toolkit/needs.h"
+#include "workloads/common/inputs.h"
+#include "runtime/needs.h"
 
 namespace outcore::sparse {
 

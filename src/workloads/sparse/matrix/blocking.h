@@ -6,8 +6,8 @@
 
 #include "outcore/graph.h"
 #include "outcore/workload.h"
-#include "toolkit/needs.h"
-#include "toolkit/sparse_file.h"
+#include "runtime/needs.h"
+#include "runtime/sparse_file.h"
 
 namespace outcore::sparse {
 

@@ -6,8 +6,8 @@
 #include <bit>
 
 #include "outcore/error.h"
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
 #include "workloads/sparse/matrix/sparse_matrix.h"
 
 namespace outcore::sparse {

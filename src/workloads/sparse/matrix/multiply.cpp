@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "toolkit/needs.h"
-#include "toolkit/numbers.h"
-#include "toolkit/scalars.h"
-#include "toolkit/tasks.h"
+#include "runtime/needs.h"
+#include "support/numbers.h"
+#include "support/scalars.h"
+#include "runtime/tasks.h"
 #include "workloads/sparse/kernels.h"
 
 namespace outcore::sparse {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "toolkit/needs.h"
+#include "runtime/needs.h"
 #include "workloads/sparse/matrix/sparse_matrix.h"
 
 namespace outcore::sparse {

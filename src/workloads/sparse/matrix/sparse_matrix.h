@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "toolkit/numbers.h"
+#include "support/numbers.h"
 #include "workloads/sparse/matrix/blocking.h"
 #include "workloads/sparse/matrix/piece.h"
 

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "toolkit/generated.h"
+#include "runtime/generated.h"
 #include "workloads/stencil/kernels/cpu_sweeper.h"
 #include "workloads/stencil/kernels/subnormals.h"
 

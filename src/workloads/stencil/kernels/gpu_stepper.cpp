@@ -1,7 +1,7 @@
 /// On a GPU a task takes a whole tile: it copies the blocks into its workspace, launches kernels of
 /// a few steps each on a shrinking box, and copies the tile out.
 
-#include "toolkit/generated.h"
+#include "runtime/generated.h"
 #include "workloads/stencil/kernels/gpu_source.h"
 
 namespace outcore::stencil {

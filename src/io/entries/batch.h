@@ -1,0 +1,70 @@
+#pragma once
+
+#include <complex>
+#include <functional>
+#include <span>
+#include <utility>
+
+#include "support/units.h"
+#include "io/entries.h"
+
+namespace outcore::sources {
+
+/// Takes `bytes`, rounded down to whole pages, from the front of `memory`.
+inline std::span<std::byte> carve(std::span<std::byte>& memory, std::uint64_t bytes) {
+  const std::span<std::byte> part = memory.first(round_down(bytes, page_bytes));
+  memory = memory.subspan(part.size());
+  return part;
+}
+
+template <class T>
+T* carve_array(std::span<std::byte>& memory, Index count) {
+  return reinterpret_cast<T*>(carve(memory, round_up(count * sizeof(T), page_bytes)).data());
+}
+
+struct Item {
+  std::uint64_t row = 0;
+  std::uint64_t col = 0;
+  std::complex<double> value = 1;
+};
+
+/// Collects entries for a sink, few enough to stay in a core's cache.
+struct Batch {
+  using Sink = std::function<void(const Entries&)>;
+  static constexpr Index capacity = 2048;
+  static constexpr std::uint64_t bytes = capacity * sizeof(Item);
+
+  /// Takes `bytes` from `memory`.
+  Batch(std::span<std::byte>& memory, int value_width, Sink to)
+      : rows(carve_array<std::uint64_t>(memory, capacity)),
+        cols(carve_array<std::uint64_t>(memory, capacity)),
+        values(carve_array<double>(memory, 2 * capacity)),
+        width(value_width),
+        sink(std::move(to)) {}
+
+  void put(Index i, const Item& item) const {
+    rows[i] = item.row;
+    cols[i] = item.col;
+    if (width > 0) values[i * width] = item.value.real();
+    if (width > 1) values[i * width + 1] = item.value.imag();
+  }
+
+  void add(const Item& item) {
+    put(count, item);
+    if (++count == capacity) flush();
+  }
+
+  void flush() {
+    if (count == 0) return;
+    sink({std::exchange(count, 0), rows, cols, width > 0 ? values : nullptr, width});
+  }
+
+  std::uint64_t* rows;
+  std::uint64_t* cols;
+  double* values;
+  int width;
+  Index count = 0;
+  Sink sink;
+};
+
+}  // namespace outcore::sources

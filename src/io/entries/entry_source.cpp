@@ -1,0 +1,121 @@
+/// Tells the formats apart.
+
+#include "io/entries/entry_source.h"
+
+#include "io/foreign.h"
+#include "io/npz/npz_matrix.h"
+#include "io/entries/sources.h"
+#include "io/npz/zip_directory.h"
+
+namespace outcore {
+namespace {
+
+enum class Format : std::uint8_t { npz, npy, market, dimacs, other_text };
+
+Format format_of_text(const File& file) {
+  refuse_foreign_format(file);
+  LineReader lines(file);
+  for (int above = 0; above <= 2 * most_lines_above_banner;) {
+    const std::optional<std::string_view> line = lines.next_part(" \t,;");
+    if (!line || lines.is_inside_line()) break;
+    if (is_market_banner(*line)) return Format::market;
+    if (sources::is_dimacs_problem(*line)) return Format::dimacs;
+    if (!sources::is_dimacs_comment(*line)) ++above;
+  }
+  return Format::other_text;
+}
+
+Format format_of(const File& file, SparseRole role) {
+  if (file.size() == 0 && role == SparseRole::graph) return Format::other_text;
+  if (sources::starts_as_zip(file)) return Format::npz;
+  return starts_as_npy(file) ? Format::npy : format_of_text(file);
+}
+
+/// For a file that says itself how it is laid out.
+void refuse_layout(const std::string& name, const GraphInput& input, const char* what) {
+  if ((input.format == GraphFormat::automatic || input.format == GraphFormat::matrix) &&
+      input.columns.empty())
+    return;
+  sources::refuse(name,
+                  std::string("it is ") + what + ", to which --format and --columns do not apply");
+}
+
+/// Nothing for text, and for an archive with a sparse matrix.
+std::optional<sources::StoredArray> array_in(const std::shared_ptr<File>& file, Format format) {
+  if (format == Format::npy) return sources::StoredArray::open(file);
+  return format == Format::npz ? sources::only_array_in(file) : std::nullopt;
+}
+
+sources::SourcePointer open_one(const std::filesystem::path& path, const SourceRequest& request,
+                                const OpenFile& open) {
+  if (is_folder(path)) {
+    refuse_layout(path, request.input, "a CSR folder");
+    return sources::open_csr_folder(path, request, open);
+  }
+  std::shared_ptr<File> file = open(path);
+  const Format format = format_of(*file, request.role);
+  if (auto array = array_in(file, format)) return sources::open_array(std::move(*array), request);
+  if (format == Format::other_text) {
+    return request.role == SparseRole::graph
+               ? sources::open_graph_text(file, request)
+               : sources::open_table(file, sources::TextSample(*file), request);
+  }
+  refuse_layout(path, request.input,
+                format == Format::npz      ? "a sparse matrix"
+                : format == Format::dimacs ? "a DIMACS file"
+                                           : "a Matrix Market file");
+  if (format == Format::npz) return sources::open_npz(file, request);
+  if (format == Format::market) return sources::open_market(std::move(file), request);
+  if (request.role == SparseRole::matrix)
+    sources::refuse(path, "it is a DIMACS graph; outcore convert makes a matrix of it");
+  return sources::open_dimacs(std::move(file), request.values);
+}
+
+void check_request(const GraphInput& input) {
+  const auto refuse = [](const char* cause) { throw Error(ErrorKind::bad_input, cause); };
+  if (input.columns.empty()) return;
+  if (input.columns.size() != 2 && input.columns.size() != 3)
+    refuse("--columns takes two or three columns: SOURCE,TARGET[,VALUE]");
+  if (input.format != GraphFormat::automatic && input.format != GraphFormat::edges &&
+      input.format != GraphFormat::names)
+    refuse("--columns applies only to edge lists, and --format names another format");
+}
+
+}  // namespace
+
+std::unique_ptr<EntrySource> open_entry_source(std::span<const std::filesystem::path> paths,
+                                               SourceRequest request, const OpenFile& open) {
+  if (paths.empty()) throw Error(ErrorKind::bad_input, "no input file was given");
+  check_request(request.input);
+  if (request.input.unweighted) request.values = EntryValues::ignored;
+  if (paths.size() == 1) return open_one(paths[0], request, open);
+  if (request.role == SparseRole::matrix) {
+    sources::refuse(paths[1], "a matrix is one file; only edge lists come in several");
+  }
+  std::vector<sources::EdgeFile> files;
+  for (const std::filesystem::path& path : paths) {
+    const std::shared_ptr<File> file = is_folder(path) ? nullptr : open(path);
+    const Format format = file ? format_of(*file, request.role) : Format::market;
+    if (format == Format::other_text) {
+      sources::require_edge_list(*file, request);
+      files.push_back({file});
+    } else if (auto array = array_in(file, format)) {
+      files.push_back({nullptr, std::move(array)});
+    } else {
+      sources::refuse(path, "it holds a whole graph; only edge lists come in several files");
+    }
+  }
+  return sources::open_edge_list(files, request);
+}
+
+bool is_folder(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
+bool is_npy_or_market(const File& file) {
+  const Format format = format_of(file, SparseRole::matrix);
+  return format == Format::npy || format == Format::market;
+}
+
+}  // namespace outcore

@@ -1,0 +1,125 @@
+/// Matrix Market files as sources of entries.
+
+#include <algorithm>
+
+#include "io/entries/lanes.h"
+#include "io/text/scan.h"
+#include "io/entries/sources.h"
+
+namespace outcore::sources {
+namespace {
+
+using Symmetry = MarketHeader::Symmetry;
+
+unsigned side_of(const Item& item) {
+  return (item.row > item.col ? Tally::below : 0) | (item.row < item.col ? Tally::above : 0);
+}
+
+class CoordinateLines final : public LineFormat {
+ public:
+  CoordinateLines(std::shared_ptr<File> input, const MarketReader& reader, EntryValues values)
+      : LineFormat(std::move(input), reader.lines().compressed(), reader.lines().line_end()),
+        header_(reader.header()),
+        values_(values) {}
+
+  void parse(std::string_view text, Tally& tally, Batch& batch) const override {
+    const bool checks_diagonal =
+        header_.symmetry == Symmetry::skew || header_.symmetry == Symmetry::hermitian;
+    const auto quick = [size = header_.size, numbers = header_.numbers(), checks_diagonal](
+                           const char* at, const char* end, Item& item,
+                           unsigned& marks) -> const char* {
+      at = scan::indexed_line(at, end, size, numbers, item);
+      if (at == nullptr || (checks_diagonal && item.row == item.col)) return nullptr;
+      marks |= side_of(item);
+      return at;
+    };
+    parse_with(quick, text, tally, batch);
+  }
+
+  bool admits(const Tally& tally) const override { return tally.entries <= header_.stored; }
+
+  void finish(const Tally& tally, SparseFindings& findings) const override {
+    // The line of sizes counts even if the file ends on it.
+    require_all_entries(header_.stored, tally.entries,
+                        {file->name(), std::max(tally.lines, start.lines + 1)});
+    findings.has_both_triangles =
+        header_.symmetry != Symmetry::general && tally.has_both(Tally::below, Tally::above);
+  }
+
+ private:
+  std::optional<Item> read_line(std::string_view line, Tally& tally) const override {
+    const std::optional<Entry> entry = read_market_line(header_, values_ == EntryValues::lengths,
+                                                        place(tally), line, tally.entries);
+    if (!entry) return std::nullopt;
+    const Item item{entry->row, entry->col, entry->value};
+    tally.marks |= side_of(item);
+    return item;
+  }
+
+  MarketHeader header_;
+  EntryValues values_;
+};
+
+/// An element's place follows from the count of those before it, so one lane parses at a time.
+class ArraySource final : public Source {
+ public:
+  ArraySource(std::shared_ptr<File> file, const SparseHeader& header, const SourceRequest& request)
+      : Source(file->name(), header, request.values),
+        file_(std::move(file)),
+        takes_infinity_(lengths() ||
+                        (request.role == SparseRole::graph && !header.type.is_complex() &&
+                         header.symmetry != Symmetry::skew)),
+        keeps_zeros_(request.keeps_zeros()) {}
+
+  SparseFindings read(const Reading& reading) const override {
+    MarketReader reader(*file_, reading.poll, takes_infinity_);
+    if (reader.header().size != header_.size)
+      refuse(file_->name(), "it was changed during the run");
+    std::uint64_t done = 0;
+    take_turns(reading, width_, reading.memory, [&](Batch& batch) {
+      for (Index n = 0; n < Batch::capacity; ++n, ++done) {
+        const std::optional<Entry> entry = reader.next_stored();
+        if (!entry) return false;
+        if ((entry->value == 0.0 && !keeps_zeros_) || entry->value == HUGE_VAL) continue;
+        batch.put(batch.count++, {entry->row, entry->col, entry->value});
+      }
+      report(reading, done, header_.stored);
+      return true;
+    });
+    file_->drop_pages(0, 0);
+    return {};
+  }
+
+ private:
+  std::shared_ptr<const File> file_;
+  bool takes_infinity_;
+  bool keeps_zeros_;
+};
+
+}  // namespace
+
+SourcePointer open_market(std::shared_ptr<File> file, const SourceRequest& request) {
+  const EntryValues values = request.values;
+  const MarketReader reader(*file, {}, values == EntryValues::lengths);
+  const MarketHeader& market = reader.header();
+  const SparseHeader header{.size = market.size,
+                            .first_index = 1,
+                            .type = market.type(),
+                            .symmetry = market.symmetry,
+                            .stored = market.stored,
+                            .file_bytes = file->size(),
+                            .is_text = true,
+                            .traits = {.format = "Matrix Market",
+                                       .values = market.field == MarketHeader::Field::pattern
+                                                     ? GraphTraits::Values::none
+                                                     : GraphTraits::Values::weights,
+                                       .lengths_in_doubt = market.symmetry == Symmetry::skew,
+                                       .is_dense = !market.coordinate}};
+  if (market.coordinate) {
+    return text_source(std::make_unique<CoordinateLines>(file, reader, values), header, values);
+  }
+  file->drop_pages(0, 0);
+  return std::make_unique<ArraySource>(std::move(file), header, request);
+}
+
+}  // namespace outcore::sources

@@ -1,0 +1,90 @@
+#include "runtime/file_sink.h"
+
+#include "io/png/picture.h"
+#include "runtime/shared_output.h"
+#include "support/parts.h"
+
+namespace outcore::detail {
+namespace {
+
+class FileSink : public ArraySink {
+ public:
+  FileSink(Engine& engine, ArrayInfo about) : ArraySink(std::move(about)), engine_(engine) {
+    engine.check_output(info().name);
+  }
+
+  bool is_shared() const final { return true; }
+  void flush() final { file().sync(); }
+  void publish() final {
+    if (own_) own_->publish();
+  }
+  void close() noexcept final {
+    own_.reset();
+    others_.reset();
+  }
+
+ protected:
+  /// Takes the space for `bytes`. Returns whether this rank writes what no task does.
+  bool create(std::uint64_t bytes) {
+    engine_.check_output(info().name);
+    if (engine_.team->leads()) own_.emplace(info().name, engine_.meter).file().allocate(bytes);
+    others_ = open_on_other_ranks(engine_, own_ ? &*own_ : nullptr, info().name);
+    return own_.has_value();
+  }
+  const File& file() const { return own_ ? own_->file() : others_.value(); }
+
+ private:
+  Engine& engine_;
+  std::optional<OutputFile> own_;
+  std::optional<File> others_;
+};
+
+class RawFileSink final : public FileSink {
+ public:
+  RawFileSink(Engine& engine, ArrayInfo about, RawFrame frame)
+      : FileSink(engine, std::move(about)), writer_(info(), std::move(frame)) {}
+
+  FileCost cost(const ArrayPart& part) const override { return writer_.cost(part); }
+  void open() override {
+    if (create(writer_.file_bytes()) && product_of(info().shape) == 0) writer_.write_frame(file());
+  }
+  void write(const ArrayPart& part, std::span<const Piece> pieces,
+             std::span<std::byte> workspace) const override {
+    writer_.write(file(), part, pieces, workspace);
+  }
+
+ private:
+  RawWriter writer_;
+};
+
+class PictureSink final : public FileSink {
+ public:
+  using FileSink::FileSink;
+
+  FileCost cost(const ArrayPart& part) const override {
+    return {static_cast<std::uint64_t>(product_of(part.size)) / 4, 1};
+  }
+  void open() override { create(0); }
+  void write(const ArrayPart& part, std::span<const Piece> pieces,
+             std::span<std::byte> /*workspace*/) const override {
+    const auto draw = [&]<class T>(T) {
+      const auto* values = reinterpret_cast<const T*>(pieces.front().data);
+      write_picture<T>(file(), {values, part.size[0], part.size[1], part.size[1]});
+    };
+    info().scalar == Scalar::float32 ? draw(float{}) : draw(double{});
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<ArraySink> raw_file_sink(Engine& engine, ArrayInfo info, RawFrame frame) {
+  info.chunk = {};
+  info.most_workspace = static_cast<std::uint64_t>(product_of(info.shape)) * bytes_of(info.scalar);
+  return std::make_shared<RawFileSink>(engine, std::move(info), std::move(frame));
+}
+
+std::shared_ptr<ArraySink> picture_sink(Engine& engine, ArrayInfo info) {
+  return std::make_shared<PictureSink>(engine, std::move(info));
+}
+
+}  // namespace outcore::detail

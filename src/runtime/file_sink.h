@@ -1,0 +1,14 @@
+/// Sinks that are one file, of which any rank may write parts. The file's name is `info.name`.
+#pragma once
+
+#include "io/raw/raw_writer.h"
+#include "runtime/engine.h"
+
+namespace outcore::detail {
+
+std::shared_ptr<ArraySink> raw_file_sink(Engine& engine, ArrayInfo info, RawFrame frame);
+
+/// It takes a real array of two axes, in one piece.
+std::shared_ptr<ArraySink> picture_sink(Engine& engine, ArrayInfo info);
+
+}  // namespace outcore::detail

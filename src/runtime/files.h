@@ -1,0 +1,68 @@
+/// What built-in workloads ask of their files, beyond `MatrixFile` and `ArrayOutput`.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "outcore/graph_input.h"
+#include "outcore/matrix_file.h"
+#include "outcore/runtime.h"
+#include "io/entries.h"
+#include "support/text.h"
+
+namespace outcore {
+
+/// As `Runtime::open`, for a job that needs a certain shape.
+MatrixFile open_matrix(Runtime& runtime, const Input& input, const ExpectedShape& shape);
+
+/// A graph as the matrix of its edges' lengths, for `load_lengths`.
+struct GraphMatrix {
+  MatrixFile file;
+  GraphReading reading;
+};
+/// A list of edges is read through, and its distinct ids, in rising order, are its vertices.
+GraphMatrix open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
+                       const GraphInput& input, bool undirected, bool zero_edges);
+/// All of a small input, such as a program. No graph of this runtime will overwrite it.
+std::string read_text(Runtime& runtime, const std::filesystem::path& path,
+                      std::uint64_t most_bytes);
+
+/// The same one-dimensional file, counted as a row.
+MatrixFile as_row(const MatrixFile& file);
+/// Whether the header itself says that the matrix equals its conjugate transpose.
+bool declared_hermitian(const MatrixFile& file);
+/// Whether it is only a description, which can be planned with but not read.
+bool is_description(const MatrixFile& file);
+
+/// The number of the first row in the file's own convention: 1 for Matrix Market and DIMACS.
+Index first_index(const MatrixFile& file);
+/// Whether it is a graph whose vertices have ids of their own.
+bool has_ids(const MatrixFile& file);
+/// What the file calls a row: its id, or its number.
+std::string name_of_row(const MatrixFile& file, Index row);
+
+/// Whether `read_corner` reads little. It must read all of a sparse file.
+bool is_corner_at_hand(const MatrixFile& file);
+/// The leading `side` by `side` elements, row by row.
+std::vector<std::complex<double>> read_corner(const MatrixFile& file, Index side);
+
+/// The largest magnitude that the file's type allows, or 0 unless it holds integers. Booleans and
+/// patterns count as integers. Repeated entries of a sparse file add up, so there it is infinite.
+double bound_of_integers(const MatrixFile& file);
+
+/// The type in which to compute with all of `files`: NumPy's promotion, and double precision where
+/// all hold integers.
+Scalar common_scalar(const std::vector<MatrixFile>& files);
+
+/// In lower case, and with its dot.
+inline std::string extension_of(const std::filesystem::path& path) {
+  return lower_case(path.extension().native());
+}
+
+/// Whether an `ArrayOutput` of this name is a picture.
+inline bool is_picture(const std::filesystem::path& path) { return extension_of(path) == ".png"; }
+
+}  // namespace outcore

@@ -1,0 +1,168 @@
+/// `MatrixFile`, and the rest of what is asked of a matrix's file.
+
+#include "outcore/matrix_file.h"
+
+#include <fmt/core.h>
+
+#include "runtime/engine.h"
+#include "runtime/matrix_file_state.h"
+#include "io/copy.h"
+#include "support/parts.h"
+#include "runtime/files.h"
+#include "runtime/internals.h"
+#include "runtime/needs.h"
+
+namespace outcore {
+namespace {
+
+const detail::MatrixFileState& input_of(const MatrixFile& file) { return *detail::Internals::of(file); }
+
+MatrixFile file_of(detail::MatrixFileState input) {
+  return detail::Internals::make<MatrixFile>(
+      std::make_shared<const detail::MatrixFileState>(std::move(input)));
+}
+
+}  // namespace
+
+MatrixFile Runtime::open(const Input& input) {
+  return file_of(detail::open_input(engine_, input));
+}
+
+MatrixFile open_matrix(Runtime& runtime, const Input& input, const ExpectedShape& shape) {
+  return file_of(detail::open_input(detail::Engine::of(runtime), input, shape));
+}
+
+GraphMatrix open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
+                       const GraphInput& input, bool undirected, bool zero_edges) {
+  const auto require_heap = [&](std::uint64_t bytes) {
+    require_budget(
+        runtime, needs_of(runtime, [&](Graph& graph) {
+          graph.reserve(bytes);
+          graph.task("parse", scratch<std::byte>(2 * detail::Listing::memory_bytes)).cpu([](auto) {
+          });
+        }));
+  };
+  const SourceRequest request{
+      SparseRole::graph, EntryValues::lengths, input,
+      zero_edges ? SourceRequest::Zeros::edges : SourceRequest::Zeros::listed};
+  auto [opened, reading] = detail::open_graph_input(detail::Engine::of(runtime), paths, request,
+                                                    undirected, require_heap);
+  return {file_of(std::move(opened)), std::move(reading)};
+}
+
+const std::filesystem::path& MatrixFile::path() const { return input_->path; }
+
+Extent MatrixFile::size() const { return input_->size; }
+
+int MatrixFile::dimensions() const { return input_->dimensions; }
+
+Scalar MatrixFile::scalar() const { return common_scalar({*this}); }
+
+bool MatrixFile::is_sparse() const {
+  const auto* header = std::get_if<MarketHeader>(&input_->header);
+  if (header != nullptr) return header->coordinate;
+  const detail::Listing* listing = input_->listing();
+  return listing != nullptr && !listing->source->header().traits.is_dense && dimensions() == 2;
+}
+
+MatrixFile as_row(const MatrixFile& file) {
+  if (file.dimensions() != 1)
+    throw Error(ErrorKind::bad_input, file.path().string() + ": not a vector");
+  detail::MatrixFileState row = input_of(file);
+  row.size = {1, file.size().rows * file.size().cols};
+  if (auto* listing = std::get_if<detail::Listing>(&row.header)) listing->is_transposed = true;
+  return file_of(std::move(row));
+}
+
+bool is_description(const MatrixFile& file) { return input_of(file).is_description; }
+
+Index first_index(const MatrixFile& file) { return input_of(file).first_index(); }
+
+bool has_ids(const MatrixFile& file) {
+  const detail::MatrixFileState& input = input_of(file);
+  return input.listing() != nullptr && input.listing()->ids != nullptr;
+}
+
+std::string name_of_row(const MatrixFile& file, Index row) { return input_of(file).name_of(row); }
+
+bool is_corner_at_hand(const MatrixFile& file) {
+  constexpr std::uint64_t few_entries = 50'000;
+  const auto* array = std::get_if<detail::OpenArray>(&input_of(file).header);
+  if (is_description(file)) return false;
+  if (array != nullptr) return array->source && array->info.least_workspace <= mib;
+  return (!file.is_sparse() && input_of(file).listing() == nullptr) ||
+         input_of(file).stored() <= few_entries;
+}
+
+bool declared_hermitian(const MatrixFile& file) {
+  const detail::MatrixFileState& input = input_of(file);
+  if (input.described_positive_definite) return true;
+  const auto* header = std::get_if<MarketHeader>(&input.header);
+  return header != nullptr && (header->symmetry == MarketHeader::Symmetry::hermitian ||
+                               (header->symmetry == MarketHeader::Symmetry::symmetric &&
+                                header->field != MarketHeader::Field::complex));
+}
+
+std::vector<std::complex<double>> read_corner(const MatrixFile& file, Index side) {
+  const detail::MatrixFileState& input = input_of(file);
+  if (is_description(file) || side < 0 || side > std::min(file.size().rows, file.size().cols)) {
+    throw Error(ErrorKind::bad_input, file.path().string() + ": it has no corner of that size");
+  }
+  std::vector<std::complex<double>> values(static_cast<std::size_t>(side * side));
+  if (side == 0) return values;
+  if (const auto* array = std::get_if<detail::OpenArray>(&input.header)) {
+    const std::uint64_t bytes = std::max(64 * kib, array->info.least_workspace);
+    const Arena workspace(bytes);
+    const Target corner(whole_of(std::vector(array->info.shape.size(), side)), values.data(),
+                        Scalar::complex128);
+    array->source->read(corner.part, {workspace.data(), bytes}, [&](const Piece& piece) {
+      copy_overlap(array->info, piece, corner, Allowed::finite);
+    });
+    return values;
+  }
+  const View<std::complex<double>> view{values.data(), side, side, side};
+  const auto add = [&](const Entry& entry) {
+    if (entry.row < side && entry.col < side) view(entry.row, entry.col) += entry.value;
+  };
+  if (const detail::Listing* listing = input.listing()) {
+    const Arena memory(detail::Listing::memory_bytes);
+    listing->for_each(*input.engine, {memory.data(), detail::Listing::memory_bytes}, add);
+    return values;
+  }
+  MarketReader reader(*input.file, [&] { input.engine->check_stop(); });
+  while (const auto entry = reader.next()) {
+    add(*entry);
+    // An array goes column by column, and mirror images follow their entries.
+    if (!file.is_sparse() && std::min(entry->row, entry->col) >= side) break;
+  }
+  return values;
+}
+
+double bound_of_integers(const MatrixFile& file) {
+  const detail::MatrixFileState& input = input_of(file);
+  const auto* market = std::get_if<MarketHeader>(&input.header);
+  const bool is_pattern = market != nullptr && market->field == MarketHeader::Field::pattern;
+  const bool is_boolean = input.type.kind == ElementType::Kind::boolean;
+  if (!is_pattern && !is_boolean && !input.type.is_integer()) return 0;
+  if (file.is_sparse()) return HUGE_VAL;
+  return is_boolean ? 1 : std::ldexp(1.0, 8 * input.type.bytes);
+}
+
+Scalar common_scalar(const std::vector<MatrixFile>& files) {
+  bool complex = false;
+  bool floating = false;
+  bool wide = false;
+  for (const MatrixFile& file : files) {
+    const ElementType type = input_of(file).type;
+    const bool is_complex = type.kind == ElementType::Kind::complex;
+    const bool is_real = type.kind == ElementType::Kind::real;
+    complex |= is_complex;
+    floating |= is_complex || is_real;
+    // Single precision holds every integer of 16 bits, but not of 32.
+    wide |= type.bytes > (is_complex ? 8 : is_real ? 4 : 2);
+  }
+  if (complex) return wide ? Scalar::complex128 : Scalar::complex64;
+  return wide || !floating ? Scalar::float64 : Scalar::float32;
+}
+
+}  // namespace outcore

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <variant>
+
+#include "runtime/listing.h"
+#include "io/market/reader.h"
+#include "runtime/open_array.h"
+#include "outcore/runtime.h"
+
+namespace outcore::detail {
+
+/// The state behind a `MatrixFile`.
+struct MatrixFileState {
+  std::shared_ptr<Engine> engine;
+  std::filesystem::path path;
+  std::shared_ptr<const File> file;  ///< Of Matrix Market.
+  std::variant<OpenArray, MarketHeader, Listing> header;
+  ElementType type;
+  Extent size;
+  int dimensions = 2;
+  bool is_description = false;
+  bool described_positive_definite = false;
+
+  const Listing* listing() const { return std::get_if<Listing>(&header); }
+  /// These are for all but arrays. See `MarketHeader` for the first two.
+  std::uint64_t stored() const;
+  std::uint64_t expanded() const;
+  std::uint64_t file_bytes() const;
+  /// The memory that reading it takes.
+  std::uint64_t reading_bytes() const { return listing() != nullptr ? Listing::memory_bytes : 0; }
+
+  Index first_index() const;
+  /// What the file calls a row or a column.
+  std::string name_of(Index index) const;
+};
+
+/// The format is told from the contents, not from the name.
+MatrixFileState open_input(const std::shared_ptr<Engine>& engine, const Input& input, const ExpectedShape& shape = {});
+/// See `open_graph`.
+std::pair<MatrixFileState, GraphReading> open_graph_input(const std::shared_ptr<Engine>& engine,
+                                                std::span<const std::filesystem::path> paths,
+                                                const SourceRequest& request, bool undirected,
+                                                const Listing::RequireHeap& require_heap);
+
+}  // namespace outcore::detail

@@ -1,0 +1,53 @@
+#include "runtime/needs.h"
+
+#include "runtime/graph_builder.h"
+#include "runtime/schedule.h"
+#include "support/duration.h"
+#include "runtime/internals.h"
+
+namespace outcore {
+
+using detail::Engine;
+using detail::Internals;
+using detail::GraphBuilder;
+
+Needs needs_of(Runtime& runtime, const std::function<void(Graph&)>& build) {
+  const auto builder = std::make_shared<GraphBuilder>(Engine::of(runtime), true);
+  auto graph = Internals::make<Graph>(builder);
+  if (build) build(graph);
+  builder->close();
+  Engine& engine = *Engine::of(runtime);
+  const Demand demand = builder->demand();
+  engine.search_seconds += counting_seconds(demand.operands);
+  return engine.budget().needs(demand);
+}
+
+Forecast forecast_of(Runtime& runtime, const std::function<void(Graph&)>& build) {
+  const Stopwatch watch;
+  Graph graph(runtime);
+  build(graph);
+  Internals::of(graph).close();
+  const Forecast forecast = detail::forecast_of(Internals::of(graph));
+  Engine::of(runtime)->totals.plan_seconds += watch.seconds();
+  return forecast;
+}
+
+void require_budget(Runtime& runtime, const Needs& needs, std::string_view advice) {
+  if (!needs.fits) detail::throw_budget_error(*Engine::of(runtime), needs, advice);
+}
+
+void require_room(Runtime& runtime, double bytes) {
+  Engine& engine = *Engine::of(runtime);
+  if (engine.plans_only) return;
+  bytes = bytes / runtime.ranks() - static_cast<double>(engine.memory);
+  for (const DeviceLimit& device : engine.budget().devices) {
+    if (runtime.gpus() > 0) bytes -= static_cast<double>(device.free);
+  }
+  if (engine.scratch) bytes -= static_cast<double>(engine.scratch->file().size());
+  if (bytes <= 0) return;
+  ScratchFile(engine.options.scratch, engine.meter)
+      .file()
+      .require_space(static_cast<std::uint64_t>(std::min(bytes, 0x1p63)));
+}
+
+}  // namespace outcore

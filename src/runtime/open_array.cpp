@@ -1,0 +1,30 @@
+#include "runtime/open_array.h"
+
+#include "io/npy/header.h"
+
+namespace outcore::detail {
+
+OpenArray open_npy(const std::shared_ptr<File>& file) {
+  const RawArray array = read_npy_array(*file);
+  file->drop_pages(0, 0);
+  file->go_direct();
+  return as_open_array(raw_source(file->name(), file, array));
+}
+
+OpenArray open_array(Engine& engine, const Input& input) {
+  if (const Array* array = input.array())
+    return {{input.name(), array->shape(), array->scalar()}, nullptr, *array};
+  if (const Input::Source* source = input.source()) {
+    if (engine.checkpointer || engine.team->size() > 1) {
+      throw Error(ErrorKind::bad_input,
+                  input.name() + ": with ranks or checkpoints, an input must be a file");
+    }
+    return as_open_array(*source);
+  }
+  const std::shared_ptr<File> file = engine.open_input(*input.path());
+  if (starts_as_npy(*file)) return open_npy(file);
+  throw Error(ErrorKind::bad_input,
+              file->name() + ": it is not a .npy file; write one with numpy.save");
+}
+
+}  // namespace outcore::detail

@@ -1,0 +1,363 @@
+#include "runtime/schedule.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <malloc.h>
+
+#include <chrono>
+
+#include "runtime/ingest.h"
+#include "runtime/tracer.h"
+#include "runtime/plan_runner.h"
+
+namespace outcore::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+std::string in_mib(std::uint64_t bytes) { return fmt::format("{}M", round_up(bytes, mib) / mib); }
+
+void require_fit(Engine& engine, const Demand& demand) {
+  const Needs needs = engine.budget().needs(demand);
+  if (!needs.fits) throw_budget_error(engine, needs, {});
+}
+
+Machine machine_for(const GraphBuilder& builder, const Layout& layout) {
+  Machine machine = layout.machine;
+  // Emulated devices give the host's bits.
+  const bool one_kind = builder.one_kind || builder.engine->options.checkpoints;
+  if ((one_kind && !machine.emulated) || machine.ranks() > 1) machine.host_helps = false;
+  return machine;
+}
+
+Watcher stopping(const Engine& engine) {
+  return [&engine](const Window&, std::span<const Timing>) { engine.check_stop(); };
+}
+
+/// All ranks make it alike, from the layout that an empty engine would take.
+std::pair<Division, Summary> divide_and_simulate(const GraphBuilder& builder, const TaskGraph& graph,
+                                                 std::span<const RankId> holders, Effort effort,
+                                                 bool later_pass = false) {
+  Engine& engine = *builder.engine;
+  const Layout layout = engine.budget().layout(builder.demand());
+  const Machine machine = machine_for(builder, layout);
+  const auto poll = [&] { engine.check_stop(); };
+  Division division = divide({graph, graph.blocks, machine, {}, {}, {}, layout.window_entries},
+                             holders, effort, poll);
+  const Summary summary = summarise(division, machine, layout.window_entries, later_pass, poll);
+  return {std::move(division), summary};
+}
+
+/// Each of several ranks plans for all of them.
+double planning_seconds(const TaskGraph& graph, const Machine& machine) {
+  return outcore::planning_seconds(graph) * (machine.ranks() > 1 ? 2 : 1);
+}
+
+double pinning_seconds(const Machine& machine, const Summary& summary, std::uint64_t pinned) {
+  const std::uint64_t bytes = summary.high_water[index(MemoryId::host)];
+  if (machine.devices() == 0 || machine.emulated || bytes <= pinned) return 0;
+  return static_cast<double>(bytes) / machine.hardware.gpus[0].pin_rate;
+}
+
+}  // namespace
+
+void throw_budget_error(Engine& engine, const Needs& needs, std::string_view advice) {
+  std::vector<std::string> causes;
+  const auto too_small = [&](std::string_view what, std::uint64_t given, std::uint64_t least) {
+    if (given >= least) return;
+    causes.push_back(fmt::format("a {} budget of {} is too small: the least that works is {}", what,
+                                 format_size(given), in_mib(least)));
+  };
+  const std::uint64_t least_memory =
+      needs.least_memory + (needs.least_memory > engine.memory ? engine.base_drift : 0);
+  too_small("memory", engine.memory, least_memory);
+  if (const auto given = engine.options.device_memory)
+    too_small("device memory", *given, needs.least_device_memory);
+  if (causes.empty() && needs.fits_devices) {
+    causes.emplace_back("this computer has too little free memory even to hold the plan");
+  }
+  if (causes.empty()) {
+    causes.push_back("a GPU has too little free memory: the least that works is " +
+                     in_mib(needs.least_device_memory));
+  }
+  throw BudgetError(fmt::format("{}{}", fmt::join(causes, "; and "), advice), least_memory,
+                    needs.least_device_memory);
+}
+
+Forecast forecast_of(const GraphBuilder& builder) {
+  Engine& engine = *builder.engine;
+  const Demand demand = builder.demand();
+  require_fit(engine, demand);
+  const Layout layout = engine.budget().layout(demand);
+  const Machine machine = machine_for(builder, layout);
+  const TaskGraph& graph = builder.graph;
+  const Summary summary = [&] {
+    if (machine.ranks() > 1) {
+      return divide_and_simulate(builder, graph, std::vector(graph.blocks.size(), nobody),
+                                 Effort::glance)
+          .second;
+    }
+    const Problem problem{graph, graph.blocks, machine, {}, {}, {}, layout.window_entries};
+    const Arrangement arrangement = arrange(problem, Effort::glance, [&] { engine.check_stop(); });
+    return summarise(arrangement.applied_to(problem), stopping(engine));
+  }();
+  engine.search_seconds += planning_seconds(graph, machine);
+  const double beside = planning_seconds(graph, machine) + pinning_seconds(machine, summary, 0);
+  return {beside + summary.seconds, summary.stall_seconds, beside + summary.score()};
+}
+
+Schedule::Schedule(std::shared_ptr<GraphBuilder> builder)
+    : builder_(std::move(builder)), engine_(*builder_->engine) {
+  builder_->close();
+  prepare();
+}
+
+void Schedule::prepare() {
+  const auto began = Clock::now();
+  const Demand demand = builder_->demand();
+  require_fit(engine_, demand);
+  engine_.adapt_layout(demand);
+  const Machine before = std::exchange(machine_, machine_for(*builder_, engine_.layout));
+  if (machine_.ranks() > 1 && (!share_ || holders() != holders_)) take_share();
+
+  arrays_.clear();
+  for (const auto& array : builder_->arrays) arrays_.push_back(array.get());
+  blocks_ = own().blocks;
+  start_ = locate(engine_.live_arrays, arrays_, blocks_);
+  // A task that the host took from a device may not fit in a smaller arena.
+  if (!share_ && (!epoch_ || (machine_.host_helps && machine_ != before))) {
+    arrangement_ = arrange(problem(), Effort::full, [this] { engine_.check_stop(); });
+  }
+  refuse_lost_blocks(problem(), arrays_);
+  summary_ = verify_and_summarise(problem(), stopping(engine_));
+  epoch_ = engine_.epoch;
+
+  statistics_ = planned_statistics(share_ ? of_all_ranks_ : summary_);
+  statistics_.predicted_setup_seconds += std::exchange(engine_.search_seconds, 0);
+  statistics_.plan_seconds = seconds_since(began);
+  engine_.totals.plan_seconds += statistics_.plan_seconds;
+}
+
+void Schedule::prepare_if_outdated() {
+  if (epoch_ != engine_.epoch || engine_.graph_bytes > engine_.layout.planning ||
+      (share_ && holders() != holders_))
+    prepare();
+}
+
+std::vector<RankId> Schedule::holders() const {
+  std::vector<RankId> holders;
+  for_each_state(builder_->arrays,
+                 [&](const BlockState& state, std::size_t) { holders.push_back(state.holder); });
+  return holders;
+}
+
+void Schedule::take_share() {
+  share_.reset();
+  holders_ = holders();
+  std::tie(division_, of_all_ranks_) =
+      divide_and_simulate(*builder_, whole(), holders_, Effort::full);
+  verify(whole(), holders_, division_);
+  share_ = std::move(std::exchange(division_.shares, {})[engine_.team->rank()]);
+  arrangement_ = std::move(share_->arrangement);
+}
+
+Problem Schedule::problem() const {
+  return arrangement_.applied_to({own(),
+                                  blocks_,
+                                  machine_,
+                                  {},
+                                  {},
+                                  start_,
+                                  engine_.layout.window_entries,
+                                  false,
+                                  engine_.touched_bytes()});
+}
+
+Statistics Schedule::planned_statistics(const Summary& summary) const {
+  Statistics planned{.tasks = whole().size(),
+                     .traffic = summary.traffic,
+                     .scratch_bytes = summary.high_water[index(MemoryId::disk)],
+                     .peak_bytes = engine_.layout.outside_arenas,
+                     .workers = machine_[MemoryId::host].workers,
+                     .stall_seconds = summary.stall_seconds,
+                     .estimated = builder_->estimated};
+  planned.traffic.disk_read += builder_->file_traffic.disk_read;
+  planned.traffic.disk_write += builder_->file_traffic.disk_write;
+  for (const auto& ingest : builder_->ingests)
+    planned.scratch_bytes += ingest->sizes.expected_spill;
+  const Budget& budget = engine_.budget();
+  for (std::size_t n = index(MemoryId::host); n < machine_.memories.size(); ++n) {
+    const auto memory = static_cast<MemoryId>(n);
+    const std::uint64_t used =
+        std::min(machine_[memory].capacity, round_up(summary.high_water[n], huge_page_bytes));
+    if (!is_device(memory) || machine_.emulated) planned.peak_bytes += used;
+    if (!is_device(memory)) continue;
+    planned.device_peak_bytes =
+        std::max(planned.device_peak_bytes, budget.devices[device_number(memory)].taken + used);
+  }
+  planned.predicted_seconds =
+      summary.seconds + pinning_seconds(machine_, summary, engine_.touched_bytes());
+  planned.predicted_setup_seconds = planning_seconds(builder_->graph, machine_);
+  if (budget.has_gpus() && engine_.totals.tasks == 0) {
+    for (const Gpu& gpu : machine_.hardware.gpus)
+      planned.predicted_setup_seconds += gpu.start_seconds;
+  }
+  return planned;
+}
+
+void Schedule::rehearse() {
+  prepare_if_outdated();
+  if (engine_.tracer != nullptr) engine_.tracer->rehearse(problem(), statistics_, false);
+  warn_of_scratch(statistics_.scratch_bytes);
+}
+
+Statistics Schedule::rehearse_repeat(bool shown) {
+  prepare_if_outdated();
+  Problem later = problem();
+  const std::vector<Location> start = start_of_a_later_pass(later);
+  later.start = start;
+  later.touched_host_bytes = machine_[MemoryId::host].capacity;
+  const Summary summary =
+      share_
+          ? divide_and_simulate(*builder_, whole(), division_.holders, Effort::full, true).second
+          : summarise(later, stopping(engine_));
+  Statistics planned = planned_statistics(summary);
+  planned.predicted_seconds = summary.seconds;
+  if (summary.traffic.disk_read == 0) {
+    planned.scratch_bytes = 0;
+    planned.predicted_setup_seconds = 0;
+  }
+  if (!shown) return planned;
+  if (engine_.tracer != nullptr) engine_.tracer->rehearse(later, planned, false);
+  warn_of_scratch(planned.scratch_bytes);
+  return planned;
+}
+
+void Schedule::warn_of_scratch(std::uint64_t bytes) {
+  if (engine_.plans_only || bytes == 0) return;
+  try {
+    ScratchFile(engine_.options.scratch, engine_.meter).file().require_space(bytes);
+  } catch (const Error& error) {
+    engine_.warn(fmt::format("a run would fail: {}", error.what()));
+  }
+}
+
+void Schedule::run(const std::function<bool()>& again) {
+  if (engine_.plans_only) {
+    throw Error(ErrorKind::bad_input, "a plan for another machine or budget cannot run");
+  }
+  if (!builder_->description.empty()) {
+    throw Error(ErrorKind::bad_input,
+                builder_->description + ": it only describes a matrix, so the plan cannot run");
+  }
+  try {
+    while (run_with_outputs(again) && again && again()) {
+    }
+  } catch (...) {
+    const std::exception_ptr failure =
+        engine_.team->settle(std::current_exception(), builder_->statuses);
+    for (const auto& output : builder_->outputs) output->close();
+    if (engine_.tracer != nullptr) engine_.tracer->note_end(false);
+    if (std::exchange(is_in_pass_, false))
+      engine_.checkpointer->note_failure(failure, builder_->statuses);
+    std::rethrow_exception(failure);
+  }
+}
+
+bool Schedule::run_with_outputs(const std::function<bool()>& again) {
+  const auto for_outputs = [this](void (PendingOutput::*action)()) {
+    for (const auto& output : builder_->outputs) ((*output).*action)();
+  };
+  for_outputs(&PendingOutput::open);
+  Lineage lineage = begin_pass();
+  prepare_if_outdated();
+  take_lineage(std::move(lineage));
+  Tracer* tracer = engine_.tracer;
+  if (tracer != nullptr) tracer->rehearse(problem(), statistics_, true);
+  // What planning has freed must not stay resident beside the arena.
+  malloc_trim(0);
+  engine_.provide(summary_.high_water);
+  join_ranks();
+  // A recording predicts each pass, and a saved file is published by each.
+  const bool in_one_go = tracer == nullptr && builder_->outputs.empty() && !remainder_ &&
+                         holders_ == division_.holders;
+  engine_.take_inputs_read();
+  execute(in_one_go ? again : nullptr);
+  for_outputs(&PendingOutput::flush);
+  // Each read was checked. This finds a change since, which would make the result stale.
+  for (const auto& input : engine_.take_inputs_read()) input->require_unchanged();
+  if (!builder_->outputs.empty()) engine_.team->gather();
+  engine_.check_stop();
+  for_outputs(&PendingOutput::publish);
+  for_outputs(&PendingOutput::close);
+  if (tracer != nullptr) tracer->note_end(true);
+  return !in_one_go;
+}
+
+Lineage Schedule::begin_pass() {
+  if (!engine_.checkpointer) return {};
+  Checkpointer::Pass pass = engine_.checkpointer->begin_pass(*builder_);
+  is_in_pass_ = true;
+  if (remainder_ || pass.remainder) {
+    remainder_ = std::move(pass.remainder);
+    share_.reset();
+    epoch_.reset();
+  }
+  return std::move(pass.lineage);
+}
+
+void Schedule::take_lineage(Lineage lineage) {
+  if (!engine_.checkpointer) return;
+  lineage_ =
+      share_ ? lineage_of_share(whole(), lineage, own(), share_->origins) : std::move(lineage);
+  for_each_state(std::span(arrays_).subspan(builder_->arrays.size()),
+                 [this](const BlockState& state, std::size_t) {
+                   lineage_.start.push_back(state.absent ? unnamed : state.version);
+                 });
+}
+
+void Schedule::join_ranks() {
+  if (!share_) return;
+  for (const std::uint64_t other : engine_.team->gather_each(division_.fingerprint)) {
+    if (other == division_.fingerprint) continue;
+    throw Error(ErrorKind::bad_input,
+                "the ranks have made different plans: all must run one program on the same inputs");
+  }
+  for_each_state(builder_->arrays, [this](BlockState& state, std::size_t block) {
+    state.holder = division_.holders[block];
+  });
+}
+
+void Schedule::execute(const std::function<bool()>& again) {
+  const auto began = Clock::now();
+  const auto poll = [&](const Executor::Tally& tally) {
+    engine_.check_stop();
+    if (!engine_.options.progress || again) return;
+    engine_.options.progress(
+        {own().phases()[tally.phase].name,
+         std::max<double>(tally.weight / summary_.weight, engine_.task_progress),
+         seconds_since(began)});
+  };
+  const Problem running = problem();
+  engine_.task_progress = 0;
+  PlanRunner passes(engine_, running, arrays_, poll, true);
+  for (;; take_lineage(begin_pass())) {
+    passes.run(engine_.tracer != nullptr ? engine_.tracer->watch(running) : Watcher{},
+               engine_.checkpointer ? &lineage_ : nullptr);
+    is_in_pass_ = false;
+    engine_.totals.tasks += statistics_.tasks;
+    if (!again || !again()) break;
+  }
+
+  std::uint64_t scratch = summary_.high_water[index(MemoryId::disk)];
+  for (const auto& ingest : builder_->ingests) {
+    scratch += ingest->buckets.scratch_bytes();
+  }
+  engine_.totals.scratch_bytes = std::max(engine_.totals.scratch_bytes, scratch);
+}
+
+}  // namespace outcore::detail

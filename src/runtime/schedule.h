@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/checkpointer.h"
+#include "plan/cluster/division.h"
+
+namespace outcore::detail {
+
+/// The state behind a `Plan`. It keeps the order and the places. The steps follow from those and
+/// from where the blocks are, and are derived again, a window at a time, as they run.
+class Schedule {
+ public:
+  explicit Schedule(std::shared_ptr<GraphBuilder> builder);
+
+  const Statistics& statistics() const { return statistics_; }
+  /// Once, and then for as long as `again`, if given, says so.
+  void run(const std::function<bool()>& again = {});
+  void rehearse();
+  Statistics rehearse_repeat(bool shown);
+
+ private:
+  /// Brings the plan up to date with the runtime, and verifies it.
+  void prepare();
+  void prepare_if_outdated();
+  /// Of the graph's blocks, now.
+  std::vector<RankId> holders() const;
+  void take_share();
+  /// What is to run in this pass, and this rank's part of it.
+  const TaskGraph& whole() const { return remainder_ ? *remainder_ : builder_->graph; }
+  const TaskGraph& own() const { return share_ ? share_->graph : whole(); }
+  Problem problem() const;
+  Statistics planned_statistics(const Summary& summary) const;
+  void warn_of_scratch(std::uint64_t bytes);
+
+  /// One pass, or all that `again` asks for. Returns whether it is still to be asked.
+  bool run_with_outputs(const std::function<bool()>& again);
+  /// With the checkpointer, whose lineage of the whole graph it returns.
+  Lineage begin_pass();
+  void take_lineage(Lineage lineage);
+  void join_ranks();
+  void execute(const std::function<bool()>& again);
+
+  std::shared_ptr<GraphBuilder> builder_;
+  Engine& engine_;
+  Arrangement arrangement_;
+  std::optional<TaskGraph> remainder_;
+  Lineage lineage_;  ///< Of `own`, with checkpoints.
+  bool is_in_pass_ = false;
+
+  /// With several ranks: the holders that the graph was divided for, and the simulation of them
+  /// all.
+  std::optional<Share> share_;
+  Division division_;  ///< Without its shares.
+  std::vector<RankId> holders_;
+  Summary of_all_ranks_;
+
+  std::optional<std::uint64_t> epoch_;
+  Machine machine_;
+  std::vector<ArrayState*> arrays_;
+  BlockTable blocks_;
+  std::vector<Location> start_;
+  Summary summary_;
+  Statistics statistics_;
+};
+
+/// Simulates a closed builder's graph from empty memories, and changes nothing in the engine.
+Forecast forecast_of(const GraphBuilder& builder);
+
+[[noreturn]] void throw_budget_error(Engine& engine, const Needs& needs, std::string_view advice);
+
+}  // namespace outcore::detail

@@ -1,0 +1,396 @@
+/// The graphs that sort a sparse input. Its moves cannot be planned, so each is one task that holds
+/// most of the arena.
+
+#include <fmt/core.h>
+
+#include "runtime/sparse_input.h"
+#include "shuffle/edge_buffer.h"
+#include "outcore/graph.h"
+#include "runtime/needs.h"
+
+namespace outcore::detail {
+namespace {
+
+using Symmetry = MarketHeader::Symmetry;
+using Direction = SparseFile::Direction;
+using Sink = EntrySorter::Sink;
+
+constexpr std::uint64_t largest_sorted_side = INT32_MAX;
+/// The buckets' records, and the ids' census.
+constexpr std::uint64_t heap_per_lane = 160 * kib;
+
+template <class T>
+Matrix<T> one_block(Runtime& runtime, std::uint64_t count) {
+  const Extent extent{1, static_cast<Index>(std::max<std::uint64_t>(count, 1))};
+  return runtime.matrix<T>(extent, extent);
+}
+
+/// A lane waits for each chunk that goes to or from the disk, so large ones are faster there. But
+/// it needs one for each bucket.
+std::uint64_t chunk_for(std::uint64_t bytes, std::uint64_t room, int workers) {
+  constexpr std::uint64_t largest = 256 * kib;
+  static_assert(largest <= SortedEntries::staging_bytes && largest <= EntrySource::least_bytes &&
+                6 * largest <= EntrySorter::least_lane_bytes);
+  if (bytes > room / 2 && room / workers >= 32 * mib) return largest;
+  return room >= 256 * mib ? 128 * kib : 64 * kib;
+}
+
+/// A step's workspace: first what its lanes read through, then what they sort in.
+struct Division {
+  int lanes;
+  std::uint64_t reading;
+  std::uint64_t sorting;
+
+  static constexpr std::uint64_t least =
+      2 * EntrySource::least_bytes + EntrySorter::least_lane_bytes;
+
+  /// Of `room`, for `bytes` of records.
+  Division(std::uint64_t room, std::uint64_t bytes, int workers) {
+    constexpr std::uint64_t per_lane = EntrySource::least_bytes + EntrySorter::least_lane_bytes;
+    room = std::max(room, least);
+    lanes = static_cast<int>(
+        std::min<std::uint64_t>((room - EntrySource::least_bytes) / per_lane, workers));
+    const std::uint64_t spare = room - EntrySource::least_bytes - lanes * per_lane;
+    reading = round_down(std::min((lanes + 1) * EntrySource::least_bytes + spare / 8,
+                                  (lanes + 1) * EntrySource::ample_bytes),
+                         page_bytes);
+    const std::uint64_t useful = std::clamp(bytes / 2, 2 * mib, 130 * mib);
+    sorting = round_down(std::min(room - reading, lanes * useful), page_bytes);
+  }
+};
+
+class Sorting {
+ public:
+  Sorting(Runtime& runtime, const std::shared_ptr<const SparseInput>& input, std::uint64_t spare)
+      : runtime_(runtime),
+        spare_(std::max(spare, SparseFile::least_room)),
+        engine_(*input->engine),
+        source_(*input->source),
+        result_(std::make_shared<Sorted>(Sorted{input, source_.header().size})) {
+    result_->ids.first = source_.header().first_index;
+    needs_ = needs_of(runtime, [&](Graph& graph) {
+      reserve_heap(graph, runtime.budget());
+      graph.task("sort", scratch<std::byte>(Division::least)).cpu([](auto) {});
+    });
+    require_budget(runtime, needs_);
+  }
+
+  std::shared_ptr<Sorted> of_file(Direction direction) {
+    if (source_.folder() != nullptr) {
+      result_->held = one_block<std::byte>(runtime_, 0);
+      const bool will_do = check_folder(direction);
+      if (source_.folder()->id_words() > 0 && is_graph()) load_ids();
+      if (will_do) return result_;
+    }
+    const EntrySorter::Rules rules = rules_for(direction);
+    const std::uint64_t expected = source_.header().stored * mirrors(rules);
+    const Division division = hold(expected * 8 * (1 + rules.width), 0);
+    run("reading", division, one_block<std::byte>(runtime_, 0)(0, 0), 0,
+        [&](const SortLanes& reading, const SortLanes& sorting, auto, auto) {
+          sort(rules, sorting, expected, [&](const Sink& sink) { parse(reading, sink); });
+        });
+    const bool sums = rules.width > 0 && rules.repeats == Repeats::sum;
+    if (findings_.has_both_triangles && sums && result_->sorter->has_repeats())
+      refuse_both_triangles(result_->input->name);
+    return result_;
+  }
+
+  std::shared_ptr<Sorted> of_edge_list(SparseInput& input, Direction direction,
+                                       const std::function<void()>& check) {
+    // The count is a guess, and memory that is not touched costs nothing.
+    const std::uint64_t bytes = source_.header().stored * 32 * (1 + source_.width());
+    const Division parsing = hold(bytes, 0);
+    EdgeBuffer edges(*result_->store, source_.width());
+    const Matrix<std::byte> nothing = one_block<std::byte>(runtime_, 0);
+    run("reading", parsing, nothing(0, 0), 0,
+        [&](const SortLanes& reading, const SortLanes& sorting, auto, auto) {
+          edges.fill(sorting, [&](const Sink& sink) { parse(reading, sink); });
+        });
+    const IdCensus& census = input.census.emplace(VertexCensus{edges.census()}).ids;
+    if (check) check();
+
+    const std::uint64_t capacity = IdDictionary::capacity_for(census);
+    const std::uint64_t taken = 8 * capacity + IdDictionary::bytes_for(census) + 4 * page_bytes;
+    const std::uint64_t room = needs_.host_room - std::min(needs_.host_room, taken);
+    if (held_bytes() + std::max(spare_, room / 4) > room && held_bytes() > page_bytes) {
+      run("spilling", parsing, nothing(0, 0), 0,
+          [&](const SortLanes&, const SortLanes& sorting, auto, auto) { edges.spill(sorting); });
+      result_->held = one_block<std::byte>(runtime_, 0);
+    }
+    result_->ids = {one_block<std::uint64_t>(runtime_, capacity), 0, findings_.negative_ids};
+    run("sorting", {room - std::min(room, held_bytes()), bytes, needs_.task_workers},
+        (*result_->ids.list)(0, 0), IdDictionary::bytes_for(census),
+        [&](const SortLanes& reading, const SortLanes& sorting, View<std::uint64_t> ids,
+            std::span<std::byte> memory) {
+          IdDictionary dictionary(census, findings_.negative_ids, memory);
+          edges.collect(reading, dictionary);
+          const std::uint64_t vertices =
+              census.edges() == 0 ? 0 : dictionary.finish({ids.data, capacity});
+          set_vertices(vertices);
+          const EntrySorter::Rules rules = rules_for(direction);
+          sort(rules, sorting, census.edges() * mirrors(rules),
+               [&](const Sink& sink) { edges.drain(reading, dictionary, sink); });
+        });
+    return result_;
+  }
+
+  /// One pass counts the names, a second collects them, and the third reads the edges.
+  std::shared_ptr<Sorted> of_named_list(SparseInput& input, Direction direction,
+                                        const std::function<void()>& check) {
+    result_->held = one_block<std::byte>(runtime_, 0);
+    if (!input.census) {
+      run("counting", {0, 0, 1}, one_block<std::byte>(runtime_, 0)(0, 0), 0,
+          [&](const SortLanes& reading, const SortLanes&, auto, auto) {
+            input.census = VertexCensus::of(source_, reading.memory, reading.poll);
+          });
+    }
+    if (check) check();
+    const NameCensus& census = *input.census->names;
+    const std::uint64_t edges = input.census->ids.edges();
+    const std::uint64_t words = census.list_words();
+    const std::uint64_t slots = census.table_slots();
+    const Division division =
+        hold(edges * (direction == Direction::both ? 16 : 8) * (1 + source_.width()),
+             8 * (words + slots) + 4 * page_bytes);
+    result_->ids = {one_block<std::uint64_t>(runtime_, words)};
+    run("reading", division, (*result_->ids.list)(0, 0), 8 * slots,
+        [&](const SortLanes& reading, const SortLanes& sorting, View<std::uint64_t> list,
+            std::span<std::byte> table) {
+          NameDictionary dictionary(census, {list.data, words},
+                                    {reinterpret_cast<std::uint64_t*>(table.data()), slots});
+          set_vertices(collect_names(source_, reading.memory, reading.poll, dictionary));
+          result_->ids.is_text = dictionary.is_text();
+          const EntrySorter::Rules rules = rules_for(direction);
+          sort(rules, sorting, edges * mirrors(rules), [&](const Sink& sink) {
+            parse(reading, sink, [&](std::string_view name) { return dictionary.number_of(name); });
+          });
+        });
+    return result_;
+  }
+
+  std::shared_ptr<Sorted> renumbered(const Sorted& graph, Block<std::uint32_t> numbers) {
+    const Block<std::byte> old = (*graph.held)(0, 0);
+    result_->ids = graph.ids;
+    const Division division =
+        hold(8 * graph.count,
+             old.extent.cols + 4 * numbers.extent.rows * numbers.extent.cols + 2 * page_bytes);
+    run(
+        "sorting", division, old, 0,
+        [&](const SortLanes& reading, const SortLanes& sorting, View<const std::byte> held, auto,
+            View<const std::uint32_t> number) {
+          sort({graph.size}, sorting, graph.count, [&](const Sink& sink) {
+            for_each_stretch(
+                reading, graph.count, [&](int lane, std::uint64_t first, std::uint64_t count) {
+                  std::vector<std::uint64_t> ends;
+                  graph.visit(first, count, {held, reading.memory_of(lane)},
+                              [&](const Entries& edges) {
+                                ends.resize(2 * edges.count);
+                                for (Index n = 0; n < edges.count; ++n) {
+                                  ends[n] = number.data[edges.rows[n]];
+                                  ends[edges.count + n] = number.data[edges.cols[n]];
+                                }
+                                sink(lane, {edges.count, ends.data(), ends.data() + edges.count});
+                              });
+                });
+          });
+        },
+        read(numbers));
+    result_->undirected = graph.undirected;
+    return result_;
+  }
+
+ private:
+  bool is_graph() const { return result_->input->role == SparseFile::Role::graph; }
+  std::uint64_t held_bytes() const { return round_up(result_->held->size().cols, page_bytes); }
+  static std::uint64_t mirrors(const EntrySorter::Rules& rules) {
+    return rules.symmetry == Symmetry::general ? 1 : 2;
+  }
+
+  void set_vertices(std::uint64_t vertices) {
+    if (vertices > largest_sorted_side) {
+      throw Error(ErrorKind::bad_input,
+                  fmt::format("{}: it has {} vertices, and the limit is {}", result_->input->name,
+                              vertices, largest_sorted_side));
+    }
+    result_->size = {static_cast<Index>(vertices), static_cast<Index>(vertices)};
+  }
+
+  /// The lists of chunks take a few words for each.
+  static void reserve_heap(Graph& graph, std::uint64_t memory) {
+    graph.reserve(256 * kib + memory / 4096);
+    graph.reserve_per_worker(heap_per_lane);
+  }
+
+  EntrySorter::Rules rules_for(Direction direction) const {
+    const SparseHeader& header = source_.header();
+    const bool both = direction == Direction::both;
+    const bool transposed = direction == Direction::transposed;
+    const auto [rows, cols] = result_->size;
+    const bool least = result_->input->values == EntryValues::lengths;
+    const bool is_general = header.symmetry == Symmetry::general;
+    return {transposed ? Extent{cols, rows} : Extent{rows, cols},
+            source_.width(),
+            transposed,
+            both && is_general ? Symmetry::symmetric : header.symmetry,
+            least ? Repeats::least : Repeats::sum,
+            is_graph() && !both && is_general,
+            both && is_general && !least && source_.width() > 0};
+  }
+
+  /// Declares the block for `bytes` of records, and divides the rest of the room beside `taken`.
+  Division hold(std::uint64_t bytes, std::uint64_t taken) {
+    const std::uint64_t room =
+        needs_.host_room - std::min(needs_.host_room, taken + 2 * page_bytes);
+    const int workers = needs_.task_workers;
+    const std::uint64_t chunk = chunk_for(bytes, room, workers);
+    const std::uint64_t buckets = EntrySorter::buckets_for(bytes, workers, chunk);
+    const std::uint64_t wanted = bytes + bytes / 256 + (buckets + 256) * (workers + 1) * chunk;
+    const std::uint64_t most = std::min(room / 2, room - std::min(room, spare_));
+    result_->held = one_block<std::byte>(runtime_, round_down(std::min(wanted, most), chunk));
+    result_->store = std::make_unique<ChunkStore>(chunk, engine_.options.scratch, engine_.meter);
+    return {std::min(room / 5 * 2 + Division::least, room - std::min(room, held_bytes())), bytes,
+            workers};
+  }
+
+  /// `body(reading lanes, sorting lanes, other, workspace, more views...)`.
+  template <class T, class Body, class... More>
+  void run(std::string_view phase, Division division, Block<T> other, std::uint64_t workspace,
+           const Body& body, const More&... more) {
+    const Block<std::byte> held = (*result_->held)(0, 0);
+    const auto record_and_run = [&](const auto& of_held, const auto& of_other) {
+      Graph graph(runtime_);
+      reserve_heap(graph, runtime_.budget());
+      graph.phase(phase);
+      graph
+          .task(phase, of_held, of_other, scratch<std::byte>(division.reading + division.sorting),
+                scratch<std::byte>(workspace), more...)
+          .for_host()
+          .parallel(
+              [&](Workers& workers, View<std::byte> memory, auto second, std::span<std::byte> lanes,
+                  std::span<std::byte> extra, auto... views) {
+                if (result_->store)
+                  result_->store->attach({memory.data, static_cast<std::size_t>(memory.cols)});
+                const auto poll = [this] { engine_.check_stop(); };
+                body(SortLanes{&workers, division.lanes, lanes.first(division.reading), poll},
+                     SortLanes{&workers, division.lanes, lanes.subspan(division.reading), poll},
+                     second, extra, views...);
+              },
+              division.lanes);
+      graph.plan().run();
+    };
+    // An update would first fill a new block with zeros, and so touch all of it.
+    const auto of_held = held.array->copies.empty() ? write(held) : update(held);
+    if constexpr (sizeof...(More) > 0) {
+      record_and_run(of_held, read(other));
+    } else {
+      record_and_run(of_held, write(other));
+    }
+    const std::uint64_t spilled = result_->store ? result_->store->scratch_bytes() : 0;
+    engine_.totals.scratch_bytes = std::max(engine_.totals.scratch_bytes, spilled);
+  }
+
+  void parse(const SortLanes& lanes, const Sink& sink,
+             const std::function<std::uint64_t(std::string_view)>& id_of = {}) {
+    constexpr double parsing_share = 0.8;
+    findings_ = source_.read({lanes.workers, lanes.count, lanes.memory, lanes.poll, sink,
+                              [this](double done) { engine_.task_progress = parsing_share * done; },
+                              id_of});
+  }
+
+  void sort(const EntrySorter::Rules& rules, const SortLanes& lanes, std::uint64_t expected,
+            const std::function<void(const Sink&)>& produce) {
+    result_->sorter = std::make_unique<EntrySorter>(*result_->store, rules);
+    result_->sorter->sort(lanes, expected, produce);
+    result_->size = rules.size;
+    result_->count = result_->sorter->count();
+    result_->undirected = rules.checks_pattern ? result_->sorter->has_symmetric_pattern()
+                                               : rules.symmetry != Symmetry::general;
+  }
+
+  template <class Work>
+  static void for_each_stretch(const SortLanes& lanes, std::uint64_t entries, const Work& work) {
+    constexpr std::uint64_t stretch = 1U << 20U;
+    lanes.deal((entries + stretch - 1) / stretch, [&](int lane, std::size_t n) {
+      work(lane, n * stretch, std::min(stretch, entries - n * stretch));
+    });
+  }
+
+  /// Whether its entries are in the order that is wanted.
+  bool check_folder(Direction direction) {
+    std::atomic<bool> sorted = true;
+    std::atomic<std::uint64_t> imbalance = 0;
+    result_->count = source_.header().stored;
+    const auto check = [&](std::span<std::byte> staging, std::uint64_t first, std::uint64_t count) {
+      std::uint64_t least = 0;
+      if (first > 0) {
+        source_.folder()->visit(first - 1, 1, staging, [&](const Entries& entry) {
+          least = (entry.rows[0] << 32U | entry.cols[0]) + 1;
+        });
+      }
+      source_.folder()->visit(
+          first, count, staging, [&, graph = is_graph()](const Entries& entries) {
+            std::uint64_t sum = 0;
+            for (Index n = 0; n < entries.count; ++n) {
+              const std::uint64_t key = entries.rows[n] << 32U | entries.cols[n];
+              if (key < std::exchange(least, key + 1)) sorted = false;
+              if (graph) sum += imbalance_of(entries.rows[n], entries.cols[n]);
+            }
+            imbalance += sum;
+          });
+    };
+    run("checking", {needs_.host_room / 2, 0, needs_.task_workers},
+        one_block<std::byte>(runtime_, 0)(0, 0), 0,
+        [&](const SortLanes& reading, const SortLanes&, auto, auto) {
+          for_each_stretch(reading, result_->count, [&](int lane, auto first, auto count) {
+            if (sorted) check(reading.memory_of(lane), first, count);
+          });
+        });
+    result_->undirected = is_graph() && imbalance == 0;
+    return sorted &&
+           (direction == Direction::as_given ||
+            (result_->undirected && (source_.width() == 0 || source_.header().traits.undirected)));
+  }
+
+  void load_ids() {
+    const std::uint64_t words = source_.folder()->id_words();
+    result_->ids.list = one_block<std::uint64_t>(runtime_, words);
+    result_->ids.is_text = source_.folder()->has_names();
+    run("reading", {0, 0, 1}, (*result_->ids.list)(0, 0), 0,
+        [&](const SortLanes& reading, const SortLanes&, View<std::uint64_t> ids, auto) {
+          result_->ids.is_signed = source_.folder()->read_ids({ids.data, words}, reading.memory);
+        });
+  }
+
+  Runtime& runtime_;
+  std::uint64_t spare_;
+  Engine& engine_;
+  const EntrySource& source_;
+  std::shared_ptr<Sorted> result_;
+  Needs needs_;
+  SparseFindings findings_;
+};
+
+}  // namespace
+
+std::shared_ptr<Sorted> sort_input(Runtime& runtime, const std::shared_ptr<SparseInput>& input,
+                                   Direction direction, std::uint64_t spare,
+                                   const std::function<void()>& check) {
+  const SparseHeader& header = input->source->header();
+  if (header.has_names)
+    return Sorting(runtime, input, spare).of_named_list(*input, direction, check);
+  if (header.has_ids) return Sorting(runtime, input, spare).of_edge_list(*input, direction, check);
+  if (direction == Direction::both && header.size.rows != header.size.cols) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: it is {} x {}, and only a square matrix can be undirected",
+                            input->name, header.size.rows, header.size.cols));
+  }
+  if (check) check();
+  return Sorting(runtime, input, spare).of_file(direction);
+}
+
+std::shared_ptr<Sorted> sort_renumbered(Runtime& runtime, const Sorted& graph,
+                                        Block<std::uint32_t> numbers, std::uint64_t spare) {
+  return Sorting(runtime, graph.input, spare).renumbered(graph, numbers);
+}
+
+}  // namespace outcore::detail

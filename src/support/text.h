@@ -1,0 +1,36 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+
+namespace outcore {
+
+/// ASCII letters only, whatever the locale.
+inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+/// A name for people to read, in which a terminal obeys nothing.
+inline std::string without_controls(std::string_view name) {
+  std::string shown(name);
+  for (char& c : shown) c = static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? '?' : c;
+  return shown;
+}
+
+/// Users' text for a message: quoted, cut short, and with any byte that is not printable ASCII
+/// spelt out, so that an invisible cause shows and a terminal obeys nothing in it.
+inline std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  std::string quoted = "\"";
+  for (const char c : text.substr(0, longest)) {
+    quoted += c >= ' ' && c <= '~' ? std::string(1, c)
+                                   : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+  }
+  return quoted + (text.size() > longest ? "...\"" : "\"");
+}
+
+}  // namespace outcore

@@ -1,0 +1,82 @@
+#include "workloads/common/inputs.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "outcore/error.h"
+#include "runtime/files.h"
+#include "support/scalars.h"
+
+namespace outcore::workload {
+
+MatrixFile open_input(Runtime& runtime, const Input& input,
+                      const RunOptions& options, const ExpectedShape& shape) {
+  MatrixFile file = open_matrix(runtime, input, shape);
+  require_contents(file, options);
+  return file;
+}
+
+void require_contents(const MatrixFile& file, const RunOptions& options) {
+  if (options.dry_run || !is_description(file)) return;
+  throw Error(ErrorKind::bad_input,
+              file.path().string() +
+                  ": there is no such file, and only a dry run takes a description; add --dry-run");
+}
+
+Scalar working_scalar(const std::vector<MatrixFile>& files, std::optional<Precision> precision) {
+  const Scalar common = common_scalar(files);
+  return precision ? with_precision(common, *precision) : common;
+}
+
+std::string shape_of(const MatrixFile& file) {
+  const auto [rows, cols] = file.size();
+  return file.dimensions() == 1 ? fmt::format("a vector of {}", rows * cols)
+                                : fmt::format("{} x {}", rows, cols);
+}
+
+void require_range(std::string_view option, std::optional<Index> value, Index least,
+                   int most_bits) {
+  if (!value || (*value >= least && *value <= Index{1} << most_bits)) return;
+  throw Error(ErrorKind::bad_input, fmt::format("{} {} is out of range: use {} to 2^{}", option,
+                                                *value, least, most_bits));
+}
+
+void require_tolerance(double tolerance) {
+  if (tolerance >= 0 && std::isfinite(tolerance)) return;
+  throw Error(ErrorKind::bad_input,
+              fmt::format("--tol {} is not a finite number from 0 up", tolerance));
+}
+
+void require_square(const MatrixFile& file) {
+  if (file.size().rows == file.size().cols && file.dimensions() == 2) return;
+  throw Error(ErrorKind::bad_input,
+              fmt::format("{}: the matrix must be square, but its shape is {}",
+                          file.path().string(), shape_of(file)));
+}
+
+void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a) {
+  if (b.size().rows == rows) return;
+  throw Error(ErrorKind::bad_input,
+              fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows, as {} is {}",
+                          b.path().string(), shape_of(b), rows, a.path().string(), shape_of(a)));
+}
+
+SystemInputs open_system(Runtime& runtime, const Input& a,
+                         const SolveOptions& options) {
+  std::vector files{open_input(runtime, a, options.run, {.square = true})};
+  require_square(files[0]);
+  std::optional<MatrixFile> b;
+  if (options.b)
+    b = files.emplace_back(
+        open_input(runtime, *options.b, options.run, {.rows = files[0].size().rows}));
+  if (b) require_rows(*b, files[0].size().rows, files[0]);
+  return {files[0], b, working_scalar(files, options.run.precision)};
+}
+
+void refuse_overflow_of_product(const std::string& a, const std::string& b) {
+  throw Error(ErrorKind::failed,
+              fmt::format("the product of {} and {} overflows the working precision", a, b));
+}
+
+}  // namespace outcore::workload

@@ -1,0 +1,15 @@
+/// Where `solve` and `matmul` hand over to the sparse workload.
+#pragma once
+
+#include "outcore/solve.h"
+
+namespace outcore::workload {
+
+SolveResult solve_iteratively(Runtime& runtime, const Input& a,
+                              const SolveOptions& options);
+
+/// The shapes fit.
+RunReport multiply_sparse(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
+                          const Output& output, const RunOptions& options);
+
+}  // namespace outcore::workload
