@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
+#include "support/text.h"
 #include "workloads/common/examples.h"
 #include "workloads/common/inputs.h"
 #include "workloads/common/tile_choice.h"
@@ -28,8 +29,8 @@ struct Recipe {
 };
 
 template <class T>
-void record_random(Runtime& runtime, Graph& graph, const Recipe& recipe,
-                   const Output& output, Extent tile) {
+void record_random(Runtime& runtime, Graph& graph, const Recipe& recipe, const Output& output,
+                   Extent tile) {
   const Matrix<T> a = temporary<T>(runtime, graph, {recipe.order, recipe.order}, tile);
   graph.phase("generating");
   for_each_index(a.grid(), [&](Index i, Index j) {
@@ -61,7 +62,7 @@ RunReport generate(Runtime& runtime, RandomMatrix kind, Index order, std::uint64
     typed(runtime, graph, {kind, order, seed}, output, choice.tile);
   };
   // Whole rows for .npy and whole columns for text, so that each tile is one piece of the file.
-  const bool by_rows = output.extension() == ".npy";
+  const bool by_rows = lower_case(output.name()).find(".mtx") == std::string::npos;
   const auto shape = [&](Index width) {
     const Index lines = std::clamp<Index>(width * width / order, 1, order);
     return by_rows ? Extent{lines, order} : Extent{order, lines};
@@ -69,7 +70,7 @@ RunReport generate(Runtime& runtime, RandomMatrix kind, Index order, std::uint64
   const auto tasks = [&](Extent tile) {
     return dense::volume(Tiling{{order, order}, tile}.grid(), 2);
   };
-  const workload::TileProblem problem{output, order, tasks, record, shape};
+  const workload::TileProblem problem{output.name(), order, tasks, record, shape};
   return workload::carry_out(runtime, problem,
                              workload::choose_tile(runtime, problem, options.tile), options, scalar,
                              {order, order});

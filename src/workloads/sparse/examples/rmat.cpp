@@ -4,8 +4,6 @@
 namespace outcore::examples {
 namespace {
 
-using random_bits_at;
-
 /// A die has 16 bits, so one random number serves four edges.
 constexpr std::uint16_t share_of_die(double probability) {
   return static_cast<std::uint16_t>(probability * 0x1p16);
