@@ -1,5 +1,5 @@
-/// Inputs and outputs with any number of axes, for `Graph::load`, and for tasks that read or write a
-/// part at a time.
+/// Inputs and outputs with any number of axes, for `Graph::load`, and for tasks that read or write
+/// a part at a time.
 #pragma once
 
 #include <filesystem>

@@ -92,12 +92,12 @@ class Graph {
             const std::function<void(Index, Index)>& each = {}) {
     load(file, matrix.array_, scalar_of<T>(), false, each);
   }
-  /// Likewise for any shape and any values, NaN among them. The elements are of the file's own type,
-  /// or real or complex in single or double precision.
+  /// Likewise for any shape and any values, NaN among them. The elements are of the file's own
+  /// type, or real or complex in single or double precision.
   void load(const ArrayFile& file, const Array& array);
 
-  /// Adds the tasks that write `array` to an output, which appears whole when the run has succeeded.
-  /// A file is `.npy`, or for a matrix also `.mtx` or `.mtx.gz`.
+  /// Adds the tasks that write `array` to an output, which appears whole when the run has
+  /// succeeded. A file is `.npy`, or for a matrix also `.mtx` or `.mtx.gz`.
   void save(const Array& array, const Output& output);
   /// `dimensions` below 2 stores a single row or column as a vector, or a single element as a
   /// scalar, where the format has them.
@@ -196,8 +196,8 @@ class Graph {
   void attach(std::size_t task, detail::Place place, detail::Kernel* kernel,
               void (*destroy)(detail::Kernel*));
 
-  void load(const MatrixFile& file, const std::shared_ptr<detail::ArrayState>& matrix, Scalar scalar,
-            bool lengths, const std::function<void(Index, Index)>& each);
+  void load(const MatrixFile& file, const std::shared_ptr<detail::ArrayState>& matrix,
+            Scalar scalar, bool lengths, const std::function<void(Index, Index)>& each);
   void save(const std::shared_ptr<detail::ArrayState>& matrix, Scalar scalar, const Output& output,
             int dimensions);
   void discard(detail::ArrayState& array);

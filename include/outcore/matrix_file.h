@@ -30,7 +30,8 @@ class MatrixFile {
 
  private:
   friend struct detail::Internals;
-  explicit MatrixFile(std::shared_ptr<const detail::MatrixFileState> input) : input_(std::move(input)) {}
+  explicit MatrixFile(std::shared_ptr<const detail::MatrixFileState> input)
+      : input_(std::move(input)) {}
 
   std::shared_ptr<const detail::MatrixFileState> input_;
 };

@@ -56,10 +56,10 @@ class Runtime {
     return {create(tiling, sizeof(T), std::move(lengths)), tiling};
   }
 
-  /// Opens a matrix or a vector, and checks its header. While it is open, no graph of this runtime will
-  /// overwrite it, and if anything else does, reading it is an error. Where there is no such file,
-  /// `spd:N`, `general:N` or `general:ROWSxCOLUMNS`, with `:f32`, `:f64`, `:c64` or `:c128` after
-  /// it, describes one to plan with.
+  /// Opens a matrix or a vector, and checks its header. While it is open, no graph of this runtime
+  /// will overwrite it, and if anything else does, reading it is an error. Where there is no such
+  /// file, `spd:N`, `general:N` or `general:ROWSxCOLUMNS`, with `:f32`, `:f64`, `:c64` or `:c128`
+  /// after it, describes one to plan with.
   MatrixFile open(const Input& input);
   /// Opens an array of any number of axes likewise.
   ArrayFile open_array(const Input& input);
@@ -97,7 +97,7 @@ class Runtime {
   friend struct detail::Internals;
   explicit Runtime(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
   std::shared_ptr<detail::ArrayState> create(const Tiling& tiling, std::size_t element_bytes,
-                                        std::optional<std::vector<Index>> lengths = {});
+                                             std::optional<std::vector<Index>> lengths = {});
   void pin(void* value, std::size_t bytes, const std::function<void()>& choose);
 
   std::shared_ptr<detail::Engine> engine_;

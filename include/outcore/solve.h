@@ -67,8 +67,7 @@ struct SolveResult {
 };
 
 /// Solves A·X = B. Throws `SolveError` if no digit of X could be trusted.
-SolveResult solve(Runtime& runtime, const Input& a,
-                  const SolveOptions& options = {});
+SolveResult solve(Runtime& runtime, const Input& a, const SolveOptions& options = {});
 
 /// A matrix in its factors, which lie on its runtime's scratch between the calls.
 class Factors {

@@ -54,8 +54,9 @@ class ArraySource {
   virtual FileCost cost(const ArrayPart& /*part*/, std::uint64_t /*workspace_bytes*/) const {
     return {};
   }
-  /// Calls `take` with pieces that together cover `part`, and may reach beyond it. A piece need only
-  /// last for that call. `workspace` is aligned to a page, and nothing else large is allocated.
+  /// Calls `take` with pieces that together cover `part`, and may reach beyond it. A piece need
+  /// only last for that call. `workspace` is aligned to a page, and nothing else large is
+  /// allocated.
   virtual void read(const ArrayPart& part, std::span<std::byte> workspace,
                     const Take& take) const = 0;
 

@@ -6,11 +6,11 @@
 
 #include "cli/commands.h"
 #include "outcore/error.h"
+#include "runtime/runtime_state.h"
 #include "session.h"
 #include "support/duration.h"
-#include "workloads/common/outlines.h"
-#include "runtime/runtime_state.h"
 #include "worker_gil.h"
+#include "workloads/common/outlines.h"
 
 namespace outcore::python {
 namespace {

@@ -5,8 +5,8 @@
 #include <bit>
 
 #include "backends/disk/checksum.h"
-#include "support/serialize.h"
 #include "outcore/error.h"
+#include "support/serialize.h"
 
 namespace outcore {
 namespace {

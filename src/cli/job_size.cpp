@@ -2,8 +2,8 @@
 
 #include "outcore/error.h"
 #include "runtime/files.h"
-#include "workloads/common/outlines.h"
 #include "runtime/sparse_file.h"
+#include "workloads/common/outlines.h"
 
 namespace outcore::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include "cli/circuit_output.h"
 #include "cli/outcome.h"
 #include "outcore/error.h"
-#include "workloads/common/outlines.h"
 #include "support/scalars.h"
+#include "workloads/common/outlines.h"
 
 namespace outcore::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include "cli/circuit_output.h"
 #include "cli/outcome.h"
 #include "support/duration.h"
-#include "workloads/common/outlines.h"
 #include "support/text.h"
+#include "workloads/common/outlines.h"
 
 namespace outcore::cli {
 namespace {

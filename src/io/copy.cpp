@@ -116,8 +116,9 @@ void copy_overlap(const ArrayInfo& origin, const Piece& from, const Target& to, 
   const ArrayPart both = overlap_of(from.part, to.part);
   if (product_of(both.size) == 0) return;
   const auto to_bytes = static_cast<Index>(bytes_of(to.scalar));
-  const std::vector<Loop> loops = loops_over(
-      both.size, from.strides, to.strides, {1, static_cast<Index>(bytes_of(origin.scalar)), to_bytes});
+  const std::vector<Loop> loops =
+      loops_over(both.size, from.strides, to.strides,
+                 {1, static_cast<Index>(bytes_of(origin.scalar)), to_bytes});
   const LineCopier copier(origin, to, allowed);
   const Loop& line = loops.front();
   // A transposition fills a few lines of the target at a time, so that they stay in the cache.

@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "io/text/line_reader.h"
 #include "io/npy/header.h"
+#include "io/text/line_reader.h"
 #include "support/text.h"
 #include "support/units.h"
 

@@ -5,8 +5,8 @@
 
 #include <fstream>
 
-#include "machine/host.h"
 #include "backends/disk/output_file.h"
+#include "machine/host.h"
 
 namespace outcore {
 namespace {

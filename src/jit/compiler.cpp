@@ -12,8 +12,8 @@
 #include <memory>
 #include <vector>
 
-#include "support/units.h"
 #include "outcore/error.h"
+#include "support/units.h"
 
 namespace outcore {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "support/units.h"
 #include "outcore/kernel.h"
 #include "outcore/scalar.h"
+#include "support/units.h"
 
 namespace outcore {
 

@@ -19,8 +19,8 @@ struct Priority {
 /// Turns priorities into an order of one phase that respects its dependencies.
 ///
 /// It stays in a group while that has ready tasks, then moves to the ready group whose last task is
-/// earliest in the program. I/O tasks ignore their priorities: one that only produces blocks comes just
-/// before their first use, and any other as soon as it is ready.
+/// earliest in the program. I/O tasks ignore their priorities: one that only produces blocks comes
+/// just before their first use, and any other as soon as it is ready.
 class ListScheduler {
  public:
   ListScheduler(const TaskGraph& graph, const Phase& phase);

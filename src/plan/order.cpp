@@ -158,10 +158,12 @@ std::vector<Order> order_phase(const TaskGraph& graph, const Phase& phase,
   ListScheduler scheduler(graph, phase);
   Contest contest(graph, hierarchy, at_end, search.finalists);
   if (suits_critical_path(graph, phase, hierarchy.host) &&
-      contest.enter(Family::critical_path, scheduler.order(critical_path_priorities(graph, phase)))) {
+      contest.enter(Family::critical_path,
+                    scheduler.order(critical_path_priorities(graph, phase)))) {
     return contest.finalists();
   }
-  if (contest.enter(Family::program, scheduler.order(std::vector<Priority>(phase.end - phase.begin)))) {
+  if (contest.enter(Family::program,
+                    scheduler.order(std::vector<Priority>(phase.end - phase.begin)))) {
     return contest.finalists();
   }
   const BoxPriorities boxes(graph, phase);

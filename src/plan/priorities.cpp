@@ -43,7 +43,8 @@ std::vector<Priority> critical_path_priorities(const TaskGraph& graph, const Pha
       if (changes_contents(operand.mode)) behind.from_next_writer = length;
     }
     // Positive floats order as their bits do.
-    priorities[position - phase.begin].major = ~std::bit_cast<std::uint32_t>(static_cast<float>(length));
+    priorities[position - phase.begin].major =
+        ~std::bit_cast<std::uint32_t>(static_cast<float>(length));
   }
   return priorities;
 }

@@ -4,7 +4,6 @@
 #include <hwloc.h>
 #include <unistd.h>
 
-#include "runtime/local_hardware.h"
 #include "backends/disk/output_file.h"
 #include "backends/disk/scratch_file.h"
 #include "machine/hardware_json.h"
@@ -13,6 +12,7 @@
 #include "outcore/machine.h"
 #include "probe/probes.h"
 #include "probe/timing.h"
+#include "runtime/local_hardware.h"
 #include "workloads/common/outlines.h"
 
 namespace outcore {

@@ -2,8 +2,8 @@
 
 #include <system_error>
 
-#include "support/serialize.h"
 #include "outcore/error.h"
+#include "support/serialize.h"
 
 namespace outcore {
 namespace {

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "graph/task_graph.h"
-#include "support/serialize.h"
 #include "outcore/error.h"
 #include "run/failure.h"
 #include "run/network.h"
+#include "support/serialize.h"
 
 namespace outcore {
 

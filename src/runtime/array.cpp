@@ -11,7 +11,8 @@ namespace {
 
 Cuts cuts_of_matrix(const ArrayShape& matrix, int axes) {
   if (matrix.is_swept())
-    throw Error(ErrorKind::bad_input, "swept blocks are no tiles of an array: tasks must fill them");
+    throw Error(ErrorKind::bad_input,
+                "swept blocks are no tiles of an array: tasks must fill them");
   const auto [size, tile] = matrix.tiling;
   if (axes == 2) return {{size.rows, size.cols}, {tile.rows, tile.cols}};
   if (axes == 0) return {};
@@ -73,7 +74,8 @@ Block<std::byte> Array::untyped_block(Index number) const {
 
 Tiling Array::tiling() const {
   if (cuts().axes() <= 2 && cuts().is_even()) return state_->shape.tiling;
-  throw Error(ErrorKind::bad_input, "only an array of at most two axes, in equal tiles, is a matrix");
+  throw Error(ErrorKind::bad_input,
+              "only an array of at most two axes, in equal tiles, is a matrix");
 }
 
 void Array::require_scalar(Scalar wanted) const {

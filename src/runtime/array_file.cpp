@@ -32,8 +32,8 @@ ArrayFile Runtime::open_array(const Input& input) {
 }
 
 ArrayFile::ArrayFile(Runtime& runtime, const Input& input, bool as_complex)
-    : state_(std::make_shared<const State>(
-          State{input.name(), detail::open_array(*detail::Engine::of(runtime), input), as_complex})) {
+    : state_(std::make_shared<const State>(State{
+          input.name(), detail::open_array(*detail::Engine::of(runtime), input), as_complex})) {
   if (is_complex(info().scalar) && !as_complex)
     throw Error(ErrorKind::bad_input, info().name + ": it is complex, but must be real");
 }

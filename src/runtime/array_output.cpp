@@ -33,7 +33,8 @@ std::shared_ptr<ArraySink> sink_for_contents(detail::Engine& engine, const Outpu
 
 ArrayOutput::ArrayOutput(Runtime& runtime, const Output& output, const Contents& contents) {
   const std::shared_ptr<detail::Engine>& engine = detail::Engine::of(runtime);
-  output_ = std::make_shared<detail::SinkOutput>(engine, sink_for_contents(*engine, output, contents));
+  output_ =
+      std::make_shared<detail::SinkOutput>(engine, sink_for_contents(*engine, output, contents));
 }
 
 const std::vector<Index>& ArrayOutput::shape() const { return output_->sink().info().shape; }

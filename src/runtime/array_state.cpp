@@ -10,8 +10,8 @@ namespace outcore::detail {
 namespace {
 
 /// A block's array, and its number there.
-std::pair<ArrayState&, std::size_t> home_of(const BlockTable& blocks, std::span<ArrayState* const> arrays,
-                                       BlockId block) {
+std::pair<ArrayState&, std::size_t> home_of(const BlockTable& blocks,
+                                            std::span<ArrayState* const> arrays, BlockId block) {
   const BlockInfo& info = blocks[block];
   ArrayState& array = *arrays[info.array];
   return {array, static_cast<std::size_t>(info.row * array.shape.tiling.grid().cols + info.col)};

@@ -6,10 +6,10 @@
 #include <span>
 #include <vector>
 
+#include "checkpoint/lineage.h"
 #include "outcore/runtime.h"
 #include "plan/cluster/copies.h"
 #include "plan/residency.h"
-#include "checkpoint/lineage.h"
 
 namespace outcore::detail {
 

@@ -69,7 +69,8 @@ Checkpointer::Offer Checkpointer::offer(const Problem& problem, const Snapshot& 
 }
 
 std::vector<Record> Checkpointer::write_blocks(const Problem& problem, const Snapshot& snapshot,
-                                         std::span<const Offer> offers, const Fence& is_safe) {
+                                               std::span<const Offer> offers,
+                                               const Fence& is_safe) {
   std::vector<Record> records;
   std::vector<Location> places;
   std::vector<std::uint32_t> fences;

@@ -218,7 +218,7 @@ void Checkpointer::note_failure(const std::exception_ptr& failure, Statuses stat
 }
 
 void Checkpointer::witness(const Problem& problem, const Lineage& lineage, TaskId task,
-                     std::span<const Buffer> buffers) {
+                           std::span<const Buffer> buffers) {
   const auto operands = problem.graph.operands(task);
   const auto changes = lineage.of(problem.graph, task);
   const auto bytes_of = [&](std::size_t n) {

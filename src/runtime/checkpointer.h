@@ -3,10 +3,10 @@
 #include <chrono>
 #include <shared_mutex>
 
-#include "runtime/graph_builder.h"
 #include "checkpoint/block_files.h"
 #include "checkpoint/logs.h"
 #include "checkpoint/snapshot.h"
+#include "runtime/graph_builder.h"
 
 namespace outcore::detail {
 

@@ -58,7 +58,8 @@ std::optional<Description> Description::parse(const std::string& text) {
   if (!scalar) refuse(fmt::format("its type {} is not one of: f32, f64, c64, c128", quote(rest)));
 
   const std::vector shape{*rows, *cols};
-  return Description{{element_type_of(*scalar), false, shape, format_npy_header(*scalar, shape).size()}, spd};
+  return Description{
+      {element_type_of(*scalar), false, shape, format_npy_header(*scalar, shape).size()}, spd};
 }
 
 }  // namespace outcore::detail

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/ranks.h"
 #include "backends/cuda/plugin.h"
+#include "runtime/ranks.h"
 
 namespace outcore {
 

@@ -5,15 +5,15 @@
 
 #include <algorithm>
 
-#include "runtime/tracer.h"
-#include "runtime/checkpointer.h"
-#include "runtime/local_hardware.h"
-#include "runtime/plan_runner.h"
 #include "backends/disk/output_file.h"
 #include "backends/mpi/launch.h"
 #include "machine/hardware_json.h"
 #include "machine/host.h"
 #include "machine/launcher.h"
+#include "runtime/checkpointer.h"
+#include "runtime/local_hardware.h"
+#include "runtime/plan_runner.h"
+#include "runtime/tracer.h"
 
 namespace outcore::detail {
 namespace {
@@ -240,8 +240,9 @@ void Engine::warn(std::string message) {
 }
 
 void Engine::adapt_layout(const Demand& demand) {
-  const bool holds_data = std::any_of(live_arrays.begin(), live_arrays.end(),
-                                      [](const ArrayState* array) { return !array->copies.empty(); });
+  const bool holds_data =
+      std::any_of(live_arrays.begin(), live_arrays.end(),
+                  [](const ArrayState* array) { return !array->copies.empty(); });
   if (!holds_data) scratch.reset();
   const Layout wanted = budget().layout(demand);
   const bool present_will_do = holds_data && budget().admits(layout, demand);

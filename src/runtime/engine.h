@@ -5,15 +5,15 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/agreement.h"
-#include "runtime/array_state.h"
-#include "runtime/budget.h"
-#include "runtime/device_choice.h"
 #include "backends/cpu/arena.h"
 #include "backends/disk/block_store.h"
 #include "outcore/runtime.h"
 #include "plan/summary.h"
 #include "run/executor.h"
+#include "runtime/agreement.h"
+#include "runtime/array_state.h"
+#include "runtime/budget.h"
+#include "runtime/device_choice.h"
 
 namespace outcore::detail {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "io/entries.h"
 #include "outcore/graph_input.h"
 #include "outcore/matrix_file.h"
 #include "outcore/runtime.h"
-#include "io/entries.h"
 #include "support/text.h"
 
 namespace outcore {

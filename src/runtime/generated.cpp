@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 
 #include "jit/code_cache.h"
-#include "runtime/engine.h"
 #include "jit/compiler.h"
 #include "machine/host.h"
+#include "runtime/engine.h"
 
 namespace outcore {
 

@@ -1,16 +1,16 @@
 #include "outcore/graph.h"
 
 #include "runtime/graph_builder.h"
-#include "runtime/schedule.h"
 #include "runtime/internals.h"
-#include "support/launch.h"
+#include "runtime/schedule.h"
 #include "runtime/tasks.h"
+#include "support/launch.h"
 
 namespace outcore {
 
 using detail::Engine;
-using detail::Internals;
 using detail::GraphBuilder;
+using detail::Internals;
 
 namespace {
 
@@ -27,7 +27,8 @@ void Plan::repeat(const std::function<bool()>& again) { schedule_->run(again); }
 
 void Plan::rehearse() { schedule_->rehearse(); }
 
-Graph::Graph(Runtime& runtime) : Graph(std::make_shared<GraphBuilder>(Engine::of(runtime), false)) {}
+Graph::Graph(Runtime& runtime)
+    : Graph(std::make_shared<GraphBuilder>(Engine::of(runtime), false)) {}
 
 void Graph::phase(std::string_view name) { builder_->begin_phase(name); }
 
@@ -88,7 +89,7 @@ void Graph::add_status(detail::Status status) { builder_->statuses.push_back(std
 void Graph::set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_t written_bytes,
                         std::uint64_t requests) {
   builder_->add_file_work({static_cast<TaskId>(task), static_cast<float>(read_bytes),
-                            static_cast<float>(written_bytes), static_cast<float>(requests)});
+                           static_cast<float>(written_bytes), static_cast<float>(requests)});
   builder_->file_traffic.disk_read += read_bytes;
   builder_->file_traffic.disk_write += written_bytes;
 }

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/engine.h"
 #include "graph/task_graph.h"
+#include "runtime/engine.h"
 
 namespace outcore::detail {
 

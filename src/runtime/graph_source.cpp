@@ -20,7 +20,8 @@ GraphSource open_graph_source(Engine& engine, std::span<const std::filesystem::p
   const bool says_undirected = source->header().traits.undirected && !undirected && !input.directed;
   const bool has_weights = request.values == EntryValues::weights && source->width() > 0;
   // Version 0.1.0 heeded neither, and what its checkpoints hold cannot be mixed with the other way.
-  if ((says_undirected || has_weights) && request.values != EntryValues::numbers && engine.checkpointer &&
+  if ((says_undirected || has_weights) && request.values != EntryValues::numbers &&
+      engine.checkpointer &&
       !engine.checkpointer->pin_if_begun_with("a graph as its files describe it")) {
     engine.warn(fmt::format(
         "{}: the checkpoint was begun by an older outcore, so this run ends as that one began, {}",

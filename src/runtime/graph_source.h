@@ -1,8 +1,8 @@
 #pragma once
 
+#include "io/entries/entry_source.h"
 #include "runtime/engine.h"
 #include "shuffle/name_dictionary.h"
-#include "io/entries/entry_source.h"
 
 namespace outcore::detail {
 

@@ -18,12 +18,14 @@ bool has_complex_entries(const MatrixFileState& input) {
 Cuts runs_of(const ArrayState& array, std::uint64_t spare) {
   const auto [size, tile] = array.shape.tiling;
   // Two columns at least, so that the groups of a single one do not run down it.
-  const Cuts cuts({size.rows, size.cols == 1 ? 2 : size.cols}, {tile.rows, size.cols == 1 ? 2 : tile.cols});
+  const Cuts cuts({size.rows, size.cols == 1 ? 2 : size.cols},
+                  {tile.rows, size.cols == 1 ? 2 : tile.cols});
   return group_blocks(cuts, array.shape.largest_bytes(), spare / 8 * 5, {});
 }
 
 /// The buckets get a quarter of what reading leaves of `spare`, and the staging buffer an eighth.
-Ingest::Sizes choose_sizes(const MatrixFileState& input, const ArrayState& array, std::uint64_t spare) {
+Ingest::Sizes choose_sizes(const MatrixFileState& input, const ArrayState& array,
+                           std::uint64_t spare) {
   const std::uint64_t left = spare - std::min(spare, input.reading_bytes());
   const std::uint64_t room = std::max(round_down(left / 4, page_bytes), least_room);
   const std::uint64_t entries =
@@ -40,8 +42,8 @@ Ingest::Sizes choose_sizes(const MatrixFileState& input, const ArrayState& array
 
 }  // namespace
 
-Ingest::Ingest(std::shared_ptr<const MatrixFileState> source, ArrayState& array, Scalar element, bool as_lengths,
-               std::uint64_t spare)
+Ingest::Ingest(std::shared_ptr<const MatrixFileState> source, ArrayState& array, Scalar element,
+               bool as_lengths, std::uint64_t spare)
     : input(std::move(source)),
       tiling(array.shape.tiling),
       scalar(element),
@@ -64,7 +66,8 @@ void Ingest::parse(std::span<std::byte> held, std::span<std::byte> workspace) {
   buckets.reset(sizes.expected_spill);
   const auto add = [&](const Entry& entry) {
     if (entry.value == (lengths ? HUGE_VAL : 0.0)) return;
-    const Index run = entry.row / tiling.tile.rows * runs.grid()[1] + entry.col / tiling.tile.cols / runs.tile()[1];
+    const Index run = entry.row / tiling.tile.rows * runs.grid()[1] +
+                      entry.col / tiling.tile.cols / runs.tile()[1];
     buckets.add(bucket_of(run), entry, held);
   };
   if (const Listing* listing = input->listing()) {

@@ -3,9 +3,9 @@
 #include <memory>
 #include <string>
 
-#include "runtime/matrix_file_state.h"
-#include "runtime/graph_builder.h"
 #include "runtime/block_groups.h"
+#include "runtime/graph_builder.h"
+#include "runtime/matrix_file_state.h"
 #include "shuffle/entry_buckets.h"
 
 namespace outcore::detail {
@@ -24,8 +24,8 @@ struct Ingest {
   };
 
   /// `spare` is what a task may take beside one tile of `array`.
-  Ingest(std::shared_ptr<const MatrixFileState> source, ArrayState& array, Scalar element, bool as_lengths,
-         std::uint64_t spare);
+  Ingest(std::shared_ptr<const MatrixFileState> source, ArrayState& array, Scalar element,
+         bool as_lengths, std::uint64_t spare);
 
   /// `workspace` has the input's `reading_bytes`.
   void parse(std::span<std::byte> held, std::span<std::byte> workspace);
@@ -39,7 +39,7 @@ struct Ingest {
   Scalar scalar;
   bool lengths;  ///< See `load_lengths`.
   Sizes sizes;
-  Cuts runs;  ///< The groups of the grid, each of which lies in one row.
+  Cuts runs;                           ///< The groups of the grid, each of which lies in one row.
   std::shared_ptr<ArrayState> memory;  ///< One block: the chunks that the buckets hold.
   EntryBuckets buckets;
   /// A file with a symmetry has entries on both sides, so a repeat may be a mirror image.

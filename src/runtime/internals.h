@@ -20,7 +20,9 @@ struct Internals {
     return *array.state_;
   }
   static Schedule& of(Plan& plan) { return *plan.schedule_; }
-  static const std::shared_ptr<const MatrixFileState>& of(const MatrixFile& file) { return file.input_; }
+  static const std::shared_ptr<const MatrixFileState>& of(const MatrixFile& file) {
+    return file.input_;
+  }
   template <class Counts>
   static Counts make_counts(std::vector<std::uint32_t>&& registers, std::size_t words,
                             std::vector<std::uint64_t>&& rows) {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/vertex_ids.h"
 #include "io/entries/entry_source.h"
+#include "runtime/vertex_ids.h"
 
 namespace outcore::detail {
 

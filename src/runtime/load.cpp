@@ -38,9 +38,10 @@ void load_from_source(Graph& graph, const OpenArray& input, const Array& array, 
   const Cuts& cuts = array.cuts();
   const std::uint64_t spare = builder.io_spare(state);
   const std::uint64_t workspace = workspace_for(input.info, spare);
-  const auto loading = std::make_shared<const Loading>(Loading{
-      input.info, input.source, cuts, array.scalar(), allowed,
-      group_blocks(cuts, state.shape.largest_bytes(), spare - std::min(spare, workspace), input.info)});
+  const auto loading = std::make_shared<const Loading>(
+      Loading{input.info, input.source, cuts, array.scalar(), allowed,
+              group_blocks(cuts, state.shape.largest_bytes(), spare - std::min(spare, workspace),
+                           input.info)});
   const Cuts& groups = loading->origin;
   const bool has_chunks = !input.info.chunk.empty();
   Index next = 0;
@@ -49,9 +50,12 @@ void load_from_source(Graph& graph, const OpenArray& input, const Array& array, 
     const ArrayPart part = elements_of(cuts, groups.part(group));
     const std::vector<Index> numbers = cuts.numbers_in(part);
     const FileCost cost = builder.storing() ? input.source->cost(part, workspace) : FileCost{};
-    graph.task("load", write(blocks_of(array, numbers)), scratch<std::byte>(static_cast<Index>(workspace)))
+    graph
+        .task("load", write(blocks_of(array, numbers)),
+              scratch<std::byte>(static_cast<Index>(workspace)))
         .flops(cost.flops)
-        .io([loading, group](Views<std::byte> blocks, std::span<std::byte> buffer) {
+        .io(
+            [loading, group](Views<std::byte> blocks, std::span<std::byte> buffer) {
               loading->read_group(group, blocks, buffer);
             },
             cost.bytes, 0, cost.requests);
@@ -76,8 +80,11 @@ void load_from_array(Graph& graph, const OpenArray& input, const Array& array, A
     for (const Index from : origins) {
       const Index elements = product_of(overlap_of(part, loading->origin.part(from)).size);
       const Block<std::byte> block = array.block(to);
-      graph.task("copy", read(input.array.block(from)), origins.size() == 1 ? write(block) : update(block))
-          .touches(static_cast<double>(elements * (bytes_of(input.info.scalar) + bytes_of(array.scalar()))))
+      graph
+          .task("copy", read(input.array.block(from)),
+                origins.size() == 1 ? write(block) : update(block))
+          .touches(static_cast<double>(elements *
+                                       (bytes_of(input.info.scalar) + bytes_of(array.scalar()))))
           .cpu([loading, from, to](View<const std::byte> origin, View<std::byte> target) {
             copy_overlap(loading->info,
                          piece_at(loading->origin.part(from), origin.data, loading->info.scalar),

@@ -2,22 +2,22 @@
 
 #include <fmt/core.h>
 
-#include "runtime/ingest.h"
-#include "runtime/matrix_file_state.h"
-#include "runtime/graph_builder.h"
-#include "runtime/load.h"
 #include "outcore/graph.h"
 #include "runtime/files.h"
+#include "runtime/graph_builder.h"
+#include "runtime/ingest.h"
 #include "runtime/internals.h"
+#include "runtime/load.h"
+#include "runtime/matrix_file_state.h"
 #include "support/scalars.h"
 
 namespace outcore {
 namespace {
 
 using detail::ArrayState;
+using detail::GraphBuilder;
 using detail::Ingest;
 using detail::MatrixFileState;
-using detail::GraphBuilder;
 /// For each entry, as the flops that a core does in the same time.
 constexpr double work_to_parse = 4000;
 constexpr double work_to_list = 1500;
@@ -26,8 +26,9 @@ constexpr double work_to_place = 600;
 using Each = std::function<void(Index, Index)>;
 
 /// The builder owns it, and so outlives the tasks that point to it.
-Ingest& ingest_once(Graph& graph, GraphBuilder& builder, const std::shared_ptr<const MatrixFileState>& input,
-                    ArrayState& array, Scalar scalar, bool lengths) {
+Ingest& ingest_once(Graph& graph, GraphBuilder& builder,
+                    const std::shared_ptr<const MatrixFileState>& input, ArrayState& array,
+                    Scalar scalar, bool lengths) {
   for (const auto& ingest : builder.ingests) {
     if (ingest->input == input && ingest->tiling == array.shape.tiling &&
         ingest->scalar == scalar && ingest->lengths == lengths) {
@@ -63,10 +64,10 @@ void load_entries(Graph& graph, Ingest& ingest, ArrayState& array, const Each& e
   for (Index n = 0; n < ingest.runs.blocks(); ++n) {
     const ArrayPart run = ingest.runs.part(n);
     std::vector<Block<std::byte>> blocks;
-    for (Index j = 0; j < run.size[1]; ++j) blocks.push_back({{&array, run.begin[0], run.begin[1] + j}});
+    for (Index j = 0; j < run.size[1]; ++j)
+      blocks.push_back({{&array, run.begin[0], run.begin[1] + j}});
     graph
-        .task("load", write(blocks),
-              read(Block<std::byte>{{ingest.memory.get(), 0, 0}}),
+        .task("load", write(blocks), read(Block<std::byte>{{ingest.memory.get(), 0, 0}}),
               scratch<std::byte>(static_cast<Index>(ingest.sizes.staging_bytes)))
         .flops(work_to_place * entries / static_cast<double>(ingest.sizes.buckets))
         .io(
@@ -81,8 +82,8 @@ void load_entries(Graph& graph, Ingest& ingest, ArrayState& array, const Each& e
 
 }  // namespace
 
-void Graph::load(const MatrixFile& file, const std::shared_ptr<ArrayState>& matrix, Scalar scalar, bool lengths,
-                 const Each& each) {
+void Graph::load(const MatrixFile& file, const std::shared_ptr<ArrayState>& matrix, Scalar scalar,
+                 bool lengths, const Each& each) {
   builder_->require_open();
   const Array view(matrix, scalar, file.dimensions());
   ArrayState& array = *matrix;
@@ -102,11 +103,14 @@ void Graph::load(const MatrixFile& file, const std::shared_ptr<ArrayState>& matr
   if (array.shape.blocks() == 0) return;
   if (const auto* opened = std::get_if<detail::OpenArray>(&input->header)) {
     const Index columns = array.shape.tiling.grid().cols;
-    detail::load_array(*this, *opened, view, lengths ? Allowed::lengths : Allowed::finite, [&](Index n) {
-      if (each) each(n / columns, n % columns);
-    });
+    detail::load_array(*this, *opened, view, lengths ? Allowed::lengths : Allowed::finite,
+                       [&](Index n) {
+                         if (each) each(n / columns, n % columns);
+                       });
   } else if (scalar > Scalar::complex128) {
-    throw Error(ErrorKind::bad_input, fmt::format("{}: its entries are loaded as real or complex numbers, not as {}", input->path.string(), name_of(scalar)));
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: its entries are loaded as real or complex numbers, not as {}",
+                            input->path.string(), name_of(scalar)));
   } else {
     load_entries(*this, ingest_once(*this, *builder_, input, array, scalar, lengths), array, each);
   }

@@ -4,18 +4,20 @@
 
 #include <fmt/core.h>
 
-#include "runtime/engine.h"
-#include "runtime/matrix_file_state.h"
 #include "io/copy.h"
-#include "support/parts.h"
+#include "runtime/engine.h"
 #include "runtime/files.h"
 #include "runtime/internals.h"
+#include "runtime/matrix_file_state.h"
 #include "runtime/needs.h"
+#include "support/parts.h"
 
 namespace outcore {
 namespace {
 
-const detail::MatrixFileState& input_of(const MatrixFile& file) { return *detail::Internals::of(file); }
+const detail::MatrixFileState& input_of(const MatrixFile& file) {
+  return *detail::Internals::of(file);
+}
 
 MatrixFile file_of(detail::MatrixFileState input) {
   return detail::Internals::make<MatrixFile>(
@@ -24,9 +26,7 @@ MatrixFile file_of(detail::MatrixFileState input) {
 
 }  // namespace
 
-MatrixFile Runtime::open(const Input& input) {
-  return file_of(detail::open_input(engine_, input));
-}
+MatrixFile Runtime::open(const Input& input) { return file_of(detail::open_input(engine_, input)); }
 
 MatrixFile open_matrix(Runtime& runtime, const Input& input, const ExpectedShape& shape) {
   return file_of(detail::open_input(detail::Engine::of(runtime), input, shape));

@@ -14,7 +14,7 @@ std::optional<detail::Description> description_in(const std::filesystem::path& p
 }
 
 detail::MatrixFileState listed(const std::shared_ptr<detail::Engine>& engine,
-                     const detail::Listing& listing) {
+                               const detail::Listing& listing) {
   const SparseHeader& header = listing.source->header();
   return {
       engine, listing.name, nullptr, listing, header.type, listing.size, header.is_vector ? 1 : 2};
@@ -29,17 +29,24 @@ detail::MatrixFileState as_matrix(const std::shared_ptr<detail::Engine>& engine,
                             info.name, fmt::join(info.shape, ", "), info.shape.size()));
   }
   const Extent size{info.shape[0], info.shape.size() == 2 ? info.shape[1] : 1};
-  return {engine, info.name, nullptr, array, element_type_of(info.scalar), size, static_cast<int>(info.shape.size())};
+  return {engine,
+          info.name,
+          nullptr,
+          array,
+          element_type_of(info.scalar),
+          size,
+          static_cast<int>(info.shape.size())};
 }
 
 }  // namespace
 
-detail::MatrixFileState detail::open_input(const std::shared_ptr<Engine>& engine, const Input& input,
-                                           const ExpectedShape& shape) {
+detail::MatrixFileState detail::open_input(const std::shared_ptr<Engine>& engine,
+                                           const Input& input, const ExpectedShape& shape) {
   if (input.path() == nullptr) return as_matrix(engine, open_array(*engine, input));
   const std::filesystem::path& path = *input.path();
   if (const auto described = description_in(path)) {
-    MatrixFileState state = as_matrix(engine, as_open_array(raw_source(path, nullptr, described->array)));
+    MatrixFileState state =
+        as_matrix(engine, as_open_array(raw_source(path, nullptr, described->array)));
     state.is_description = true;
     state.described_positive_definite = described->positive_definite;
     return state;

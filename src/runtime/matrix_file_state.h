@@ -4,10 +4,10 @@
 #include <memory>
 #include <variant>
 
-#include "runtime/listing.h"
 #include "io/market/reader.h"
-#include "runtime/open_array.h"
 #include "outcore/runtime.h"
+#include "runtime/listing.h"
+#include "runtime/open_array.h"
 
 namespace outcore::detail {
 
@@ -37,11 +37,11 @@ struct MatrixFileState {
 };
 
 /// The format is told from the contents, not from the name.
-MatrixFileState open_input(const std::shared_ptr<Engine>& engine, const Input& input, const ExpectedShape& shape = {});
+MatrixFileState open_input(const std::shared_ptr<Engine>& engine, const Input& input,
+                           const ExpectedShape& shape = {});
 /// See `open_graph`.
-std::pair<MatrixFileState, GraphReading> open_graph_input(const std::shared_ptr<Engine>& engine,
-                                                std::span<const std::filesystem::path> paths,
-                                                const SourceRequest& request, bool undirected,
-                                                const Listing::RequireHeap& require_heap);
+std::pair<MatrixFileState, GraphReading> open_graph_input(
+    const std::shared_ptr<Engine>& engine, std::span<const std::filesystem::path> paths,
+    const SourceRequest& request, bool undirected, const Listing::RequireHeap& require_heap);
 
 }  // namespace outcore::detail

@@ -1,15 +1,15 @@
 #include "runtime/needs.h"
 
 #include "runtime/graph_builder.h"
+#include "runtime/internals.h"
 #include "runtime/schedule.h"
 #include "support/duration.h"
-#include "runtime/internals.h"
 
 namespace outcore {
 
 using detail::Engine;
-using detail::Internals;
 using detail::GraphBuilder;
+using detail::Internals;
 
 Needs needs_of(Runtime& runtime, const std::function<void(Graph&)>& build) {
   const auto builder = std::make_shared<GraphBuilder>(Engine::of(runtime), true);

@@ -1,12 +1,12 @@
 #include "runtime/plan_runner.h"
 
-#include "runtime/checkpointer.h"
 #include "plan/verifier.h"
+#include "runtime/checkpointer.h"
 
 namespace outcore::detail {
 
 PlanRunner::PlanRunner(Engine& engine, const Problem& problem, std::span<ArrayState* const> arrays,
-               Executor::Poll poll, bool is_shared)
+                       Executor::Poll poll, bool is_shared)
     : engine_(engine),
       problem_(problem),
       arrays_(arrays),
@@ -38,7 +38,8 @@ void PlanRunner::run(const Watcher& watcher, const Lineage* lineage) {
   ++engine_.epoch;
   lineage_ = lineage;
   snapshots_.reset();
-  if (lineage != nullptr && engine_.checkpointer->can_write()) snapshots_.emplace(problem_, *lineage);
+  if (lineage != nullptr && engine_.checkpointer->can_write())
+    snapshots_.emplace(problem_, *lineage);
   try {
     const bool is_fixed = fixed_ != nullptr;
     is_fixed ? run_window(*fixed_, watcher) : plan_and_run(watcher);

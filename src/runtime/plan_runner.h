@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/engine.h"
 #include "checkpoint/snapshot.h"
+#include "runtime/engine.h"
 #include "support/duration.h"
 
 namespace outcore::detail {
@@ -16,7 +16,7 @@ class PlanRunner {
   /// `arrays` are those of `problem.blocks`. The engine has provided for the first pass. With
   /// `is_shared`, the other ranks run theirs, and each pass ends on all of them together.
   PlanRunner(Engine& engine, const Problem& problem, std::span<ArrayState* const> arrays,
-         Executor::Poll poll, bool is_shared = false);
+             Executor::Poll poll, bool is_shared = false);
   ~PlanRunner();
   PlanRunner(const PlanRunner&) = delete;
   PlanRunner& operator=(const PlanRunner&) = delete;

@@ -1,8 +1,8 @@
 /// What the ranks of a job share out, and what they agree on so that all make the same plans.
 #pragma once
 
-#include "runtime/budget.h"
 #include "run/team.h"
+#include "runtime/budget.h"
 
 namespace outcore {
 

@@ -1,13 +1,14 @@
 #include "runtime/replay.h"
 
-#include "runtime/engine.h"
 #include "runtime/checkpointer.h"
+#include "runtime/engine.h"
 
 namespace outcore {
 
 void depart_from_old_checkpoints(Runtime& runtime) {
   const auto& checkpointer = detail::Engine::of(runtime)->checkpointer;
-  if (checkpointer) checkpointer->skip_to(runtime.pin([&] { return checkpointer->first_new_pass(); }));
+  if (checkpointer)
+    checkpointer->skip_to(runtime.pin([&] { return checkpointer->first_new_pass(); }));
 }
 
 }  // namespace outcore

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "runtime/engine.h"
 #include "runtime/checkpointer.h"
+#include "runtime/engine.h"
 #include "runtime/runtime_state.h"
 
 namespace outcore {
@@ -13,7 +13,7 @@ std::string_view version() { return OUTCORE_VERSION; }
 Runtime::Runtime(Options options) : engine_(std::make_shared<detail::Engine>(std::move(options))) {}
 
 std::shared_ptr<detail::ArrayState> Runtime::create(const Tiling& tiling, std::size_t element_bytes,
-                                               std::optional<std::vector<Index>> lengths) {
+                                                    std::optional<std::vector<Index>> lengths) {
   const auto [size, tile] = tiling;
   constexpr Index largest = Index{1} << 60;
   const double bytes = static_cast<double>(size.rows) * static_cast<double>(size.cols) *
@@ -52,7 +52,8 @@ void Runtime::pin(void* value, std::size_t bytes, const std::function<void()>& c
     choose();
     return engine_->team->gather({static_cast<const char*>(value), bytes})[0];
   };
-  const std::string pinned = engine_->checkpointer ? engine_->checkpointer->pin(first_ranks) : first_ranks();
+  const std::string pinned =
+      engine_->checkpointer ? engine_->checkpointer->pin(first_ranks) : first_ranks();
   if (pinned.size() != bytes)
     throw Error(ErrorKind::bad_input, "the checkpoint pins another type of value");
   pinned.copy(static_cast<char*>(value), bytes);

@@ -35,7 +35,8 @@ struct Saving {
     const ArrayPart part = part_of(unit);
     std::vector<Piece> pieces;
     for (const Index number : cuts.numbers_in(part)) {
-      pieces.push_back(piece_at(cuts.part(number), blocks[std::ssize(pieces)].data, output.sink().info().scalar));
+      pieces.push_back(piece_at(cuts.part(number), blocks[std::ssize(pieces)].data,
+                                output.sink().info().scalar));
     }
     output.write(part, pieces, workspace);
   }
@@ -54,17 +55,24 @@ void save_to_sink(Graph& graph, const Array& array, std::shared_ptr<ArraySink> m
   const ArrayState& state = Internals::of(array);
   const std::uint64_t spare = builder.io_spare(state);
   const std::uint64_t workspace = detail::workspace_for(sink.info(), spare);
-  const auto saving = std::make_shared<const Saving>(Saving{*output, cuts,
-      !sink.info().chunk.empty() ? Cuts(cuts.shape(), sink.info().chunk)
-          : detail::group_blocks(cuts, state.shape.largest_bytes(), spare - std::min(spare, workspace), sink.info())});
+  const auto saving = std::make_shared<const Saving>(
+      Saving{*output, cuts,
+             !sink.info().chunk.empty()
+                 ? Cuts(cuts.shape(), sink.info().chunk)
+                 : detail::group_blocks(cuts, state.shape.largest_bytes(),
+                                        spare - std::min(spare, workspace), sink.info())});
   for (Index unit = 0; unit < saving->units.blocks(); ++unit) {
     const ArrayPart part = saving->part_of(unit);
     const FileCost cost = sink.cost(part);
     // A part of a row often shares a page with its neighbour, which must be read first.
-    const std::uint64_t requests = 3 * cost.requests / 2 + cost.bytes / std::max(workspace, 128 * kib);
-    graph.task("save", read(detail::blocks_of(array, cuts.numbers_in(part))), scratch<std::byte>(static_cast<Index>(workspace)))
+    const std::uint64_t requests =
+        3 * cost.requests / 2 + cost.bytes / std::max(workspace, 128 * kib);
+    graph
+        .task("save", read(detail::blocks_of(array, cuts.numbers_in(part))),
+              scratch<std::byte>(static_cast<Index>(workspace)))
         .flops(cost.flops)
-        .io([saving, unit](Views<const std::byte> blocks, std::span<std::byte> buffer) {
+        .io(
+            [saving, unit](Views<const std::byte> blocks, std::span<std::byte> buffer) {
               saving->write_unit(unit, blocks, buffer);
             },
             0, cost.bytes, requests);
@@ -105,9 +113,7 @@ class MarketOutput final : public detail::PendingOutput {
       const Extent extent{tiling_.size.rows, tiling_.extent_of(0, j).cols};
       std::vector<Block<std::byte>> column;
       for (Index i = 0; i < grid.rows; ++i) column.push_back({{&array, i, j}});
-      graph
-          .task("save", read(column),
-                update(Block<std::byte>{{turn.get(), 0, 0}}))
+      graph.task("save", read(column), update(Block<std::byte>{{turn.get(), 0, 0}}))
           .flops(static_cast<double>(MarketWriter::estimate(scalar_, extent, false)) *
                  (compress ? work_to_compress : work_to_print))
           .for_host()
@@ -165,7 +171,8 @@ void Graph::save(const Array& array, const Output& output) {
     builder_->outputs.push_back(std::make_shared<KeptArray>(copy, *result));
     return detail::load_array(*this, {info, nullptr, array}, copy, Allowed::all);
   }
-  if (auto sink = detail::sink_for(engine, output, info)) return save_to_sink(*this, array, std::move(sink));
+  if (auto sink = detail::sink_for(engine, output, info))
+    return save_to_sink(*this, array, std::move(sink));
   engine.check_output(info.name);
   const std::string name = lower_case(info.name);
   if (!name.ends_with(".mtx") && !name.ends_with(".mtx.gz")) {
@@ -173,7 +180,9 @@ void Graph::save(const Array& array, const Output& output) {
                 info.name + ": the name of an output must end in .npy, .mtx or .mtx.gz");
   }
   if (info.scalar > Scalar::complex128 && info.scalar != Scalar::int64) {
-    throw Error(ErrorKind::bad_input, fmt::format("{}: Matrix Market is not written from {}; save a .npy file", info.name, name_of(info.scalar)));
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: Matrix Market is not written from {}; save a .npy file", info.name,
+                            name_of(info.scalar)));
   }
   const auto text = std::make_shared<MarketOutput>(engine, info.name, array.tiling(), info.scalar);
   builder_->outputs.push_back(text);

@@ -7,8 +7,8 @@
 #include <chrono>
 
 #include "runtime/ingest.h"
-#include "runtime/tracer.h"
 #include "runtime/plan_runner.h"
+#include "runtime/tracer.h"
 
 namespace outcore::detail {
 namespace {
@@ -39,7 +39,8 @@ Watcher stopping(const Engine& engine) {
 }
 
 /// All ranks make it alike, from the layout that an empty engine would take.
-std::pair<Division, Summary> divide_and_simulate(const GraphBuilder& builder, const TaskGraph& graph,
+std::pair<Division, Summary> divide_and_simulate(const GraphBuilder& builder,
+                                                 const TaskGraph& graph,
                                                  std::span<const RankId> holders, Effort effort,
                                                  bool later_pass = false) {
   Engine& engine = *builder.engine;
@@ -222,9 +223,8 @@ Statistics Schedule::rehearse_repeat(bool shown) {
   later.start = start;
   later.touched_host_bytes = machine_[MemoryId::host].capacity;
   const Summary summary =
-      share_
-          ? divide_and_simulate(*builder_, whole(), division_.holders, Effort::full, true).second
-          : summarise(later, stopping(engine_));
+      share_ ? divide_and_simulate(*builder_, whole(), division_.holders, Effort::full, true).second
+             : summarise(later, stopping(engine_));
   Statistics planned = planned_statistics(summary);
   planned.predicted_seconds = summary.seconds;
   if (summary.traffic.disk_read == 0) {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/checkpointer.h"
 #include "plan/cluster/division.h"
+#include "runtime/checkpointer.h"
 
 namespace outcore::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/engine.h"
 #include "backends/disk/output_file.h"
+#include "runtime/engine.h"
 
 namespace outcore::detail {
 

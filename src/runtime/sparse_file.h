@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "io/entries.h"
 #include "outcore/graph_input.h"
 #include "outcore/runtime.h"
-#include "io/entries.h"
 
 namespace outcore {
 

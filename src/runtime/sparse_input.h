@@ -1,8 +1,8 @@
 #pragma once
 
 #include "runtime/graph_source.h"
-#include "shuffle/entry_sorter.h"
 #include "runtime/sparse_file.h"
+#include "shuffle/entry_sorter.h"
 
 namespace outcore::detail {
 

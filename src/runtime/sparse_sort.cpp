@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
-#include "runtime/sparse_input.h"
-#include "shuffle/edge_buffer.h"
 #include "outcore/graph.h"
 #include "runtime/needs.h"
+#include "runtime/sparse_input.h"
+#include "shuffle/edge_buffer.h"
 
 namespace outcore::detail {
 namespace {

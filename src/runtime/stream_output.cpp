@@ -1,11 +1,11 @@
 #include "runtime/stream_output.h"
 
-#include "runtime/engine.h"
 #include "io/csr/csr_origin.h"
 #include "io/csr/csr_writer.h"
 #include "io/npz/numpy_writer.h"
-#include "support/text.h"
 #include "io/text/text_writer.h"
+#include "runtime/engine.h"
+#include "support/text.h"
 
 namespace outcore {
 namespace {
@@ -101,7 +101,8 @@ struct NumpyOutput::State {
   NumpyWriter writer;
 };
 
-NumpyOutput::NumpyOutput(Runtime& runtime, const fs::path& path, const std::vector<NumpyMember>& arrays)
+NumpyOutput::NumpyOutput(Runtime& runtime, const fs::path& path,
+                         const std::vector<NumpyMember>& arrays)
     : state_(std::make_shared<State>(runtime, path, arrays)) {
   if (has_extension(path, ".npz") || (has_extension(path, ".npy") && arrays.size() == 1)) return;
   throw Error(ErrorKind::bad_input, path.string() + ": the name of this output must end in " +

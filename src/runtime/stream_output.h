@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "outcore/runtime.h"
 #include "io/csr/csr_writer.h"
 #include "io/npz/numpy_writer.h"
+#include "outcore/runtime.h"
 
 namespace outcore {
 

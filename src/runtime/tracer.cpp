@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "runtime/shared_output.h"
 #include "outcore/recording.h"
+#include "runtime/shared_output.h"
 #include "support/totals.h"
 
 namespace outcore {

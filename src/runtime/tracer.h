@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/engine.h"
 #include "outcore/sweep.h"
 #include "report/page.h"
 #include "report/trace.h"
+#include "runtime/engine.h"
 #include "support/duration.h"
 
 namespace outcore::detail {
@@ -14,8 +14,7 @@ namespace outcore::detail {
 /// The state behind a `Recording`.
 class Tracer {
  public:
-  Tracer(std::shared_ptr<Engine> engine, std::filesystem::path trace,
-          std::filesystem::path report);
+  Tracer(std::shared_ptr<Engine> engine, std::filesystem::path trace, std::filesystem::path report);
   ~Tracer();
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;

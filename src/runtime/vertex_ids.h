@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "shuffle/name_dictionary.h"
 #include "io/entries/entry_source.h"
+#include "shuffle/name_dictionary.h"
 
 namespace outcore::detail {
 

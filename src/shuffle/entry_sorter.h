@@ -3,10 +3,10 @@
 /// too large for a lane's memory is dealt again, within a row if need be.
 #pragma once
 
+#include "io/entries.h"
 #include "io/market/reader.h"
 #include "shuffle/lanes.h"
 #include "shuffle/leaf.h"
-#include "io/entries.h"
 
 namespace outcore {
 

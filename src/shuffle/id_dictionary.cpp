@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "shuffle/lanes.h"
 #include "outcore/error.h"
+#include "shuffle/lanes.h"
 
 namespace outcore {
 namespace {

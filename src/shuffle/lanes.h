@@ -4,9 +4,9 @@
 #include <functional>
 #include <span>
 
-#include "support/units.h"
 #include "outcore/kernel.h"
 #include "support/split_mix.h"
+#include "support/units.h"
 
 namespace outcore {
 

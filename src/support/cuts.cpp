@@ -35,14 +35,16 @@ Cuts Cuts::of_lengths(const std::vector<std::vector<Index>>& lengths) {
     std::vector<Index>& sums = starts.emplace_back(1, 0);
     for (const Index length : along) {
       if (length < 1 || length > INT64_MAX - sums.back())
-        throw Error(ErrorKind::bad_input, fmt::format("a block cannot have a length of {}", length));
+        throw Error(ErrorKind::bad_input,
+                    fmt::format("a block cannot have a length of {}", length));
       sums.push_back(sums.back() + length);
     }
     shape.push_back(sums.back());
     tile.push_back(along.empty() ? 1 : std::ranges::max(along));
   }
   Cuts cuts(std::move(shape), std::move(tile));
-  std::ranges::transform(lengths, cuts.grid_.begin(), [](auto& along) { return std::ssize(along); });
+  std::ranges::transform(lengths, cuts.grid_.begin(),
+                         [](auto& along) { return std::ssize(along); });
   cuts.starts_ = std::move(starts);
   return cuts;
 }

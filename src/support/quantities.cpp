@@ -6,10 +6,10 @@
 #include <charconv>
 #include <cmath>
 
-#include "support/text.h"
 #include "outcore/error.h"
 #include "outcore/sizes.h"
 #include "support/duration.h"
+#include "support/text.h"
 
 namespace outcore {
 

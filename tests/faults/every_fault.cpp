@@ -11,11 +11,11 @@
 #include <csignal>
 #include <map>
 
-#include "runtime/engine.h"
 #include "backends/mpi/launch.h"
 #include "faults/injector.h"
 #include "faults/jobs.h"
 #include "outcore/ranks.h"
+#include "runtime/engine.h"
 #include "support/folder.h"
 
 namespace outcore::testing {

@@ -1,8 +1,8 @@
 #include "backends/disk/checksum.h"
 #include "checkpoint/logs.h"
 #include "fuzz/targets.h"
-#include "support/serialize.h"
 #include "run/failure.h"
+#include "support/serialize.h"
 
 namespace outcore::fuzz {
 

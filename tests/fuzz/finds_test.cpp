@@ -4,8 +4,8 @@
 
 #include "checkpoint/manifest.h"
 #include "fuzz/targets.h"
-#include "support/serialize.h"
 #include "support/errors.h"
+#include "support/serialize.h"
 
 namespace outcore::fuzz {
 namespace {

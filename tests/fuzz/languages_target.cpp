@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "runtime/engine.h"
-#include "io/npy/header.h"
 #include "fuzz/targets.h"
+#include "io/npy/header.h"
+#include "runtime/engine.h"
 #include "workloads/quantum/qasm/reader.h"
 #include "workloads/quantum/survey.h"
 #include "workloads/stencil/language/program.h"

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "fuzz/targets.h"
 #include "io/copy.h"
 #include "io/npy/header.h"
-#include "fuzz/targets.h"
 #include "support/parts.h"
 
 namespace outcore::fuzz {

@@ -1,9 +1,9 @@
 /// The machine file, a circuit's lists, and the strings of options.
 
-#include "runtime/description.h"
-#include "runtime/engine.h"
 #include "fuzz/targets.h"
 #include "machine/hardware_json.h"
+#include "runtime/description.h"
+#include "runtime/engine.h"
 #include "workloads/quantum/lists.h"
 
 namespace outcore::fuzz {

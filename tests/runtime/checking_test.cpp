@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "support/units.h"
 #include "outcore/graph.h"
 #include "support/errors.h"
+#include "support/units.h"
 
 namespace outcore::testing {
 namespace {

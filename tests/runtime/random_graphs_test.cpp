@@ -2,11 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include "runtime/engine.h"
 #include "outcore/graph.h"
+#include "runtime/engine.h"
+#include "runtime/needs.h"
 #include "support/random_program.h"
 #include "support/seeds.h"
-#include "runtime/needs.h"
 
 namespace outcore::testing {
 namespace {

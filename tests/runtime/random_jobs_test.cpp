@@ -5,14 +5,14 @@
 
 #include <array>
 
-#include "runtime/engine.h"
 #include "outcore/graph.h"
 #include "outcore/ranks.h"
+#include "runtime/engine.h"
+#include "runtime/needs.h"
 #include "support/errors.h"
 #include "support/folder.h"
 #include "support/random_program.h"
 #include "support/seeds.h"
-#include "runtime/needs.h"
 
 namespace outcore::testing {
 namespace {

@@ -35,9 +35,9 @@ TEST(Recording, TaskNamesStayText) {
   run_named(runtime, 1, [&](int) { return name + "\xff"; });
   recording.publish(name);
 
-  const std::string page = contents_of(folder / "page.html");
-  EXPECT_THAT(page, Not(HasSubstr("<script")));
-  EXPECT_THAT(page, HasSubstr("&#60;script&#62;alert(&#34;{}&#34;)"));
+  const std::string html = contents_of(folder / "page.html");
+  EXPECT_THAT(html, Not(HasSubstr("<script")));
+  EXPECT_THAT(html, HasSubstr("&#60;script&#62;alert(&#34;{}&#34;)"));
   const auto events = nlohmann::json::parse(contents_of(folder / "trace.json"))["traceEvents"];
   EXPECT_EQ(std::count_if(events.begin(), events.end(),
                           [&](const auto& event) { return event["name"] == name + "\uFFFD"; }),
@@ -50,9 +50,9 @@ TEST(Recording, ThePageDoesNotGrowWithTheTasksOrTheirNames) {
   Recording recording(runtime, {}, folder / "page.html");
   run_named(runtime, 50'000, [](int n) { return std::to_string(n % 1000); });
   recording.publish("many");
-  const std::string page = contents_of(folder / "page.html");
-  EXPECT_THAT(page, HasSubstr("<td>tasks</td><td>50000</td><td>50000</td>"));
-  EXPECT_LT(page.size(), 200'000);
+  const std::string html = contents_of(folder / "page.html");
+  EXPECT_THAT(html, HasSubstr("<td>tasks</td><td>50000</td><td>50000</td>"));
+  EXPECT_LT(html.size(), 200'000);
 }
 
 TEST(Recording, NoFileAppearsUnlessItIsPublished) {

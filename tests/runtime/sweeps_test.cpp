@@ -6,8 +6,8 @@
 
 #include "machine/machine.h"
 #include "outcore/graph.h"
-#include "support/errors.h"
 #include "runtime/tasks.h"
+#include "support/errors.h"
 
 namespace outcore::testing {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "runtime/engine.h"
 #include "outcore/matmul.h"
 #include "outcore/solve.h"
+#include "runtime/engine.h"
 #include "support/folder.h"
 #include "support/random_program.h"
 #include "workloads/common/examples.h"

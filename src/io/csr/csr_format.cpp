@@ -6,8 +6,8 @@
 #include <array>
 
 #include "io/entries/sources.h"
-#include "support/text.h"
 #include "machine/json_reader.h"
+#include "support/text.h"
 
 namespace outcore {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
-#include "io/npy/header.h"
 #include "io/csr/csr_format.h"
+#include "io/npy/header.h"
 #include "machine/machine.h"
 
 namespace outcore {

@@ -11,18 +11,17 @@
 
 namespace outcore {
 
-  struct CsrContents {
-    Extent size;
-    std::uint64_t entries = 0;
-    Scalar scalar = Scalar::float64;
-    bool has_ids = false;
-    bool signed_ids = true;
-    bool has_names = false;    ///< In place of ids.
-    bool has_lengths = false;  ///< They differ from the values.
-    GraphTraits traits = {};
-    std::optional<int> integer_bytes = {};  ///< Of the values in the file that they come from.
-  };
-
+struct CsrContents {
+  Extent size;
+  std::uint64_t entries = 0;
+  Scalar scalar = Scalar::float64;
+  bool has_ids = false;
+  bool signed_ids = true;
+  bool has_names = false;    ///< In place of ids.
+  bool has_lengths = false;  ///< They differ from the values.
+  GraphTraits traits = {};
+  std::optional<int> integer_bytes = {};  ///< Of the values in the file that they come from.
+};
 
 /// Fills a folder with the arrays of a compressed sparse row matrix, as SciPy names them.
 class CsrWriter {

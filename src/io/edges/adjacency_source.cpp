@@ -1,11 +1,11 @@
 /// An adjacency list: on each line a vertex, and then its neighbours. A vertex may have no edge, so
 /// all are read as names, which stand on their own.
 
-#include "io/text/cell_stream.h"
-#include "io/text/cells.h"
 #include "io/edges/edge_lines.h"
 #include "io/entries/lanes.h"
 #include "io/entries/sources.h"
+#include "io/text/cell_stream.h"
+#include "io/text/cells.h"
 
 namespace outcore::sources {
 namespace {

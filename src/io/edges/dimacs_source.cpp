@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "io/entries/sources.h"
 #include "io/text/fields.h"
 #include "io/text/scan.h"
-#include "io/entries/sources.h"
 #include "support/text.h"
 
 namespace outcore::sources {

@@ -1,8 +1,8 @@
 /// An edge list as an array with a row for each edge, or with a column for each.
 #pragma once
 
-#include "io/entries/array_stream.h"
 #include "io/edges/edge_columns.h"
+#include "io/entries/array_stream.h"
 #include "io/entries/lanes.h"
 
 namespace outcore::sources {

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "io/text/fields.h"
-#include "io/text/cells.h"
 #include "io/entries/sources.h"
+#include "io/text/cells.h"
+#include "io/text/fields.h"
 #include "support/text.h"
 
 namespace outcore::sources {

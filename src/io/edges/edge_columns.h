@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "io/text/text_sample.h"
 #include "io/entries.h"
+#include "io/text/text_sample.h"
 
 namespace outcore::sources {
 

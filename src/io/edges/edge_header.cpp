@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "io/text/fields.h"
 #include "io/edges/attributes.h"
 #include "io/text/cells.h"
+#include "io/text/fields.h"
 #include "support/text.h"
 
 namespace outcore::sources {

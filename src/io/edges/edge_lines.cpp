@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "io/text/fields.h"
 #include "io/edges/attributes.h"
+#include "io/text/fields.h"
 #include "io/text/scan.h"
 #include "support/text.h"
 

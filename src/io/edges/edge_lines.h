@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/text/cells.h"
 #include "io/edges/edge_layout.h"
+#include "io/text/cells.h"
 #include "io/text/line_format.h"
 
 namespace outcore::sources {

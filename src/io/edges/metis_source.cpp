@@ -3,11 +3,11 @@
 
 #include <fmt/core.h>
 
-#include "io/text/cell_stream.h"
-#include "support/split_mix.h"
-#include "io/text/cells.h"
 #include "io/entries/lanes.h"
 #include "io/entries/sources.h"
+#include "io/text/cell_stream.h"
+#include "io/text/cells.h"
+#include "support/split_mix.h"
 #include "support/text.h"
 
 namespace outcore::sources {

@@ -9,8 +9,8 @@
 
 #include "io/copy.h"
 #include "io/decode.h"
-#include "support/parts.h"
 #include "io/entries/sources.h"
+#include "support/parts.h"
 
 namespace outcore::sources {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "io/npy/header.h"
 #include "io/entries/batch.h"
 #include "io/entries/byte_stream.h"
+#include "io/npy/header.h"
 
 namespace outcore::sources {
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <utility>
 
-#include "support/units.h"
 #include "io/entries.h"
+#include "support/units.h"
 
 namespace outcore::sources {
 

@@ -2,9 +2,9 @@
 
 #include "io/entries/entry_source.h"
 
+#include "io/entries/sources.h"
 #include "io/foreign.h"
 #include "io/npz/npz_matrix.h"
-#include "io/entries/sources.h"
 #include "io/npz/zip_directory.h"
 
 namespace outcore {

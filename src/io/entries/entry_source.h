@@ -11,10 +11,10 @@
 
 #include "backends/disk/file.h"
 #include "io/element_type.h"
+#include "io/entries.h"
 #include "io/market/reader.h"
 #include "outcore/graph_input.h"
 #include "outcore/kernel.h"
-#include "io/entries.h"
 
 namespace outcore {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "io/entries/lanes.h"
-#include "io/text/scan.h"
 #include "io/entries/sources.h"
+#include "io/text/scan.h"
 
 namespace outcore::sources {
 namespace {

@@ -10,8 +10,8 @@
 #include <optional>
 #include <vector>
 
-#include "support/text.h"
 #include "machine/machine.h"
+#include "support/text.h"
 
 namespace outcore {
 namespace {
@@ -203,7 +203,8 @@ RawArray read_npy_array(const std::string& name, std::uint64_t bytes,
 }
 
 std::string format_npy_header(Scalar scalar, const std::vector<Index>& shape) {
-  return format_npy_header(static_cast<char>(element_type_of(scalar).kind), bytes_of(scalar), shape);
+  return format_npy_header(static_cast<char>(element_type_of(scalar).kind), bytes_of(scalar),
+                           shape);
 }
 
 std::string format_npy_header(char kind, std::uint64_t bytes, const std::vector<Index>& shape) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "io/entries/lanes.h"
-#include "io/npz/npz_matrix.h"
 #include "io/entries/row_walker.h"
 #include "io/entries/sources.h"
+#include "io/npz/npz_matrix.h"
 
 namespace outcore::sources {
 namespace {

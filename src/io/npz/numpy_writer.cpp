@@ -7,8 +7,7 @@
 
 namespace outcore {
 
-NumpyWriter::NumpyWriter(const std::vector<NumpyMember>& arrays, bool archive)
-    : archive_(archive) {
+NumpyWriter::NumpyWriter(const std::vector<NumpyMember>& arrays, bool archive) : archive_(archive) {
   for (const NumpyMember& array : arrays) {
     ZipEntry& member = members_.emplace_back();
     member.name = array.name + ".npy";

@@ -9,13 +9,12 @@
 
 namespace outcore {
 
-  struct NumpyMember {
-    std::string name;
-    char kind = 'f';  ///< As in NumPy: `i`, `u`, `f`, `c`, or `S` for text.
-    int bytes = 8;    ///< Of an element.
-    std::vector<Index> shape;
-  };
-
+struct NumpyMember {
+  std::string name;
+  char kind = 'f';  ///< As in NumPy: `i`, `u`, `f`, `c`, or `S` for text.
+  int bytes = 8;    ///< Of an element.
+  std::vector<Index> shape;
+};
 
 /// Writes one array as a `.npy` file, or several as a `.npz` file: a ZIP archive that stores them
 /// uncompressed.

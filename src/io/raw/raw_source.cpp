@@ -74,7 +74,8 @@ class RawSource final : public ArraySource {
     Index span = type_.bytes;
     for (std::size_t n = 0; n < in_file_.size(); ++n) {
       const std::size_t axis = axis_at(n);
-      const bool is_near = part.size[axis] <= 1 || in_file_[axis] - span <= std::max(page, span / 4);
+      const bool is_near =
+          part.size[axis] <= 1 || in_file_[axis] - span <= std::max(page, span / 4);
       if (staging.joined_axes == n && is_near) {
         ++staging.joined_axes;
       } else {
@@ -107,7 +108,8 @@ class RawSource final : public ArraySource {
       }
     }
     const Index start = start_of(piece);
-    for_each_turn(reads, start, start % page, [&](Index offset, Index at) { visit(offset, bytes, at); });
+    for_each_turn(reads, start, start % page,
+                  [&](Index offset, Index at) { visit(offset, bytes, at); });
   }
 
   std::shared_ptr<const File> file_;

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "io/text/fields.h"
-#include "io/text/cells.h"
 #include "io/edges/edge_columns.h"
 #include "io/entries/sources.h"
+#include "io/text/cells.h"
+#include "io/text/fields.h"
 #include "support/text.h"
 
 namespace outcore::sources {

@@ -4,10 +4,10 @@
 
 #include <complex>
 
-#include "io/text/cell_stream.h"
 #include "io/element_type.h"
-#include "io/text/text_sample.h"
 #include "io/entries.h"
+#include "io/text/cell_stream.h"
+#include "io/text/text_sample.h"
 
 namespace outcore::sources {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string_view>
 
-#include "io/text/line_reader.h"
 #include "io/entries/batch.h"
 #include "io/entries/entry_source.h"
+#include "io/text/line_reader.h"
 
 namespace outcore::sources {
 

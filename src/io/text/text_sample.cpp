@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "io/text/fields.h"
 #include "io/text/cells.h"
+#include "io/text/fields.h"
 
 namespace outcore::sources {
 

@@ -3,9 +3,9 @@
 #include <map>
 #include <numeric>
 
-#include "support/serialize.h"
 #include "plan/cluster/owners.h"
 #include "plan/place.h"
+#include "support/serialize.h"
 
 namespace outcore {
 namespace {

@@ -10,8 +10,8 @@
 
 namespace outcore::workload {
 
-MatrixFile open_input(Runtime& runtime, const Input& input,
-                      const RunOptions& options, const ExpectedShape& shape) {
+MatrixFile open_input(Runtime& runtime, const Input& input, const RunOptions& options,
+                      const ExpectedShape& shape) {
   MatrixFile file = open_matrix(runtime, input, shape);
   require_contents(file, options);
   return file;
@@ -62,8 +62,7 @@ void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a) {
                           b.path().string(), shape_of(b), rows, a.path().string(), shape_of(a)));
 }
 
-SystemInputs open_system(Runtime& runtime, const Input& a,
-                         const SolveOptions& options) {
+SystemInputs open_system(Runtime& runtime, const Input& a, const SolveOptions& options) {
   std::vector files{open_input(runtime, a, options.run, {.square = true})};
   require_square(files[0]);
   std::optional<MatrixFile> b;

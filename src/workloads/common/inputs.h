@@ -4,15 +4,15 @@
 #include <optional>
 #include <vector>
 
+#include "io/entries.h"
 #include "outcore/solve.h"
 #include "outcore/workload.h"
-#include "io/entries.h"
 
 namespace outcore::workload {
 
 /// Refuses a description unless this is a dry run.
-MatrixFile open_input(Runtime& runtime, const Input& input,
-                      const RunOptions& options, const ExpectedShape& shape = {});
+MatrixFile open_input(Runtime& runtime, const Input& input, const RunOptions& options,
+                      const ExpectedShape& shape = {});
 /// Throws if `file` is only a description, and this is no dry run.
 void require_contents(const MatrixFile& file, const RunOptions& options);
 
@@ -39,8 +39,7 @@ struct SystemInputs {
   Scalar scalar;
 };
 
-SystemInputs open_system(Runtime& runtime, const Input& a,
-                         const SolveOptions& options);
+SystemInputs open_system(Runtime& runtime, const Input& a, const SolveOptions& options);
 
 [[noreturn]] void refuse_overflow_of_product(const std::string& a, const std::string& b);
 

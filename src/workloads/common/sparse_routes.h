@@ -5,8 +5,7 @@
 
 namespace outcore::workload {
 
-SolveResult solve_iteratively(Runtime& runtime, const Input& a,
-                              const SolveOptions& options);
+SolveResult solve_iteratively(Runtime& runtime, const Input& a, const SolveOptions& options);
 
 /// The shapes fit.
 RunReport multiply_sparse(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,

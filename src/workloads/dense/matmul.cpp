@@ -4,12 +4,11 @@
 
 #include <array>
 
-#include "workloads/common/exact_product.h"
-#include "runtime/files.h"
-#include "workloads/common/inputs.h"
 #include "runtime/files.h"
 #include "support/numbers.h"
 #include "support/scalars.h"
+#include "workloads/common/exact_product.h"
+#include "workloads/common/inputs.h"
 #include "workloads/common/sparse_routes.h"
 #include "workloads/common/tile_choice.h"
 #include "workloads/dense/submit.h"
@@ -143,8 +142,8 @@ RunReport multiply(Runtime& runtime, const Product& product, Scalar scalar,
 }  // namespace
 }  // namespace dense
 
-RunReport matmul(Runtime& runtime, const Input& a, const Input& b,
-                 const Output& output, const RunOptions& options) {
+RunReport matmul(Runtime& runtime, const Input& a, const Input& b, const Output& output,
+                 const RunOptions& options) {
   const MatrixFile left = workload::open_input(runtime, a, options);
   const MatrixFile rows = left.dimensions() == 1 ? as_row(left) : left;
   const Index inner = rows.size().cols;

@@ -6,11 +6,11 @@
 
 #include "outcore/error.h"
 #include "runtime/files.h"
-#include "workloads/common/inputs.h"
 #include "runtime/needs.h"
-#include "workloads/common/outlines.h"
 #include "runtime/runtime_state.h"
 #include "support/scalars.h"
+#include "workloads/common/inputs.h"
+#include "workloads/common/outlines.h"
 #include "workloads/common/sparse_routes.h"
 #include "workloads/common/tile_choice.h"
 #include "workloads/dense/careful_solve.h"
@@ -266,8 +266,7 @@ SolveResult solve(Runtime& runtime, const Input& a, const SolveOptions& options)
   return dense::Solver(runtime, a, options).run();
 }
 
-Factors::Factors(Runtime& runtime, const Input& a, Method method,
-                 const RunOptions& options)
+Factors::Factors(Runtime& runtime, const Input& a, Method method, const RunOptions& options)
     : runtime_(runtime), name_(a.name()) {
   if (is_iterative(method) || options.dry_run)
     throw Error(ErrorKind::bad_input, "factors come from a run of cholesky or lu");

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "runtime/tasks.h"
 #include "support/numbers.h"
 #include "support/scalars.h"
-#include "runtime/tasks.h"
 #include "workloads/common/tiles.h"
 #include "workloads/dense/host_blas.h"
 #include "workloads/dense/kernels.h"

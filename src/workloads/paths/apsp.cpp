@@ -6,10 +6,10 @@
 
 #include "outcore/error.h"
 #include "runtime/files.h"
-#include "workloads/common/inputs.h"
 #include "runtime/needs.h"
-#include "support/scalars.h"
 #include "runtime/tasks.h"
+#include "support/scalars.h"
+#include "workloads/common/inputs.h"
 #include "workloads/common/tile_choice.h"
 #include "workloads/paths/apsp_graph.h"
 #include "workloads/paths/kernels.h"
@@ -31,7 +31,8 @@ Network open_network(Runtime& runtime, const std::vector<std::filesystem::path>&
     throw Error(ErrorKind::bad_input,
                 file.path().string() + ": it is complex, but lengths must be real");
   }
-  if (options.output && options.output->path() != nullptr && extension_of(options.output->name()) != ".npy") {
+  if (options.output && options.output->path() != nullptr &&
+      extension_of(options.output->name()) != ".npy") {
     throw Error(ErrorKind::bad_input,
                 options.output->name() +
                     ": distances may be infinite, so the name of their file must end in .npy");

@@ -3,8 +3,8 @@
 
 #include "workloads/paths/floyd_warshall.h"
 
-#include "support/scalars.h"
 #include "runtime/tasks.h"
+#include "support/scalars.h"
 #include "workloads/paths/host_min_plus.h"
 
 namespace outcore::paths {

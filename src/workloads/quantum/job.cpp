@@ -9,8 +9,8 @@
 
 #include "outcore/error.h"
 #include "outcore/graph.h"
-#include "workloads/common/inputs.h"
 #include "runtime/needs.h"
+#include "workloads/common/inputs.h"
 #include "workloads/quantum/kernels/sweep.h"
 #include "workloads/quantum/qasm/reader.h"
 

@@ -4,8 +4,8 @@
 
 #include "outcore/error.h"
 #include "runtime/needs.h"
-#include "workloads/common/outlines.h"
 #include "support/scalars.h"
+#include "workloads/common/outlines.h"
 #include "workloads/quantum/branches.h"
 #include "workloads/quantum/job.h"
 

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <cstring>
 
-#include "support/scalars.h"
 #include "runtime/tasks.h"
+#include "support/scalars.h"
 #include "workloads/quantum/kernels/host.h"
 #include "workloads/quantum/kernels/launches.h"
 #include "workloads/quantum/staging/fusion.h"

@@ -1,13 +1,13 @@
 /// A sparse matrix times a dense one, a panel of columns at a time.
 
-#include "support/duration.h"
-#include "workloads/common/exact_product.h"
-#include "workloads/common/inputs.h"
 #include "runtime/needs.h"
+#include "runtime/tasks.h"
+#include "support/duration.h"
 #include "support/numbers.h"
 #include "support/scalars.h"
+#include "workloads/common/exact_product.h"
+#include "workloads/common/inputs.h"
 #include "workloads/common/sparse_routes.h"
-#include "runtime/tasks.h"
 #include "workloads/common/tiles.h"
 #include "workloads/sparse/matrix/multiply.h"
 
@@ -18,8 +18,8 @@ namespace {
 template <class T>
 class SparseProduct {
  public:
-  SparseProduct(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
-                const Output& output, const RunOptions& options)
+  SparseProduct(Runtime& runtime, const MatrixFile& a, const MatrixFile& b, const Output& output,
+                const RunOptions& options)
       : runtime_(runtime),
         a_(runtime, {a.path()}, SparseFile::Role::matrix, EntryValues::numbers),
         b_(b),
@@ -141,8 +141,7 @@ class SparseProduct {
 }  // namespace sparse
 
 RunReport workload::multiply_sparse(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
-                                    const Output& output,
-                                    const RunOptions& options) {
+                                    const Output& output, const RunOptions& options) {
   const Scalar scalar = working_scalar({a, b}, options.precision);
   try {
     return with_scalar(scalar, [&]<class T>(T) {

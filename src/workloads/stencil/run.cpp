@@ -1,9 +1,9 @@
 /// `run_stencil`: checks the program, chooses its tiles, compiles it, and runs it leg by leg.
 
-#include "workloads/common/inputs.h"
 #include "runtime/needs.h"
-#include "workloads/common/outlines.h"
 #include "support/scalars.h"
+#include "workloads/common/inputs.h"
+#include "workloads/common/outlines.h"
 #include "workloads/stencil/planning.h"
 
 namespace outcore {

@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 
 #include "outcore/error.h"
-#include "workloads/common/examples.h"
-#include "workloads/common/inputs.h"
 #include "runtime/needs.h"
 #include "runtime/stream_output.h"
 #include "support/text.h"
+#include "workloads/common/examples.h"
+#include "workloads/common/inputs.h"
 #include "workloads/common/tiles.h"
 #include "workloads/sparse/examples/example_file.h"
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "outcore/graph_algorithms.h"
-#include "support/duration.h"
 #include "runtime/needs.h"
 #include "runtime/stream_output.h"
+#include "support/duration.h"
 #include "workloads/sparse/matrix/sparse_matrix.h"
 
 namespace outcore::sparse {

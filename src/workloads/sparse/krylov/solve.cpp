@@ -5,11 +5,11 @@
 #include <limits>
 
 #include "outcore/error.h"
-#include "support/duration.h"
-#include "workloads/common/inputs.h"
 #include "runtime/needs.h"
 #include "runtime/replay.h"
+#include "support/duration.h"
 #include "support/scalars.h"
+#include "workloads/common/inputs.h"
 #include "workloads/common/sparse_routes.h"
 #include "workloads/sparse/krylov/convergence.h"
 #include "workloads/sparse/krylov/requirements.h"
@@ -25,8 +25,7 @@ const char* name_of(Method method) {
   return method == Method::cg ? "CG" : method == Method::gmres ? "GMRES" : "BiCGSTAB";
 }
 
-SystemFiles open_files(Runtime& runtime, const Input& input,
-                       const SolveOptions& options) {
+SystemFiles open_files(Runtime& runtime, const Input& input, const SolveOptions& options) {
   const auto [a, b, scalar] = workload::open_system(runtime, input, options);
   SystemFiles files{scalar, b ? b->size() : Extent{a.size().rows, 1}, b, {}, options.output};
   if (!options.iteration.x0) return files;

@@ -1,9 +1,9 @@
 #include "workloads/sparse/krylov/system.h"
 
 #include "runtime/needs.h"
+#include "runtime/tasks.h"
 #include "support/numbers.h"
 #include "support/scalars.h"
-#include "runtime/tasks.h"
 #include "workloads/common/tiles.h"
 #include "workloads/sparse/kernels.h"
 #include "workloads/sparse/krylov/host_program.h"

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "workloads/common/inputs.h"
 #include "runtime/needs.h"
+#include "workloads/common/inputs.h"
 
 namespace outcore::sparse {
 

@@ -3,9 +3,9 @@
 #include <array>
 
 #include "runtime/needs.h"
+#include "runtime/tasks.h"
 #include "support/numbers.h"
 #include "support/scalars.h"
-#include "runtime/tasks.h"
 #include "workloads/sparse/kernels.h"
 
 namespace outcore::sparse {

@@ -1,9 +1,9 @@
 /// A stencil file's text.
 #pragma once
 
-#include "workloads/common/program_text.h"
 #include "support/spelling.h"
 #include "support/text.h"
+#include "workloads/common/program_text.h"
 
 namespace outcore::stencil {
 
