@@ -1,4 +1,4 @@
-/// Exact simulation of a quantum circuit, from an OpenQASM file. In all strings of bits and of
+/// Exact simulation of a quantum circuit, given in OpenQASM. In all strings of bits and of
 /// Pauli letters, qubit 0 is rightmost.
 #pragma once
 
@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "outcore/text_input.h"
 #include "outcore/workload.h"
 
 namespace outcore {
@@ -22,18 +23,23 @@ struct CircuitOptions {
   std::optional<Index> top = {};
   /// Pauli strings, such as `ZIX` or `Z2,X0`.
   std::vector<std::string> expect = {};
-  /// A text file with a coefficient and a Pauli string on each line, or with a printed operator.
-  std::optional<std::filesystem::path> observable = {};
-  /// A text file with a string of bits on each line.
-  std::optional<std::filesystem::path> amplitudes = {};
-  /// A `.npy` file to write.
-  std::optional<std::filesystem::path> state = {};
+  /// A coefficient and a Pauli string on each line, or a printed operator.
+  std::optional<TextInput> observable = {};
+  /// A string of bits on each line.
+  std::optional<TextInput> amplitudes = {};
+  /// Where the state vector goes.
+  std::optional<Output> state = {};
   /// Names of `input` variables, each with a constant expression.
   std::vector<std::pair<std::string, std::string>> settings = {};
   /// How often a `while` may repeat in one shot, with the loops inside it, before the run fails.
   /// By default 100,000, or 1000 where more than 14 qubits are simulated.
   std::optional<Index> max_turns = {};
   RunOptions run = {};
+  /// Terms of the observable as values, which are added to those of `observable`: each is a Pauli
+  /// string and its coefficient. An empty string is the identity.
+  std::vector<std::pair<std::string, double>> terms = {};
+  /// Likewise, strings of bits that follow those of `amplitudes`.
+  std::vector<std::string> bit_strings = {};
 };
 
 /// How often each outcome came up, in the order of the keys. They are held packed.
@@ -67,12 +73,22 @@ struct CircuitResult {
   std::vector<std::pair<std::string, double>> top;
   std::vector<std::pair<std::string, double>> expect;
   std::optional<double> observable;
-  /// In the order of the file, without repeats.
+  /// In the order in which they were asked for, without repeats.
   std::vector<std::pair<std::string, std::complex<double>>> amplitudes;
 };
 
 /// All but `counts` describe the state before the final measurements.
-CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
+CircuitResult run_circuit(Runtime& runtime, const TextInput& program,
                           const CircuitOptions& options);
+
+struct CircuitOutline {
+  Index qubits = 0;
+  Index simulated_qubits = 0;
+  Index gates = 0;
+};
+
+/// Reads and checks the circuit and what is asked of it, and plans nothing.
+CircuitOutline outline_circuit(Runtime& runtime, const TextInput& program,
+                               const CircuitOptions& options);
 
 }  // namespace outcore

@@ -27,5 +27,7 @@
 #include "outcore/statistics.h"
 #include "outcore/stencil.h"
 #include "outcore/sweep.h"
+#include "outcore/text_input.h"
+#include "outcore/tile_choice.h"
 #include "outcore/view.h"
 #include "outcore/workload.h"

@@ -1,4 +1,4 @@
-/// Time stepping on a grid, from a file in the language of docs/stencil-language.md.
+/// Time stepping on a grid, by a program in the language of docs/stencil-language.md.
 #pragma once
 
 #include <filesystem>
@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "outcore/text_input.h"
 #include "outcore/workload.h"
 
 namespace outcore {
@@ -14,13 +15,24 @@ namespace outcore {
 struct StencilOptions {
   using Files = std::vector<std::pair<std::string, std::filesystem::path>>;
 
+  /// Names from the program, each with an `Input` or an `Output`.
+  template <class Operand>
+  struct Named : std::vector<std::pair<std::string, Operand>> {
+    using std::vector<std::pair<std::string, Operand>>::vector;
+    Named() = default;
+    Named(const Files& files)  // NOLINT(google-explicit-constructor): files are operands
+        : std::vector<std::pair<std::string, Operand>>(files.begin(), files.end()) {}
+  };
+
   Index steps = 0;
   Index first_step = 0;
   /// Params' names, each with a constant expression.
   std::vector<std::pair<std::string, std::string>> settings = {};
-  Files inputs = {};
-  Files outputs = {};
-  /// Also saves the fields among `outputs` whenever the count of steps is a multiple of this.
+  /// For inputs, fields, series and points.
+  Named<Input> inputs = {};
+  /// For fields and records.
+  Named<Output> outputs = {};
+  /// Also saves each field that goes to a file whenever the count of steps is a multiple of this.
   std::optional<Index> every = {};
   /// The steps that a tile takes between exchanges with its neighbours.
   std::optional<Index> depth = {};
@@ -45,7 +57,16 @@ struct StencilResult {
 };
 
 /// The fields have the same bits at any budget, tile, depth and count of threads.
-StencilResult run_stencil(Runtime& runtime, const std::filesystem::path& program,
+StencilResult run_stencil(Runtime& runtime, const TextInput& program,
                           const StencilOptions& options);
+
+struct StencilOutline {
+  double cell_updates = 0;  ///< Cells times steps.
+  std::vector<std::string> fields;
+};
+
+/// Checks the program against its inputs, and plans nothing.
+StencilOutline outline_stencil(Runtime& runtime, const TextInput& program,
+                               const StencilOptions& options);
 
 }  // namespace outcore

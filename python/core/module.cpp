@@ -10,7 +10,6 @@
 #include "session.h"
 #include "support/duration.h"
 #include "worker_gil.h"
-#include "workloads/common/outlines.h"
 
 namespace outcore::python {
 namespace {

@@ -8,7 +8,8 @@
 #include "outcore/graph_algorithms.h"
 #include "outcore/solve.h"
 #include "outcore/stencil.h"
-#include "workloads/common/examples.h"
+#include "workloads/dense/generate.h"
+#include "workloads/sparse/examples/generate.h"
 
 namespace outcore::cli {
 

@@ -9,10 +9,10 @@
 #include "outcore/matmul.h"
 #include "outcore/ranks.h"
 #include "outcore/recording.h"
+#include "probe/measure_machine.h"
 #include "runtime/runtime_state.h"
 #include "support/duration.h"
-#include "workloads/common/examples.h"
-#include "workloads/common/outlines.h"
+#include "workloads/common/methods.h"
 
 namespace outcore::cli {
 namespace {

@@ -1,9 +1,11 @@
 #include "cli/job_size.h"
 
+#include <cmath>
+
 #include "outcore/error.h"
 #include "runtime/files.h"
 #include "runtime/sparse_file.h"
-#include "workloads/common/outlines.h"
+#include "workloads/common/methods.h"
 
 namespace outcore::cli {
 namespace {
@@ -23,7 +25,8 @@ bool is_large_circuit(const Arguments& arguments) try {
   Runtime reader(limited);
   CircuitOptions options = arguments.circuit;
   options.run = arguments.run;
-  return count_amplitude_updates(reader, arguments.a, options) >= 0x1p37;
+  const CircuitOutline outline = outline_circuit(reader, arguments.a, options);
+  return static_cast<double>(outline.gates) * std::exp2(outline.simulated_qubits) >= 0x1p37;
 } catch (const BudgetError&) {
   return false;  // The run itself reports that, with its budget.
 }

@@ -7,7 +7,7 @@
 #include "cli/outcome.h"
 #include "outcore/error.h"
 #include "support/scalars.h"
-#include "workloads/common/outlines.h"
+#include "workloads/common/methods.h"
 
 namespace outcore::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "cli/outcome.h"
 #include "support/duration.h"
 #include "support/text.h"
-#include "workloads/common/outlines.h"
+#include "workloads/common/methods.h"
 
 namespace outcore::cli {
 namespace {
@@ -170,12 +170,12 @@ std::string tiles_of(const Outcome& outcome) {
 }
 
 std::string outputs_of(const Arguments& arguments) {
-  if (arguments.command == "circuit") return arguments.circuit.state.value_or("none");
+  if (arguments.command == "circuit") return arguments.circuit.state.value_or("none").name();
   if (arguments.command != "stencil")
     return arguments.output.value_or("none: give -o FILE to keep the result");
   std::string text;
-  for (const auto& [name, path] : arguments.stencil.outputs)
-    text += (text.empty() ? "" : ", ") + path.string();
+  for (const auto& [name, output] : arguments.stencil.outputs)
+    text += (text.empty() ? "" : ", ") + output.name();
   if (arguments.stencil.every)
     text += fmt::format(", and snapshots every {} steps", *arguments.stencil.every);
   return text.empty() ? "none: give --out FIELD=FILE to keep a field" : text;

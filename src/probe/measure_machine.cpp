@@ -10,10 +10,10 @@
 #include "machine/host.h"
 #include "machine/launcher.h"
 #include "outcore/machine.h"
+#include "probe/measure_machine.h"
 #include "probe/probes.h"
 #include "probe/timing.h"
 #include "runtime/local_hardware.h"
-#include "workloads/common/outlines.h"
 
 namespace outcore {
 namespace {

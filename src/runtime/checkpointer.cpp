@@ -82,8 +82,15 @@ Error Checkpointer::suspension() const {
 }
 
 void Checkpointer::note_input(const std::filesystem::path& path, const FileStamp& stamp) {
-  if (std::ranges::find(inputs_, path, &Opened::path) == inputs_.end())
-    inputs_.push_back({path, stamp});
+  const auto is_same = [&](const Opened& other) { return other.path == path && !other.text; };
+  if (std::ranges::none_of(inputs_, is_same)) inputs_.push_back({path, stamp});
+}
+
+void Checkpointer::note_text(const std::string& name, const Manifest::Input& contents) {
+  const auto is_same = [&](const Opened& other) {
+    return other.path == name && other.text == contents;
+  };
+  if (std::ranges::none_of(inputs_, is_same)) inputs_.push_back({name, {}, contents});
 }
 
 void Checkpointer::check_inputs() {
@@ -105,6 +112,7 @@ void Checkpointer::check_inputs() {
 }
 
 Manifest::Input Checkpointer::fingerprint(const Opened& opened) {
+  if (opened.text) return *opened.text;
   File file = engine_.open_file(opened.path);
   // The checksum must be of the contents that the run works on.
   if (file.stamp().inode != opened.stamp.inode ||

@@ -11,6 +11,7 @@
 #include "outcore/graph_input.h"
 #include "outcore/matrix_file.h"
 #include "outcore/runtime.h"
+#include "outcore/text_input.h"
 #include "support/text.h"
 
 namespace outcore {
@@ -27,8 +28,7 @@ struct GraphMatrix {
 GraphMatrix open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
                        const GraphInput& input, bool undirected, bool zero_edges);
 /// All of a small input, such as a program. No graph of this runtime will overwrite it.
-std::string read_text(Runtime& runtime, const std::filesystem::path& path,
-                      std::uint64_t most_bytes);
+std::string read_text(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes);
 
 /// The same one-dimensional file, counted as a row.
 MatrixFile as_row(const MatrixFile& file);

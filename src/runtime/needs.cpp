@@ -19,7 +19,23 @@ Needs needs_of(Runtime& runtime, const std::function<void(Graph&)>& build) {
   Engine& engine = *Engine::of(runtime);
   const Demand demand = builder->demand();
   engine.search_seconds += counting_seconds(demand.operands);
-  return engine.budget().needs(demand);
+  Needs needs = engine.budget().needs(demand);
+  needs.tasks = demand.tasks;
+  return needs;
+}
+
+std::uint64_t plan_bytes(Runtime& runtime, const GraphSize& size) {
+  constexpr std::uint64_t usual_kernel_bytes = 96;
+  const auto count = [](double value) {
+    return static_cast<std::uint64_t>(std::min(value, 0x1p40));
+  };
+  const Demand demand{.tasks = count(size.tasks),
+                      .operands = count(size.operands),
+                      .blocks = count(size.blocks),
+                      .other_bytes = count(size.tasks) * usual_kernel_bytes,
+                      .changes = count(std::min(size.operands, std::max(size.tasks, size.blocks)))};
+  const Budget& budget = Engine::of(runtime)->budget();
+  return budget.planning(demand) - budget.planning({});
 }
 
 Forecast forecast_of(Runtime& runtime, const std::function<void(Graph&)>& build) {

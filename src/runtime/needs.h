@@ -19,6 +19,7 @@ struct Needs {
   std::uint64_t task_room = 0;  ///< and the room in the smallest memory that runs tasks.
   int task_memories = 0;        ///< How many such memories all ranks have,
   int task_workers = 0;         ///< and how many tasks run at once in each.
+  std::uint64_t tasks = 0;      ///< In the graph, whether or not it fits.
   /// About how many times more a plan takes than on one rank with no checkpoints.
   std::uint64_t plan_factor = 1;
 };
@@ -33,6 +34,18 @@ struct Forecast {
 
 /// Counts the graph that `build` records, without storing it. By default, one with no tasks.
 Needs needs_of(Runtime& runtime, const std::function<void(Graph&)>& build = {});
+
+/// The counts of a graph that is not recorded. They are estimates, and may be far beyond any
+/// budget.
+struct GraphSize {
+  double tasks = 0;
+  double operands = 0;  ///< The blocks that the tasks name, each as often as it is named.
+  double blocks = 0;
+};
+
+/// About what such a graph, its kernels and its plan add to the least budget, with this runtime's
+/// ranks, devices and checkpoints. It is plain arithmetic, so a search may ask often.
+std::uint64_t plan_bytes(Runtime& runtime, const GraphSize& size);
 
 /// Plans the graph that `build` records, quickly and as if no block held data, and simulates it.
 /// Throws `BudgetError` if it does not fit.

@@ -1,19 +1,30 @@
 #include <fmt/core.h>
 
+#include "backends/disk/checksum.h"
+#include "runtime/agreement.h"
+#include "runtime/checkpointer.h"
 #include "runtime/engine.h"
 #include "runtime/files.h"
 
 namespace outcore {
 
-std::string read_text(Runtime& runtime, const std::filesystem::path& path,
-                      std::uint64_t most_bytes) {
+std::string read_text(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes) {
   detail::Engine& engine = *detail::Engine::of(runtime);
-  const File& file = *engine.texts_read.emplace_back(engine.open_input(path));
-  if (file.size() > most_bytes) {
+  const auto require_size = [&](std::uint64_t bytes) {
+    if (bytes <= most_bytes) return;
     throw Error(ErrorKind::bad_input,
-                fmt::format("{}: it has {}, and the limit is {}", file.name(),
-                            format_size(file.size()), format_size(most_bytes)));
+                fmt::format("{}: it has {}, and the limit is {}", input.name(), format_size(bytes),
+                            format_size(most_bytes)));
+  };
+  if (const std::string* text = input.contents()) {
+    require_size(text->size());
+    const std::uint64_t sum = checksum(std::as_bytes(std::span(*text)));
+    require_same_job(*engine.team, fmt::format("a text with the checksum {:x}", sum));
+    if (engine.checkpointer) engine.checkpointer->note_text(input.name(), {text->size(), sum});
+    return *text;
   }
+  const File& file = *engine.texts_read.emplace_back(engine.open_input(input.name()));
+  require_size(file.size());
   std::string text(file.size(), '\0');
   text.resize(file.read(0, std::as_writable_bytes(std::span(text))));
   return text;

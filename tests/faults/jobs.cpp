@@ -3,7 +3,8 @@
 #include <fstream>
 
 #include "outcore/outcore.h"
-#include "workloads/common/examples.h"
+#include "workloads/dense/generate.h"
+#include "workloads/sparse/examples/generate.h"
 
 namespace outcore::testing {
 namespace {

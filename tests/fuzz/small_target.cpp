@@ -31,7 +31,7 @@ void feed_small(Rig& rig, std::string_view input) {
   } else if (reader == "observable") {
     quantum::read_observable(source, four_qubits());
   } else if (reader == "amplitudes") {
-    quantum::read_bit_strings(source, four_qubits());
+    quantum::BitStrings(four_qubits()).read_lines(source);
   } else if (reader == "pauli") {
     quantum::read_pauli(source, four_qubits());
   } else if (reader == "size") {

@@ -7,8 +7,8 @@
 #include "runtime/engine.h"
 #include "support/folder.h"
 #include "support/random_program.h"
-#include "workloads/common/examples.h"
 #include "workloads/dense/factors.h"
+#include "workloads/dense/generate.h"
 #include "workloads/dense/lapack.h"
 #include "workloads/dense/submit.h"
 

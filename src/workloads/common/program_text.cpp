@@ -45,8 +45,8 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-Source Source::read(Runtime& runtime, const std::filesystem::path& path, std::uint64_t most_bytes) {
-  Source source{path, read_text(runtime, path, most_bytes)};
+Source Source::read(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes) {
+  Source source{input.name(), read_text(runtime, input, most_bytes)};
   if (source.text.starts_with("\xef\xbb\xbf")) source.text.erase(0, 3);
   return source;
 }

@@ -1,12 +1,12 @@
 /// An input's text, and errors that point into it.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "outcore/runtime.h"
+#include "outcore/text_input.h"
 
 namespace outcore::workload {
 
@@ -17,7 +17,7 @@ struct Source {
   std::string name;
   std::string text;
 
-  static Source read(Runtime& runtime, const std::filesystem::path& path, std::uint64_t most_bytes);
+  static Source read(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes);
 
   /// Throws `name:line:column: cause`, with the line and a caret below it.
   [[noreturn]] void refuse(Place place, std::string_view cause) const;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "outcore/error.h"
+#include "outcore/tile_choice.h"
 #include "runtime/needs.h"
 #include "runtime/tasks.h"
 
@@ -22,8 +23,6 @@ constexpr std::array<Index, 21> widths{32768, 16384, 8192, 6144, 4096, 3072, 204
 constexpr double most_tasks = 2e7;
 /// Counting more than this for each width would make a refusal slow.
 constexpr double most_tasks_to_count = 4e6;
-/// Less than any task takes to plan.
-constexpr double bytes_per_task = 130;
 
 [[noreturn]] void refuse_size(const TileProblem& problem, Extent tile) {
   throw Error(ErrorKind::bad_input,
@@ -87,9 +86,9 @@ TileChoice widest_tile(Runtime& runtime, const TileProblem& problem, std::option
     // Narrower tiles make more tasks. With a plan larger than the least budget so far, they cannot
     // lower that.
     const bool fitted = best && best->needs.fits;
-    const auto worth = static_cast<double>(fitted ? least : std::max(least, runtime.budget()));
+    const std::uint64_t worth = fitted ? least : std::max(least, runtime.budget());
     if (best && (tasks > most_tasks_to_count ||
-                 tasks * bytes_per_task + static_cast<double>(of_no_tasks) > worth))
+                 of_no_tasks + plan_bytes(runtime, {.tasks = tasks}) > worth))
       break;
 
     const TileChoice choice = measure(runtime, problem, tile);
@@ -171,3 +170,14 @@ RunReport carry_out(Runtime& runtime, const TileProblem& problem, const TileChoi
 }
 
 }  // namespace outcore::workload
+
+outcore::Extent outcore::choose_tile(Runtime& runtime, Index longest_side,
+                                     const RecordTiled& record) {
+  const auto count_tasks = [&](Extent tile) {
+    return static_cast<double>(needs_of(runtime, [&](Graph& graph) { record(graph, tile); }).tasks);
+  };
+  const workload::TileProblem problem{
+      "the graph", std::max<Index>(longest_side, 1), count_tasks,
+      [&](Graph& graph, const workload::TileChoice& choice) { record(graph, choice.tile); }};
+  return workload::choose_tile(runtime, problem, std::nullopt).tile;
+}

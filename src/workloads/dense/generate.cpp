@@ -4,9 +4,9 @@
 
 #include "outcore/error.h"
 #include "support/text.h"
-#include "workloads/common/examples.h"
 #include "workloads/common/inputs.h"
 #include "workloads/common/tile_choice.h"
+#include "workloads/dense/generate.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore {

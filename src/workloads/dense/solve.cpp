@@ -10,7 +10,7 @@
 #include "runtime/runtime_state.h"
 #include "support/scalars.h"
 #include "workloads/common/inputs.h"
-#include "workloads/common/outlines.h"
+#include "workloads/common/methods.h"
 #include "workloads/common/sparse_routes.h"
 #include "workloads/common/tile_choice.h"
 #include "workloads/dense/careful_solve.h"

@@ -23,6 +23,9 @@ constexpr std::uint64_t mib = 1 << 20;
 constexpr std::uint64_t most_list_bytes = 256 * mib;
 constexpr Index usual_shots = 1024;
 constexpr Index usual_top = 10;
+constexpr std::uint64_t bytes_per_term = 160;
+
+std::uint64_t bytes_per_string(const Circuit& circuit) { return 160 + 2 * circuit.qubits; }
 
 /// What may be read with no more thought. Where that is more than the budget holds, the run is
 /// refused afterwards, with the least budget for all of it.
@@ -35,8 +38,9 @@ std::uint64_t room_for_reading(Runtime& runtime) {
 std::string_view option_on_the_state(const CircuitOptions& options) {
   if (options.top.value_or(0) > 0) return "--top";
   if (!options.expect.empty()) return "--expect";
-  if (options.observable) return "--observable";
-  return options.amplitudes ? "--amplitudes" : options.state ? "--state" : "";
+  if (options.observable || !options.terms.empty()) return "--observable";
+  if (options.amplitudes || !options.bit_strings.empty()) return "--amplitudes";
+  return options.state ? "--state" : "";
 }
 
 /// `format_size` ends long before this does.
@@ -48,17 +52,17 @@ std::string size_of_state(int qubits, Precision precision) {
 
 }  // namespace
 
-Job::Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptions& options)
+Job::Job(Runtime& runtime, const TextInput& program, const CircuitOptions& options)
     : runtime_(runtime), options_(options), room_(room_for_reading(runtime)) {
   workload::require_range("--shots", options.shots, 0, 40);
   workload::require_range("--top", options.top, 0, 30);
   workload::require_range("--max-turns", options.max_turns, 1, 60);
   workload::require_range("--tile", options.run.tile, 1, 30);
-  read_circuit(path);
+  read_circuit(program);
   if (survey_->wires > most_qubits) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("{}: the state of {} qubits would need {}; the limit is {} qubits",
-                            path.string(), survey_->wires,
+                            program.name(), survey_->wires,
                             size_of_state(survey_->wires,
                                           options.run.precision.value_or(Precision::float64)),
                             most_qubits));
@@ -76,7 +80,7 @@ Job::Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptio
           "this pragma asks for shots in another basis than that of --shots; leave --shots out for "
           "exact values, or add the gates and measurements that you want");
     }
-    runtime.warn(path.string() + " measures nothing, so the shots measure every qubit at its end");
+    runtime.warn(program.name() + " measures nothing, so the shots measure every qubit at its end");
     measure_all(circuit_);
     survey_.emplace(circuit_, options.state.has_value());
   }
@@ -106,24 +110,26 @@ void Job::afford(std::uint64_t bytes) const {
   require_budget(runtime_, needs, " to read this far, and more to go on");
 }
 
-Source Job::read(const std::filesystem::path& path, std::uint64_t most_bytes) {
+Source Job::read(const TextInput& input, std::uint64_t most_bytes) {
   std::error_code missing;
-  const std::uint64_t size = std::filesystem::file_size(path, missing);
+  const std::uint64_t size = input.contents() != nullptr
+                                 ? input.contents()->size()
+                                 : std::filesystem::file_size(input.name(), missing);
   afford(size <= most_bytes ? size : 0);
-  Source source = Source::read(runtime_, path, most_bytes);
+  Source source = Source::read(runtime_, input, most_bytes);
   bytes_ += source.text.size();
   return source;
 }
 
-Source Job::read_list(const std::filesystem::path& path, std::uint64_t bytes_per_entry) {
-  Source source = read(path, most_list_bytes);
+Source Job::read_list(const TextInput& input, std::uint64_t bytes_per_entry) {
+  Source source = read(input, most_list_bytes);
   bytes_ += bytes_per_entry * most_entries(source);
   afford(0);
   return source;
 }
 
-void Job::read_circuit(const std::filesystem::path& path) {
-  const Source& source = source_ = read(path, most_qasm_bytes);
+void Job::read_circuit(const TextInput& program) {
+  const Source& source = source_ = read(program, most_qasm_bytes);
   std::uint64_t held = 0;
   circuit_ = read_qasm(runtime_, source, options_.settings,
                        [&](std::uint64_t bytes) { afford(held = bytes); });
@@ -139,10 +145,7 @@ void Job::read_circuit(const std::filesystem::path& path) {
                             option.empty() ? "" : fmt::format(" for {}", option)));
 }
 
-void Job::ask_of_the_state() {
-  const std::uint64_t bytes_per_string = 160 + 2 * circuit_.qubits;
-  questions_.top = std::min(options_.top.value_or(usual_top), Index{1} << survey_->wires);
-  bytes_ += bytes_per_string * questions_.top;
+void Job::read_terms() {
   std::set<std::string_view> seen;
   for (const auto* texts : {&options_.expect, &std::as_const(circuit_).expect}) {
     for (const std::string& text : *texts) {
@@ -151,14 +154,35 @@ void Job::ask_of_the_state() {
     }
   }
   if (options_.observable) {
-    const auto terms = read_observable(read_list(*options_.observable, 160), *survey_);
+    const auto terms = read_observable(read_list(*options_.observable, bytes_per_term), *survey_);
     terms_.insert(terms_.end(), terms.begin(), terms.end());
   }
+  bytes_ += bytes_per_term * options_.terms.size();
+  afford(0);
+  for (const auto& [pauli, coefficient] : options_.terms) {
+    const Source text{"observable", pauli.empty() ? "I" : pauli};
+    if (!std::isfinite(coefficient)) text.refuse({}, "the coefficient of this term is not finite");
+    terms_.emplace_back(read_pauli(text, *survey_)).coefficient *= coefficient;
+  }
+}
+
+void Job::read_strings() {
+  const std::uint64_t bytes_per_entry = 2 * bytes_per_string(circuit_);
+  BitStrings list(*survey_);
+  if (options_.amplitudes) list.read_lines(read_list(*options_.amplitudes, bytes_per_entry));
+  bytes_ += bytes_per_entry * options_.bit_strings.size();
+  afford(0);
+  for (const std::string& bits : options_.bit_strings) list.read_one({"amplitudes", bits});
+  strings_ = std::move(list.strings);
+}
+
+void Job::ask_of_the_state() {
+  questions_.top = std::min(options_.top.value_or(usual_top), Index{1} << survey_->wires);
+  bytes_ += bytes_per_string(circuit_) * questions_.top;
+  read_terms();
   for (const Term& term : terms_) paulis_.push_back(term.pauli);
   questions_.paulis = paulis_;
-  if (options_.amplitudes) {
-    strings_ = read_bit_strings(read_list(*options_.amplitudes, 2 * bytes_per_string), *survey_);
-  }
+  read_strings();
   for (const BitString& string : strings_) indices_.push_back(string.index.value_or(0));
   questions_.amplitudes = indices_;
   if (options_.state) {

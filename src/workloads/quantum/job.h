@@ -8,7 +8,7 @@ namespace outcore::quantum {
 
 class Job {
  public:
-  Job(Runtime& runtime, const std::filesystem::path& path, const CircuitOptions& options);
+  Job(Runtime& runtime, const TextInput& program, const CircuitOptions& options);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
@@ -29,10 +29,12 @@ class Job {
  private:
   /// Throws unless the budget holds so much more.
   void afford(std::uint64_t bytes) const;
-  workload::Source read(const std::filesystem::path& path, std::uint64_t most_bytes);
+  workload::Source read(const TextInput& input, std::uint64_t most_bytes);
   /// Also counts what its entries become.
-  workload::Source read_list(const std::filesystem::path& path, std::uint64_t bytes_per_entry);
-  void read_circuit(const std::filesystem::path& path);
+  workload::Source read_list(const TextInput& input, std::uint64_t bytes_per_entry);
+  void read_circuit(const TextInput& program);
+  void read_terms();
+  void read_strings();
   void ask_of_the_state();
 
   Runtime& runtime_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <set>
 
 #include "outcore/error.h"
 #include "support/spelling.h"
@@ -183,16 +182,21 @@ std::vector<Term> read_observable(const Source& file, const Survey& survey) {
   return terms;
 }
 
-std::vector<BitString> read_bit_strings(const Source& file, const Survey& survey) {
-  std::vector<BitString> strings;
-  std::set<std::string> seen;
-  const auto add = [&](std::span<const std::string_view> words) {
-    BitString string = read_bit_string(file, words, survey.wire_of);
-    if (seen.insert(string.bits).second) strings.push_back(std::move(string));
-  };
+void BitStrings::add(const Source& source, std::span<const std::string_view> words) {
+  BitString string = read_bit_string(source, words, survey_.wire_of);
+  if (seen_.insert(string.bits).second) strings.push_back(std::move(string));
+}
+
+void BitStrings::read_one(const Source& text) {
+  const Words words = words_of(text, text.text);
+  if (words.empty()) refuse_at(text, text.text, "the string of bits is empty");
+  add(text, words);
+}
+
+void BitStrings::read_lines(const Source& file) {
   const auto may_be_entry = [&](const Words& words) {
     const auto is_string = [&](std::string_view word) {
-      return word.size() == survey.wire_of.size() && is_nearly_all(word, "01OoIl");
+      return word.size() == survey_.wire_of.size() && is_nearly_all(word, "01OoIl");
     };
     const auto is_bit = [](char c) { return c == '0' || c == '1'; };
     return is_all(words[0].substr(0, 1), digits) ||
@@ -201,10 +205,9 @@ std::vector<BitString> read_bit_strings(const Source& file, const Survey& survey
   };
   for_each_entry(file, "a string of bits", may_be_entry,
                  [&](std::string_view line, const Words& words) {
-                   if (!line.starts_with("['") && !line.starts_with("[\"")) return add(words);
-                   for (const std::string_view& word : words) add({&word, 1});
+                   if (!line.starts_with("['") && !line.starts_with("[\"")) return add(file, words);
+                   for (const std::string_view& word : words) add(file, {&word, 1});
                  });
-  return strings;
 }
 
 }  // namespace outcore::quantum

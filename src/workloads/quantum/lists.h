@@ -1,6 +1,8 @@
 /// Pauli strings and strings of bits, as users write them.
 #pragma once
 
+#include <set>
+
 #include "workloads/quantum/pauli_product.h"
 
 namespace outcore::quantum {
@@ -20,7 +22,22 @@ struct BitString {
   std::optional<Mask> index;  ///< None where a qubit that no gate touches is 1.
 };
 
-/// One on each line, or a Python list of them. Repeats are left out.
-std::vector<BitString> read_bit_strings(const workload::Source& file, const Survey& survey);
+/// Collects strings of bits, and leaves out repeats.
+class BitStrings {
+ public:
+  explicit BitStrings(const Survey& survey) : survey_(survey) {}
+
+  /// The file has one on each line, or a Python list of them.
+  void read_lines(const workload::Source& file);
+  void read_one(const workload::Source& text);
+
+  std::vector<BitString> strings;
+
+ private:
+  void add(const workload::Source& source, std::span<const std::string_view> words);
+
+  const Survey& survey_;
+  std::set<std::string> seen_;
+};
 
 }  // namespace outcore::quantum

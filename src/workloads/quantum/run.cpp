@@ -5,7 +5,6 @@
 #include "outcore/error.h"
 #include "runtime/needs.h"
 #include "support/scalars.h"
-#include "workloads/common/outlines.h"
 #include "workloads/quantum/branches.h"
 #include "workloads/quantum/job.h"
 
@@ -77,13 +76,12 @@ class ShapeChoice {
   Precision precision_;
 };
 
-void require_room_for_state(Runtime& runtime, const std::filesystem::path& path,
-                            const Shape& whole) {
+void require_room_for_state(Runtime& runtime, const std::string& name, const Shape& whole) {
   const auto bytes = static_cast<std::uint64_t>(whole.bytes_of(whole.qubits));
   try {
     require_room(runtime, static_cast<double>(bytes));
   } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("{}: the state of {} qubits needs {}: {}", path.string(),
+    throw Error(error.kind(), fmt::format("{}: the state of {} qubits needs {}: {}", name,
                                           whole.qubits, format_size(bytes), error.what()));
   }
 }
@@ -91,16 +89,16 @@ void require_room_for_state(Runtime& runtime, const std::filesystem::path& path,
 }  // namespace
 }  // namespace quantum
 
-CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
+CircuitResult run_circuit(Runtime& runtime, const TextInput& program,
                           const CircuitOptions& options) {
   using namespace quantum;  // NOLINT(google-build-using-namespace)
   const bool dry_run = options.run.dry_run;
   const Precision precision = options.run.precision.value_or(Precision::float64);
-  const Job job(runtime, path, options);
+  const Job job(runtime, program, options);
   const Survey& survey = job.survey();
   const Questions& questions = job.questions();
   if (!dry_run)
-    require_room_for_state(runtime, path, {survey.wires, survey.wires, precision, false});
+    require_room_for_state(runtime, program.name(), {survey.wires, survey.wires, precision, false});
 
   const Index states = states_needed(survey, questions.shots);
   Tally tally(job.circuit().registers, questions.shots, survey.measured_bits);
@@ -139,10 +137,10 @@ CircuitResult run_circuit(Runtime& runtime, const std::filesystem::path& path,
   return result;
 }
 
-double count_amplitude_updates(Runtime& runtime, const std::filesystem::path& path,
+CircuitOutline outline_circuit(Runtime& runtime, const TextInput& program,
                                const CircuitOptions& options) {
-  const quantum::Job job(runtime, path, options);
-  return std::ldexp(static_cast<double>(job.survey().gates), job.survey().wires);
+  const quantum::Job job(runtime, program, options);
+  return {job.circuit().qubits, job.survey().wires, job.survey().gates};
 }
 
 }  // namespace outcore

@@ -76,15 +76,15 @@ struct Sampling {
 };
 
 ArrayOutput::Contents contents_of(const Program& program, const Variable& variable,
-                                  const std::filesystem::path& path) {
-  if (!is_picture(path)) {
+                                  const Output& output) {
+  if (!is_picture(output.name())) {
     return {variable.name, program.shape_of(variable), program.precision, variable.is_family};
   }
   if (!variable.is_family) return {variable.name, Sampling(program).shape(), program.precision};
   throw Error(
       ErrorKind::bad_input,
       fmt::format("{}: \"{}\" is a family, and a picture shows one field; set one in a stage",
-                  path.string(), variable.name));
+                  output.name(), variable.name));
 }
 
 }  // namespace
@@ -120,11 +120,11 @@ void load_variable(Graph& graph, const Job& job, std::size_t number, const Store
 }
 
 FieldOutput::FieldOutput(Runtime& runtime, const Program& program, std::size_t variable,
-                         const std::filesystem::path& path)
+                         const Output& output)
     : program_(program),
       variable_(variable),
-      file_(runtime, path, contents_of(program, program.variables[variable], path)) {
-  if (!is_picture(path)) return;
+      file_(runtime, output, contents_of(program, program.variables[variable], output)) {
+  if (!is_picture(output.name())) return;
   picture_ = equal_blocks(runtime, 1, 1,
                           Box{{}, Sampling(program).pixels}.cells() * program.element_bytes());
 }

@@ -12,8 +12,7 @@ void load_variable(Graph& graph, const Job& job, std::size_t number, const Store
 /// A field's output: `.npy`, `.vti`, or a picture of the field or its middle slice.
 class FieldOutput {
  public:
-  FieldOutput(Runtime& runtime, const Program& program, std::size_t variable,
-              const std::filesystem::path& path);
+  FieldOutput(Runtime& runtime, const Program& program, std::size_t variable, const Output& output);
 
   std::size_t variable() const { return variable_; }
   const ArrayOutput& file() const { return file_; }

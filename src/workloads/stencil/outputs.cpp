@@ -21,6 +21,8 @@ fs::path numbered(fs::path path, Index step) {
       fmt::format("{}_{:06}{}", path.stem().string(), step, path.extension().string()));
 }
 
+fs::path identity_of(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
+
 template <class Items>
 std::size_t position_named(const Items& items, const std::string& name) {
   const auto found =
@@ -34,23 +36,24 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
                  const StencilOptions& options)
     : runtime_(runtime), program_(program), first_step_(course.first_step) {
   std::set<fs::path> taken;
-  for (const auto& [name, path] : options.outputs) {
+  for (const auto& [name, output] : options.outputs) {
     if (const std::size_t field = position_named(program.variables, name);
         field < program.variables.size()) {
-      const FieldOutput checked(runtime, program, field, path);
-      fields_.emplace_back(field, path);
-    } else if (extension_of(path) == ".npy") {
+      const FieldOutput checked(runtime, program, field, output);
+      fields_.emplace_back(field, output);
+    } else if (!is_picture(output.name()) && extension_of(output.name()) != ".vti") {
       const std::size_t record = position_named(program.operations, name);
       std::vector<Index> shape = program.operations[record].positions.shape;
       shape.insert(shape.begin(), course.steps);
-      records_.push_back({record, ArrayOutput(runtime, path, {name, shape, program.precision})});
+      records_.push_back({record, ArrayOutput(runtime, output, {name, shape, program.precision})});
     } else {
-      refuse(path.string() + ": the name of a record's file must end in .npy");
+      refuse(output.name() + ": the name of a record's file must end in .npy");
     }
-    if (!taken.insert(fs::weakly_canonical(fs::absolute(path))).second)
-      refuse(path.string() + ": two outputs have this name");
+    if (output.path() != nullptr && !taken.insert(identity_of(*output.path())).second)
+      refuse(output.name() + ": two outputs have this name");
   }
-  if (course.every && fields_.empty())
+  const auto is_file = [](const auto& field) { return field.second.path() != nullptr; };
+  if (course.every && std::ranges::none_of(fields_, is_file))
     refuse("--every needs a field to save: give --out FIELD=FILE");
   if (course.snapshots() > most_snapshots) {
     refuse(fmt::format("--every {} makes {} snapshots, and the limit is {}", *course.every,
@@ -58,10 +61,11 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
   }
   for (Index done = 0;
        done < course.steps && course.has_snapshot_at(done = course.next_stop(done));) {
-    for (const auto& [field, path] : fields_) {
-      const fs::path snapshot = numbered(path, first_step_ + done);
+    for (const auto& [field, output] : fields_) {
+      if (output.path() == nullptr) continue;
+      const fs::path snapshot = numbered(*output.path(), first_step_ + done);
       const FieldOutput checked(runtime, program, field, snapshot);
-      if (taken.contains(fs::weakly_canonical(fs::absolute(snapshot))))
+      if (taken.contains(identity_of(snapshot)))
         refuse(snapshot.string() + ": two outputs have this name");
     }
   }
@@ -69,17 +73,18 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
 
 Leg Outputs::leg(Index begin, Index end, bool snapshot, bool last) const {
   Leg leg{begin, end, {}, records_};
-  for (const auto& [field, path] : fields_) {
-    if (snapshot)
-      leg.fields.emplace_back(runtime_, program_, field, numbered(path, first_step_ + end));
-    if (last) leg.fields.emplace_back(runtime_, program_, field, path);
+  for (const auto& [field, output] : fields_) {
+    if (snapshot && output.path() != nullptr)
+      leg.fields.emplace_back(runtime_, program_, field,
+                              numbered(*output.path(), first_step_ + end));
+    if (last) leg.fields.emplace_back(runtime_, program_, field, output);
   }
   return leg;
 }
 
 bool Outputs::has_pictures() const {
   return std::any_of(fields_.begin(), fields_.end(),
-                     [](const auto& field) { return is_picture(field.second); });
+                     [](const auto& field) { return is_picture(field.second.name()); });
 }
 
 }  // namespace outcore::stencil

@@ -4,7 +4,7 @@
 
 namespace outcore::stencil {
 
-/// The files that a run is to write.
+/// The fields and records that a run is to write.
 class Outputs {
  public:
   /// Checks every name, the snapshots' too.
@@ -22,7 +22,7 @@ class Outputs {
   Runtime& runtime_;
   const Program& program_;
   Index first_step_;
-  std::vector<std::pair<std::size_t, std::filesystem::path>> fields_;
+  std::vector<std::pair<std::size_t, Output>> fields_;
   std::vector<RecordOutput> records_;
 };
 

@@ -3,7 +3,6 @@
 #include "runtime/needs.h"
 #include "support/scalars.h"
 #include "workloads/common/inputs.h"
-#include "workloads/common/outlines.h"
 #include "workloads/stencil/planning.h"
 
 namespace outcore {
@@ -64,12 +63,11 @@ Statistics run_legs(Runtime& runtime, const Job& job, JobGraph& blocks, const Ou
 }  // namespace
 }  // namespace stencil
 
-StencilResult run_stencil(Runtime& runtime, const std::filesystem::path& path,
-                          const StencilOptions& options) {
+StencilResult run_stencil(Runtime& runtime, const TextInput& text, const StencilOptions& options) {
   using namespace stencil;  // NOLINT(google-build-using-namespace)
   const bool dry_run = options.run.dry_run;
   const Course course = course_of(options);
-  const Program program = check_program(runtime, read_source(runtime, path), options);
+  const Program program = check_program(runtime, read_source(runtime, text), options);
   const Outputs outputs(runtime, program, course, options);
   if (!dry_run) require_room(runtime, bytes_of(program));
 
@@ -106,11 +104,11 @@ StencilResult run_stencil(Runtime& runtime, const std::filesystem::path& path,
   return result;
 }
 
-StencilOutline outline_stencil(Runtime& runtime, const std::filesystem::path& path,
+StencilOutline outline_stencil(Runtime& runtime, const TextInput& text,
                                const StencilOptions& options) {
   const stencil::Course course = stencil::course_of(options);
   const stencil::Program program =
-      stencil::check_program(runtime, stencil::read_source(runtime, path), options);
+      stencil::check_program(runtime, stencil::read_source(runtime, text), options);
   StencilOutline outline{
       static_cast<double>(program.grid().cells()) * static_cast<double>(course.steps), {}};
   for (const stencil::Variable& variable : program.variables) {

@@ -7,10 +7,10 @@
 #include "runtime/needs.h"
 #include "runtime/stream_output.h"
 #include "support/text.h"
-#include "workloads/common/examples.h"
 #include "workloads/common/inputs.h"
 #include "workloads/common/tiles.h"
 #include "workloads/sparse/examples/example_file.h"
+#include "workloads/sparse/examples/generate.h"
 
 namespace outcore {
 namespace examples {

@@ -59,8 +59,8 @@ std::optional<double> Bindings::setting(std::string_view name) const {
 }
 
 std::optional<ArrayFile> Bindings::open(std::string_view name) const {
-  const std::filesystem::path* path = find_in(options_.inputs, name);
-  return path != nullptr ? std::optional(ArrayFile(runtime_, *path)) : std::nullopt;
+  const Input* input = find_in(options_.inputs, name);
+  return input != nullptr ? std::optional(ArrayFile(runtime_, *input)) : std::nullopt;
 }
 
 ArrayFile Bindings::need(const Expr& name) const {
@@ -96,14 +96,14 @@ void Bindings::open_previous_fields() const {
     if (variable.previous_of) open_field(variable);
     known.insert(variable.name);
   }
-  for (const auto* pairs : {&options_.inputs, &options_.outputs}) {
-    for (const auto& [name, path] : *pairs) {
-      if (!name.ends_with(".prev") || known.contains(name)) continue;
-      throw Error(ErrorKind::bad_input,
-                  fmt::format("{}: {} never reads prev({})", name, program_.source.name,
-                              name.substr(0, name.rfind('.'))));
-    }
-  }
+  const auto require_known = [&](const std::string& name) {
+    if (!name.ends_with(".prev") || known.contains(name)) return;
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: {} never reads prev({})", name, program_.source.name,
+                            name.substr(0, name.rfind('.'))));
+  };
+  for (const auto& input : options_.inputs) require_known(input.first);
+  for (const auto& output : options_.outputs) require_known(output.first);
 }
 
 void Bindings::require_whole_state() const {

@@ -11,8 +11,8 @@ using workload::Place;
 using workload::Source;
 using workload::suggestion;
 
-inline Source read_source(Runtime& runtime, const std::filesystem::path& path) {
-  return Source::read(runtime, path, 128 << 10);
+inline Source read_source(Runtime& runtime, const TextInput& text) {
+  return Source::read(runtime, text, 128 << 10);
 }
 
 }  // namespace outcore::stencil

@@ -1,4 +1,4 @@
-/// `outcore generate`: matrices and graphs to try things on.
+/// Sparse matrices and graphs to try things on.
 #pragma once
 
 #include <cstdint>
@@ -7,15 +7,6 @@
 #include "outcore/workload.h"
 
 namespace outcore {
-
-enum class RandomMatrix {
-  spd,      ///< Symmetric, uniform in [-1, 1) off the diagonal and `order` on it.
-  general,  ///< Uniform in [-1, 1).
-};
-
-/// Writes a random real matrix that depends only on `kind`, `order` and `seed`.
-RunReport generate(Runtime& runtime, RandomMatrix kind, Index order, std::uint64_t seed,
-                   const Output& output, const RunOptions& options = {});
 
 enum class SparseExample {
   poisson3d,  ///< The 7-point Laplacian on a cube of `size`³ points: 6 on the diagonal, -1 off it.
