@@ -41,7 +41,11 @@ def test_the_commands_print_what_is_shown(outcore, page):
     for name in "examples", "machines":
         Path(name).symlink_to(ROOT / name)
     for words, shown in SESSION.findall(page.read_text()):
-        printed = output_of(outcore.program, *shlex.split(words), env=outcore.environment())
+        command = [outcore.program, *shlex.split(words)]
+        done = subprocess.run(command, capture_output=True, text=True, env=outcore.environment())
+        shows_an_error = shown.startswith("    outcore: ")
+        assert (done.returncode != 0) == shows_an_error, done.stdout + done.stderr
+        printed = done.stderr if shows_an_error else done.stdout
         lines = set(map(without_figures, printed.splitlines())) | {"", "..."}
         assert not [line for line in shown.splitlines() if without_figures(line) not in lines]
 
@@ -75,6 +79,19 @@ def test_the_librarys_example_halves_a_matrix(outcore):
     outcore.save("A.npy", a)
     output_of("./a.out")
     assert (np.load("half.npy") == a / 2).all()
+
+
+def test_the_examples_of_arrays_give_numpys_answers(outcore):
+    bodies = "".join(f"{{\n{body}}}\n" for body in blocks("arrays.md", "cpp"))
+    source = f"#include <iostream>\nint main() {{\n{bodies}}}"
+    compile_cpp(source, "-L", BUILD, "-loutcore", f"-Wl,-rpath,{BUILD}")
+    random = np.random.default_rng(0)
+    a, b, volume = random.random((40, 90)), random.random(40), random.random((20, 70, 3), "f4")
+    for name, array in {"A": a, "B": a.T, "y": b, "volume": volume}.items():
+        outcore.save(f"{name}.npy", array)
+    assert output_of("./a.out") == "3 2\n"
+    np.testing.assert_allclose(np.load("x.npy"), np.linalg.solve(a @ a.T, b))
+    assert (np.load("doubled.npy") == 2 * volume).all()
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs the CUDA toolkit")

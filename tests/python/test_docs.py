@@ -3,10 +3,22 @@
 import re
 from pathlib import Path
 
+import numpy as np
+
+
+def names_after_running(page):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text()
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", text, re.S):
+        exec(code, names)
+    return names
+
 
 def test_the_pages_code_runs_from_top_to_bottom():
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
-    names = {}
-    for code in re.findall(r"```python\n(.*?)```", page, re.S):
-        exec(code, names)
+    names = names_after_running("python.md")
     assert abs(names["gram"].to_numpy() - names["a"].T @ names["a"]).max() < 1e-9
+
+
+def test_the_tutorial_solves_its_system():
+    names = names_after_running("tutorial.md")
+    np.testing.assert_allclose(names["x"], np.linalg.solve(names["a"], names["b"]), atol=1e-8)
