@@ -77,6 +77,14 @@ void require_same_job(Team& team, const std::string& job) {
 
 void require_same_job(const std::string& job) { require_same_job(launched_team(), job); }
 
+void require_same_input(Team& team, const std::string& name, std::uint64_t digest) {
+  const std::vector<std::string> all = team.gather(fmt::format("array {}", digest));
+  for (std::size_t rank = 1; rank < all.size(); ++rank) {
+    if (all[rank] != all[0])
+      refuse_other_jobs(fmt::format("{} has other contents on rank {} than on rank 0", name, rank));
+  }
+}
+
 void InputComparer::require_same(Team& team, const File& file, const std::function<void()>& poll) {
   if (team.size() == 1) return;
   const std::vector<OpenedFile> all = gather_opened(team, file);

@@ -13,6 +13,9 @@ namespace outcore {
 /// `job` has a line for each option.
 void require_same_job(Team& team, const std::string& job);
 
+/// Throws unless the input that each rank calls `name` has the same `digest` on all.
+void require_same_input(Team& team, const std::string& name, std::uint64_t digest);
+
 class InputComparer {
  public:
   /// Throws unless each rank has opened the same file, or a copy of it. Copies are read through,

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "machine/machine.h"
@@ -56,6 +58,8 @@ struct Budget {
   bool has_checkpoints = false;
   /// The most that the arenas hold beyond the largest task. Tests make tiny jobs spill with it.
   std::uint64_t most_spare = std::numeric_limits<std::uint64_t>::max();
+  /// What formats' libraries have added to `base` and to `per_thread`, by their names.
+  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> libraries = {};
 
   bool has_gpus() const { return !devices.empty() && !machine.emulated; }
   std::uint64_t room_for_plans() const {

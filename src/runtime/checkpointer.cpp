@@ -82,15 +82,22 @@ Error Checkpointer::suspension() const {
 }
 
 void Checkpointer::note_input(const std::filesystem::path& path, const FileStamp& stamp) {
-  const auto is_same = [&](const Opened& other) { return other.path == path && !other.text; };
+  const auto is_same = [&](const Opened& other) {
+    return other.path == path && !other.fingerprint;
+  };
   if (std::ranges::none_of(inputs_, is_same)) inputs_.push_back({path, stamp});
 }
 
-void Checkpointer::note_text(const std::string& name, const Manifest::Input& contents) {
+void Checkpointer::note_input(const std::string& name, Manifest::Input fingerprint) {
   const auto is_same = [&](const Opened& other) {
-    return other.path == name && other.text == contents;
+    return other.path == name && other.fingerprint == fingerprint;
   };
-  if (std::ranges::none_of(inputs_, is_same)) inputs_.push_back({name, {}, contents});
+  if (std::ranges::none_of(inputs_, is_same)) inputs_.push_back({name, {}, fingerprint});
+}
+
+std::optional<Manifest::Input> Checkpointer::earlier_input() const {
+  if (inputs_.size() >= committed_.inputs.size()) return std::nullopt;
+  return committed_.inputs[inputs_.size()];
 }
 
 void Checkpointer::check_inputs() {
@@ -112,7 +119,7 @@ void Checkpointer::check_inputs() {
 }
 
 Manifest::Input Checkpointer::fingerprint(const Opened& opened) {
-  if (opened.text) return *opened.text;
+  if (opened.fingerprint) return *opened.fingerprint;
   File file = engine_.open_file(opened.path);
   // The checksum must be of the contents that the run works on.
   if (file.stamp().inode != opened.stamp.inode ||

@@ -26,8 +26,10 @@ class Checkpointer {
   explicit Checkpointer(Engine& engine);
 
   void note_input(const std::filesystem::path& path, const FileStamp& stamp);
-  /// Text that the program holds counts as a file of the same bytes would.
-  void note_text(const std::string& name, const Manifest::Input& contents);
+  /// For one that is no file, and whose fingerprint has been taken.
+  void note_input(const std::string& name, Manifest::Input fingerprint);
+  /// The fingerprint that the next input had in the run that this one goes on from.
+  std::optional<Manifest::Input> earlier_input() const;
   std::string pin(const std::function<std::string()>& choose);
   /// Pins a fact about the job that earlier releases did not pin. Returns false, and pins nothing,
   /// if the run goes on from a checkpoint that was begun without it.
@@ -66,7 +68,7 @@ class Checkpointer {
   struct Opened {
     std::filesystem::path path;
     FileStamp stamp;
-    std::optional<Manifest::Input> text = {};  ///< Set if it is no file.
+    std::optional<Manifest::Input> fingerprint = {};
   };
 
   Manifest take_over();

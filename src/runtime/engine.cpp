@@ -157,12 +157,18 @@ std::vector<std::shared_ptr<const File>> Engine::take_inputs_read() const {
 
 void Engine::check_output(const std::filesystem::path& path) const {
   if (!is_elsewhere()) check_output_path(path);
+  protect_inputs(path);
+}
+
+void Engine::protect_inputs(const std::filesystem::path& path) const {
   const auto refuse = [&](const char* cause) {
     throw Error(ErrorKind::bad_input, fmt::format("{}: {}", path.string(), cause));
   };
   if (tracer != nullptr && tracer->replaces(path)) {
     refuse("the output cannot also be the trace or the report");
   }
+  if (input_sources.would_change_folder(path))
+    refuse("the output lies in one of the inputs, which are never changed");
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return;
   const std::pair<std::uint64_t, std::uint64_t> identity{status.st_dev, status.st_ino};

@@ -14,6 +14,7 @@
 #include "runtime/array_state.h"
 #include "runtime/budget.h"
 #include "runtime/device_choice.h"
+#include "runtime/input_sources.h"
 
 namespace outcore::detail {
 
@@ -46,6 +47,8 @@ struct Engine {
   std::vector<std::shared_ptr<const File>> take_inputs_read() const;
   /// Throws unless a file can be written at `path` without replacing an input or a recording.
   void check_output(const std::filesystem::path& path) const;
+  /// The part of that which holds for a folder too.
+  void protect_inputs(const std::filesystem::path& path) const;
 
   /// The first call opens the devices and measures the process.
   Budget& budget();
@@ -80,6 +83,7 @@ struct Engine {
 
   std::vector<std::weak_ptr<const File>> input_files;
   std::vector<std::shared_ptr<const File>> texts_read;  ///< They stay among the inputs.
+  InputSources input_sources{*this};
   std::list<ArrayState*> live_arrays;
   std::uint64_t graph_bytes = 0;  ///< The planning memory of all live graphs.
 

@@ -15,10 +15,7 @@ OpenArray open_array(Engine& engine, const Input& input) {
   if (const Array* array = input.array())
     return {{input.name(), array->shape(), array->scalar()}, nullptr, *array};
   if (const Input::Source* source = input.source()) {
-    if (engine.checkpointer || engine.team->size() > 1) {
-      throw Error(ErrorKind::bad_input,
-                  input.name() + ": with ranks or checkpoints, an input must be a file");
-    }
+    engine.input_sources.add(*source);
     return as_open_array(*source);
   }
   const std::shared_ptr<File> file = engine.open_input(*input.path());

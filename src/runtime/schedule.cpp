@@ -85,8 +85,9 @@ void throw_budget_error(Engine& engine, const Needs& needs, std::string_view adv
     causes.push_back("a GPU has too little free memory: the least that works is " +
                      in_mib(needs.least_device_memory));
   }
-  throw BudgetError(fmt::format("{}{}", fmt::join(causes, "; and "), advice), least_memory,
-                    needs.least_device_memory);
+  throw BudgetError(fmt::format("{}{}{}", fmt::join(causes, "; and "),
+                                engine.input_sources.advice_on_chunks(least_memory), advice),
+                    least_memory, needs.least_device_memory);
 }
 
 Forecast forecast_of(const GraphBuilder& builder) {
@@ -290,6 +291,7 @@ bool Schedule::run_with_outputs(const std::function<bool()>& again) {
   for_outputs(&PendingOutput::flush);
   // Each read was checked. This finds a change since, which would make the result stale.
   for (const auto& input : engine_.take_inputs_read()) input->require_unchanged();
+  engine_.input_sources.require_unchanged();
   if (!builder_->outputs.empty()) engine_.team->gather();
   engine_.check_stop();
   for_outputs(&PendingOutput::publish);

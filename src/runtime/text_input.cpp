@@ -20,7 +20,7 @@ std::string read_text(Runtime& runtime, const TextInput& input, std::uint64_t mo
     require_size(text->size());
     const std::uint64_t sum = checksum(std::as_bytes(std::span(*text)));
     require_same_job(*engine.team, fmt::format("a text with the checksum {:x}", sum));
-    if (engine.checkpointer) engine.checkpointer->note_text(input.name(), {text->size(), sum});
+    if (engine.checkpointer) engine.checkpointer->note_input(input.name(), {text->size(), sum});
     return *text;
   }
   const File& file = *engine.texts_read.emplace_back(engine.open_input(input.name()));

@@ -43,6 +43,10 @@ bool Tracer::replaces(const fs::path& path) const {
   return is_same_output(trace_path_, path) || is_same_output(report_path_, path);
 }
 
+bool Tracer::writes_in(const fs::path& folder) const {
+  return lies_in(trace_path_, folder) || lies_in(report_path_, folder);
+}
+
 void Tracer::rehearse(const Problem& problem, const Statistics& planned, bool will_run) {
   const double start = page_.planned.predicted_total() + planned.predicted_setup_seconds;
   add_plan_to(page_.planned, planned);

@@ -21,6 +21,7 @@ class Tracer {
 
   /// Whether one of its files will take the place of `path`.
   bool replaces(const std::filesystem::path& path) const;
+  bool writes_in(const std::filesystem::path& folder) const;
 
   /// Simulates a plan for the page. The trace gets that too, unless the plan is about to run.
   void rehearse(const Problem& problem, const Statistics& planned, bool will_run);

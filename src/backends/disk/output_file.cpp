@@ -77,6 +77,11 @@ bool is_same_output(const fs::path& output, const fs::path& other) {
   return !output.empty() && !other.empty() && resolve_output(output) == resolve_output(other);
 }
 
+bool lies_in(const fs::path& output, const fs::path& folder) {
+  return !output.empty() &&
+         (resolve_output(output) / "").native().starts_with((resolve_output(folder) / "").native());
+}
+
 Descriptor open_among_hosts(const fs::path& path) {
   // NFS widens a write to its whole page, with the bytes that this host last saw there, unless it
   // is synchronous. Lustre, GPFS and Ceph lock the pages among their hosts.

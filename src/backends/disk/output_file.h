@@ -25,6 +25,9 @@ void check_replaceable(const std::filesystem::path& target, const std::string& n
 /// path names nothing.
 bool is_same_output(const std::filesystem::path& output, const std::filesystem::path& other);
 
+/// Whether `output` is `folder`, or would be written somewhere below it.
+bool lies_in(const std::filesystem::path& output, const std::filesystem::path& folder);
+
 /// Opens a file of which several hosts write parts, so that none overwrites another's bytes.
 Descriptor open_among_hosts(const std::filesystem::path& path);
 
