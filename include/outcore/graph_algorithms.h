@@ -18,8 +18,9 @@ using GraphFiles = std::vector<std::filesystem::path>;
 /// Vertices go by the files' own ids or names. Ids span both kinds of 64-bit integer, so they too
 /// are text here.
 struct GraphOptions {
-  /// A CSV file with a line for each vertex.
-  std::optional<std::filesystem::path> output = {};
+  /// For the vertices' values. A sink, an `Array`, or a file in a format of arrays gets a vector of
+  /// them, by rising id or name. Any other file is CSV, with a line for each vertex.
+  std::optional<Output> output = {};
   /// Each edge also leads back, whatever the files say.
   bool undirected = false;
   /// Of `bfs`. By default the first vertex with the most edges leaving it.
@@ -37,6 +38,9 @@ struct GraphOptions {
   int distance = 1;
   RunOptions run = {};
   GraphInput input = {};
+  /// For the rising ids, as `int64`, or `uint64` if one needs it. Names are `uint8` with a row for
+  /// each, padded with zeros. A vector of values needs it unless the ids are 0, 1, 2, ….
+  std::optional<Output> vertices = {};
 };
 
 /// Each algorithm fills its own part. A dry run fills only `run`, for one pass over the edges.
@@ -59,17 +63,18 @@ struct GraphResult {
 };
 
 /// Each vertex's distance from the source in edges, or -1.
-GraphResult bfs(Runtime& runtime, const GraphFiles& files, const GraphOptions& options = {});
+GraphResult bfs(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
 /// A vertex passes its rank on by the weights of its edges, if they have any. Vertices that no edge
 /// leaves share their rank out evenly. The ranks sum to 1.
-GraphResult pagerank(Runtime& runtime, const GraphFiles& files, const GraphOptions& options = {});
-/// Weak components, each named by its least id.
-GraphResult components(Runtime& runtime, const GraphFiles& files, const GraphOptions& options = {});
+GraphResult pagerank(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
+/// Weak components, each named by its least id. In a vector, a name is given by its place among
+/// `vertices`.
+GraphResult components(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
 /// Colours from 0, by first fit in the order of falling degree. Directions and loops are ignored.
-GraphResult color(Runtime& runtime, const GraphFiles& files, const GraphOptions& options = {});
+GraphResult color(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
 
 /// Writes a matrix or a graph as a folder of CSR arrays, which is read with no parsing.
-RunReport convert(Runtime& runtime, const GraphFiles& files, const std::filesystem::path& folder,
+RunReport convert(Runtime& runtime, const Inputs& inputs, const std::filesystem::path& folder,
                   bool undirected = false, const RunOptions& options = {},
                   const GraphInput& input = {});
 

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
-#include <vector>
 
 #include "outcore/workload.h"
 
@@ -34,10 +32,6 @@ struct ApspResult {
 /// Element (i, j) of `weights` is the length of the edge from i to j; infinity, or no entry, is no
 /// edge. Lengths may be negative, but a negative cycle is an error. The vertices of an edge list
 /// are its distinct ids or names, in rising order.
-ApspResult apsp(Runtime& runtime, const std::filesystem::path& weights,
-                const ApspOptions& options = {});
-/// For an edge list in several files.
-ApspResult apsp(Runtime& runtime, const std::vector<std::filesystem::path>& edges,
-                const ApspOptions& options = {});
+ApspResult apsp(Runtime& runtime, const Inputs& weights, const ApspOptions& options = {});
 
 }  // namespace outcore

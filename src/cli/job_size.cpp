@@ -69,7 +69,7 @@ bool is_large(const Arguments& arguments) {
     const bool described =
         !std::filesystem::exists(arguments.files[0]) && !(lent && lent(arguments.files[0]));
     return elements(described ? headers.open(arguments.files[0]).size()
-                              : SparseFile(headers, arguments.files, SparseFile::Role::graph,
+                              : SparseFile(headers, arguments.files, SparseRole::graph,
                                            EntryValues::lengths, arguments.graph.input)
                                     .outline()
                                     .size) >= least_elements;

@@ -11,6 +11,9 @@
 
 namespace outcore {
 
+/// What an input is taken for where it could be either. Only a graph may be a list of edges.
+enum class SparseRole : std::uint8_t { matrix, graph };
+
 /// What a reader makes of the numbers beside the indices. One that finds no such values in its
 /// input yields entries without any.
 enum class EntryValues : std::uint8_t {

@@ -31,6 +31,11 @@ std::shared_ptr<ArraySink> sink_for_contents(detail::Engine& engine, const Outpu
 
 }  // namespace
 
+bool takes_any_array(Runtime& runtime, const Output& output) {
+  return output.path() == nullptr ||
+         detail::sink_for(*detail::Engine::of(runtime), output, {output.name(), {1}}) != nullptr;
+}
+
 ArrayOutput::ArrayOutput(Runtime& runtime, const Output& output, const Contents& contents) {
   const std::shared_ptr<detail::Engine>& engine = detail::Engine::of(runtime);
   output_ =

@@ -25,8 +25,8 @@ struct GraphMatrix {
   GraphReading reading;
 };
 /// A list of edges is read through, and its distinct ids, in rising order, are its vertices.
-GraphMatrix open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
-                       const GraphInput& input, bool undirected, bool zero_edges);
+GraphMatrix open_graph(Runtime& runtime, const Inputs& inputs, const GraphInput& input,
+                       bool undirected, bool zero_edges);
 /// All of a small input, such as a program. No graph of this runtime will overwrite it.
 std::string read_text(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes);
 
@@ -56,6 +56,10 @@ double bound_of_integers(const MatrixFile& file);
 /// The type in which to compute with all of `files`: NumPy's promotion, and double precision where
 /// all hold integers.
 Scalar common_scalar(const std::vector<MatrixFile>& files);
+
+/// Whether it takes an array of any shape: it is a sink, an `Array`, or a file whose name tells
+/// such a format. Throws if such a file could not be written.
+bool takes_any_array(Runtime& runtime, const Output& output);
 
 /// In lower case, and with its dot.
 inline std::string extension_of(const std::filesystem::path& path) {

@@ -71,7 +71,7 @@ void Ingest::parse(std::span<std::byte> held, std::span<std::byte> workspace) {
     buckets.add(bucket_of(run), entry, held);
   };
   if (const Listing* listing = input->listing()) {
-    return listing->for_each(*input->engine, workspace, add);
+    return listing->for_each(workspace, add);
   }
   MarketReader reader(
       *input->file, [this] { input->engine->check_stop(); }, lengths);

@@ -1,19 +1,18 @@
 #include "runtime/listing.h"
 
-#include "runtime/graph_source.h"
-
 namespace outcore::detail {
 namespace {
 
-void count_graph(Engine& engine, Listing& listing) {
+void count_graph(Listing& listing) {
+  if (listing.source->header().heap_bytes > 0) listing.input->require_room();
   Arena arena(Listing::memory_bytes + IdCollector::memory_bytes);
   arena.limit(0);  // Small pages, of which few may be touched.
-  IdCollector collector(listing.name, arena.data() + Listing::memory_bytes);
+  IdCollector collector(listing.input->name, arena.data() + Listing::memory_bytes);
   const bool has_ids = listing.source->header().has_ids;
   listing.stored = 0;
   const SparseFindings findings =
       listing.source->read({.memory = {arena.data(), Listing::memory_bytes},
-                            .poll = [&] { engine.check_stop(); },
+                            .poll = [&] { listing.input->engine->check_stop(); },
                             .sink =
                                 [&](int /*lane*/, const Entries& entries) {
                                   listing.stored += static_cast<std::uint64_t>(entries.count);
@@ -22,38 +21,38 @@ void count_graph(Engine& engine, Listing& listing) {
   if (has_ids) listing.ids = std::make_shared<VertexIds>(collector.finish(findings.negative_ids));
 }
 
-void name_graph(Engine& engine, Listing& listing, const Listing::RequireHeap& require_heap) {
+void name_graph(Listing& listing) {
   const Arena arena(Listing::memory_bytes);
   const std::span memory(arena.data(), Listing::memory_bytes);
-  const auto poll = [&] { engine.check_stop(); };
+  const auto poll = [&] { listing.input->engine->check_stop(); };
   const VertexCensus census = VertexCensus::of(*listing.source, memory, poll);
   listing.stored = census.ids.edges();
-  VertexIds::require_few(listing.name, census.most_vertices() / 10 * 9);
-  require_heap(8 * (census.names->list_words() + census.names->table_slots()));
+  VertexIds::require_few(listing.input->name, census.most_vertices() / 10 * 9);
+  listing.input->require_room(8 * (census.names->list_words() + census.names->table_slots()));
   listing.ids = std::make_shared<VertexIds>(*census.names, [&](NameDictionary& dictionary) {
     return collect_names(*listing.source, memory, poll, dictionary);
   });
-  VertexIds::require_few(listing.name, static_cast<std::size_t>(listing.ids->size()));
+  VertexIds::require_few(listing.input->name, static_cast<std::size_t>(listing.ids->size()));
 }
 
 }  // namespace
 
-Listing::Listing(std::string file, std::unique_ptr<EntrySource> opened)
-    : name(std::move(file)),
-      source(std::move(opened)),
+Listing::Listing(std::shared_ptr<const SparseInput> opened)
+    : input(std::move(opened)),
+      source(input->source.get()),
       size(source->header().size),
       stored(source->header().stored *
              (source->header().symmetry == MarketHeader::Symmetry::general ? 1 : 2)) {}
 
-void Listing::find_vertices(Engine& engine, const RequireHeap& require_heap) {
-  VertexIds::require_few(name, static_cast<std::size_t>(size.rows));
+void Listing::find_vertices() {
+  VertexIds::require_few(input->name, static_cast<std::size_t>(size.rows));
   const CsrFolder* folder = source->folder();
   if (source->header().has_names) {
-    name_graph(engine, *this, require_heap);
+    name_graph(*this);
   } else if (source->header().is_graph) {
-    count_graph(engine, *this);
+    count_graph(*this);
   } else if (folder != nullptr && folder->id_words() > 0) {
-    if (folder->has_names()) require_heap(8 * folder->id_words());
+    if (folder->has_names()) input->require_room(8 * folder->id_words());
     const Arena staging(CsrFolder::staging_bytes);
     std::vector<std::uint64_t> list(folder->id_words());
     const bool negative = folder->read_ids(list, {staging.data(), CsrFolder::staging_bytes});
@@ -64,11 +63,11 @@ void Listing::find_vertices(Engine& engine, const RequireHeap& require_heap) {
   if (source->header().has_ids) size = {ids->size(), ids->size()};
 }
 
-void Listing::for_each(const Engine& engine, std::span<std::byte> memory,
+void Listing::for_each(std::span<std::byte> memory,
                        const std::function<void(const Entry&)>& visit) const {
   const SparseHeader& header = source->header();
   const auto changed = [this] {
-    return Error(ErrorKind::bad_input, name + ": it was changed during the run");
+    return Error(ErrorKind::bad_input, input->name + ": it was changed during the run");
   };
   const auto vertex = [&, has_ids = header.has_ids && !header.has_names](std::uint64_t given) {
     const std::optional<Index> found = has_ids ? ids->find(given) : static_cast<Index>(given);
@@ -91,7 +90,7 @@ void Listing::for_each(const Engine& engine, std::span<std::byte> memory,
     }
   };
   source->read({.memory = memory,
-                .poll = [&] { engine.check_stop(); },
+                .poll = [&] { input->engine->check_stop(); },
                 .sink = sink,
                 .id_of = [&](std::string_view text) { return ids->number_of(text); }});
 }

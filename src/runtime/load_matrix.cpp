@@ -40,8 +40,10 @@ Ingest& ingest_once(Graph& graph, GraphBuilder& builder,
                                                               builder.io_spare(array)))
                        .get();
   builder.estimated = true;
-  if (const detail::Listing* listing = input->listing(); listing != nullptr && listing->ids)
-    graph.reserve(listing->ids->heap_bytes());
+  if (const detail::Listing* listing = input->listing(); listing != nullptr) {
+    graph.reserve(listing->source->header().heap_bytes +
+                  (listing->ids ? listing->ids->heap_bytes() : 0));
+  }
   builder.discard(*ingest->memory);
   graph
       .task("parse", write(Block<std::byte>{{ingest->memory.get(), 0, 0}}),

@@ -9,7 +9,6 @@
 #include "runtime/files.h"
 #include "runtime/internals.h"
 #include "runtime/matrix_file_state.h"
-#include "runtime/needs.h"
 #include "support/parts.h"
 
 namespace outcore {
@@ -32,21 +31,13 @@ MatrixFile open_matrix(Runtime& runtime, const Input& input, const ExpectedShape
   return file_of(detail::open_input(detail::Engine::of(runtime), input, shape));
 }
 
-GraphMatrix open_graph(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
-                       const GraphInput& input, bool undirected, bool zero_edges) {
-  const auto require_heap = [&](std::uint64_t bytes) {
-    require_budget(
-        runtime, needs_of(runtime, [&](Graph& graph) {
-          graph.reserve(bytes);
-          graph.task("parse", scratch<std::byte>(2 * detail::Listing::memory_bytes)).cpu([](auto) {
-          });
-        }));
-  };
+GraphMatrix open_graph(Runtime& runtime, const Inputs& inputs, const GraphInput& input,
+                       bool undirected, bool zero_edges) {
   const SourceRequest request{
       SparseRole::graph, EntryValues::lengths, input,
       zero_edges ? SourceRequest::Zeros::edges : SourceRequest::Zeros::listed};
-  auto [opened, reading] = detail::open_graph_input(detail::Engine::of(runtime), paths, request,
-                                                    undirected, require_heap);
+  auto [opened, reading] =
+      detail::open_graph_input(detail::Engine::of(runtime), inputs, request, undirected);
   return {file_of(std::move(opened)), std::move(reading)};
 }
 
@@ -126,7 +117,7 @@ std::vector<std::complex<double>> read_corner(const MatrixFile& file, Index side
   };
   if (const detail::Listing* listing = input.listing()) {
     const Arena memory(detail::Listing::memory_bytes);
-    listing->for_each(*input.engine, {memory.data(), detail::Listing::memory_bytes}, add);
+    listing->for_each({memory.data(), detail::Listing::memory_bytes}, add);
     return values;
   }
   MarketReader reader(*input.file, [&] { input.engine->check_stop(); });

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "runtime/description.h"
-#include "runtime/graph_source.h"
 
 namespace outcore {
 namespace {
@@ -13,11 +12,17 @@ std::optional<detail::Description> description_in(const std::filesystem::path& p
   return std::filesystem::exists(path, ignored) ? std::nullopt : detail::Description::parse(path);
 }
 
-detail::MatrixFileState listed(const std::shared_ptr<detail::Engine>& engine,
-                               const detail::Listing& listing) {
+detail::MatrixFileState listed(const detail::Listing& listing) {
   const SparseHeader& header = listing.source->header();
-  return {
-      engine, listing.name, nullptr, listing, header.type, listing.size, header.is_vector ? 1 : 2};
+  return {listing.input->engine, listing.input->name,     nullptr, listing, header.type,
+          listing.size,          header.is_vector ? 1 : 2};
+}
+
+/// Whether it is `.npy`, Matrix Market or a dense array, which have readers of their own that take
+/// less time and memory.
+bool has_own_reader(detail::Engine& engine, const Input& input) {
+  if (input.path() == nullptr) return input.source() != nullptr || input.array() != nullptr;
+  return !is_folder(*input.path()) && is_npy_or_market(*engine.open_input(*input.path()));
 }
 
 detail::MatrixFileState as_matrix(const std::shared_ptr<detail::Engine>& engine,
@@ -42,6 +47,11 @@ detail::MatrixFileState as_matrix(const std::shared_ptr<detail::Engine>& engine,
 
 detail::MatrixFileState detail::open_input(const std::shared_ptr<Engine>& engine,
                                            const Input& input, const ExpectedShape& shape) {
+  const auto as_listing = [&] {
+    return listed(
+        Listing(std::make_shared<SparseInput>(engine, input, SourceRequest{.shape = shape})));
+  };
+  if (input.sparse() != nullptr || input.table() != nullptr) return as_listing();
   if (input.path() == nullptr) return as_matrix(engine, open_array(*engine, input));
   const std::filesystem::path& path = *input.path();
   if (const auto described = description_in(path)) {
@@ -52,31 +62,24 @@ detail::MatrixFileState detail::open_input(const std::shared_ptr<Engine>& engine
     return state;
   }
   const std::shared_ptr<File> file = is_folder(path) ? nullptr : engine->open_input(path);
-  if (!file || !is_npy_or_market(*file)) {
-    const SourceRequest request{.shape = shape, .poll = [&] { engine->check_stop(); }};
-    const auto open = [&](const std::filesystem::path& each) { return engine->open_input(each); };
-    return listed(engine, {path, open_entry_source({&path, 1}, request, open)});
-  }
+  if (!file || !is_npy_or_market(*file)) return as_listing();
   if (starts_as_npy(*file)) return as_matrix(engine, open_npy(file));
   const MarketHeader header = MarketReader(*file, [&] { engine->check_stop(); }).header();
   return {engine, path, file, header, header.type(), header.size, 2};
 }
 
 std::pair<detail::MatrixFileState, GraphReading> detail::open_graph_input(
-    const std::shared_ptr<Engine>& engine, std::span<const std::filesystem::path> paths,
-    const SourceRequest& request, bool undirected, const Listing::RequireHeap& require_heap) {
-  if (paths.size() == 1 && description_in(paths[0]))
-    return {open_input(engine, paths[0]), {"description", {}, undirected, ""}};
-  auto [source, reading] = open_graph_source(*engine, paths, request, undirected);
-  // Their own readers take less time and memory.
-  if (!source->header().is_graph && !request.input.unweighted && !is_folder(paths[0]) &&
-      is_npy_or_market(*engine->open_input(paths[0]))) {
-    return {open_input(engine, paths[0]), reading};
-  }
-  const std::string others = paths.size() > 1 ? fmt::format(" and {} more", paths.size() - 1) : "";
-  Listing listing(paths[0].string() + others, std::move(source));
-  listing.find_vertices(*engine, require_heap);
-  return {listed(engine, listing), reading};
+    const std::shared_ptr<Engine>& engine, const Inputs& inputs, const SourceRequest& request,
+    bool undirected) {
+  if (inputs.size() == 1 && inputs[0].path() != nullptr && description_in(*inputs[0].path()))
+    return {open_input(engine, inputs[0]), {"description", {}, undirected, ""}};
+  const auto input = std::make_shared<const SparseInput>(engine, inputs, request, undirected);
+  if (!input->source->header().is_graph && !request.input.unweighted &&
+      has_own_reader(*engine, inputs[0]))
+    return {open_input(engine, inputs[0]), input->reading};
+  Listing listing(input);
+  listing.find_vertices();
+  return {listed(listing), input->reading};
 }
 
 std::uint64_t detail::MatrixFileState::stored() const {

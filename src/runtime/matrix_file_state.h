@@ -40,8 +40,9 @@ struct MatrixFileState {
 MatrixFileState open_input(const std::shared_ptr<Engine>& engine, const Input& input,
                            const ExpectedShape& shape = {});
 /// See `open_graph`.
-std::pair<MatrixFileState, GraphReading> open_graph_input(
-    const std::shared_ptr<Engine>& engine, std::span<const std::filesystem::path> paths,
-    const SourceRequest& request, bool undirected, const Listing::RequireHeap& require_heap);
+std::pair<MatrixFileState, GraphReading> open_graph_input(const std::shared_ptr<Engine>& engine,
+                                                          const Inputs& inputs,
+                                                          const SourceRequest& request,
+                                                          bool undirected);
 
 }  // namespace outcore::detail

@@ -4,12 +4,7 @@
 
 namespace outcore::detail {
 
-OpenArray open_npy(const std::shared_ptr<File>& file) {
-  const RawArray array = read_npy_array(*file);
-  file->drop_pages(0, 0);
-  file->go_direct();
-  return as_open_array(raw_source(file->name(), file, array));
-}
+OpenArray open_npy(const std::shared_ptr<File>& file) { return as_open_array(npy_source(file)); }
 
 OpenArray open_array(Engine& engine, const Input& input) {
   if (const Array* array = input.array())
@@ -18,6 +13,8 @@ OpenArray open_array(Engine& engine, const Input& input) {
     engine.input_sources.add(*source);
     return as_open_array(*source);
   }
+  if (input.path() == nullptr)
+    throw Error(ErrorKind::bad_input, input.name() + ": it is sparse, but a dense array is needed");
   const std::shared_ptr<File> file = engine.open_input(*input.path());
   if (starts_as_npy(*file)) return open_npy(file);
   throw Error(ErrorKind::bad_input,

@@ -1,7 +1,5 @@
 #include "runtime/sparse_file.h"
 
-#include <fmt/core.h>
-
 #include "runtime/sparse_input.h"
 #include "support/scalars.h"
 
@@ -11,26 +9,13 @@ using Symmetry = MarketHeader::Symmetry;
 
 static_assert(SortedEntries::staging_bytes >= CsrFolder::staging_bytes);
 
-SparseFile::SparseFile(Runtime& runtime, const std::vector<std::filesystem::path>& paths, Role role,
-                       EntryValues values, const GraphInput& input, bool undirected) {
-  if (paths.empty()) throw Error(ErrorKind::bad_input, "no input file is named");
-  const auto& engine = detail::Engine::of(runtime);
-  // Only a solve takes a dense file this way.
-  auto [source, reading] = detail::open_graph_source(
-      *engine, paths,
-      {.role = role == Role::graph ? SparseRole::graph : SparseRole::matrix,
-       .values = values,
-       .input = input,
-       .shape = {.square = true}},
-      undirected);
-  const std::size_t others = paths.size() - 1;
-  input_ = std::make_shared<detail::SparseInput>(detail::SparseInput{
-      engine,
-      others == 0
-          ? paths[0].string()
-          : fmt::format("{} and {} more file{}", paths[0].string(), others, others == 1 ? "" : "s"),
-      role, values, std::move(source), std::move(reading)});
-}
+SparseFile::SparseFile(Runtime& runtime, const Inputs& inputs, SparseRole role, EntryValues values,
+                       const GraphInput& input, bool undirected)
+    // Only a solve takes a dense file this way.
+    : input_(std::make_shared<detail::SparseInput>(
+          detail::Engine::of(runtime), inputs,
+          SourceRequest{.role = role, .values = values, .input = input, .shape = {.square = true}},
+          undirected)) {}
 
 const std::string& SparseFile::name() const { return input_->name; }
 
@@ -74,7 +59,8 @@ SparseFile::Outline SparseFile::outline() const {
             folder != nullptr && folder->has_names() ? 8 * folder->id_words() : 0};
   }
   if (!input_->census) {
-    constexpr std::uint64_t bytes = 2 * EntrySource::least_bytes;
+    constexpr std::uint64_t bytes = detail::SparseInput::reading_bytes;
+    if (heap_bytes() > 0) input_->require_room();
     const Arena memory(bytes);
     input_->census = detail::VertexCensus::of(*input_->source, {memory.data(), bytes},
                                               [this] { input_->engine->check_stop(); });
@@ -84,6 +70,8 @@ SparseFile::Outline SparseFile::outline() const {
   return {
       {vertices, vertices}, census.ids.edges(), census.names ? 8 * census.names->list_words() : 0};
 }
+
+std::uint64_t SparseFile::heap_bytes() const { return input_->source->header().heap_bytes; }
 
 double SparseFile::reading_seconds() const {
   // In bytes of memory traffic that take a core as long.

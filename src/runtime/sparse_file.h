@@ -1,7 +1,6 @@
 /// Sparse matrices and graphs on their way from files into blocks.
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -67,12 +66,10 @@ class SortedEntries {
   std::shared_ptr<const detail::Sorted> state_;
 };
 
-/// Open files that hold one matrix or graph. While they are open, their runtime will not overwrite
+/// The open inputs of one matrix or graph. While they are open, their runtime will not overwrite
 /// them.
 class SparseFile {
  public:
-  /// With `graph`, edge lists are read too, in one file or many.
-  enum class Role : std::uint8_t { matrix, graph };
   enum class Direction : std::uint8_t { as_given, transposed, both };
 
   struct Outline {
@@ -86,8 +83,8 @@ class SparseFile {
   static constexpr std::uint64_t room_per_vertex = 24;
 
   /// Reads only headers and first lines.
-  SparseFile(Runtime& runtime, const std::vector<std::filesystem::path>& paths, Role role,
-             EntryValues values, const GraphInput& input = {}, bool undirected = false);
+  SparseFile(Runtime& runtime, const Inputs& inputs, SparseRole role, EntryValues values,
+             const GraphInput& input = {}, bool undirected = false);
 
   /// For messages.
   const std::string& name() const;
@@ -107,6 +104,8 @@ class SparseFile {
   /// That of an edge list takes a pass over it, unless it has been sorted, and has a few percent
   /// too many vertices.
   Outline outline() const;
+  /// What reading it allocates outside its tasks, for `Graph::reserve`.
+  std::uint64_t heap_bytes() const;
   /// About how long it takes to bring it into blocks.
   double reading_seconds() const;
 

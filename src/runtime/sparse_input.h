@@ -1,16 +1,44 @@
 #pragma once
 
-#include "runtime/graph_source.h"
+#include "io/entries/entry_source.h"
+#include "runtime/engine.h"
 #include "runtime/sparse_file.h"
 #include "shuffle/entry_sorter.h"
+#include "shuffle/name_dictionary.h"
 
 namespace outcore::detail {
 
-/// The state behind a `SparseFile`.
+/// What one pass over an edge list shows of its vertices.
+struct VertexCensus {
+  /// Reads all of it, on one thread.
+  static VertexCensus of(const EntrySource& source, std::span<std::byte> memory,
+                         const std::function<void()>& poll);
+
+  std::uint64_t most_vertices() const { return names ? names->most_names() : ids.most_vertices(); }
+
+  IdCensus ids;
+  std::optional<NameCensus> names = {};
+};
+
+/// Reads all of a source that has names, on one thread. Returns the number of its vertices.
+std::uint64_t collect_names(const EntrySource& source, std::span<std::byte> memory,
+                            const std::function<void()>& poll, NameDictionary& dictionary);
+
+/// An open input that lists entries, and how it is taken. It is the state behind a `SparseFile`.
 struct SparseInput {
+  /// `undirected` is the caller's own option, which `reading` joins with what the input says.
+  SparseInput(std::shared_ptr<Engine> owner, const Inputs& inputs, SourceRequest request,
+              bool undirected = false);
+
+  /// Throws unless the budget has room to read it, beside `bytes` on the heap.
+  void require_room(std::uint64_t bytes = 0) const;
+
+  /// What a reading on one thread is given.
+  static constexpr std::uint64_t reading_bytes = 2 * EntrySource::least_bytes;
+
   std::shared_ptr<Engine> engine;
   std::string name;
-  SparseFile::Role role;
+  SparseRole role;
   EntryValues values;
   std::unique_ptr<EntrySource> source;
   GraphReading reading;

@@ -200,7 +200,7 @@ class Sorting {
   }
 
  private:
-  bool is_graph() const { return result_->input->role == SparseFile::Role::graph; }
+  bool is_graph() const { return result_->input->role == SparseRole::graph; }
   std::uint64_t held_bytes() const { return round_up(result_->held->size().cols, page_bytes); }
   static std::uint64_t mirrors(const EntrySorter::Rules& rules) {
     return rules.symmetry == Symmetry::general ? 1 : 2;
@@ -216,8 +216,8 @@ class Sorting {
   }
 
   /// The lists of chunks take a few words for each.
-  static void reserve_heap(Graph& graph, std::uint64_t memory) {
-    graph.reserve(256 * kib + memory / 4096);
+  void reserve_heap(Graph& graph, std::uint64_t memory) const {
+    graph.reserve(256 * kib + memory / 4096 + source_.header().heap_bytes);
     graph.reserve_per_worker(heap_per_lane);
   }
 

@@ -83,7 +83,7 @@ class FolderSource final : public Source, public CsrFolder {
     for (std::size_t done = 0; done < ids.size(); done += Batch::capacity) {
       stream.read_integers(piece_of(ids.size() - done), &ids[done]);
     }
-    const std::uint64_t sign = array.npy.type.kind == ElementType::Kind::integer ? 1ULL << 63 : 0;
+    const std::uint64_t sign = array.type().kind == ElementType::Kind::integer ? 1ULL << 63 : 0;
     for (std::size_t i = 1; i < ids.size(); ++i) {
       if ((ids[i - 1] ^ sign) < (ids[i] ^ sign)) continue;
       array.refuse_element(i, fmt::format("is {}, after {}; the ids must rise", array.show(ids[i]),
@@ -146,10 +146,10 @@ class FolderSource final : public Source, public CsrFolder {
                     std::span<std::byte> memory) const {
     std::optional<ArrayStream> data;
     if (arrays_.data && width_ > 0) {
-      const int bytes = arrays_.data->npy.type.bytes;
-      const std::uint64_t for_requests = memory.size() - 2 * ArrayStream::spare_bytes;
-      const std::uint64_t share = for_requests * bytes / (bytes + arrays_.indices.npy.type.bytes);
-      data.emplace(*arrays_.data, first, count, carve(memory, ArrayStream::spare_bytes + share));
+      const int bytes = arrays_.data->type().bytes;
+      const std::uint64_t for_requests = memory.size() - 2 * ArrayStream::least_bytes;
+      const std::uint64_t share = for_requests * bytes / (bytes + arrays_.indices.type().bytes);
+      data.emplace(*arrays_.data, first, count, carve(memory, ArrayStream::least_bytes + share));
     } else {
       std::fill_n(batch.values, width_ * piece_of(count), 1.0);
     }
@@ -201,14 +201,14 @@ SourcePointer open_csr_folder(const std::filesystem::path& folder, const SourceR
   Arrays arrays{array("indptr.npy"), array("indices.npy"), {}, {}, {}, {}};
   arrays.indptr.require_indices();
   arrays.indices.require_indices();
-  const Index rows = std::max<Index>(arrays.indptr.npy.shape[0] - 1, 0);
+  const Index rows = std::max<Index>(arrays.indptr.shape[0] - 1, 0);
   CsrFormat format;
   if (has("format.json")) {
     format = CsrFormat::read(*arrays.others.emplace_back(open(folder / "format.json")));
   } else if (has("shape.npy")) {
-    const StoredArray shape = array("shape.npy");
-    arrays.others.push_back(shape.file);
-    format.size = read_shape(shape);
+    const std::shared_ptr<File> shape = open(folder / "shape.npy");
+    arrays.others.push_back(shape);
+    format.size = checked_size(shape->name(), read_shape(StoredArray::open(shape), 2));
   } else {
     format.size = checked_size(arrays.indptr.name, {rows, rows});
   }
@@ -218,7 +218,7 @@ SourcePointer open_csr_folder(const std::filesystem::path& folder, const SourceR
   SparseHeader header{.size = format.size,
                       .type = {},
                       .stored = arrays.indices.elements(),
-                      .file_bytes = arrays.indptr.end + arrays.indices.end,
+                      .file_bytes = arrays.indptr.file_bytes + arrays.indices.file_bytes,
                       .traits = format.traits};
   header.traits.format = "CSR folder";
   header.traits.origin_of_values = "the folder's values";
@@ -228,10 +228,10 @@ SourcePointer open_csr_folder(const std::filesystem::path& folder, const SourceR
   if (has(values)) {
     const StoredArray& data = arrays.data.emplace(array(values));
     data.require_length(header.stored, "one for each index");
-    header.type = data.npy.type;
+    header.type = data.type();
     if (format.integer_bytes && !header.type.is_complex())
       header.type = {ElementType::Kind::integer, *format.integer_bytes};
-    header.file_bytes += data.end;
+    header.file_bytes += data.file_bytes;
   } else {
     header.traits.values = GraphTraits::Values::none;
     header.type = {ElementType::Kind::integer, 8};

@@ -1,166 +1,162 @@
+/// Chooses the fields of an `EdgeArray`.
+
 #include "io/edges/edge_array.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <atomic>
-#include <cmath>
 
-#include "io/edges/edge_lines.h"
 #include "io/entries/sources.h"
+#include "support/text.h"
 
 namespace outcore::sources {
 namespace {
 
-/// Reads a range of edges. `T` is `double` or, for integers of any kind, `std::uint64_t`.
-template <class T>
-class EdgeRange {
- public:
-  EdgeRange(const EdgeArray& edges, EntryValues values, unsigned earlier_marks)
-      : array_(edges.array),
-        edges_(edges.edges()),
-        columns_(edges.fields()),
-        picks_{static_cast<Index>(edges.columns.source), static_cast<Index>(edges.columns.target),
-               static_cast<Index>(edges.columns.value.value_or(0))},
-        by_columns_(array_.npy.fortran_order != edges.is_transposed),
-        is_signed_(array_.npy.type.kind != ElementType::Kind::natural),
-        has_values_(edges.columns.value && values != EntryValues::ignored),
-        lengths_(values == EntryValues::lengths),
-        top_bit_clashes_((earlier_marks & (is_signed_ ? Tally::huge_id : Tally::negative_id)) !=
-                         0) {}
+bool holds_ids(const StoredArray& array) {
+  return array.type().is_integer() || array.type().kind == ElementType::Kind::real;
+}
 
-  /// Returns the marks.
-  unsigned read(Index first, Index end, Batch& batch, std::span<std::byte> memory) {
-    held_ = carve_array<T>(memory, Batch::capacity * columns_);
-    const Index count_of_streams = !by_columns_ ? 1 : has_values_ ? 3 : 2;
-    const Index per_edge = by_columns_ ? 1 : columns_;
-    const std::uint64_t share = memory.size() / count_of_streams;
-    std::vector<ArrayStream> streams;
-    for (Index n = 0; n < count_of_streams; ++n) {
-      streams.emplace_back(array_, by_columns_ ? element(first, n) : first * columns_,
-                           (end - first) * per_edge, carve(memory, share));
-    }
-    for (first_ = first; first_ < end; first_ += count_) {
-      count_ = piece_of(end - first_);
-      for (Index n = 0; n < std::max(count_of_streams, per_edge); ++n) {
-        ArrayStream& stream = streams[by_columns_ ? n : 0];
-        if constexpr (std::is_integral_v<T>) {
-          stream.read_integers(count_, held_ + n * count_);
-        } else {
-          stream.read_any_values(count_, held_ + n * count_);
-        }
-      }
-      for (Index i = 0; i < count_; ++i) batch.put(i, {id(i, 0), id(i, 1), value(i)});
-      batch.count = count_;
-      batch.flush();
-    }
-    for (ArrayStream& stream : streams) stream.finish();
-    return bits_ >> 63 == 0 ? 0U : unsigned{is_signed_ ? Tally::negative_id : Tally::huge_id};
-  }
+/// Without names, the ends come first and a third column is a length.
+EdgeColumns columns_by_place(std::size_t first, std::size_t count) {
+  if (count == first + 2) return {first, first + 1};
+  return {first, first + 1, first + 2, GraphTraits::Values::lengths};
+}
 
- private:
-  /// Here and below, `column` 0 is the source, 1 the target and 2 the value.
-  Index element(Index edge, Index column) const {
-    return by_columns_ ? picks_[column] * edges_ + edge : edge * columns_ + picks_[column];
-  }
-  T held(Index i, Index column) const {
-    return held_[by_columns_ ? column * count_ + i : i * columns_ + picks_[column]];
-  }
+void require_columns(const std::string& name, const EdgeColumns& columns, std::size_t count) {
+  if (std::max({columns.source, columns.target, columns.value.value_or(0)}) < count) return;
+  refuse(name, fmt::format("--columns: an edge has only {} numbers", count));
+}
 
-  std::uint64_t id(Index i, Index column) {
-    const T given = held(i, column);
-    std::uint64_t bits = 0;
-    if constexpr (std::is_integral_v<T>) {
-      bits = given;
-    } else {
-      if (!(std::abs(given) < 0x1p53) || given != static_cast<T>(static_cast<Index>(given))) {
-        array_.refuse_element(
-            element(first_ + i, column),
-            fmt::format("is {}, but a vertex id must be a whole number below 2^53", given));
-      }
-      bits = static_cast<std::uint64_t>(static_cast<Index>(given));
-    }
-    if (top_bit_clashes_ && bits >> 63 != 0) {
-      array_.refuse_element(element(first_ + i, column),
-                            fmt::format("is {}: {}", array_.show(bits), ids_need_65_bits));
-    }
-    bits_ |= bits;
-    return bits;
-  }
+GraphTraits traits_of(const EdgeColumns& columns, ColumnNames names, bool is_transposed) {
+  return {.format = is_transposed ? "rows of sources and targets" : "edge list",
+          .columns = {name_of_column(columns.source, names), name_of_column(columns.target, names)},
+          .origin_of_values = (is_transposed ? "row " : "column ") +
+                              name_of_column(columns.value.value_or(0), names),
+          .values = columns.values,
+          .lengths_in_doubt = columns.lengths_in_doubt};
+}
 
-  double value(Index i) const {
-    if (!has_values_) return 1;
-    const T given = held(i, 2);
-    if constexpr (std::is_integral_v<T>) {
-      if (is_signed_) return static_cast<double>(static_cast<std::int64_t>(given));
-    } else {
-      if (!std::isfinite(given)) array_.check_value(element(first_ + i, 2), given, lengths_);
-    }
-    return static_cast<double>(given);
+EdgeColumns columns_of_table(const std::string& table, ColumnNames names,
+                             const SourceRequest& request) {
+  if (!request.input.columns.empty()) return columns_as_asked(table, request.input.columns, names);
+  const bool is_unnamed = std::ranges::all_of(names, &std::string_view::empty);
+  if (names.size() >= 2 && !is_unnamed && !is_numbering(names)) {
+    const SampleLine header{fmt::to_string(fmt::join(names, ",")), {table, 1}, {}};
+    return columns_by_names(header, names, request.values);
   }
+  const std::size_t first = !is_unnamed && starts_with_index(names) ? 1 : 0;
+  if (names.size() == first + 2 || names.size() == first + 3)
+    return columns_by_place(first, names.size());
+  refuse(table, fmt::format("it has {} columns, but an edge list without names for them has 2 or "
+                            "3; choose them with --columns SOURCE,TARGET[,VALUE]",
+                            names.size()));
+}
 
-  const StoredArray& array_;
-  Index edges_;
-  Index columns_;
-  std::array<Index, 3> picks_;
-  bool by_columns_;
-  bool is_signed_;
-  bool has_values_;
-  bool lengths_;
-  bool top_bit_clashes_;
-  T* held_ = nullptr;  ///< The elements of `count_` edges from `first_` on.
-  Index first_ = 0;
-  Index count_ = 0;
-  std::uint64_t bits_ = 0;
-};
+EdgeArray::Field field_of(const TableOfEdges& table, ColumnNames names, std::size_t column) {
+  const std::string name = fmt::format("{}: column {}", table.name, name_of_column(column, names));
+  const auto& open = table.columns[column].open;
+  std::shared_ptr<const ArraySource> source = open ? open() : nullptr;
+  if (!source) refuse(name, "it holds neither numbers nor text");
+  StoredArray array = StoredArray::of(std::move(source));
+  array.name = name;
+  array.fortran_order = false;
+  const bool is_text = array.shape.size() == 2 && array.scalar == Scalar::uint8;
+  if (!is_text && array.shape.size() != 1)
+    refuse(name, "it must be a vector of numbers, or text with a row of bytes for each edge");
+  const Index step = is_text ? array.shape[1] : 1;
+  if (static_cast<std::size_t>(step) > longest_vertex_name)
+    refuse(name, fmt::format("a name is longer than the limit of {} bytes", longest_vertex_name));
+  return {std::move(array), 0, step, 0, is_text};
+}
+
+/// For Gephi's column `Type`. A column of that name may also mean something else.
+bool says_undirected(const EdgeArray::Field& types, const std::function<void()>& poll) {
+  if (!types.is_text || types.array.elements() == 0) return false;
+  const SmallBuffer buffer;
+  ArrayStream stream(types.array, buffer.span());
+  std::string row(types.step, '\0');
+  const std::string first = lower_case(read_text_row(stream, row));
+  if (first != "undirected" && first != "directed") return false;
+  for (Index edge = 1; edge < types.array.shape[0]; ++edge) {
+    if (poll && edge % Batch::capacity == 0) poll();
+    if (lower_case(read_text_row(stream, row)) == first) continue;
+    refuse(types.array.name,
+           fmt::format("the type of edge {} (counting from 0) differs from the first's; list each "
+                       "undirected edge both ways, and choose the ends with --columns",
+                       edge));
+  }
+  return first == "undirected";
+}
 
 }  // namespace
 
-EdgeArray::EdgeArray(StoredArray stored, const GraphInput& input) : array(std::move(stored)) {
+EdgeArray::EdgeArray(StoredArray stored, const GraphInput& input) : name(stored.name) {
   constexpr Index most_fields = 16;
-  const std::vector<Index>& shape = array.npy.shape;
+  const std::vector<Index>& shape = stored.shape;
   const bool has_two_long_rows = shape.size() == 2 && shape[0] == 2 && shape[1] > 3;
-  is_transposed =
+  const bool is_transposed =
       input.format == GraphFormat::edge_rows ||
       (input.format == GraphFormat::automatic && input.columns.empty() && has_two_long_rows);
-  if (shape.size() != 2 || fields() < 2 || fields() > (input.columns.empty() ? 3 : most_fields)) {
-    refuse(array.name, fmt::format("its shape is ({}), but an edge list has 2 or 3 columns; "
-                                   "--columns chooses among up to {}, "
-                                   "and --format edge-rows reads 2 or 3 rows",
-                                   fmt::join(shape, ", "), most_fields));
+  const Index count = shape.size() == 2 ? shape[is_transposed ? 0 : 1] : 0;
+  if (count < 2 || count > (input.columns.empty() ? 3 : most_fields)) {
+    refuse(name, fmt::format("its shape is ({}), but an edge list has 2 or 3 columns; "
+                             "--columns chooses among up to {}, "
+                             "and --format edge-rows reads 2 or 3 rows",
+                             fmt::join(shape, ", "), most_fields));
   }
-  if (!array.npy.type.is_integer() && array.npy.type.kind != ElementType::Kind::real) {
-    refuse(array.name, "an edge list must hold integers or real numbers");
-  }
-  if (fields() == 3) columns = {0, 1, 2, GraphTraits::Values::lengths};
-  if (!input.columns.empty()) columns = columns_as_asked(array.name, input.columns, {});
-  if (std::max({columns.source, columns.target, columns.value.value_or(0)}) >=
-      static_cast<std::size_t>(fields()))
-    refuse(array.name, fmt::format("--columns: an edge has only {} numbers", fields()));
-  traits = {.format = is_transposed ? "rows of sources and targets" : "edge list",
-            .columns = {name_of_column(columns.source, {}), name_of_column(columns.target, {})},
-            .origin_of_values = (is_transposed ? "row " : "column ") +
-                                name_of_column(columns.value.value_or(0), {}),
-            .values = columns.values};
+  if (!holds_ids(stored)) refuse(name, "an edge list must hold integers or real numbers");
+  const EdgeColumns columns = input.columns.empty() ? columns_by_place(0, count)
+                                                    : columns_as_asked(name, input.columns, {});
+  require_columns(name, columns, count);
+  traits = traits_of(columns, {}, is_transposed);
+  edges = shape[is_transposed ? 1 : 0];
+  // Edge by edge, each chunk is decoded once.
+  if (stored.heap_bytes() > 0) stored.fortran_order = is_transposed;
+  is_interleaved = stored.fortran_order == is_transposed;
+  file_bytes = stored.file_bytes;
+  heap_bytes = stored.heap_bytes();
+  const auto add = [&](Index column) {
+    fields.push_back(is_interleaved ? Field{stored, 0, count, column}
+                                    : Field{stored, column * edges});
+  };
+  add(columns.source);
+  add(columns.target);
+  if (columns.value) add(*columns.value);
 }
 
-void read_edge_array(const EdgeArray& array, const Reading& reading, EntryValues values,
-                     unsigned& marks) {
-  const Index edges = array.edges();
-  // An archive's member can be read only from its start.
-  const Index each = array.array.crc ? edges + 1 : Index{1} << 19;
-  std::atomic<unsigned> found = 0;
-  const auto read_parcel = [&](std::uint64_t parcel, Batch& batch, std::span<std::byte> memory) {
-    const Index first = static_cast<Index>(parcel) * each;
-    const Index end = std::min(edges, first + each);
-    found |= array.array.npy.type.is_integer()
-                 ? EdgeRange<std::uint64_t>(array, values, marks).read(first, end, batch, memory)
-                 : EdgeRange<double>(array, values, marks).read(first, end, batch, memory);
-  };
-  for_each_parcel(reading, values == EntryValues::ignored ? 0 : 1, (edges + each - 1) / each,
-                  read_parcel);
-  marks |= found;
+EdgeArray::EdgeArray(const TableOfEdges& table, const SourceRequest& request) : name(table.name) {
+  const GraphFormat format = request.input.format;
+  if (format != GraphFormat::automatic && format != GraphFormat::edges &&
+      format != GraphFormat::names)
+    refuse(name, "it is a table of edges, to which that --format does not apply");
+  std::vector<std::string_view> names;
+  for (const TableOfEdges::Column& column : table.columns) names.emplace_back(column.name);
+  const EdgeColumns columns = columns_of_table(name, names, request);
+  require_columns(name, columns, names.size());
+  traits = traits_of(columns, names, false);
+  fields = {field_of(table, names, columns.source), field_of(table, names, columns.target)};
+  has_names = format == GraphFormat::names || fields[0].is_text || fields[1].is_text;
+  for (const Field& end : fields) {
+    if (!holds_ids(end.array)) refuse(end.array.name, "vertices are whole numbers or text");
+  }
+  const SparseHeader header{.is_graph = true, .size = {}, .type = {}, .traits = traits};
+  if (values_to_read(header, request.values) != EntryValues::ignored) {
+    const Field& values = fields.emplace_back(field_of(table, names, *columns.value));
+    if (values.is_text || values.array.type().is_complex()) {
+      refuse(values.array.name,
+             "its values are not real numbers; choose another column with --columns, or none with "
+             "--unweighted");
+    }
+  }
+  edges = fields[0].array.shape[0];
+  for (const Field& field : fields) {
+    if (field.array.shape[0] != edges) refuse(name, "its columns differ in length");
+    file_bytes += field.array.file_bytes;
+    heap_bytes += field.array.heap_bytes();
+  }
+  if (columns.direction)
+    traits.undirected = says_undirected(field_of(table, names, *columns.direction), request.poll);
 }
 
 }  // namespace outcore::sources

@@ -16,20 +16,21 @@ struct EdgePart {
   std::shared_ptr<File> text;
   EdgeLayout layout;
 
-  const File& file() const { return array ? *array->array.file : *text; }
+  const std::string& name() const { return array ? array->name : text->name(); }
+  std::uint64_t file_bytes() const { return array ? array->file_bytes : text->size(); }
+  bool has_names() const { return array ? array->has_names : layout.has_names; }
   const GraphTraits& traits() const { return array ? array->traits : layout.traits; }
-  std::uint64_t edges() const { return array ? array->edges() : layout.edges; }
+  std::uint64_t edges() const { return array ? array->edges : layout.edges; }
 };
 
 std::vector<EdgePart> open_parts(const std::vector<EdgeFile>& files, const SourceRequest& request) {
   std::vector<EdgePart> parts;
   bool moves_columns = false;
-  for (const auto& [text, array] : files) {
+  for (const auto& [text, array, table] : files) {
     EdgePart& part = parts.emplace_back();
-    if (array) {
-      part.array.emplace(*array, request.input);
-      continue;
-    }
+    if (array) part.array.emplace(*array, request.input);
+    if (table != nullptr) part.array.emplace(*table, request);
+    if (part.array) continue;
     part.text = text;
     EdgeLayout& layout = part.layout = find_edge_layout(*text, TextSample(*text), request);
     const EdgeColumns& columns = layout.columns;
@@ -71,8 +72,8 @@ GraphTraits common_traits(std::vector<EdgePart>& parts, EntryValues wanted) {
     const auto least = wanted == EntryValues::weights ? GraphTraits::Values::weights
                                                       : GraphTraits::Values::lengths;
     if (wanted != EntryValues::ignored && (traits.values >= least) != (common.values >= least)) {
-      refuse(part.file().name(), "only one of it and " + first->file().name() +
-                                     " gives its edges values; --unweighted ignores them");
+      refuse(part.name(), "only one of it and " + first->name() +
+                              " gives its edges values; --unweighted ignores them");
     }
   }
   return common;
@@ -99,7 +100,7 @@ class EdgeSource final : public Source {
         report(reading, before + done, header_.file_bytes);
       };
       if (part->array) {
-        bytes = part->file().size();
+        bytes = part->file_bytes();
         read_edge_array(*part++->array, of_part, values_, marks);
       } else {
         // The lanes work on several small text files at once.
@@ -109,7 +110,7 @@ class EdgeSource final : public Source {
           owned.push_back(
               std::make_unique<EdgeLines>(part->text, part->layout, wanted_, reading.id_of));
           texts.push_back(owned.back().get());
-          bytes += part->file().size();
+          bytes += part->file_bytes();
         }
         read_text(texts, of_part, width_, marks, findings);
       }
@@ -130,14 +131,14 @@ SourcePointer open_edge_list(const std::vector<EdgeFile>& files, const SourceReq
   std::vector<EdgePart> parts = open_parts(files, request);
   SparseHeader header{.has_ids = true, .is_graph = true, .size = {}, .type = {}};
   header.traits = common_traits(parts, request.values);
-  header.has_names =
-      std::ranges::any_of(parts, [](const EdgePart& part) { return part.layout.has_names; });
+  header.has_names = std::ranges::any_of(parts, &EdgePart::has_names);
   for (EdgePart& part : parts) {
-    if (header.has_names && part.array)
-      refuse(part.file().name(), "it holds numbers, but another file's vertices are text");
+    if (header.has_names && part.array && !part.has_names())
+      refuse(part.name(), "it holds numbers, but another file's vertices are text");
     part.layout.has_names = header.has_names;
     header.stored += part.edges();
-    header.file_bytes += part.file().size();
+    header.file_bytes += part.file_bytes();
+    if (part.array) header.heap_bytes = std::max(header.heap_bytes, part.array->heap_bytes);
     header.is_text = header.is_text || part.text;
   }
   return std::make_unique<EdgeSource>(std::move(parts), header, request.values);

@@ -54,14 +54,14 @@ struct NumberRows {
 };
 
 NumberRows numbers_in(const StoredArray& array) {
-  const auto side = static_cast<std::size_t>(array.npy.shape[0]);
+  const auto side = static_cast<std::size_t>(array.shape[0]);
   const SmallBuffer buffer;
   std::array<double, 9> values{};
   ArrayStream(array, buffer.span()).read_any_values(static_cast<Index>(side * side), values.data());
   NumberRows table{std::vector(side, std::vector<double>(side))};
   for (std::size_t n = 0; n < side * side; ++n) {
     const auto [i, j] =
-        array.npy.fortran_order ? std::pair(n % side, n / side) : std::pair(n / side, n % side);
+        array.fortran_order ? std::pair(n % side, n / side) : std::pair(n / side, n % side);
     table.rows[i][j] = values[n];
   }
   return table;
@@ -74,7 +74,7 @@ bool small_array_lists_edges(const StoredArray& array, EntryValues values) {
   const bool is_matrix = !table.has_whole_ends() || table.looks_like_adjacency() ||
                          (side == 3 && table.is_symmetric()) ||
                          !table.all([](auto, std::size_t j, double x) { return j > 1 || x >= 0; });
-  if (side == 2 && array.npy.type.is_integer() && values != EntryValues::lengths) {
+  if (side == 2 && array.type().is_integer() && values != EntryValues::lengths) {
     // As edges and as a matrix, [[0, 1], [1, 0]] is the same graph.
     if (!table.has_zero_diagonal() || (table.rows[0][1] == 1 && table.rows[1][0] == 1)) return true;
   } else if (is_matrix) {
@@ -164,27 +164,27 @@ GraphFormat format_of_graph_text(const File& file, const TextSample& sample,
 
 SourcePointer open_array(StoredArray array, const SourceRequest& request) {
   const GraphInput& input = request.input;
-  const std::vector<Index> shape = array.npy.shape;
+  const std::vector<Index> shape = array.shape;
   if (input.format == GraphFormat::metis || input.format == GraphFormat::adjacency_list ||
       input.format == GraphFormat::names)
     refuse(array.name, "it is an array of numbers, but that --format is one of text");
   bool lists_edges = input.format != GraphFormat::matrix && request.role == SparseRole::graph;
   if (lists_edges && input.format == GraphFormat::automatic && input.columns.empty()) {
     const bool holds_ids =
-        array.npy.type.is_integer() || array.npy.type.kind == ElementType::Kind::real;
+        array.type().is_integer() || array.type().kind == ElementType::Kind::real;
     if (shape.size() != 2 || !holds_ids) {
       lists_edges = false;
     } else if (shape[0] == shape[1]) {
       lists_edges =
           (shape[0] == 2 || shape[0] == 3) && small_array_lists_edges(array, request.values);
-    } else if (shape[0] == 2 && shape[1] == 3 && array.npy.type.is_integer()) {
+    } else if (shape[0] == 2 && shape[1] == 3 && array.type().is_integer()) {
       refuse(
           array.name,
           "this 2 x 3 array may be two edges with values, or transposed, with three edges in two "
           "rows; give --format edges or --format edge-rows");
     } else {
       lists_edges = shape[1] == 2 || shape[1] == 3 ||
-                    ((shape[0] == 2 || shape[0] == 3) && array.npy.type.is_integer());
+                    ((shape[0] == 2 || shape[0] == 3) && array.type().is_integer());
     }
   }
   return lists_edges ? open_edge_list({{nullptr, std::move(array)}}, request)

@@ -1,52 +1,73 @@
-/// NumPy arrays, in files of their own or in an archive, read a piece at a time.
+/// A cursor over the elements of an array, for the readers of entries.
 #pragma once
 
 #include <optional>
 
+#include "backends/disk/file.h"
+#include "io/element_type.h"
 #include "io/entries/batch.h"
-#include "io/entries/byte_stream.h"
-#include "io/npy/header.h"
+#include "outcore/source.h"
 
 namespace outcore::sources {
 
-struct StoredArray {
+/// Gives an `ArrayStream` the elements, in this machine's byte order.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+  /// From 1 to `most` elements, from the `first` on. Each call goes on where the last one ended.
+  virtual std::span<const std::byte> next(std::uint64_t first, std::uint64_t most) = 0;
+  virtual void finish() {}
+};
+
+/// An `ArraySource`, a part of one, or a member of an archive. Its elements are numbered in the
+/// order that `fortran_order` gives.
+struct StoredArray : ArrayInfo {
   /// Reads the header of a `.npy` file, and turns to direct I/O.
   static StoredArray open(const std::shared_ptr<File>& file);
+  static StoredArray of(std::shared_ptr<const ArraySource> source);
+  StoredArray window(const ArrayPart& part) const;
 
+  ElementType type() const { return element_type_of(scalar); }
   std::uint64_t elements() const;
+  /// What a stream allocates, as the memory that it is given does not suffice for chunks.
+  std::uint64_t heap_bytes() const;
+  /// Whether one stream should read all of it.
+  bool is_sequential() const { return !source || heap_bytes() > 0; }
+
   /// Throws unless it is a vector of integers.
   void require_indices() const;
   /// Throws unless it is a vector of `count`, which `reason` explains.
   void require_length(std::uint64_t count, std::string_view reason) const;
-  /// Throws "name: element [i, j] `cause`" for the `n`th in the file.
+  /// Throws "name: element [i, j] `cause`" for the `n`th.
   [[noreturn]] void refuse_element(std::uint64_t n, const std::string& cause) const;
   /// Throws if the `n`th value is not finite. A `length` may be +∞.
   void check_value(std::uint64_t n, std::complex<double> value, bool length) const;
   /// What `ArrayStream::read_integers` gave, for people.
   std::string show(std::uint64_t integer) const;
 
-  std::shared_ptr<const File> file;
-  std::string name;
-  RawArray npy;
-  std::uint64_t begin = 0;  ///< In the file, header and all.
-  std::uint64_t end = 0;
-  Packing packing = Packing::none;
-  std::optional<std::uint32_t> crc = {};  ///< An array that has one is read from its start.
+  std::uint64_t file_bytes = 0;
+  std::shared_ptr<const ArraySource> source = {};
+  std::vector<Index> origin = {};  ///< Of its first element, in the source.
+  bool is_raw = false;             ///< So what is read stays in the workspace; see `raw_source`.
+  /// In place of a source, for what can only be read from its start.
+  std::function<std::unique_ptr<Feed>(std::uint64_t first, std::span<std::byte> memory)> feed = {};
 };
 
-/// Yields elements in the file's order, at most `Batch::capacity` at a time.
 class ArrayStream {
  public:
-  /// `memory` is at least this and a page. The rest of it is the size of a request.
-  static constexpr std::uint64_t spare_bytes = Batch::capacity * sizeof(std::complex<double>);
+  static constexpr std::uint64_t least_bytes = 64 * kib;
 
+  /// `memory` is aligned to a page, and has at least `least_bytes`. More makes requests larger.
   ArrayStream(const StoredArray& array, std::uint64_t first, std::uint64_t count,
               std::span<std::byte> memory);
   ArrayStream(const StoredArray& array, std::span<std::byte> memory)
       : ArrayStream(array, 0, array.elements(), memory) {}
 
-  void start_gently() { bytes_.start_gently(); }
+  /// For a range whose end may not be needed: requests start small, and double.
+  void start_gently();
 
+  /// As they are.
+  void read_elements(Index count, void* to);
   /// Negative integers keep their sign.
   void read_integers(Index count, std::uint64_t* to);
   /// Throws unless all are below `size`, which counts `things`.
@@ -56,22 +77,23 @@ class ArrayStream {
   /// Throws unless all are finite. `lengths` may be +∞.
   void read_values(Index count, double* to, bool lengths);
   /// After the last element. Checks the CRC, if there is one.
-  void finish();
+  void finish() { feed_->finish(); }
 
   /// The number of the next element.
   std::uint64_t position() const { return next_; }
   const StoredArray& array() const { return *array_; }
 
  private:
-  std::span<std::byte> some_bytes(std::size_t most);
-  std::span<std::byte> all_bytes(std::size_t count);
-  const std::byte* elements(Index count);
+  /// Calls `use(bytes, how many elements, how many came before)` until `count` have passed.
+  template <class Use>
+  void pass(Index count, const Use& use);
 
   const StoredArray* array_;
-  std::span<std::byte> spare_;
-  ByteStream bytes_;
+  std::unique_ptr<Feed> feed_;
+  std::span<const std::byte> held_;
   std::uint64_t next_;
-  std::uint64_t crc_ = 0;
+  std::uint64_t end_;
+  std::uint64_t request_;  ///< In elements.
 };
 
 /// The least memory of an `ArrayStream`, for reading a few elements while a file is opened.
@@ -81,13 +103,13 @@ class SmallBuffer {
 
  private:
   struct alignas(page_bytes) Pages {
-    std::byte bytes[ArrayStream::spare_bytes + page_bytes];
+    std::byte bytes[ArrayStream::least_bytes];
   };
   std::unique_ptr<Pages> pages_ = std::make_unique_for_overwrite<Pages>();
 };
 
-/// The size of a matrix, from an array of its two sides.
-Extent read_shape(const StoredArray& array);
+/// The sides of a matrix or a vector, from an array of them.
+std::vector<Index> read_shape(const StoredArray& array, std::uint64_t axes);
 
 /// How many of `left` elements to read next.
 inline Index piece_of(std::uint64_t left) {

@@ -11,12 +11,7 @@ namespace outcore::sources {
 
 ByteStream::ByteStream(const File& file, std::uint64_t begin, std::uint64_t end, Packing packing,
                        std::span<std::byte> buffer)
-    : file_(&file),
-      position_(begin),
-      end_(end),
-      packing_(packing),
-      buffer_(buffer),
-      request_(buffer.size()) {
+    : file_(&file), position_(begin), end_(end), packing_(packing), buffer_(buffer) {
   if (packing == Packing::none) return;
   inflater_.reset(new z_stream{});
   constexpr int with_gzip_header = 16;
@@ -28,8 +23,6 @@ void ByteStream::End::operator()(z_stream_s* stream) const {
   inflateEnd(stream);
   delete stream;
 }
-
-void ByteStream::start_gently() { request_ = std::min(buffer_.size(), 2 * page_bytes); }
 
 std::span<std::byte> ByteStream::fetch(std::span<std::byte> pages) {
   if (position_ >= end_) return {};
@@ -46,8 +39,7 @@ std::span<std::byte> ByteStream::fetch(std::span<std::byte> pages) {
 
 bool ByteStream::refill() {
   if (!held_.empty()) return true;
-  held_ = fetch(buffer_.first(request_));
-  request_ = std::min(2 * request_, buffer_.size());
+  held_ = fetch(buffer_);
   return !held_.empty();
 }
 

@@ -21,9 +21,6 @@ class ByteStream {
   ByteStream(const File& file, std::uint64_t begin, std::uint64_t end, Packing packing,
              std::span<std::byte> buffer);
 
-  /// For a range whose end may not be needed: requests start small, and double.
-  void start_gently();
-
   /// Returns fewer bytes only at the end, or at a fault. Whole pages of plain data are not copied.
   std::size_t read(std::span<std::byte> to);
   /// As `read`, but the bytes are left in the buffer if they lie there in one piece.
@@ -47,7 +44,6 @@ class ByteStream {
   std::uint64_t end_;
   Packing packing_;
   std::span<std::byte> buffer_;
-  std::size_t request_;
   std::span<std::byte> held_;
   std::unique_ptr<z_stream_s, End> inflater_;
   bool inflated_all_ = false;

@@ -46,8 +46,8 @@ std::optional<sources::StoredArray> array_in(const std::shared_ptr<File>& file, 
   return format == Format::npz ? sources::only_array_in(file) : std::nullopt;
 }
 
-sources::SourcePointer open_one(const std::filesystem::path& path, const SourceRequest& request,
-                                const OpenFile& open) {
+sources::SourcePointer open_path(const std::filesystem::path& path, const SourceRequest& request,
+                                 const OpenFile& open) {
   if (is_folder(path)) {
     refuse_layout(path, request.input, "a CSR folder");
     return sources::open_csr_folder(path, request, open);
@@ -64,11 +64,43 @@ sources::SourcePointer open_one(const std::filesystem::path& path, const SourceR
                 format == Format::npz      ? "a sparse matrix"
                 : format == Format::dimacs ? "a DIMACS file"
                                            : "a Matrix Market file");
-  if (format == Format::npz) return sources::open_npz(file, request);
+  if (format == Format::npz)
+    return sources::open_scipy(sources::sparse_matrix_in(file), request.values);
   if (format == Format::market) return sources::open_market(std::move(file), request);
   if (request.role == SparseRole::matrix)
     sources::refuse(path, "it is a DIMACS graph; outcore convert makes a matrix of it");
   return sources::open_dimacs(std::move(file), request.values);
+}
+
+sources::SourcePointer open_one(const Input& input, const SourceRequest& request,
+                                const OpenFile& open) {
+  if (input.path() != nullptr) return open_path(*input.path(), request, open);
+  if (input.source() != nullptr)
+    return sources::open_array(sources::StoredArray::of(*input.source()), request);
+  if (input.sparse() != nullptr) {
+    refuse_layout(input.name(), request.input, "a sparse matrix");
+    return sources::open_scipy(sources::ScipyMatrix(*input.sparse()), request.values);
+  }
+  if (request.role == SparseRole::matrix)
+    sources::refuse(input.name(), "it is a table of edges; convert makes a matrix of it");
+  return sources::open_edge_list({{.text = nullptr, .table = input.table()}}, request);
+}
+
+/// One of several.
+sources::EdgeFile open_part(const Input& input, const SourceRequest& request,
+                            const OpenFile& open) {
+  if (input.source() != nullptr) return {nullptr, sources::StoredArray::of(*input.source())};
+  if (input.table() != nullptr) return {.text = nullptr, .table = input.table()};
+  if (input.path() != nullptr && !is_folder(*input.path())) {
+    const std::shared_ptr<File> file = open(*input.path());
+    const Format format = format_of(*file, request.role);
+    if (auto array = array_in(file, format)) return {nullptr, std::move(array)};
+    if (format == Format::other_text) {
+      sources::require_edge_list(*file, request);
+      return {file};
+    }
+  }
+  sources::refuse(input.name(), "it holds a whole graph; only edge lists come in several files");
 }
 
 void check_request(const GraphInput& input) {
@@ -83,28 +115,17 @@ void check_request(const GraphInput& input) {
 
 }  // namespace
 
-std::unique_ptr<EntrySource> open_entry_source(std::span<const std::filesystem::path> paths,
-                                               SourceRequest request, const OpenFile& open) {
-  if (paths.empty()) throw Error(ErrorKind::bad_input, "no input file was given");
+std::unique_ptr<EntrySource> open_entry_source(const Inputs& inputs, SourceRequest request,
+                                               const OpenFile& open) {
+  if (inputs.empty()) throw Error(ErrorKind::bad_input, "no input file was given");
   check_request(request.input);
   if (request.input.unweighted) request.values = EntryValues::ignored;
-  if (paths.size() == 1) return open_one(paths[0], request, open);
+  if (inputs.size() == 1) return open_one(inputs[0], request, open);
   if (request.role == SparseRole::matrix) {
-    sources::refuse(paths[1], "a matrix is one file; only edge lists come in several");
+    sources::refuse(inputs[1].name(), "a matrix is one file; only edge lists come in several");
   }
   std::vector<sources::EdgeFile> files;
-  for (const std::filesystem::path& path : paths) {
-    const std::shared_ptr<File> file = is_folder(path) ? nullptr : open(path);
-    const Format format = file ? format_of(*file, request.role) : Format::market;
-    if (format == Format::other_text) {
-      sources::require_edge_list(*file, request);
-      files.push_back({file});
-    } else if (auto array = array_in(file, format)) {
-      files.push_back({nullptr, std::move(array)});
-    } else {
-      sources::refuse(path, "it holds a whole graph; only edge lists come in several files");
-    }
-  }
+  for (const Input& input : inputs) files.push_back(open_part(input, request, open));
   return sources::open_edge_list(files, request);
 }
 

@@ -1,4 +1,4 @@
-/// Every file that holds a sparse matrix or a graph, behind one interface.
+/// Every input that holds a sparse matrix or a graph, behind one interface.
 #pragma once
 
 #include <filesystem>
@@ -15,6 +15,7 @@
 #include "io/market/reader.h"
 #include "outcore/graph_input.h"
 #include "outcore/kernel.h"
+#include "outcore/operands.h"
 
 namespace outcore {
 
@@ -33,6 +34,8 @@ struct SparseHeader {
   MarketHeader::Symmetry symmetry = MarketHeader::Symmetry::general;
   std::uint64_t stored = 0;  ///< Exact, or guessed from the first lines and the files' sizes.
   std::uint64_t file_bytes = 0;
+  /// What a reading allocates beside its memory, for the chunks of an array.
+  std::uint64_t heap_bytes = 0;
   bool is_text = false;
   GraphTraits traits = {};
 };
@@ -77,7 +80,7 @@ class EntrySource {
   struct Reading {
     Workers* workers = nullptr;  ///< May be null with one lane, and entries then come in order.
     int lanes = 1;
-    std::span<std::byte> memory;  ///< Aligned to a page. Nothing else of any size is allocated.
+    std::span<std::byte> memory;  ///< Aligned to a page. See also `SparseHeader::heap_bytes`.
     std::function<void()> poll;   ///< Called often, from any lane. It may throw.
     /// Called from all lanes at once, in no order. Indices start at 0, and nothing is mirrored.
     /// Before a fault is thrown it may get entries from beyond it, even more than `stored`.
@@ -97,9 +100,6 @@ class EntrySource {
   virtual const CsrFolder* folder() const { return nullptr; }
 };
 
-/// What a file is taken for where its contents could be either.
-enum class SparseRole : std::uint8_t { matrix, graph };
-
 using OpenFile = std::function<std::shared_ptr<File>(const std::filesystem::path&)>;
 
 struct SourceRequest {
@@ -116,9 +116,10 @@ struct SourceRequest {
   }
 };
 
-/// Formats are told from the contents. Only edge lists come in several files.
-std::unique_ptr<EntrySource> open_entry_source(std::span<const std::filesystem::path> paths,
-                                               SourceRequest request, const OpenFile& open);
+/// Formats are told from the contents. Only edge lists come in several parts. No input
+/// is an `Array`.
+std::unique_ptr<EntrySource> open_entry_source(const Inputs& inputs, SourceRequest request,
+                                               const OpenFile& open);
 
 bool is_folder(const std::filesystem::path& path);
 /// Whether it is `.npy` or Matrix Market, which have readers of their own too. It must not be

@@ -1,8 +1,8 @@
 /// The kinds of `EntrySource`, among which `open_entry_source` chooses.
 #pragma once
 
-#include "io/entries/array_stream.h"
 #include "io/entries/entry_source.h"
+#include "io/entries/scipy_matrix.h"
 #include "io/text/line_format.h"
 #include "io/text/text_sample.h"
 
@@ -41,7 +41,7 @@ SourcePointer open_market(std::shared_ptr<File> file, const SourceRequest& reque
 bool is_dimacs_comment(std::string_view line);
 bool is_dimacs_problem(std::string_view line);
 SourcePointer open_dimacs(std::shared_ptr<File> file, EntryValues values);
-SourcePointer open_npz(const std::shared_ptr<File>& file, const SourceRequest& request);
+SourcePointer open_scipy(ScipyMatrix matrix, EntryValues values);
 SourcePointer open_csr_folder(const std::filesystem::path& folder, const SourceRequest& request,
                               const OpenFile& open);
 
@@ -65,10 +65,11 @@ SourcePointer open_metis(const std::shared_ptr<File>& file, EntryValues values);
 SourcePointer open_adjacency_list(const std::shared_ptr<File>& file, const TextSample& sample,
                                   EntryValues values);
 
-/// A text file, or else an array.
+/// A text file, an array or a table.
 struct EdgeFile {
   std::shared_ptr<File> text;
   std::optional<StoredArray> array = {};
+  const TableOfEdges* table = nullptr;
 };
 SourcePointer open_edge_list(const std::vector<EdgeFile>& files, const SourceRequest& request);
 

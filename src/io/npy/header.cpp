@@ -174,6 +174,13 @@ bool starts_as_npy(const File& file) {
   return false;
 }
 
+std::shared_ptr<ArraySource> npy_source(const std::shared_ptr<File>& file) {
+  const RawArray array = read_npy_array(*file);
+  file->drop_pages(0, 0);
+  file->go_direct();
+  return raw_source(file->name(), file, array);
+}
+
 RawArray read_npy_array(const File& file) {
   std::uint64_t offset = 0;
   return read_npy_array(file.name(), file.size(), [&](std::span<std::byte> to) {

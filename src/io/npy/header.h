@@ -21,8 +21,11 @@ bool starts_as_npy(const File& file);
 /// Throws unless the file holds all of a numeric array.
 RawArray read_npy_array(const File& file);
 
-/// The same for an array of `bytes`, header and all, inside an archive. `next` fills its argument
-/// with the bytes that follow, or returns false.
+/// Reads the header, and turns to direct I/O.
+std::shared_ptr<ArraySource> npy_source(const std::shared_ptr<File>& file);
+
+/// As `read_npy_array`, for an array of `bytes`, header and all, inside an archive. `next` fills
+/// its argument with the bytes that follow, or returns false.
 RawArray read_npy_array(const std::string& name, std::uint64_t bytes,
                         const std::function<bool(std::span<std::byte>)>& next);
 

@@ -2,17 +2,72 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <zlib.h>
 
 #include <algorithm>
 
+#include "io/decode.h"
 #include "io/entries/sources.h"
+#include "io/npy/header.h"
 #include "io/npz/zip_directory.h"
 #include "support/text.h"
 
 namespace outcore::sources {
 namespace {
 
-using Format = NpzMatrix::Format;
+using Format = ScipyMatrix::Format;
+
+/// Reads a member from its start, as inflating it and checking its CRC both need.
+class MemberFeed final : public Feed {
+ public:
+  MemberFeed(const File& file, std::string name, const ZipMember& member, const RawArray& npy,
+             std::uint64_t first, std::span<std::byte> memory)
+      : name_(std::move(name)),
+        type_(npy.type),
+        expected_crc_(member.crc),
+        spare_(carve(memory, ArrayStream::least_bytes / 2)),
+        bytes_(file, member.begin, member.end, member.packing, carve(memory, memory.size())) {
+    for (std::uint64_t left = npy.data_offset + first * type_.bytes; left > 0;)
+      left -= all_bytes(left).size();
+  }
+
+  std::span<const std::byte> next(std::uint64_t /*first*/, std::uint64_t most) override {
+    const std::span<std::byte> bytes = all_bytes(most * type_.bytes);
+    if (type_.swapped) swap_bytes(type_, bytes);
+    return bytes;
+  }
+
+  void finish() override {
+    while (!some_bytes(spare_.size()).empty()) {
+    }
+    if (crc_ != expected_crc_) refuse(name_, "it is damaged: its checksum is wrong");
+  }
+
+ private:
+  std::span<std::byte> some_bytes(std::size_t most) {
+    const std::span<std::byte> bytes = bytes_.borrow(spare_.first(most));
+    if (!bytes.empty())
+      crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    if (bytes_.fault() == ByteStream::Fault::damaged)
+      refuse(name_, "the compressed data is damaged");
+    return bytes;
+  }
+
+  /// As many of `wanted` as the spare buffer holds.
+  std::span<std::byte> all_bytes(std::size_t wanted) {
+    wanted = std::min(wanted, spare_.size());
+    const std::span<std::byte> bytes = some_bytes(wanted);
+    if (bytes.size() < wanted) refuse(name_, "truncated: its data ends too early");
+    return bytes;
+  }
+
+  std::string name_;
+  ElementType type_;
+  std::uint32_t expected_crc_;
+  std::span<std::byte> spare_;
+  ByteStream bytes_;
+  std::uint64_t crc_ = 0;
+};
 
 class Archive {
  public:
@@ -45,13 +100,13 @@ class Archive {
       }
       return whole;
     });
-    return {file_, name, npy, member.begin, member.end, member.packing, member.crc};
-  }
-
-  StoredArray indices(const std::string& key) const {
-    StoredArray found = array(key);
-    found.require_indices();
-    return found;
+    StoredArray array{{name, npy.shape, scalar_of(npy.type), {}, npy.fortran_order}};
+    array.file_bytes = member.end - member.begin;
+    array.origin.resize(npy.shape.size());
+    array.feed = [=, file = file_](std::uint64_t first, std::span<std::byte> memory) {
+      return std::make_unique<MemberFeed>(*file, name, member, npy, first, memory);
+    };
+    return array;
   }
 
   /// It is stored as a string, of bytes or of UTF-32, after a header that ends with a newline.
@@ -89,75 +144,25 @@ class Archive {
   SmallBuffer buffer_;
 };
 
-Extent block_of(const NpzMatrix& matrix) {
-  const std::vector<Index>& shape = matrix.data.npy.shape;
-  const Index places = matrix.minor.npy.shape[0];
-  if (matrix.format == Format::dia && shape.size() == 2 && shape[0] == places) return {1, shape[1]};
-  if (matrix.format == Format::bsr && shape.size() == 3 && shape[0] == places && shape[1] > 0 &&
-      shape[2] > 0 && matrix.size.rows % shape[1] == 0 && matrix.size.cols % shape[2] == 0) {
-    return {shape[1], shape[2]};
-  }
-  refuse(matrix.data.name, fmt::format("its shape ({}) does not suit {} {} of a matrix of {} x {}",
-                                       fmt::join(shape, ", "), places,
-                                       matrix.format == Format::dia ? "diagonals" : "blocks",
-                                       matrix.size.rows, matrix.size.cols));
-}
-
-/// SciPy stores a vector as one compressed row, or with its places in the one row of `coords`.
-NpzMatrix vector_in(const Archive& archive, Format format) {
-  const StoredArray shape = archive.indices("shape");
-  const SmallBuffer buffer;
-  ArrayStream stream(shape, buffer.span());
-  std::uint64_t length = 0;
-  stream.read_integers(1, &length);
-  stream.finish();
-  NpzMatrix vector;
-  vector.format = Format::vector;
-  vector.size = checked_size(shape.name, {static_cast<Index>(length), 1});
-  vector.minor = archive.array(format != Format::coo   ? "indices"
-                               : archive.has("coords") ? "coords"
-                                                       : "col");
-  std::vector<Index>& sides = vector.minor.npy.shape;
-  if (sides.size() == 2 && sides[0] == 1) sides.erase(sides.begin());
-  vector.minor.require_indices();
-  vector.data = archive.array("data");
-  vector.data.require_length(vector.minor.elements(), "one for each index");
-  return vector;
-}
-
-NpzMatrix matrix_in(const Archive& archive, Format format) {
-  NpzMatrix matrix;
-  matrix.format = format;
-  matrix.size = read_shape(archive.array("shape"));
-  matrix.data = archive.array("data");
-  matrix.minor = archive.indices(format == Format::coo   ? "col"
-                                 : format == Format::dia ? "offsets"
-                                                         : "indices");
-  if (matrix.is_padded()) {
-    matrix.block = block_of(matrix);
-  } else {
-    matrix.data.require_length(matrix.minor.elements(), "one for each index");
-  }
-  if (format == Format::coo) {
-    matrix.major = archive.indices("row");
-    matrix.major.require_length(matrix.minor.elements(), "one for each value");
-  } else if (format != Format::dia) {
-    const bool by_columns = format == Format::csc;
-    matrix.major = archive.indices("indptr");
-    matrix.major.require_length(
-        (by_columns ? matrix.size.cols : matrix.size.rows / matrix.block.rows) + 1,
-        by_columns ? "one more than there are columns" : "one more than there are rows");
-  }
-  return matrix;
-}
-
 }  // namespace
 
-NpzMatrix NpzMatrix::open(const std::shared_ptr<File>& file) {
+ScipyMatrix sparse_matrix_in(const std::shared_ptr<File>& file) {
   const Archive archive(file);
   const Format format = archive.format();
-  const bool is_vector = archive.array("shape").elements() == 1;
-  NpzMatrix matrix = is_vector ? vector_in(archive, format) : matrix_in(archive, format);
+  const StoredArray shape = archive.array("shape");
+  const bool is_vector = shape.elements() == 1;
+  const auto open = [&](ScipyMatrix::Member member) {
+    const bool is_coo = format == Format::coo;
+    if (member == ScipyMatrix::Member::data) return archive.array("data");
+    if (member == ScipyMatrix::Member::major) return archive.array(is_coo ? "row" : "indptr");
+    if (!is_coo) return archive.array(format == Format::dia ? "offsets" : "indices");
+    if (!is_vector || !archive.has("coords")) return archive.array("col");
+    // The places of a vector are the one row of this array.
+    StoredArray places = archive.array("coords");
+    if (places.shape.size() == 2 && places.shape[0] == 1) places.shape = {places.shape[1]};
+    return places;
+  };
+  ScipyMatrix matrix(file->name(), format, read_shape(shape, is_vector ? 1 : 2), open);
   file->drop_pages(0, 0);
   file->go_direct();
   return matrix;

@@ -17,6 +17,8 @@ struct RawArray {
 };
 
 /// It reads whole pages, so `file` may be direct. Without a file, it only tells the costs.
+/// A run of the file that is two pages smaller than the workspace comes as one piece, and stays
+/// there.
 std::shared_ptr<ArraySource> raw_source(std::string name, std::shared_ptr<const File> file,
                                         const RawArray& array);
 

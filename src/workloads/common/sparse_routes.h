@@ -7,8 +7,8 @@ namespace outcore::workload {
 
 SolveResult solve_iteratively(Runtime& runtime, const Input& a, const SolveOptions& options);
 
-/// The shapes fit.
-RunReport multiply_sparse(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
-                          const Output& output, const RunOptions& options);
+/// `a` is the open `input`. The caller has checked that its columns match the rows of `b`.
+RunReport multiply_sparse(Runtime& runtime, const Input& input, const MatrixFile& a,
+                          const MatrixFile& b, const Output& output, const RunOptions& options);
 
 }  // namespace outcore::workload

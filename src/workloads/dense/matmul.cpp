@@ -150,7 +150,8 @@ RunReport matmul(Runtime& runtime, const Input& a, const Input& b, const Output&
   const dense::Product product{rows, workload::open_input(runtime, b, options, {.rows = inner}),
                                output};
   workload::require_rows(product.b, inner, left);
-  if (left.is_sparse()) return workload::multiply_sparse(runtime, left, product.b, output, options);
+  if (left.is_sparse())
+    return workload::multiply_sparse(runtime, a, left, product.b, output, options);
   const Scalar scalar = workload::working_scalar({product.a, product.b}, options.precision);
   return dense::multiply(runtime, product, scalar, options);
 }

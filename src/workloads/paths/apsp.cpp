@@ -18,12 +18,11 @@ namespace outcore {
 namespace paths {
 namespace {
 
-Network open_network(Runtime& runtime, const std::vector<std::filesystem::path>& paths,
-                     const ApspOptions& options) {
+Network open_network(Runtime& runtime, const Inputs& weights, const ApspOptions& options) {
   if (options.zero_edges && options.no_zero_edges)
     throw Error(ErrorKind::bad_input, "--zero-edges and --no-zero-edges contradict each other");
   const auto [file, reading] =
-      open_graph(runtime, paths, options.input, options.undirected, options.zero_edges);
+      open_graph(runtime, weights, options.input, options.undirected, options.zero_edges);
   workload::require_contents(file, options.run);
   workload::require_square(file);
   const Scalar scalar = workload::working_scalar({file}, options.run.precision);
@@ -68,14 +67,8 @@ RunReport run(Runtime& runtime, const Network& network, Counts& counts) {
 }  // namespace
 }  // namespace paths
 
-ApspResult apsp(Runtime& runtime, const std::filesystem::path& weights,
-                const ApspOptions& options) {
-  return apsp(runtime, std::vector{weights}, options);
-}
-
-ApspResult apsp(Runtime& runtime, const std::vector<std::filesystem::path>& edges,
-                const ApspOptions& options) {
-  const paths::Network network = paths::open_network(runtime, edges, options);
+ApspResult apsp(Runtime& runtime, const Inputs& weights, const ApspOptions& options) {
+  const paths::Network network = paths::open_network(runtime, weights, options);
   const MatrixFile& file = network.file;
   const std::string counting =
       has_ids(file) ? "" : fmt::format(" (counting from {})", first_index(file));

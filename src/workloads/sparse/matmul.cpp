@@ -18,10 +18,10 @@ namespace {
 template <class T>
 class SparseProduct {
  public:
-  SparseProduct(Runtime& runtime, const MatrixFile& a, const MatrixFile& b, const Output& output,
-                const RunOptions& options)
+  SparseProduct(Runtime& runtime, const Input& input, const MatrixFile& a, const MatrixFile& b,
+                const Output& output, const RunOptions& options)
       : runtime_(runtime),
-        a_(runtime, {a.path()}, SparseFile::Role::matrix, EntryValues::numbers),
+        a_(runtime, input, SparseRole::matrix, EntryValues::numbers),
         b_(b),
         output_(output),
         options_(options),
@@ -80,7 +80,7 @@ class SparseProduct {
   std::uint64_t tile_bytes() const { return sizeof(T) * tile_.rows * tile_.cols; }
 
   Requirements requirements() {
-    Requirements wanted(runtime_);
+    Requirements wanted(runtime_, a_);
     const Extent grid = Tiling{size(), tile_}.grid();
     wanted.add_products(blocking_, a_.outline().entries, grid.cols);
     wanted.add_plan(grid.rows * grid.cols, 0);
@@ -140,12 +140,13 @@ class SparseProduct {
 }  // namespace
 }  // namespace sparse
 
-RunReport workload::multiply_sparse(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
-                                    const Output& output, const RunOptions& options) {
+RunReport workload::multiply_sparse(Runtime& runtime, const Input& input, const MatrixFile& a,
+                                    const MatrixFile& b, const Output& output,
+                                    const RunOptions& options) {
   const Scalar scalar = working_scalar({a, b}, options.precision);
   try {
     return with_scalar(scalar, [&]<class T>(T) {
-      return sparse::SparseProduct<T>(runtime, a, b, output, options).run();
+      return sparse::SparseProduct<T>(runtime, input, a, b, output, options).run();
     });
   } catch (const Inexact& inexact) {
     refuse_inexact_product(a, b, scalar, inexact);

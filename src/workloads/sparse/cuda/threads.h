@@ -10,14 +10,14 @@ namespace outcore::sparse {
 
 constexpr int block_threads = 256;
 
-/// A group of `lanes` neighbouring threads computes one element of y, so that long rows are read in
+/// `group` neighbouring threads compute one element of y, so that long rows are read in
 /// whole cache lines.
 template <class T>
 struct DeviceProduct {
   Product product;
   const std::byte* block;
   std::uint32_t slots;
-  std::uint32_t lanes;
+  std::uint32_t group;
   Index width;
   T* y;  ///< At the piece's first row.
   const T* x[Product::most_slots];
@@ -25,17 +25,17 @@ struct DeviceProduct {
   /// A power of two near the mean length of a row. A band's rows, and wide ones of y, lie side by
   /// side already.
   static std::uint32_t lanes_for(const PieceShape& shape, Index width) {
-    std::uint32_t lanes = 1;
+    std::uint32_t group = 1;
     const std::uint32_t mean = shape.diagonals > 0 || width > 1 ? 0 : shape.entries / shape.rows;
-    while (lanes < block_threads && 4 * lanes <= mean) lanes *= 2;
-    return lanes;
+    while (group < block_threads && 4 * group <= mean) group *= 2;
+    return group;
   }
   __host__ __device__ Index elements() const { return product.shape.rows * width; }
-  Index blocks() const { return (elements() * lanes + block_threads - 1) / block_threads; }
+  Index blocks() const { return (elements() * group + block_threads - 1) / block_threads; }
 
   /// `thread` counts through all blocks.
   __host__ __device__ T share_of(Index thread) const {
-    const Index element = thread / lanes;
+    const Index element = thread / group;
     if (element >= elements()) return 0;
     const auto row = static_cast<std::uint32_t>(element / width);
     if (!product.has_values)
@@ -54,11 +54,12 @@ struct DeviceProduct {
 
   /// `shares` are those of the thread's block.
   __host__ __device__ void finish(Index thread, const T* shares) const {
-    const Index element = thread / lanes;
-    if (thread % lanes != 0 || element >= elements()) return;
+    const Index element = thread / group;
+    if (thread % group != 0 || element >= elements()) return;
     const bool adds = product.first_slot > 0 || (product.shape.continues && element < width);
     T sum = adds ? y[element] : 0;
-    for (std::uint32_t lane = 0; lane < lanes; ++lane) sum += shares[thread % block_threads + lane];
+    for (std::uint32_t member = 0; member < group; ++member)
+      sum += shares[thread % block_threads + member];
     y[element] = sum;
   }
 
@@ -71,10 +72,10 @@ struct DeviceProduct {
   template <class Piece>
   __host__ __device__ T share_of_row(const Piece& piece, Index thread, std::uint32_t row,
                                      const T* values) const {
-    const Index col = thread / lanes % width;
+    const Index col = thread / group % width;
     T sum = 0;
-    for (auto n = static_cast<std::uint32_t>(piece.offsets()[row] + thread % lanes);
-         n < piece.offsets()[row + 1]; n += lanes) {
+    for (auto n = static_cast<std::uint32_t>(piece.offsets()[row] + thread % group);
+         n < piece.offsets()[row + 1]; n += group) {
       sum += (values != nullptr ? values[n] : 1) * x_at(piece.indices()[n], col);
     }
     return sum;

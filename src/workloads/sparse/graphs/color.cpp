@@ -171,7 +171,7 @@ Index color_at_distance_two(const GraphJob& job, const SparseMatrix& matrix,
 }  // namespace
 }  // namespace sparse
 
-GraphResult color(Runtime& runtime, const GraphFiles& files, const GraphOptions& options) {
+GraphResult color(Runtime& runtime, const Inputs& inputs, const GraphOptions& options) {
   using namespace sparse;  // NOLINT(google-build-using-namespace)
   if (options.distance != 1 && options.distance != 2) {
     throw Error(ErrorKind::bad_input,
@@ -180,7 +180,7 @@ GraphResult color(Runtime& runtime, const GraphFiles& files, const GraphOptions&
   GraphOptions undirected = options;
   undirected.undirected = true;
   undirected.input.directed = false;
-  GraphJob job(runtime, files, undirected, {});
+  GraphJob job(runtime, inputs, undirected, {});
   if (options.run.dry_run) {
     job.note_end(job.load(SparseFile::Direction::both).first, 1, options.distance == 1 ? 8 : 20);
     return job.result;
@@ -207,7 +207,7 @@ GraphResult color(Runtime& runtime, const GraphFiles& files, const GraphOptions&
         });
   });
   job.note_end(matrix, passes, options.distance == 1 ? 8 : 20);
-  job.save("color", numbers, [](const auto&, Vertex value) { return std::to_string(value); });
+  job.save("color", numbers);
   return job.result;
 }
 

@@ -90,14 +90,13 @@ void find_components(GraphJob& job, const SparseMatrix& matrix, const Matrix<Ver
 }  // namespace
 }  // namespace sparse
 
-GraphResult components(Runtime& runtime, const GraphFiles& files, const GraphOptions& options) {
-  sparse::GraphJob job(runtime, files, options, {});
+GraphResult components(Runtime& runtime, const Inputs& inputs, const GraphOptions& options) {
+  sparse::GraphJob job(runtime, inputs, options, {});
   const sparse::SparseMatrix matrix = job.load(job.direction()).first;
   const Matrix<sparse::Vertex> roots = job.per_vertex<sparse::Vertex>();
   if (!options.run.dry_run) sparse::find_components(job, matrix, roots);
   job.note_end(matrix, 1, 4);
-  job.save("component", roots,
-           [](const auto& names, sparse::Vertex root) { return names.cell(root); });
+  job.save("component", roots, true);
   return job.result;
 }
 

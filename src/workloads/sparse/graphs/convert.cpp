@@ -102,7 +102,7 @@ bool write_sums(GraphJob& job, const CsrOutput& output, RunReport& report) {
 }  // namespace
 }  // namespace sparse
 
-RunReport convert(Runtime& runtime, const GraphFiles& files, const std::filesystem::path& folder,
+RunReport convert(Runtime& runtime, const Inputs& inputs, const std::filesystem::path& folder,
                   bool undirected, const RunOptions& options, const GraphInput& input) {
   using sparse::GraphJob;
   const GraphOptions as_graph{.undirected = undirected, .run = options, .input = input};
@@ -110,7 +110,7 @@ RunReport convert(Runtime& runtime, const GraphFiles& files, const std::filesyst
     return GraphJob::Traits{
         .values = values, .is_conversion = true, .heap_bytes = CsrOutput::buffer_bytes};
   };
-  std::optional<GraphJob> job(std::in_place, runtime, files, as_graph,
+  std::optional<GraphJob> job(std::in_place, runtime, inputs, as_graph,
                               traits(EntryValues::numbers));
   const SparseFile opened = job->file;  // No output may replace it while it is open.
   const CsrOutput output(runtime, folder);
@@ -121,7 +121,7 @@ RunReport convert(Runtime& runtime, const GraphFiles& files, const std::filesyst
   const bool needs_lengths = sparse::write_sums(*job, output, report);
   report.least_memory = job->result.run.least_memory;
   if (needs_lengths) {
-    job.emplace(runtime, files, as_graph, traits(EntryValues::lengths));
+    job.emplace(runtime, inputs, as_graph, traits(EntryValues::lengths));
     const SortedEntries least = job->sort(job->direction());
     job->run("writing", [&](Graph& graph) { sparse::record_entries(graph, *job, least, output); });
   }

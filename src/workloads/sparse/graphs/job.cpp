@@ -7,8 +7,6 @@
 
 #include "outcore/error.h"
 #include "runtime/tasks.h"
-#include "support/text.h"
-#include "workloads/sparse/graphs/vertex_table.h"
 #include "workloads/sparse/prediction.h"
 
 namespace outcore::sparse {
@@ -46,17 +44,14 @@ std::uint64_t count(const Entries& edges, bool by_rows, bool with_loops, Vertex*
 
 }  // namespace
 
-GraphJob::GraphJob(Runtime& owner, const GraphFiles& files, const GraphOptions& given,
+GraphJob::GraphJob(Runtime& owner, const Inputs& inputs, const GraphOptions& given,
                    const Traits& traits)
     : runtime(owner),
       options(given),
-      file(owner, files, SparseFile::Role::graph, traits.values, given.input, given.undirected),
-      traits_(traits) {
+      file(owner, inputs, SparseRole::graph, traits.values, given.input, given.undirected),
+      traits_(traits),
+      output_(owner, given) {
   result.run.graph = file.reading();
-  if (options.output) {
-    separator_ = separator_for_table(*options.output);
-    output_.emplace(runtime, *options.output);
-  }
   const SparseFile::Outline known = file.is_edge_list() ? SparseFile::Outline{} : file.outline();
   if (known.size.rows != known.size.cols && !traits.is_conversion) {
     throw Error(ErrorKind::bad_input,
@@ -89,7 +84,7 @@ Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
   const Blocking blocking = blocking_of(outline.size, file.has_values() && !traits_.is_conversion);
   const std::uint64_t strips = std::max<Index>(blocking.strips(), 256);
   const std::uint64_t pieces = std::max(usual_pieces, blocking.most_pieces(2 * outline.entries));
-  Requirements wanted(runtime);
+  Requirements wanted(runtime, file);
   wanted.add_plan(pieces + 2 * strips, pieces + 3 * strips);
   wanted.plan_bytes += traits_.heap_bytes + TextOutput::buffer_bytes + listing_bytes(outline);
   if (traits_.is_conversion && !file.is_edge_list() && outline.name_bytes == 0) return wanted;
@@ -117,8 +112,9 @@ SortedEntries GraphJob::sort(Direction direction) {
   result.vertices = vertices = entries.size().rows;
   result.edges = entries.count();
   is_undirected = entries.is_undirected();
-  ids_ = entries.ids();
-  result.has_names = ids_.is_text;
+  ids = entries.ids();
+  result.has_names = ids.is_text;
+  output_.refuse_lost_ids(*this);
   return entries;
 }
 
@@ -126,19 +122,19 @@ Matrix<Vertex> GraphJob::count_degrees(const SortedEntries& entries, bool with_l
   constexpr std::uint64_t stretch = 1U << 20U;
   Matrix<Vertex> degrees = per_vertex<Vertex>();
   const bool by_rows = direction_ != Direction::transposed || entries.is_undirected();
-  const Index lanes =
+  const Index readers =
       std::clamp<Index>(needs.host_room / 8 / SortedEntries::staging_bytes, 1, runtime.threads());
   std::atomic<std::uint64_t> loops = 0;
   std::atomic<std::uint64_t> next = 0;
   run("counting", [&](Graph& graph) {
     graph
         .task("degrees", update(degrees(0, 0)), read(entries.held()),
-              scratch<std::byte>(lanes * SortedEntries::staging_bytes))
+              scratch<std::byte>(readers * SortedEntries::staging_bytes))
         .for_host()
         .parallel(
             [&](Workers& workers, View<Vertex> to, auto held, std::span<std::byte> staging) {
-              workers.parallel_for(lanes, [&](Index lane) {
-                const auto own = staging.subspan(lane * SortedEntries::staging_bytes,
+              workers.parallel_for(readers, [&](Index reader) {
+                const auto own = staging.subspan(reader * SortedEntries::staging_bytes,
                                                  SortedEntries::staging_bytes);
                 for (std::uint64_t first = 0;
                      (first = next.fetch_add(stretch)) < entries.count();) {
@@ -150,7 +146,7 @@ Matrix<Vertex> GraphJob::count_degrees(const SortedEntries& entries, bool with_l
                 }
               });
             },
-            lanes);
+            readers);
   });
   if (file.reading().undirected) result.edges = (entries.count() + loops) / 2;
   return degrees;
@@ -192,58 +188,32 @@ void GraphJob::run(std::string_view phase, const std::function<void(Graph&)>& re
   graph.plan().run();
 }
 
-std::string GraphJob::Names::operator()(Index vertex) const {
-  if (list == nullptr) return std::to_string(ids.first + vertex);
-  if (ids.is_text) return std::string(name_in(list, vertex));
-  return ids.is_signed ? std::to_string(static_cast<std::int64_t>(list[vertex]))
-                       : std::to_string(list[vertex]);
-}
-
-std::string GraphJob::Names::shown(Index vertex) const { return without_controls((*this)(vertex)); }
-
-std::string GraphJob::Names::cell(Index vertex) const {
-  return ids.is_text ? as_cell((*this)(vertex)) : (*this)(vertex);
-}
-
 Vertex GraphJob::find_vertex(const std::string& id) const {
   const std::string_view digits = id.starts_with('+') ? std::string_view(id).substr(1) : id;
-  const auto bits = ids_.is_signed ? parse<std::int64_t>(digits) : parse<std::uint64_t>(digits);
-  std::uint64_t vertex = bits ? *bits - ids_.first : UINT64_MAX;
+  const auto bits = ids.is_signed ? parse<std::int64_t>(digits) : parse<std::uint64_t>(digits);
+  std::uint64_t vertex = bits ? *bits - ids.first : UINT64_MAX;
   const auto search = [&](View<const std::uint64_t> list) {
-    const std::uint64_t flip = ids_.is_signed ? std::uint64_t{1} << 63U : 0;
+    const std::uint64_t flip = ids.is_signed ? std::uint64_t{1} << 63U : 0;
     const auto compare = [&](const std::uint64_t& other) {
-      return ids_.is_text ? name_in(list.data, &other - list.data) <=> id
-                          : (other ^ flip) <=> (*bits ^ flip);
+      return ids.is_text ? name_in(list.data, &other - list.data) <=> id
+                         : (other ^ flip) <=> (*bits ^ flip);
     };
     const auto* end = list.data + vertices;
     const auto* found =
         std::partition_point(list.data, end, [&](const auto& other) { return compare(other) < 0; });
     vertex = (found != end && compare(*found) == 0 ? found : end) - list.data;
   };
-  if (ids_.is_text || (bits && ids_.list)) {
+  if (ids.is_text || (bits && ids.list)) {
     run("searching",
-        [&](Graph& graph) { graph.task("find", read((*ids_.list)(0, 0))).for_host().cpu(search); });
+        [&](Graph& graph) { graph.task("find", read((*ids.list)(0, 0))).for_host().cpu(search); });
   }
   if (vertex < static_cast<std::uint64_t>(vertices)) return static_cast<Vertex>(vertex);
   throw Error(
       ErrorKind::bad_input,
       fmt::format("{}: the source {} is not a vertex of the graph{}", file.name(), id,
-                  ids_.list || vertices == 0 ? ""
-                                             : fmt::format(", whose ids run from {} to {}",
-                                                           ids_.first, ids_.first + vertices - 1)));
-}
-
-void GraphJob::write_lines(const char* column, const Names& names,
-                           const std::function<std::string(Index)>& value) const {
-  std::string text = fmt::format("vertex{}{}\n", separator_, column);
-  for (Index vertex = 0; vertex < vertices; ++vertex) {
-    text.append(names.cell(vertex)).append(1, separator_).append(value(vertex)).append(1, '\n');
-    if (text.size() < 1U << 15U) continue;
-    runtime.check_stop();
-    output_->append(text);
-    text.clear();
-  }
-  output_->append(text);
+                  ids.list || vertices == 0 ? ""
+                                            : fmt::format(", whose ids run from {} to {}",
+                                                          ids.first, ids.first + vertices - 1)));
 }
 
 void GraphJob::note_end(const SparseMatrix& matrix, Index passes, std::uint64_t bytes_per_vertex,

@@ -5,6 +5,7 @@
 #include "runtime/needs.h"
 #include "runtime/stream_output.h"
 #include "support/duration.h"
+#include "workloads/sparse/graphs/vertex_output.h"
 #include "workloads/sparse/matrix/sparse_matrix.h"
 
 namespace outcore::sparse {
@@ -32,8 +33,7 @@ class GraphJob {
   };
 
   /// Refuses a budget that is too small, as far as that is known before `sort`.
-  GraphJob(Runtime& owner, const GraphFiles& files, const GraphOptions& given,
-           const Traits& traits);
+  GraphJob(Runtime& owner, const Inputs& inputs, const GraphOptions& given, const Traits& traits);
 
   /// Both ways for an undirected graph, and otherwise `usual`.
   SparseFile::Direction direction(
@@ -61,37 +61,18 @@ class GraphJob {
   /// Adds a task that gives `use` the function from vertices to their ids, and `values`.
   template <class T, class Use>
   void with_ids(Graph& graph, const Matrix<T>& values, Use use) const {
-    graph
-        .task("names", read(ids_.list ? ids_.list->column(0) : std::vector<Block<std::uint64_t>>{}),
-              read(values(0, 0)))
+    graph.task("names", read(blocks_of(ids)), read(values(0, 0)))
         .for_host()
         .io([this, use](Views<const std::uint64_t> list, View<const T> of) {
-          use(Names{list.size() > 0 ? list[0].data : nullptr, ids_}, std::span(of.data, vertices));
+          use(VertexNames(ids, list), std::span(of.data, vertices));
         });
   }
-  struct Names {
-    const std::uint64_t* list;
-    const RowIds& ids;
-
-    std::string operator()(Index vertex) const;
-    /// For a message, and for the output.
-    std::string shown(Index vertex) const;
-    std::string cell(Index vertex) const;
-  };
   /// Throws unless there is a vertex with that id.
   Vertex find_vertex(const std::string& id) const;
 
-  /// If there is an output, writes `vertex,column` with `format(names, value)` for each vertex.
-  template <class T, class Format>
-  void save(const char* column, const Matrix<T>& values, Format format) const {
-    if (!output_ || options.run.dry_run) return;
-    run("writing", [&](Graph& graph) {
-      with_ids(graph, values, [&](const Names& names, std::span<const T> of) {
-        write_lines(column, names, [&](Index vertex) { return format(names, of[vertex]); });
-      });
-    });
-    runtime.check_stop();
-    output_->publish();
+  /// See `VertexOutput::write`.
+  void save(const char* column, const Array& values, bool are_vertices = false) const {
+    if (!options.run.dry_run) output_.write(*this, column, values, are_vertices);
   }
 
   /// Call it when the algorithm is done, before anything is written. Without `record_pass`, a pass
@@ -103,6 +84,7 @@ class GraphJob {
   const GraphOptions& options;
   SparseFile file;
   Index vertices = 0;
+  RowIds ids;
   bool is_undirected = false;  ///< Whether each edge also leads back, for whatever reason.
   Needs needs;
   std::uint64_t spare = 0;  ///< For `SparseFile::sort`.
@@ -113,18 +95,14 @@ class GraphJob {
   Blocking blocking_of(Extent size, bool with_values) const;
   std::uint64_t listing_bytes(const SparseFile::Outline& outline) const;
   void check_budget();
-  void write_lines(const char* column, const Names& names,
-                   const std::function<std::string(Index)>& value) const;
 
   Traits traits_;
   Stopwatch watch_;
   double read_seconds_ = 0;
   std::uint64_t heap_bytes_ = 0;
   SparseFile::Direction direction_ = SparseFile::Direction::as_given;
-  RowIds ids_;
   std::uint64_t listing_bytes_ = 0;
-  std::optional<TextOutput> output_;
-  char separator_ = ',';
+  VertexOutput output_;
 };
 
 }  // namespace outcore::sparse

@@ -144,7 +144,7 @@ void check_options(const GraphOptions& options) {
 /// Of equal ranks, the least id comes first.
 void list_top(GraphJob& job, const Matrix<double>& ranks) {
   job.run("writing", [&](Graph& graph) {
-    job.with_ids(graph, ranks, [&](const GraphJob::Names& names, std::span<const double> rank) {
+    job.with_ids(graph, ranks, [&](const VertexNames& names, std::span<const double> rank) {
       const auto is_above = [&](Index a, Index b) {
         return rank[a] > rank[b] || (rank[a] == rank[b] && a < b);
       };
@@ -184,17 +184,17 @@ GraphResult rank_vertices(GraphJob& job, const SparseMatrix& matrix,
   if (options.run.dry_run) return job.result;
   const Matrix<double>& ranks = method.ranks();
   list_top(job, ranks);
-  job.save("pagerank", ranks, [](const auto&, double rank) { return fmt::to_string(rank); });
+  job.save("pagerank", ranks);
   return job.result;
 }
 
 }  // namespace
 }  // namespace sparse
 
-GraphResult pagerank(Runtime& runtime, const GraphFiles& files, const GraphOptions& options) {
+GraphResult pagerank(Runtime& runtime, const Inputs& inputs, const GraphOptions& options) {
   using namespace sparse;  // NOLINT(google-build-using-namespace)
   check_options(options);
-  GraphJob job(runtime, files, options,
+  GraphJob job(runtime, inputs, options,
                {.values = EntryValues::weights,
                 .uses_devices = true,
                 .listed_vertices = static_cast<std::uint64_t>(options.top)});

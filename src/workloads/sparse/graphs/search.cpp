@@ -7,7 +7,7 @@
 namespace outcore::sparse {
 namespace {
 
-using Way = SearchState::Way;
+using Step = SearchState::Step;
 
 constexpr auto relaxed = std::memory_order_relaxed;
 constexpr std::uint64_t bit_of(Index vertex) { return std::uint64_t{1} << vertex % 64; }
@@ -16,12 +16,12 @@ static_assert(sizeof(SearchState) <= 64);
 }  // namespace
 
 /// Collects one thread's new vertices, and adds them to the queue a batch at a time.
-class Search::Finds {
+class Search::QueueBuffer {
  public:
-  explicit Finds(Search& search) : search_(search) {}
-  ~Finds() { flush(); }
-  Finds(const Finds&) = delete;
-  Finds& operator=(const Finds&) = delete;
+  explicit QueueBuffer(Search& search) : search_(search) {}
+  ~QueueBuffer() { flush(); }
+  QueueBuffer(const QueueBuffer&) = delete;
+  QueueBuffer& operator=(const QueueBuffer&) = delete;
 
   void add(Vertex vertex) {
     found_[count_++] = vertex;
@@ -76,9 +76,9 @@ void Search::start(Workers& workers, Vertex source) {
       visited_[word] = isolated;
     }
   });
-  state_ = {-1, 0, 0, 0, 0, matrix_.entries, Way::from_queue};
+  state_ = {-1, 0, 0, 0, 0, matrix_.entries, Step::top_down_from_queue};
   visited_[source / 64] |= bit_of(source);
-  Finds(*this).add(source);
+  QueueBuffer(*this).add(source);
   advance();
 }
 
@@ -91,16 +91,16 @@ void Search::advance() {
   const std::uint64_t edges = state_.found_edges;
   const bool growing = count > before;
   const bool bottom_up =
-      state_.way == Way::bottom_up
+      state_.step == Step::bottom_up
           ? growing || count > vertices_ / beta
           : growing && edges > state_.edges_left / alpha && Index(edges) > vertices_ / 64;
-  const Way way = undirected_ && bottom_up       ? Way::bottom_up
-                  : count > vertices_ / 512 + 64 ? Way::from_bitmap
-                                                 : Way::from_queue;
+  const Step step = undirected_ && bottom_up       ? Step::bottom_up
+                    : count > vertices_ / 512 + 64 ? Step::top_down_from_bitmap
+                                                   : Step::top_down_from_queue;
   state_ = {state_.level + 1,          state_.end, state_.tail, state_.tail, 0,
-            state_.edges_left - edges, way};
-  if (way == Way::bottom_up) std::copy_n(visited_, words_for(vertices_), marks_);
-  if (way != Way::from_bitmap) return;
+            state_.edges_left - edges, step};
+  if (step == Step::bottom_up) std::copy_n(visited_, words_for(vertices_), marks_);
+  if (step != Step::top_down_from_bitmap) return;
   std::fill_n(marks_, words_for(vertices_), 0);
   for (const Vertex vertex : std::span(queue_ + state_.begin, count))
     marks_[vertex / 64] |= bit_of(vertex);
@@ -115,8 +115,9 @@ const Piece* Search::piece_of(Vertex vertex) const {
 }
 
 std::uint64_t Search::active(Index word, Index begin, Index end) const {
-  std::uint64_t bits =
-      state_.way == Way::bottom_up ? ~std::atomic_ref(visited_[word]).load(relaxed) : marks_[word];
+  std::uint64_t bits = state_.step == Step::bottom_up
+                           ? ~std::atomic_ref(visited_[word]).load(relaxed)
+                           : marks_[word];
   if (word == begin / 64) bits &= ~(bit_of(begin) - 1);
   if (word == end / 64) bits &= bit_of(end) - 1;
   return bits;
@@ -124,7 +125,7 @@ std::uint64_t Search::active(Index word, Index begin, Index end) const {
 
 void Search::for_each_needed(const std::function<void(Index)>& visit) const {
   const Piece* pieces = matrix_.pieces.data();
-  if (state_.way == Way::from_queue) {
+  if (state_.step == Step::top_down_from_queue) {
     for (const Vertex vertex : std::span(queue_ + state_.begin, queue_ + state_.end)) {
       for (const Piece* piece = degrees_[vertex] > 0 ? piece_of(vertex) : nullptr;
            piece != nullptr;) {
@@ -142,29 +143,29 @@ void Search::for_each_needed(const std::function<void(Index)>& visit) const {
   }
 }
 
-void Search::push_from(std::span<const Vertex> others, Finds& finds) {
+void Search::claim_unvisited(std::span<const Vertex> others, QueueBuffer& buffer) {
   for (const Vertex other : others) {
     const std::atomic_ref word(visited_[other / 64]);
     const std::uint64_t bit = bit_of(other);
     if ((word.load(relaxed) & bit) == 0 && (word.fetch_or(bit, relaxed) & bit) == 0)
-      finds.add(other);
+      buffer.add(other);
   }
 }
 
-void Search::expand_queue(Workers& workers, std::span<const Index> numbers,
-                          Views<const std::byte> blocks) {
+void Search::top_down_step(Workers& workers, std::span<const Index> numbers,
+                           Views<const std::byte> blocks) {
   constexpr Index at_once = 64;
   const std::span frontier(queue_ + state_.begin, queue_ + state_.end);
   const auto expand_part = [&](Index part) {
-    Finds finds(*this);
+    QueueBuffer buffer(*this);
     for (Index n = part * at_once; n < std::min(std::ssize(frontier), (part + 1) * at_once); ++n) {
       const Vertex vertex = frontier[n];
       auto held = std::lower_bound(numbers.begin(), numbers.end(),
                                    piece_of(vertex) - matrix_.pieces.data());
       for (; held != numbers.end() && matrix_.pieces[*held].row <= vertex; ++held) {
         const Piece& piece = matrix_.pieces[*held];
-        push_from(neighbours({piece, blocks[held - numbers.begin()].data}, vertex - piece.row),
-                  finds);
+        claim_unvisited(
+            neighbours({piece, blocks[held - numbers.begin()].data}, vertex - piece.row), buffer);
       }
     }
   };
@@ -173,7 +174,7 @@ void Search::expand_queue(Workers& workers, std::span<const Index> numbers,
 }
 
 void Search::expand_rows(const Piece& piece, const Edges& edges, Index begin, Index end) {
-  Finds finds(*this);
+  QueueBuffer buffer(*this);
   const std::uint64_t* marks = marks_;
   const auto is_marked = [marks](Vertex other) { return (marks[other / 64] & bit_of(other)) != 0; };
   for (Index word = begin / 64; 64 * word < end; ++word) {
@@ -187,8 +188,8 @@ void Search::expand_rows(const Piece& piece, const Edges& edges, Index begin, In
     for (std::uint64_t bits = active(word, begin, end); bits != 0; bits &= bits - 1) {
       const Index vertex = 64 * word + std::countr_zero(bits);
       const std::span<const Vertex> others = neighbours(edges, vertex - piece.row);
-      if (state_.way != Way::bottom_up) {
-        push_from(others, finds);
+      if (state_.step != Step::bottom_up) {
+        claim_unvisited(others, buffer);
       } else if (std::any_of(others.begin(), others.end(), is_marked)) {
         found |= bit_of(vertex);
       }
@@ -196,13 +197,13 @@ void Search::expand_rows(const Piece& piece, const Edges& edges, Index begin, In
     // Another piece may have found a vertex that the two share.
     if (found != 0) found &= ~std::atomic_ref(visited_[word]).fetch_or(found, relaxed);
     for (; found != 0; found &= found - 1)
-      finds.add(static_cast<Vertex>(64 * word + std::countr_zero(found)));
+      buffer.add(static_cast<Vertex>(64 * word + std::countr_zero(found)));
   }
 }
 
 void Search::expand(Workers& workers, std::span<const Index> numbers,
                     Views<const std::byte> blocks) {
-  if (state_.way == Way::from_queue) return expand_queue(workers, numbers, blocks);
+  if (state_.step == Step::top_down_from_queue) return top_down_step(workers, numbers, blocks);
   const Index parts = std::max<Index>(16 / std::max<Index>(blocks.size(), 1), 1);
   workers.parallel_for(blocks.size() * parts, [&](Index n) {
     const Piece& piece = matrix_.pieces[numbers[n / parts]];

@@ -11,7 +11,7 @@ namespace outcore::sparse {
 
 /// The head of the search's block. Its arrays follow.
 struct SearchState {
-  enum class Way : std::uint8_t { from_queue, from_bitmap, bottom_up };
+  enum class Step : std::uint8_t { top_down_from_queue, top_down_from_bitmap, bottom_up };
 
   std::int32_t level;  ///< Of the frontier, which is [begin, end) of the queue.
   Vertex begin;
@@ -19,7 +19,7 @@ struct SearchState {
   Vertex tail;                ///< Where the next level has come to.
   std::uint64_t found_edges;  ///< Those that leave the next level.
   std::uint64_t edges_left;
-  Way way;
+  Step step;
 
   bool is_over() const { return begin == end; }
 };
@@ -36,23 +36,23 @@ class Search {
 
   /// Adds to the next level what these pieces show. Their numbers rise.
   void expand(Workers& workers, std::span<const Index> numbers, Views<const std::byte> blocks);
-  /// Makes the next level the frontier, and chooses the way to go on.
+  /// Makes the next level the frontier, and chooses the next step.
   void advance();
   /// Calls `visit` with the number of each piece that the next expansion needs, perhaps repeatedly.
   void for_each_needed(const std::function<void(Index)>& visit) const;
 
  private:
-  class Finds;
+  class QueueBuffer;
 
   static Index words_for(Index vertices) { return vertices / 64 + 1; }
   /// The first of those that hold its edges.
   const Piece* piece_of(Vertex vertex) const;
   /// The vertices of a word that this level looks at, within the rows from `begin` to `end`.
   std::uint64_t active(Index word, Index begin, Index end) const;
-  void expand_queue(Workers& workers, std::span<const Index> numbers,
-                    Views<const std::byte> blocks);
+  void top_down_step(Workers& workers, std::span<const Index> numbers,
+                     Views<const std::byte> blocks);
   void expand_rows(const Piece& piece, const Edges& edges, Index begin, Index end);
-  void push_from(std::span<const Vertex> others, Finds& finds);
+  void claim_unvisited(std::span<const Vertex> others, QueueBuffer& buffer);
 
   const SparseMatrix& matrix_;
   bool undirected_;

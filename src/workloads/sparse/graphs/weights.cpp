@@ -35,7 +35,7 @@ std::optional<Matrix<double>> sum_weights(const GraphJob& job, const SortedEntri
   });
   if (least >= largest && least > 0) return std::nullopt;
   job.run("counting", [&](Graph& graph) {
-    job.with_ids(graph, totals, [&](const GraphJob::Names& names, std::span<const double> sums) {
+    job.with_ids(graph, totals, [&](const VertexNames& names, std::span<const double> sums) {
       const auto is_extreme = [](double sum) { return sum != 0 && !std::isnormal(sum); };
       const auto extreme = std::ranges::find_if(sums, is_extreme);
       if (least >= 0 && extreme == sums.end()) return;

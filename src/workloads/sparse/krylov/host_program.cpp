@@ -13,7 +13,7 @@ namespace {
 
 constexpr Index stretch = 128;
 /// Independent partial sums, so that the compiler may add them side by side.
-constexpr Index lanes = 8;
+constexpr Index partial_sums = 8;
 
 template <class T>
 T narrowed(std::complex<double> scalar) {
@@ -26,11 +26,11 @@ T narrowed(std::complex<double> scalar) {
 
 template <class T, class Left, class Term>
 Wide<T> sum_of(const Left& left, const Term& term, Index count) {
-  std::array<Wide<T>, lanes> sums{};
+  std::array<Wide<T>, partial_sums> sums{};
   const auto product = [&](Index n) { return times<Wide<T>>(conjugate(left(n)), term(n)); };
   Index n = 0;
-  for (; n + lanes <= count; n += lanes) {
-    for (Index lane = 0; lane < lanes; ++lane) sums[lane] += product(n + lane);
+  for (; n + partial_sums <= count; n += partial_sums) {
+    for (Index k = 0; k < partial_sums; ++k) sums[k] += product(n + k);
   }
   for (; n < count; ++n) sums[0] += product(n);
   return std::accumulate(sums.begin(), sums.end(), Wide<T>{});

@@ -13,13 +13,14 @@ Index vectors_of(Method method, const IterationOptions& iteration) {
 }
 
 Requirements requirements_of(Runtime& runtime, const SystemFiles& files, const Blocking& blocking,
-                             std::uint64_t entries, Method method,
+                             const SparseFile& a, Method method,
                              const IterationOptions& iteration) {
   const bool factors = iteration.preconditioner == Preconditioner::ilu;
   const bool has_basis = method == Method::gmres || method == Method::automatic;
   const std::uint64_t groups = has_basis ? iteration.restart / basis_group + 1 : 1;
   const std::uint64_t sweeps = method == Method::cg ? 1 : 2;
-  Requirements wanted(runtime);
+  const std::uint64_t entries = a.outline().entries;
+  Requirements wanted(runtime, a);
   wanted.add_products(blocking, entries, sweeps);
   wanted.add_plan(factors ? sweeps * blocking.most_pieces(entries) : 0,
                   (factors ? 2 : 1) * blocking.most_pieces(entries));

@@ -14,7 +14,6 @@ Index vectors_of(Method method, const IterationOptions& iteration);
 
 /// For a matrix of so many `entries`. `runtime` and `files` must outlive the result.
 Requirements requirements_of(Runtime& runtime, const SystemFiles& files, const Blocking& blocking,
-                             std::uint64_t entries, Method method,
-                             const IterationOptions& iteration);
+                             const SparseFile& a, Method method, const IterationOptions& iteration);
 
 }  // namespace outcore::sparse

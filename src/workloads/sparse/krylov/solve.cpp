@@ -77,15 +77,15 @@ class Solver {
       : runtime_(runtime),
         options_(options),
         files_(open_files(runtime, a, options)),
-        a_(runtime, {a.name()}, SparseFile::Role::matrix, EntryValues::numbers),
+        a_(runtime, a, SparseRole::matrix, EntryValues::numbers),
         iteration_(completed(options.iteration, files_.size.rows)),
         blocking_(runtime, {files_.size.rows, files_.size.rows},
                   static_cast<std::uint64_t>(bytes_of({1, 1}, files_.scalar)), options.run.tile) {}
 
   SolveResult run() {
     const Stopwatch watch;
-    const Requirements wanted = requirements_of(runtime_, files_, blocking_, a_.outline().entries,
-                                                options_.method, iteration_);
+    const Requirements wanted =
+        requirements_of(runtime_, files_, blocking_, a_, options_.method, iteration_);
     const Needs needs = require(runtime_, wanted);
     const bool dry = options_.run.dry_run;
     const SparseMatrix matrix =

@@ -47,7 +47,7 @@ void Requirements::add_products(const Blocking& blocking, std::uint64_t entries,
 Needs measure(Runtime& runtime, const Requirements& requirements) {
   return needs_of(runtime, [&](Graph& graph) {
     constexpr std::uint64_t for_sorting = 1U << 19U;
-    graph.reserve(requirements.plan_bytes + for_sorting);
+    graph.reserve(requirements.plan_bytes + requirements.reading_bytes + for_sorting);
     const auto bytes = static_cast<Index>(std::max(requirements.host_task, SparseFile::least_room));
     graph.task("largest", scratch<std::byte>(bytes)).cpu([](auto) {});
     if (requirements.device_task > 0) {

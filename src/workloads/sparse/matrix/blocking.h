@@ -36,9 +36,11 @@ constexpr std::uint64_t block_bytes(std::uint64_t bytes) { return (bytes / 4096 
 
 /// Upper bounds for all of a workload's graphs, known before its matrix is.
 struct Requirements {
-  explicit Requirements(Runtime& runtime) : plan_factor(needs_of(runtime).plan_factor) {}
+  Requirements(Runtime& runtime, const SparseFile& file)
+      : plan_factor(needs_of(runtime).plan_factor), reading_bytes(file.heap_bytes()) {}
 
   std::uint64_t plan_factor;
+  std::uint64_t reading_bytes;
   std::uint64_t plan_bytes = 0;
   std::uint64_t host_task = 0;
   std::uint64_t device_task = 0;

@@ -1,27 +1,29 @@
-/// The entries of a SciPy `.npz` file. Its arrays are streamed side by side, each in its order.
+/// The entries of a sparse matrix from SciPy. Its arrays are streamed side by side, each in its
+/// order.
 
 #include <algorithm>
 
 #include "io/entries/lanes.h"
 #include "io/entries/row_walker.h"
+#include "io/entries/scipy_matrix.h"
 #include "io/entries/sources.h"
-#include "io/npz/npz_matrix.h"
 
 namespace outcore::sources {
 namespace {
 
-using Format = NpzMatrix::Format;
+using Format = ScipyMatrix::Format;
 
 /// The rows and columns of the entries or the blocks. Of diagonals, the offsets come as columns.
 class Places {
  public:
-  Places(const NpzMatrix& matrix, std::span<std::byte> memory, const std::function<void()>& poll)
+  Places(const ScipyMatrix& matrix, std::span<std::byte> memory, const std::function<void()>& poll)
       : matrix_(matrix), minor_(matrix.minor, carve(memory, memory.size() / 2)) {
+    if (matrix.is_vector) return;
     if (matrix.format == Format::coo) {
       rows_.emplace(matrix.major, memory);
-    } else if (matrix.format != Format::dia && matrix.format != Format::vector) {
-      walker_.emplace(matrix.major, 0, matrix.major.npy.shape[0] - 1, matrix.minor.elements(),
-                      memory, poll);
+    } else if (matrix.format != Format::dia) {
+      walker_.emplace(matrix.major, 0, matrix.major.shape[0] - 1, matrix.minor.elements(), memory,
+                      poll);
     }
   }
 
@@ -30,8 +32,8 @@ class Places {
   /// Returns how many it read: a batch, or all that are left.
   Index read(std::uint64_t* rows, std::uint64_t* cols) {
     const Index count = piece_of(matrix_.minor.elements() - position());
-    const bool by_columns = matrix_.format == Format::csc || matrix_.format == Format::vector;
-    if (matrix_.format == Format::vector) std::fill_n(cols, count, 0);
+    const bool by_columns = matrix_.format == Format::csc || matrix_.is_vector;
+    if (matrix_.is_vector) std::fill_n(cols, count, 0);
     if (walker_) walker_->rows_of(position(), count, by_columns ? cols : rows);
     if (rows_) rows_->read_indices(count, rows, matrix_.size.rows, "rows");
     if (matrix_.format == Format::dia) {
@@ -52,7 +54,7 @@ class Places {
   }
 
  private:
-  const NpzMatrix& matrix_;
+  const ScipyMatrix& matrix_;
   ArrayStream minor_;
   std::optional<ArrayStream> rows_;
   std::optional<RowWalker> walker_;
@@ -61,7 +63,7 @@ class Places {
 /// The elements of blocks or diagonals that are in the matrix, and not zero.
 class PaddedEntries {
  public:
-  PaddedEntries(const NpzMatrix& matrix, std::span<std::byte> memory, bool lengths,
+  PaddedEntries(const ScipyMatrix& matrix, std::span<std::byte> memory, bool lengths,
                 const std::function<void()>& poll)
       : matrix_(matrix),
         lengths_(lengths),
@@ -81,7 +83,7 @@ class PaddedEntries {
     const Index count = piece_of(matrix_.data.elements() - first);
     const bool finite = data_.read_any_values(count, values_);
     for (Index i = 0; i < count; ++i) {
-      const std::complex<double> value = value_at(values_, i, matrix_.data.npy.type.is_complex());
+      const std::complex<double> value = value_at(values_, i, matrix_.data.type().is_complex());
       const std::optional<Item> item = value == 0.0 ? std::nullopt : locate(first + i, value);
       if (!item) continue;
       if (!finite && batch.width > 0) matrix_.data.check_value(first + i, value, lengths_);
@@ -100,7 +102,7 @@ class PaddedEntries {
     const auto height = static_cast<std::uint64_t>(matrix_.block.rows);
     const auto width = static_cast<std::uint64_t>(matrix_.block.cols);
     const std::uint64_t places = matrix_.minor.elements();
-    const bool fortran = matrix_.data.npy.fortran_order;
+    const bool fortran = matrix_.data.fortran_order;
     const std::uint64_t inner = fortran ? element / places : element % (height * width);
     const std::uint64_t i = fortran ? inner % height : inner / width;
     const std::uint64_t j = fortran ? inner / height : inner % width;
@@ -124,7 +126,7 @@ class PaddedEntries {
     return place - first_held_;
   }
 
-  const NpzMatrix& matrix_;
+  const ScipyMatrix& matrix_;
   bool lengths_;
   const std::function<void()>& poll_;
   std::uint64_t* rows_;
@@ -136,15 +138,18 @@ class PaddedEntries {
   std::uint64_t first_held_ = 0;
 };
 
-class NpzSource final : public Source {
+class ScipySource final : public Source {
  public:
-  NpzSource(const File& file, NpzMatrix matrix, EntryValues values)
-      : Source(file.name(),
-               {.is_vector = matrix.format == Format::vector,
+  ScipySource(ScipyMatrix matrix, EntryValues values)
+      : Source(matrix.name,
+               {.is_vector = matrix.is_vector,
                 .size = matrix.size,
-                .type = matrix.data.npy.type,
+                .type = matrix.data.type(),
                 .stored = matrix.data.elements(),
-                .file_bytes = file.size(),
+                .file_bytes =
+                    matrix.data.file_bytes + matrix.minor.file_bytes + matrix.major.file_bytes,
+                .heap_bytes = matrix.data.heap_bytes() + matrix.minor.heap_bytes() +
+                              matrix.major.heap_bytes(),
                 .traits = {.format = "sparse matrix"}},
                values),
         matrix_(std::move(matrix)) {}
@@ -182,13 +187,13 @@ class NpzSource final : public Source {
     if (data) data->finish();
   }
 
-  NpzMatrix matrix_;
+  ScipyMatrix matrix_;
 };
 
 }  // namespace
 
-SourcePointer open_npz(const std::shared_ptr<File>& file, const SourceRequest& request) {
-  return std::make_unique<NpzSource>(*file, NpzMatrix::open(file), request.values);
+SourcePointer open_scipy(ScipyMatrix matrix, EntryValues values) {
+  return std::make_unique<ScipySource>(std::move(matrix), values);
 }
 
 }  // namespace outcore::sources
