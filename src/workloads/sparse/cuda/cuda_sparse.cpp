@@ -16,7 +16,7 @@ void run_as(const Multiply& kernel, const detail::Call& call) {
     DeviceProduct<T> work{kernel.product,
                           block.data,
                           static_cast<std::uint32_t>(x.size()),
-                          DeviceProduct<T>::lanes_for(shape, y.cols),
+                          DeviceProduct<T>::group_for(shape, y.cols),
                           y.cols,
                           &y(shape.first_row, 0),
                           {}};

@@ -24,7 +24,7 @@ struct DeviceProduct {
 
   /// A power of two near the mean length of a row. A band's rows, and wide ones of y, lie side by
   /// side already.
-  static std::uint32_t lanes_for(const PieceShape& shape, Index width) {
+  static std::uint32_t group_for(const PieceShape& shape, Index width) {
     std::uint32_t group = 1;
     const std::uint32_t mean = shape.diagonals > 0 || width > 1 ? 0 : shape.entries / shape.rows;
     while (group < block_threads && 4 * group <= mean) group *= 2;
