@@ -244,3 +244,21 @@ def test_a_scaled_solve_that_is_stopped_again_and_again_gives_the_same_bits(outc
             break
     assert (outcome.status, stops > 2) == (0, True), outcome.stderr
     assert np.load("x.npy").tobytes() == expected
+
+
+@pytest.mark.parametrize("method", ["cg", "bicgstab", "gmres"])
+@pytest.mark.parametrize("penalty", [1e4, 1e8, 1e10, 1e15])
+def test_a_penalty_that_ties_unknowns_gives_the_solution_or_fails(outcore, method, penalty):
+    a, b = poisson(6).tolil(), np.full(216, 0.01)
+    for i in range(20):
+        a[np.ix_([i, -1 - i], [i, -1 - i])] += penalty * np.array([[1, -1], [-1, 1]])
+    a[50, 50] += penalty
+    b[50] = penalty
+    sp.save_npz("a.npz", a.tocsr())
+    words = "solve", "a.npz", outcore.save("b.npy", b), "--method", method, "-o", "x.npy"
+    outcome = outcore.run(*words)
+    if outcome.status != 0:
+        assert outcome.status == 1 and (penalty > 1e10 or (method != "cg" and penalty > 1e4))
+        return
+    assert penalty < 1e15
+    np.testing.assert_allclose(np.load("x.npy"), np.linalg.solve(a.toarray(), b), atol=1e-4)

@@ -14,7 +14,14 @@ constexpr double hopeless_growth = 1e16;
 class Starts {
  public:
   Starts(System& system, Index column, const Goal& goal, bool polishes)
-      : system_(system), goal_(goal), polishes_(polishes), b_(system.select(column)) {}
+      : system_(system), goal_(goal), polishes_(polishes), b_(system.select(column)) {
+    if (goal.balance.is_even() || b_.scaled.two == 0) return;
+    // The scaled residual hides a tie's equation. Large elements of b hide it from the other.
+    hiding_ = {b_.plain.two / (goal.balance.least * b_.scaled.two),
+               goal.balance.contrast_of_ties()};
+    const double factor = std::min(hiding_.plain, hiding_.scaled) / Balance::slack;
+    if (factor > 1) goal_.aim = std::min(goal.aim, std::max(goal.aim / factor, goal.epsilon));
+  }
 
   Convergence run(Iteration& method, Index iterations_so_far) {
     if (own(b_).most == 0) {
@@ -30,6 +37,7 @@ class Starts {
       const auto [r, x] = system_.residual(may_go_on ? VectorId::none : method.r, 1 / scale);
       if (const std::optional<State> end = judge(r, x)) {
         at_.state = is_good_enough(*end) ? State::converged : *end;
+        if (at_.state == State::converged && are_ties_hidden()) at_.state = State::hidden;
         return at_;
       }
       const double target = next_target(own(r).two / own(b_).two);
@@ -65,7 +73,7 @@ class Starts {
   }
 
   double own_backward_error(const RowNorms& r, const Norms& x) const {
-    const double norm = goal_.steering == Steering::plain ? goal_.norm : goal_.scaled_norm;
+    const double norm = goal_.steering == Steering::plain ? goal_.norm : goal_.balance.scaled_norm;
     return own(r).most / (norm * x.most + own(b_).most);
   }
 
@@ -101,6 +109,11 @@ class Starts {
     return at_.residual <= limit && at_.scaled_residual <= limit;
   }
 
+  bool are_ties_hidden() const {
+    return std::min(at_.residual * hiding_.plain, at_.scaled_residual * hiding_.scaled) >
+           std::max(std::sqrt(goal_.tolerance), Balance::slack * goal_.tolerance);
+  }
+
   /// In a row of 1e30 whose b is 0, the rounding of x alone leaves a huge residual.
   bool is_good_enough(State end) const {
     const bool at_limit = (end == State::at_rounding && polishes_) ||
@@ -119,9 +132,14 @@ class Starts {
   }
 
   System& system_;
-  const Goal& goal_;
+  Goal goal_;
   bool polishes_;
   RowNorms b_;
+  /// How many times larger than each residual that of the equations in the ties may be.
+  struct {
+    double plain = 0;
+    double scaled = 0;
+  } hiding_;
   Convergence at_;
   Ending last_ = Ending::restart;
   double best_ = HUGE_VAL;

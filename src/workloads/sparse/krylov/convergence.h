@@ -1,6 +1,7 @@
 #pragma once
 
 #include "workloads/sparse/krylov/method.h"
+#include "workloads/sparse/krylov/scaling.h"
 
 namespace outcore::sparse {
 
@@ -11,6 +12,7 @@ struct Convergence {
     at_rounding,
     cut_off,
     stalled,
+    hidden,  ///< Both residuals are small, but cannot show the equations in the ties.
     diverged,
     indefinite
   };
@@ -36,8 +38,8 @@ struct Goal {
   Index max_iterations;
   IterationLog log;
   double epsilon;
-  double norm;  ///< ‖A‖∞, and the same with scaled rows.
-  double scaled_norm;
+  double norm;  ///< ‖A‖∞.
+  Balance balance;
   Steering steering = Steering::plain;
 };
 

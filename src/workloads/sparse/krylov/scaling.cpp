@@ -18,17 +18,32 @@ struct RowSoFar {
   double size;
   double sum;
   double diagonal;
+  double largest_other;
+  double smallest;  ///< Of those that are not zero.
 
   Balance balance() const {
     if (size == 0) return {};
-    return {1, size, size, sum / size, diagonal > 0 && diagonal * Balance::slack < size};
+    const bool is_tie = std::min(diagonal, largest_other) * Balance::slack >= size &&
+                        smallest * Balance::slack * Balance::slack < size;
+    return {1,
+            size,
+            size,
+            sum / size,
+            diagonal > 0 && diagonal * Balance::slack < size,
+            is_tie ? size : 0,
+            is_tie ? size / smallest : 0};
   }
 };
 
 Balance joined(const Balance& a, const Balance& b) {
   if (a.most == 0 || b.most == 0) return a.most == 0 ? b : a;
-  return {a.rows + b.rows, std::min(a.least, b.least), std::max(a.most, b.most),
-          std::max(a.scaled_norm, b.scaled_norm), a.has_weak_diagonal || b.has_weak_diagonal};
+  return {a.rows + b.rows,
+          std::min(a.least, b.least),
+          std::max(a.most, b.most),
+          std::max(a.scaled_norm, b.scaled_norm),
+          a.has_weak_diagonal || b.has_weak_diagonal,
+          std::max(a.tie_size, b.tie_size),
+          std::max(a.tie_ratio, b.tie_ratio)};
 }
 
 /// Element `row` of a random vector, divided by the square root of the diagonal.
@@ -116,11 +131,13 @@ void BalanceSurvey<T>::add(const Piece& piece) {
         matrix.for_each_entry<T>(piece, block.data, [&](std::uint32_t local, Index col, T value) {
           const Index row = piece.row + local;
           if (row != open.row)
-            balance = joined(balance, std::exchange(open, {row, 0, 0, 0}).balance());
+            balance = joined(balance, std::exchange(open, {row, 0, 0, 0, 0, 0}).balance());
           const double size = rough_magnitude(value);
           open.size = std::max(open.size, size);
           open.sum += size;
-          if (row == col) open.diagonal = size;
+          double& kept = row == col ? open.diagonal : open.largest_other;
+          kept = std::max(kept, size);
+          if (size > 0 && (open.smallest == 0 || size < open.smallest)) open.smallest = size;
         });
         *found.data = {balance, open};
       });

@@ -18,6 +18,14 @@ struct Balance {
   /// Some element of the diagonal is not zero, but far below its row's size. Then it may be the
   /// columns that are badly scaled.
   bool has_weak_diagonal = false;
+  /// A tie is a row whose diagonal and at least one other entry are far larger than the rest, as
+  /// where a penalty couples unknowns. These are the largest size of one, and the largest ratio of
+  /// two entries in one.
+  double tie_size = 0;
+  double tie_ratio = 0;
+
+  /// By how much dividing a tie by its size shrinks the equation in its small entries.
+  double contrast_of_ties() const { return most == 0 ? 0 : std::min(tie_size / least, tie_ratio); }
 
   /// Whether the matrix can be taken as it is: its rows are alike, and their squares are in range.
   bool is_even() const {

@@ -57,7 +57,7 @@ Goal goal_of(const IterationOptions& options, Scalar scalar, const Survey& surve
           .log = options.log,
           .epsilon = epsilon_of(scalar),
           .norm = survey.norm,
-          .scaled_norm = survey.balance.scaled_norm};
+          .balance = survey.balance};
 }
 
 Convergence worst_of(std::span<const Convergence> columns) {
@@ -291,6 +291,12 @@ class Solver {
         survey_.balance.is_even()
             ? fmt::format("{:.2e}", at.residual)
             : fmt::format("{:.2e} ({:.2e} with the rows scaled)", at.residual, at.scaled_residual);
+    if (at.state == State::hidden) {
+      return fmt::format(
+          "{} did not converge: some rows tie unknowns together with entries {:.0e} times their "
+          "others, and a residual of {} is too large to show whether their equations hold",
+          name_of(result_.method), survey_.balance.contrast_of_ties(), residual);
+    }
     if (at.state == State::at_rounding) {
       return fmt::format(
           "{} did not converge: rounding keeps the true residual at {}, above the tolerance of "
@@ -310,6 +316,8 @@ class Solver {
     const bool single = precision_of(files_.scalar) == Precision::float32;
     if (at.state == State::at_rounding)
       return single ? "try --precision double, or a larger --tol" : "try a larger --tol";
+    if (at.state == State::hidden)
+      return single ? "try --precision double" : "try --method cg or lu, or a smaller penalty";
     if (survey_.zeros_on_diagonal > 0) {
       return fmt::format(
           "{} of the diagonal's elements are zero, which the preconditioners cannot use; try "
