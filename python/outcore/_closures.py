@@ -31,6 +31,22 @@ def outer_variables(function: FunctionType) -> Iterator[tuple[object, str, Any]]
             yield function.__globals__, name, function.__globals__[name]
 
 
+def reachable_variables(function: object) -> Iterator[tuple[object, str, Any]]:
+    """Those of the function, and of the functions of its own module that it names."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    waiting = [function] if type(function) is FunctionType else []
+    seen = set(waiting)
+    while waiting:
+        caller = waiting.pop()
+        for home, name, value in outer_variables(caller):
+            yield home, name, value
+            is_helper = type(value) is FunctionType and value.__globals__ is caller.__globals__
+            if is_helper and value not in seen:
+                seen.add(value)
+                waiting.append(value)
+
+
 def is_same(old: Any, new: Any) -> bool:
     """A loop may bind a name again to an equal value."""
     if old is new or type(old) is not type(new):
@@ -56,9 +72,7 @@ class OuterVariables:
         self._seen: dict[tuple[int, str], tuple[object, Any]] = {}
 
     def check(self, task: str, function: object) -> None:
-        for home, name, value in (
-            outer_variables(function) if type(function) is FunctionType else ()
-        ):
+        for home, name, value in reachable_variables(function):
             _, first = self._seen.setdefault((id(home), name), (home, value))
             if not is_same(first, value):
                 raise InputError(

@@ -162,7 +162,7 @@ def is_plain(instruction: Any) -> bool:
 
 def with_plain_blocks(instruction: Any) -> Any:
     """A block's global phase becomes gates, since a loop adds it in every turn."""
-    from qiskit.circuit import CircuitInstruction
+    from qiskit.circuit import CircuitInstruction, ForLoopOp
     from qiskit.circuit.library import PhaseGate, RZGate
 
     blocks = [in_plain_gates(block) for block in getattr(instruction.operation, "blocks", ())]
@@ -173,4 +173,8 @@ def with_plain_blocks(instruction: Any) -> Any:
             block.global_phase = 0
     if not blocks:
         return instruction
-    return instruction.replace(operation=instruction.operation.replace_blocks(blocks))
+    operation = instruction.operation.replace_blocks(blocks)
+    if operation.name == "for_loop" and getattr(operation.params[0], "step", 1) < 0:
+        # Qiskit exports a range that counts down with a wrong end.
+        operation = ForLoopOp(tuple(operation.params[0]) or range(0), *operation.params[1:])
+    return instruction.replace(operation=operation)

@@ -79,3 +79,12 @@ def test_an_evolution_is_exact_unless_a_formula_is_chosen():
     for circuit in evolution(["XX", "ZZ"]), chosen, evolution(["XI", "ZZ"]).decompose(reps=2):
         state = outcore.circuit(circuit, state=True).state
         np.testing.assert_allclose(state, Statevector(circuit).data, atol=1e-9)
+
+
+@pytest.mark.parametrize("turns", [range(2, 0, -1), range(5, 0, -2), range(0, 3, -1)])
+def test_a_loop_that_counts_down(turns):
+    circuit = QuantumCircuit(1)
+    with circuit.for_loop(turns) as turn:
+        circuit.ry(turn * 0.1 + 0.3, 0)
+    angle = sum(turn * 0.1 + 0.3 for turn in turns)
+    assert outcore.circuit(circuit, expect=["Z"]).expect["Z"] == pytest.approx(np.cos(angle))

@@ -240,6 +240,8 @@ def test_a_lambda_that_would_see_a_loops_last_value_is_refused(runtime, in_funct
     with pytest.raises(outcore.InputError, match="variable i has changed.*i=i"):
         filled_by("lambda view: view.fill(twice(i))")
     assert filled_by("lambda view, i=i: view.fill(twice(i))") == [0, 2, 4]
+    with pytest.raises(outcore.InputError, match="variable i has changed"):
+        filled_by("(lambda helper: lambda view: view.fill(helper()))(lambda: i)")
 
 
 @pytest.mark.parametrize("sign", [1, -1])
