@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -23,3 +24,18 @@ def test_the_layer_check_tells_allowed_includes_from_others(tmp_path, source, he
     (tmp_path / source).parent.mkdir(parents=True)
     (tmp_path / source).write_text(f'#include "{header}"\n')
     assert (subprocess.run([sys.executable, CHECK, tmp_path]).returncode == 0) == allowed
+
+
+@pytest.mark.parametrize(("home", "allowed"), [("graph", True), ("runtime", False)])
+def test_the_layer_check_finds_a_link_that_no_include_shows(tmp_path, home, allowed):
+    commands = []
+    for folder, text in ("plan", "void f(); void g() { f(); }"), (home, "void f() {}"):
+        source = tmp_path / "src" / folder / "a.cpp"
+        source.parent.mkdir(parents=True)
+        source.write_text(text)
+        command = f"c++ -o {folder}.o -c {source}"
+        subprocess.run(command.split(), cwd=tmp_path, check=True)
+        commands.append({"directory": str(tmp_path), "command": command, "file": str(source)})
+    (tmp_path / "compile_commands.json").write_text(json.dumps(commands))
+    done = subprocess.run([sys.executable, CHECK, tmp_path, tmp_path])
+    assert (done.returncode == 0) == allowed
