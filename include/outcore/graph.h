@@ -186,6 +186,8 @@ class Graph {
   void set_width(std::size_t task, Index workers);
   void set_position(std::size_t task, double position);
   void set_for_host(std::size_t task);
+  void set_on_workers(std::size_t task);
+  void set_repeatable(std::size_t task, const std::function<FileCost(Index)>& cost_of_block);
   void set_output(std::size_t task, const ArrayOutput& output);
   void add_status(detail::Status status);
   void set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_t written_bytes,
@@ -234,6 +236,22 @@ class Task {
   /// run is resumed, for which the checkpoint keeps all that it reads.
   Task& for_host() {
     graph_->set_for_host(index_);
+    return *this;
+  }
+
+  /// Says that it reads no block, and writes the same contents whenever it is called. The planner
+  /// may then drop one of its blocks and call it again, instead of writing that block to scratch.
+  /// In such a call, the views of its other blocks have no `data`. `cost_of_block(n)` is the cost
+  /// of the call for its `n`th block; by default it is the task's own, so this comes after `flops`
+  /// and `io`.
+  Task& repeatable(const std::function<FileCost(Index)>& cost_of_block = {}) {
+    graph_->set_repeatable(index_, cost_of_block);
+    return *this;
+  }
+
+  /// For an `io` task that mostly computes, as in decoding: it runs on a CPU worker.
+  Task& on_workers(bool condition = true) {
+    if (condition) graph_->set_on_workers(index_);
     return *this;
   }
 

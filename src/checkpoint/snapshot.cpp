@@ -37,11 +37,7 @@ void find_overwriters(const Problem& problem, const Window& window,
         hit->second->overwritten_by = n;
       }
     };
-    if (step.kind != StepKind::launch) write(step.block, addresses.back());
-    for (std::size_t i = 0; step.kind == StepKind::launch && i < addresses.size(); ++i) {
-      const Operand& operand = problem.graph.operands(step.task)[i];
-      if (operand.mode != Mode::read) write(operand.block, addresses[i]);
-    }
+    for_each_overwritten(problem.graph, step, addresses, write);
   }
 }
 

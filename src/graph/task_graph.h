@@ -40,6 +40,8 @@ struct TaskInfo {
   Arithmetic arithmetic = Arithmetic::product;
   Precision precision = Precision::float64;
   bool io = false;
+  bool on_workers = false;  ///< An I/O task that runs there all the same.
+  bool repeatable = false;  ///< `TaskGraph::repeat_of` then knows each block that it writes.
   bool runs_on_host = true;
   bool runs_on_device = false;
   Role role = Role::plain;
@@ -62,6 +64,15 @@ struct FileWork {
   float read = 0;
   float written = 0;
   float requests = 0;
+  bool operator==(const FileWork&) const = default;
+};
+
+/// What it takes to run a repeatable task again, for just one of its blocks.
+struct Repeat {
+  FileWork work;
+  BlockId block{};
+  float flops = 0;
+  bool operator==(const Repeat&) const = default;
 };
 
 /// The tasks from `begin` to `end` in the program.
@@ -98,6 +109,21 @@ class TaskGraph {
     return found != file_work_.end() && found->task == task ? *found : FileWork{};
   }
 
+  /// Of the last task.
+  void add_repeat(const Repeat& repeat) {
+    (*this)[repeat.work.task].repeatable = true;
+    repeats_.push_back(repeat);
+  }
+  std::span<const Repeat> repeats() const { return repeats_; }
+  std::span<const Repeat> repeats_of(TaskId task) const {
+    const auto task_of = [](const Repeat& repeat) { return repeat.work.task; };
+    return {std::ranges::lower_bound(repeats_, task, {}, task_of),
+            std::ranges::upper_bound(repeats_, task, {}, task_of)};
+  }
+  const Repeat& repeat_of(TaskId task, BlockId block) const {
+    return *std::ranges::find(repeats_of(task), block, &Repeat::block);
+  }
+
   /// Adds a send or a receive.
   void add_message(const TaskInfo& task, const Operand& operand, RankId peer,
                    std::uint32_t number) {
@@ -111,6 +137,11 @@ class TaskGraph {
   /// Adds one of `other`'s tasks. The two graphs have the same blocks and names.
   TaskId add_from(const TaskGraph& other, TaskId task) {
     const TaskId added = add(other[task], other.operands(task));
+    for (Repeat repeat :
+         other[task].repeatable ? other.repeats_of(task) : std::span<const Repeat>()) {
+      repeat.work.task = added;
+      add_repeat(repeat);
+    }
     if (!other[task].io) return added;
     FileWork work = other.file_work(task);
     work.task = added;
@@ -173,6 +204,7 @@ class TaskGraph {
   std::vector<std::uint32_t> first_operands_{0};  ///< And then the end.
   std::vector<Operand> operands_;
   std::vector<FileWork> file_work_;
+  std::vector<Repeat> repeats_;
   std::vector<Message> messages_;
   std::vector<Phase> phases_{Phase{}};
   std::size_t most_operands_ = 0;

@@ -42,12 +42,24 @@ std::vector<Dealing> other_dealings(const Machine& machine) {
   return dealings;
 }
 
+/// Whether blocks may be evicted, and some of them take longer to make again than to keep.
+bool may_gain_by_costly_repeats(const Problem& problem) {
+  std::uint64_t bytes = 0;
+  for (std::uint32_t block = 0; block < problem.blocks.size(); ++block)
+    bytes += problem.blocks[BlockId{block}].bytes;
+  return bytes > problem.machine[MemoryId::host].capacity &&
+         std::ranges::any_of(problem.graph.repeats(), [&](const Repeat& repeat) {
+           return !is_cheap_to_repeat(problem, repeat.work.task, repeat.block);
+         });
+}
+
 }  // namespace
 
 Problem Arrangement::applied_to(const Problem& problem) const {
   Problem arranged = problem;
   arranged.places = places;
   arranged.order = order;
+  arranged.repeats = repeats;
   return arranged;
 }
 
@@ -61,7 +73,8 @@ Arrangement arrange(const Problem& problem, Effort effort, const std::function<v
   auto orders =
       order_tasks(graph, problem.machine, best.places, {allowance.boxings, finalists, poll});
   best.order = std::move(orders.front());
-  if (orders.size() == 1 && dealings.empty()) return best;
+  const bool tries_repeats = allowance.simulations > 0 && may_gain_by_costly_repeats(problem);
+  if (orders.size() == 1 && dealings.empty() && !tries_repeats) return best;
 
   const auto score_of = [&](const Arrangement& arrangement) {
     return summarise(arrangement.applied_to(problem),
@@ -85,6 +98,7 @@ Arrangement arrange(const Problem& problem, Effort effort, const std::function<v
     challenge({place_tasks(graph, problem.machine, dealing), best.order},
               dealing.with_host ? 1.05 : 1.01);
   }
+  if (tries_repeats) challenge({best.places, best.order, RepeatRule::all}, 1.01);
   return best;
 }
 

@@ -12,8 +12,9 @@ namespace outcore {
 struct Arrangement {
   std::vector<MemoryId> places;
   std::vector<TaskId> order;
+  RepeatRule repeats = RepeatRule::cheap;
 
-  /// `problem`, with these places and this order.
+  /// `problem`, with these choices.
   Problem applied_to(const Problem& problem) const;
 };
 

@@ -81,8 +81,27 @@ Cost cost_of(const Problem& problem, const Step& step) {
                    : cost_of_kernel(machine, step.to, task);
   }
   const auto bytes = static_cast<float>(problem.blocks[step.block].bytes);
+  if (step.kind == StepKind::repeat) {
+    const Repeat& repeat = problem.graph.repeat_of(step.task, step.block);
+    TaskInfo task = problem.graph[step.task];
+    task.work = repeat.flops;
+    task.touched = bytes;
+    task.width = 1;
+    return task.io ? cost_of_file_work(machine.hardware, task, repeat.work)
+                   : cost_of_kernel(machine, step.to, task);
+  }
   return step.kind == StepKind::move ? cost_of_move(machine, step, bytes)
                                      : cost_of_kernel(machine, step.to, {.touched = bytes});
+}
+
+bool is_cheap_to_repeat(const Problem& problem, TaskId task, BlockId block) {
+  const auto seconds = [&](StepKind kind, MemoryId from, MemoryId to) {
+    return cost_of(problem, {kind, from, to, task, block}).alone();
+  };
+  // The one write is shared by however many reads follow it.
+  return seconds(StepKind::repeat, MemoryId::host, MemoryId::host) <=
+         seconds(StepKind::move, MemoryId::disk, MemoryId::host) +
+             seconds(StepKind::move, MemoryId::host, MemoryId::disk) / 2;
 }
 
 double seconds_on_network(const Machine& machine, std::uint64_t bytes) {
@@ -119,7 +138,9 @@ double weight_of(const Problem& problem, const Step& step) {
   // Most moves are hidden behind tasks, so they count for less than they take.
   constexpr double exposed_share = 0.3;
   const double seconds = cost_of(problem, step).alone();
-  if (step.kind != StepKind::launch) return exposed_share * seconds;
+  const bool computes = step.kind == StepKind::launch ||
+                        (step.kind == StepKind::repeat && problem.graph[step.task].on_workers);
+  if (!computes) return exposed_share * seconds;
   return seconds * width_of(problem, step) / problem.machine[step.to].workers;
 }
 

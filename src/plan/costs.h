@@ -40,4 +40,7 @@ double seconds_in(const Machine& machine, MemoryId memory, const TaskInfo& task)
 /// A step's share of the progress bar.
 double weight_of(const Problem& problem, const Step& step);
 
+/// Whether running `task` again for `block` takes less time than keeping the block on scratch.
+bool is_cheap_to_repeat(const Problem& problem, TaskId task, BlockId block);
+
 }  // namespace outcore

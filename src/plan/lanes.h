@@ -45,9 +45,11 @@ inline LaneId lane_of(const TaskGraph& graph, const Step& step) {
     return is_device(step.from) ? device_lane(device_number(step.from), DeviceLane::download)
                                 : LaneId::scratch;
   }
-  if (step.kind != StepKind::launch) return LaneId::workers;
+  if (step.kind == StepKind::zero) return LaneId::workers;
   const TaskInfo& task = graph[step.task];
-  return task.is_message() ? LaneId::network : task.io ? LaneId::files : LaneId::workers;
+  return task.is_message()             ? LaneId::network
+         : task.io && !task.on_workers ? LaneId::files
+                                       : LaneId::workers;
 }
 
 /// Messages take no thread: any number are under way at once.

@@ -1,5 +1,7 @@
 #include "plan/residency.h"
 
+#include "plan/costs.h"
+
 #include <stdexcept>
 #include <tuple>
 
@@ -12,6 +14,19 @@ namespace {
 /// that stay, whatever their shares, and the reading overlaps with all of the sweep.
 AddressSpace::Haste haste_of(const BlockTable& blocks, BlockId block) {
   return blocks.array_of(block).is_swept() ? (blocks[block].row * 0x9e3779b9U) | 1U : 0;
+}
+
+std::vector<BlockId> workspaces_of_repeats(const TaskGraph& graph) {
+  std::vector<BlockId> workspaces;
+  std::optional<TaskId> last;
+  for (const Repeat& repeat : graph.repeats()) {
+    if (std::exchange(last, repeat.work.task) == repeat.work.task) continue;
+    for (const Operand& operand : graph.operands(repeat.work.task)) {
+      if (operand.mode == Mode::scratch && std::ranges::count(workspaces, operand.block) == 0)
+        workspaces.push_back(operand.block);
+    }
+  }
+  return workspaces;
 }
 
 }  // namespace
@@ -34,6 +49,10 @@ StepPlanner::StepPlanner(const Problem& problem)
   if (problem.machine.devices() > 0) {
     next_local_uses_ =
         find_next_local_uses(problem.graph, problem.order, problem.places, spaces_.size());
+  }
+  if (!problem.graph.repeats().empty()) {
+    makers_.resize(problem.blocks.size());
+    workspaces_ = workspaces_of_repeats(problem.graph);
   }
   for (const Location& at : problem.start) {
     const NextUse next = next_use_[index(at.block)];
@@ -81,18 +100,28 @@ void StepPlanner::plan_next_task() {
 
   if (!place_operands(operands, memory)) {
     // The task's own blocks split the space too finely. In an empty one they lie end to end.
-    spaces_[index(memory)].evict_all(evictor(memory));
+    clear(memory);
     for (const Operand& operand : operands) copy(operand.block, memory) = {};
     if (!place_operands(operands, memory)) throw std::logic_error("a task exceeds its memory");
   }
-  addresses_.clear();
   for (const Operand& operand : operands) {
     if (needs_contents(operand.mode)) fill(operand.block, memory);
-    addresses_.push_back(copy(operand.block, memory).address());
   }
+  addresses_.clear();
+  for (const Operand& operand : operands)
+    addresses_.push_back(copy(operand.block, memory).address());
   builder_.launch(task, memory, addresses_);
   builder_.set_held(spaces_[index(memory)].held());
   for (const Operand& operand : operands) after_use(operand, memory, operand_cursor_++);
+  if (makers_.empty()) return;
+  release_workspaces();
+  // A device would compute other bits than the host, where tasks are repeated.
+  const TaskInfo& info = problem_.graph[task];
+  const bool repeatable = info.repeatable && !info.runs_on_device && info.role == Role::plain;
+  for (const Operand& operand : operands) {
+    if (changes_contents(operand.mode))
+      makers_[index(operand.block)] = repeatable ? std::optional(task) : std::nullopt;
+  }
 }
 
 bool StepPlanner::place_operands(std::span<const Operand> operands, MemoryId memory) {
@@ -103,7 +132,36 @@ bool StepPlanner::place_operands(std::span<const Operand> operands, MemoryId mem
   for (const Operand& operand : operands) {
     if (!copy(operand.block, memory).placed && !place(operand.block, memory)) return false;
   }
-  return true;
+  return memory != MemoryId::host || std::ranges::all_of(operands, [&](const Operand& operand) {
+           return !needs_contents(operand.mode) || place_workspaces_for(operand.block);
+         });
+}
+
+bool StepPlanner::is_dropped(BlockId block) {
+  return !makers_.empty() && makers_[index(block)] && !copy(block, MemoryId::host).valid &&
+         !other_copy(block, MemoryId::host);
+}
+
+bool StepPlanner::place_workspaces_for(BlockId block) {
+  return !is_dropped(block) || std::ranges::all_of(problem_.graph.operands(*makers_[index(block)]),
+                                                   [&](const Operand& of) {
+                                                     return of.mode != Mode::scratch ||
+                                                            copy(of.block, MemoryId::host).placed ||
+                                                            place(of.block, MemoryId::host);
+                                                   });
+}
+
+void StepPlanner::release_workspaces() {
+  for (const BlockId workspace : workspaces_) {
+    Copy& here = copy(workspace, MemoryId::host);
+    if (here.placed) spaces_[index(MemoryId::host)].release(here.slot, dead);
+    here = {};
+  }
+}
+
+void StepPlanner::clear(MemoryId memory) {
+  spaces_[index(memory)].evict_all(evictor(memory));
+  for (const BlockId workspace : workspaces_) copy(workspace, memory) = {};
 }
 
 bool StepPlanner::place(BlockId block, MemoryId memory) {
@@ -116,6 +174,8 @@ bool StepPlanner::place(BlockId block, MemoryId memory) {
 void StepPlanner::fill(BlockId block, MemoryId memory) {
   Copy& here = copy(block, memory);
   if (here.valid) return;
+  if (is_dropped(block)) repeat(block, memory);
+  if (here.valid) return;
   const auto source = other_copy(block, memory);
   if (!source) {
     builder_.zero({block, memory, here.address()});
@@ -127,6 +187,41 @@ void StepPlanner::fill(BlockId block, MemoryId memory) {
     move(block, *source, MemoryId::host);
     move(block, MemoryId::host, memory);
   }
+}
+
+void StepPlanner::repeat(BlockId block, MemoryId wanted_in) {
+  constexpr MemoryId host = MemoryId::host;
+  const auto place_all = [&] { return place(block, host) && place_workspaces_for(block); };
+  if (wanted_in != host && !place_all()) {
+    clear(host);
+    if (!place_all()) throw std::logic_error("a repeated task exceeds the host's memory");
+  }
+  const TaskId task = *makers_[index(block)];
+  addresses_.clear();
+  for (const Operand& operand : problem_.graph.operands(task)) {
+    if (operand.mode == Mode::scratch) addresses_.push_back(copy(operand.block, host).address());
+  }
+  addresses_.push_back(copy(block, host).address());
+  builder_.repeat(task, block, addresses_);
+  builder_.set_held(spaces_[index(host)].held());
+  copy(block, host).valid = true;
+  if (wanted_in == host) return;
+  release_workspaces();
+  spaces_[index(host)].release(copy(block, host).slot, next_use_[index(block)]);
+}
+
+bool StepPlanner::may_drop(BlockId block) const {
+  const NextUse next = next_use_[index(block)];
+  if (makers_.empty() || !makers_[index(block)] || next >= after_the_end) return false;
+  if (problem_.repeats == RepeatRule::cheap &&
+      !is_cheap_to_repeat(problem_, *makers_[index(block)], block))
+    return false;
+  // The task that wants it next must fit beside the workspaces.
+  std::uint64_t bytes = 0;
+  for (const BlockId workspace : workspaces_) bytes += problem_.blocks[workspace].bytes;
+  for (const Operand& operand : problem_.graph.operands(problem_.order[next]))
+    bytes += problem_.blocks[operand.block].bytes;
+  return bytes <= problem_.machine[MemoryId::host].capacity;
 }
 
 void StepPlanner::move(BlockId block, MemoryId from, MemoryId to) {
@@ -165,7 +260,7 @@ void StepPlanner::after_use(const Operand& operand, MemoryId memory, std::size_t
 }
 
 void StepPlanner::evict(BlockId block, MemoryId memory) {
-  if (!other_copy(block, memory)) {
+  if (!other_copy(block, memory) && !(memory == MemoryId::host && may_drop(block))) {
     move(block, memory, is_device(memory) ? MemoryId::host : MemoryId::disk);
   }
   copy(block, memory) = {};

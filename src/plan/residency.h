@@ -12,6 +12,10 @@
 
 namespace outcore {
 
+/// Which evicted blocks are dropped and made again by their repeatable task, and not written to
+/// scratch.
+enum class RepeatRule : std::uint8_t { cheap, all };
+
 /// All that a plan is derived from. The same problem always gives the same steps.
 struct Problem {
   const TaskGraph& graph;
@@ -26,6 +30,7 @@ struct Problem {
   std::uint64_t touched_host_bytes = 0;  ///< How much of the host's arena is resident already.
   /// The graph runs again and again, so the blocks that it never uses are the first to leave.
   bool is_loop = false;
+  RepeatRule repeats = RepeatRule::cheap;
 };
 
 /// Walks the order and produces the plan, a window at a time. Each task must fit in its memory, and
@@ -56,7 +61,15 @@ class StepPlanner {
   void plan_next_task();
   bool place_operands(std::span<const Operand> operands, MemoryId memory);
   bool place(BlockId block, MemoryId memory);
+  /// Whether its contents are in no memory, so that its task must make them again.
+  bool is_dropped(BlockId block);
+  /// If the block has been dropped, places the workspaces of that task.
+  bool place_workspaces_for(BlockId block);
+  void release_workspaces();
+  void clear(MemoryId memory);
   void fill(BlockId block, MemoryId memory);
+  void repeat(BlockId block, MemoryId wanted_in);
+  bool may_drop(BlockId block) const;
   void move(BlockId block, MemoryId from, MemoryId to);
   void after_use(const Operand& operand, MemoryId memory, std::size_t cursor);
   void evict(BlockId block, MemoryId memory);
@@ -73,6 +86,9 @@ class StepPlanner {
   std::vector<NextUse> next_local_uses_;  ///< Per operand, if there are devices.
   std::vector<std::uint64_t> sent_;       ///< Per memory: the moves out of it so far.
   std::vector<NextUse> next_use_;         ///< Per block.
+  /// Per block, if the graph has repeatable tasks: the one that wrote its present contents.
+  std::vector<std::optional<TaskId>> makers_;
+  std::vector<BlockId> workspaces_;  ///< Of all repeatable tasks.
   std::vector<AddressSpace> spaces_;
   std::vector<Copy> copies_;
   WindowBuilder builder_;

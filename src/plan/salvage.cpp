@@ -23,15 +23,9 @@ std::vector<Location> salvage(const Problem& problem, std::span<const Location> 
       }
       memory.erase(first, memory.lower_bound(address + blocks[block].bytes));
     };
-    if (step.kind == StepKind::launch) {
-      const auto operands = problem.graph.operands(step.task);
-      for (std::size_t i = 0; i < operands.size(); ++i) {
-        if (operands[i].mode != Mode::read) overwrite(operands[i].block, addresses[i]);
-      }
-    } else {
-      overwrite(step.block, addresses.back());
-      if (states[position] == StepState::finished) memory.emplace(addresses.back(), step.block);
-    }
+    for_each_overwritten(problem.graph, step, addresses, overwrite);
+    if (step.kind != StepKind::launch && states[position] == StepState::finished)
+      memory.emplace(addresses.back(), step.block);
   }
 
   // An evicted copy may not have been overwritten yet, but a memory holds a block only once.

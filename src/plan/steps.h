@@ -23,6 +23,8 @@ enum class StepKind : std::uint8_t {
   launch,  ///< Runs `task` in memory `to`. One address for each operand.
   move,    ///< Copies `block`. Two addresses: in `from`, then in `to`.
   zero,    ///< Fills `block` with zeros. One address, in `to`.
+  repeat,  ///< Has `task` write `block` again, on the host. Its workspaces' addresses, then that
+           ///< one's.
 };
 
 struct Step {
@@ -35,6 +37,22 @@ struct Step {
   std::uint32_t first_wait = 0;
   float held = 0;  ///< The bytes of blocks in memory `to` at this point of the plan.
 };
+
+/// Calls `visit(block, address)` for all that a step overwrites in its memory `to`.
+template <class Visit>
+void for_each_overwritten(const TaskGraph& graph, const Step& step,
+                          std::span<const std::uint64_t> addresses, const Visit& visit) {
+  const bool is_launch = step.kind == StepKind::launch;
+  if (is_launch || step.kind == StepKind::repeat) {
+    auto address = addresses.begin();
+    for (const Operand& operand : graph.operands(step.task)) {
+      if (!is_launch && operand.mode != Mode::scratch) continue;
+      if (operand.mode != Mode::read) visit(operand.block, *address);
+      ++address;
+    }
+  }
+  if (!is_launch) visit(step.block, addresses.back());
+}
 
 /// When a step ran, in seconds from the start of its plan, and on which thread of its lane.
 struct Timing {

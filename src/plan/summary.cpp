@@ -77,6 +77,10 @@ void count_move(const Problem& problem, const Step& step, Traffic& traffic) {
     const BlockId block = problem.graph.operands(step.task)[0].block;
     traffic.between_ranks += problem.blocks.content_bytes(block);
   }
+  if (step.kind == StepKind::repeat) {
+    traffic.disk_read +=
+        static_cast<std::uint64_t>(problem.graph.repeat_of(step.task, step.block).work.read);
+  }
   if (step.kind != StepKind::move) return;
   std::uint64_t& count = step.from == MemoryId::disk   ? traffic.disk_read
                          : step.to == MemoryId::disk   ? traffic.disk_write

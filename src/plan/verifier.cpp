@@ -45,6 +45,10 @@ void Verifier::check(const Window& window) {
     }
     const Step& step = window.steps[step_];
     const auto addresses = window.addresses_of(step_);
+    if (step.kind == StepKind::repeat) {
+      check_repeat(step, addresses);
+      continue;
+    }
     const std::size_t due = step.kind == StepKind::launch ? graph_.operands(step.task).size()
                             : step.kind == StepKind::move ? 2
                                                           : 1;
@@ -109,6 +113,26 @@ void Verifier::check_launch(const Step& step, std::span<const std::uint64_t> add
   for (std::size_t i = 0; i < operands.size(); ++i) {
     holder({operands[i].block, step.to, addresses[i]});
   }
+}
+
+void Verifier::check_repeat(const Step& step, std::span<const std::uint64_t> addresses) {
+  if (!graph_[step.task].repeatable || step.to != MemoryId::host)
+    reject("the task cannot be repeated");
+  const auto operands = graph_.operands(step.task);
+  std::vector<BlockId> written;
+  std::optional<std::uint32_t> version;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (needs_contents(operands[i].mode)) reject("a repeated task reads a block");
+    if (operands[i].mode == Mode::scratch) written.push_back(operands[i].block);
+    if (operands[i].mode == Mode::write && operands[i].block == step.block)
+      version = version_before_[graph_.first_operand(step.task) + i] + 1;
+  }
+  written.push_back(step.block);
+  if (!version) reject("the task does not write that block");
+  if (addresses.size() != written.size()) reject("it has the wrong number of addresses");
+  for (std::size_t i = 0; i < written.size(); ++i)
+    write({written[i], step.to, addresses[i]}, *version);
+  for (std::size_t i = 0; i < written.size(); ++i) holder({written[i], step.to, addresses[i]});
 }
 
 Verifier::Span& Verifier::holder(const Location& at) {

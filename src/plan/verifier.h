@@ -20,6 +20,7 @@ class InvalidPlan : public std::logic_error {
 /// planner: it replays the steps on a model of each memory, and throws `InvalidPlan` unless
 ///  - every task runs once, where it has a kernel, and sees the version of each block that the
 ///    program gives it;
+///  - only a repeatable task is repeated, and it gives a block the version that it first gave it;
 ///  - every access is aligned and within its memory's capacity, and every move follows a link;
 ///  - steps wait only for earlier steps, so there is no cycle;
 ///  - any two steps that touch the same bytes, one of them writing, are joined by a path;
@@ -44,6 +45,7 @@ class Verifier {
   using Model = std::map<std::uint64_t, Span>;
 
   void check_launch(const Step& step, std::span<const std::uint64_t> addresses);
+  void check_repeat(const Step& step, std::span<const std::uint64_t> addresses);
   Span& holder(const Location& at);
   std::uint32_t read(const Location& at);
   void write(const Location& at, std::uint32_t version);

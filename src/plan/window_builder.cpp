@@ -28,6 +28,15 @@ void WindowBuilder::move(const Location& from, const Location& to) {
   end();
 }
 
+void WindowBuilder::repeat(TaskId task, BlockId block, std::span<const std::uint64_t> addresses) {
+  const Step step{.kind = StepKind::repeat, .task = task, .block = block};
+  begin(step);
+  for_each_overwritten(graph_, step, addresses, [&](BlockId each, std::uint64_t address) {
+    write({each, MemoryId::host, address});
+  });
+  end();
+}
+
 void WindowBuilder::zero(const Location& at) {
   begin({.kind = StepKind::zero, .to = at.memory, .block = at.block});
   write(at);

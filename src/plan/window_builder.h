@@ -19,6 +19,7 @@ class WindowBuilder {
 
   void launch(TaskId task, MemoryId memory, std::span<const std::uint64_t> addresses);
   void move(const Location& from, const Location& to);
+  void repeat(TaskId task, BlockId block, std::span<const std::uint64_t> addresses);
   void zero(const Location& at);
 
   /// Of the last step.

@@ -19,7 +19,8 @@ std::string name_of(const Machine& machine, LaneId lane) {
 }
 
 std::string_view name_of(const TaskGraph& graph, const Step& step) {
-  if (step.kind == StepKind::launch) return graph.names[graph[step.task].name];
+  if (step.kind == StepKind::launch || step.kind == StepKind::repeat)
+    return graph.names[graph[step.task].name];
   if (step.kind == StepKind::zero) return "zero";
   if (step.from == MemoryId::disk) return "read scratch";
   if (step.to == MemoryId::disk) return "write scratch";

@@ -27,6 +27,8 @@ void StepRunner::run(const Step& step, std::span<const std::uint64_t> addresses)
   switch (step.kind) {
     case StepKind::launch:
       return launch(step, addresses);
+    case StepKind::repeat:
+      return repeat(step, addresses);
     case StepKind::move:
       return move(step, addresses[0], addresses[1]);
     case StepKind::zero:
@@ -47,6 +49,23 @@ void StepRunner::launch(const Step& step, std::span<const std::uint64_t> address
   }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   checking_ != nullptr ? call_and_check(step, addresses) : call_kernel(step);
+}
+
+void StepRunner::repeat(const Step& step, std::span<const std::uint64_t> addresses) {
+  buffers_.clear();
+  std::fill(starts_.begin(), starts_.end(), 0);
+  auto workspace = addresses.begin();
+  for (const auto [block, mode, argument] : problem_.graph.operands(step.task)) {
+    std::byte* data = mode == Mode::scratch ? backends_.host_arena + *workspace++
+                      : block == step.block ? backends_.host_arena + addresses.back()
+                                            : nullptr;
+    const Extent extent = problem_.blocks.extent_of(block);
+    buffers_.push_back({data, extent.rows, extent.cols});
+    ++starts_[argument + 1U];
+  }
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  const detail::Kernel& kernel = *problem_.graph[step.task].host_kernel;
+  kernel.run(kernel, {buffers_, starts_, &workers_, {}});
 }
 
 void StepRunner::call_kernel(const Step& step) {

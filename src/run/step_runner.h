@@ -35,6 +35,7 @@ class StepRunner {
 
  private:
   void launch(const Step& step, std::span<const std::uint64_t> addresses);
+  void repeat(const Step& step, std::span<const std::uint64_t> addresses);
   void call_kernel(const Step& step);
   void call_and_check(const Step& step, std::span<const std::uint64_t> addresses);
   std::size_t hash_of(const Location& at) const;

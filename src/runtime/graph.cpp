@@ -84,6 +84,14 @@ void Graph::set_position(std::size_t task, double position) {
 
 void Graph::set_for_host(std::size_t task) { builder_->set_for_host(task); }
 
+void Graph::set_on_workers(std::size_t task) {
+  if (TaskInfo* info = builder_->describe(task)) info->on_workers = true;
+}
+
+void Graph::set_repeatable(std::size_t task, const std::function<FileCost(Index)>& cost_of_block) {
+  builder_->set_repeatable(task, cost_of_block);
+}
+
 void Graph::add_status(detail::Status status) { builder_->statuses.push_back(std::move(status)); }
 
 void Graph::set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_t written_bytes,

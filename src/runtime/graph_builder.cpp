@@ -114,6 +114,28 @@ void GraphBuilder::set_for_host(std::size_t task) {
   demand_.for_host += 1 + operands_.size();
 }
 
+void GraphBuilder::set_repeatable(std::size_t task,
+                                  const std::function<FileCost(Index)>& cost_of_block) {
+  const TaskInfo* info = describe(task);
+  const auto id = static_cast<TaskId>(task);
+  Index written = 0;
+  for (const Operand& operand : operands_) {
+    if (needs_contents(operand.mode)) refuse("it reads a block, so it cannot be repeatable");
+    if (operand.mode == Mode::scratch) continue;
+    demand_.other_bytes += 2 * sizeof(Repeat);
+    if (info == nullptr) continue;
+    Repeat repeat{graph.file_work(id), operand.block, info->work};
+    if (cost_of_block) {
+      const FileCost cost = cost_of_block(written++);
+      repeat.work.read = static_cast<float>(cost.bytes);
+      repeat.work.requests = static_cast<float>(cost.requests);
+      repeat.flops = static_cast<float>(cost.flops);
+    }
+    repeat.work.task = id;
+    graph.add_repeat(repeat);
+  }
+}
+
 void GraphBuilder::set_output(std::size_t task, std::shared_ptr<const LogId> log) {
   if (!engine->options.checkpoints) return;
   if (describe(task) != nullptr)

@@ -48,6 +48,7 @@ class GraphBuilder {
   void* offer(std::size_t task, Place place, std::size_t bytes, std::size_t alignment);
   void attach(std::size_t task, Place place, Kernel* kernel, void (*destroy)(Kernel*));
   void set_for_host(std::size_t task);
+  void set_repeatable(std::size_t task, const std::function<FileCost(Index)>& cost_of_block);
   /// `log` is asked once the output is open.
   void set_output(std::size_t task, std::shared_ptr<const LogId> log);
   std::vector<std::pair<TaskId, LogId>> logged_tasks() const;

@@ -20,10 +20,14 @@ struct Loading {
   Cuts origin;  ///< The groups of blocks that a source fills, or else the cuts of the other array.
 
   void read_group(Index group, Views<std::byte> blocks, std::span<std::byte> workspace) const {
-    const ArrayPart part = elements_of(cuts, origin.part(group));
+    ArrayPart part = elements_of(cuts, origin.part(group));
     std::vector<Target> targets;
-    for (const Index number : cuts.numbers_in(part))
-      targets.emplace_back(cuts.part(number), blocks[std::ssize(targets)].data, scalar);
+    Index n = 0;
+    for (const Index number : cuts.numbers_in(part)) {
+      if (std::byte* data = blocks[n++].data) targets.emplace_back(cuts.part(number), data, scalar);
+    }
+    // A repeat is for one block.
+    if (targets.size() == 1) part = targets[0].part;
     source->read(part, workspace, [&](const Piece& piece) {
       for (const Target& target : targets) copy_overlap(info, piece, target, allowed);
     });
@@ -58,7 +62,9 @@ void load_from_source(Graph& graph, const OpenArray& input, const Array& array, 
             [loading, group](Views<std::byte> blocks, std::span<std::byte> buffer) {
               loading->read_group(group, blocks, buffer);
             },
-            cost.bytes, 0, cost.requests);
+            cost.bytes, 0, cost.requests)
+        .on_workers(cost.flops > 0)
+        .repeatable([&](Index n) { return input.source->cost(cuts.part(numbers[n]), workspace); });
     if (!each) return;
     if (!has_chunks) return (void)std::ranges::for_each(numbers, std::cref(each));
     // Such a group may span several rows of the grid, so its blocks wait for their turn in C order.

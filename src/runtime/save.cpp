@@ -71,6 +71,7 @@ void save_to_sink(Graph& graph, const Array& array, std::shared_ptr<ArraySink> m
         .task("save", read(detail::blocks_of(array, cuts.numbers_in(part))),
               scratch<std::byte>(static_cast<Index>(workspace)))
         .flops(cost.flops)
+        .on_workers(cost.flops > 0)
         .io(
             [saving, unit](Views<const std::byte> blocks, std::span<std::byte> buffer) {
               saving->write_unit(unit, blocks, buffer);

@@ -44,9 +44,23 @@ Sketch random_sketch(Dice& dice) {
     std::vector<Operand> operands = random_operands(dice, usable);
     if (dice.one_in(5)) operands.push_back({workspace, Mode::scratch});
     const bool io = dice.one_in(4);
-    sketch.task(operands, {.work = static_cast<float>(dice.between(0, 9)),
-                           .io = io,
-                           .runs_on_device = !io && !dice.one_in(4)});
+    const bool repeatable = dice.one_in(4);
+    for (Operand& operand : operands) {
+      if (repeatable && operand.mode != Mode::scratch) operand.mode = Mode::write;
+    }
+    if (repeatable) {
+      std::ranges::sort(operands, {}, &Operand::block);
+      operands.erase(std::unique(operands.begin(), operands.end(),
+                                 [](auto a, auto b) { return a.block == b.block; }),
+                     operands.end());
+    }
+    const TaskId task = sketch.task(operands, {.work = static_cast<float>(dice.between(0, 9)),
+                                               .io = io,
+                                               .runs_on_device = !io && !dice.one_in(4)});
+    for (const Operand& operand : operands) {
+      if (repeatable && operand.mode == Mode::write)
+        sketch.graph.add_repeat({{task, 0, 0, dice.one_in(2) ? 0.F : 99.F}, operand.block});
+    }
     std::uint64_t bytes = 0;
     for (const Operand& operand : operands) bytes += blocks[operand.block].bytes;
     needed = std::max(needed, bytes);
@@ -90,11 +104,14 @@ class Memories {
     }
     apply_task(index(step.task), operands,
                [&](std::size_t i) -> std::uint64_t& { return values[i]; });
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      if (operands[i].mode != Mode::read)
-        set({operands[i].block, step.to, addresses[i]}, values[i]);
-    }
+    for_each_overwritten(problem_.graph, step, addresses, [&](BlockId block, std::uint64_t at) {
+      set({block, step.to, at},
+          values[std::ranges::find(operands, block, &Operand::block) - operands.begin()]);
+    });
+    repeats += step.kind == StepKind::repeat ? 1 : 0;
   }
+
+  static inline int repeats = 0;
 
  private:
   const Problem& problem_;
@@ -142,12 +159,14 @@ TEST(RandomPlans, PassTheVerifierAndEqualSerialExecutionInAnyOrder) {
     Problem problem = sketch.arranged();
     problem.window_entries = dice.one_in(2) ? dice.between(1, 200) : 100000;
     problem.end_on_disk = dice.one_in(5);
+    problem.repeats = dice.one_in(2) ? RepeatRule::cheap : RepeatRule::all;
     Summary summary;
     ASSERT_NO_THROW(summary = verify_and_summarise(problem)) << "seed " << seed;
     ASSERT_TRUE(equals_serial(problem, dice)) << "seed " << seed;
     spilled += summary.traffic.disk_write > 0 ? 1 : 0;
   }
   EXPECT_GT(spilled, seeds(750));
+  EXPECT_GT(Memories::repeats, seeds(750));
 }
 
 TEST(RandomPlans, ThoseThatGoWrongWithAWaitRemovedAreRejected) {

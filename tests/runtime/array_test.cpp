@@ -156,5 +156,27 @@ TEST_F(Arrays, AreReadWithAnyStrides) {
   EXPECT_THAT(got, ::testing::ElementsAre(11, 6, 9, 4));
 }
 
+TEST_F(Arrays, AreReadAgainAndNotWrittenToScratch) {
+  constexpr Index side = 3000;
+  const std::vector<std::uint8_t> ones(side * side, 1);
+  const Array array = runtime_.array(Scalar::float64, {{side, side}, {500, 1000}});
+  const Matrix<double> total = runtime_.matrix<double>({1, 1}, {1, 1});
+  Graph graph(runtime_);
+  graph.load(runtime_.open_array(memory_source({"ones", {side, side}, Scalar::uint8}, ones.data())),
+             array);
+  for (Index n = 0; n < 3 * array.cuts().blocks(); ++n) {
+    graph.task("add", read(array.block<double>(n % array.cuts().blocks())), update(total(0, 0)))
+        .cpu([](View<const double> block, View<double> sum) {
+          sum(0, 0) += block(0, 0) + block(block.rows - 1, block.cols - 1);
+        });
+  }
+  double sum = 0;
+  graph.fetch(total(0, 0), &sum);
+  graph.discard(array);
+  graph.plan().run();
+  EXPECT_EQ(sum, 2 * 3 * 18);
+  EXPECT_EQ(runtime_.statistics().traffic.disk_write, 0);
+}
+
 }  // namespace
 }  // namespace outcore
