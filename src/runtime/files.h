@@ -46,7 +46,8 @@ std::string name_of_row(const MatrixFile& file, Index row);
 
 /// Whether `read_corner` reads little. It must read all of a sparse file.
 bool is_corner_at_hand(const MatrixFile& file);
-/// The leading `side` by `side` elements, row by row.
+/// The leading `side` by `side` elements, row by row. There are none if only a task could read them
+/// within the budget, as from an `Array` or a large chunk.
 std::vector<std::complex<double>> read_corner(const MatrixFile& file, Index side);
 
 /// The largest magnitude that the file's type allows, or 0 unless it holds integers. Booleans and

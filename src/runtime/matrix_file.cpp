@@ -102,6 +102,7 @@ std::vector<std::complex<double>> read_corner(const MatrixFile& file, Index side
   std::vector<std::complex<double>> values(static_cast<std::size_t>(side * side));
   if (side == 0) return values;
   if (const auto* array = std::get_if<detail::OpenArray>(&input.header)) {
+    if (!is_corner_at_hand(file)) return {};
     const std::uint64_t bytes = std::max(64 * kib, array->info.least_workspace);
     const Arena workspace(bytes);
     const Target corner(whole_of(std::vector(array->info.shape.size(), side)), values.data(),

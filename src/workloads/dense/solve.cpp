@@ -58,6 +58,7 @@ bool looks_hermitian_positive(const System& system, bool dry_run) {
   if (dry_run && !is_corner_at_hand(system.a)) return false;
   const Index side = std::min<Index>(system.order(), 32);
   const std::vector<std::complex<double>> values = read_corner(system.a, side);
+  if (values.empty()) return true;
   const View<const std::complex<double>> a{values.data(), side, side, side};
   double largest = 0;
   double gap = 0;
