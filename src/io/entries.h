@@ -43,6 +43,17 @@ struct ExpectedShape {
   std::optional<Index> rows = {};
 };
 
+/// Stands for the labels of a text table's rows, or of its columns. Without any, it is all zero.
+struct LabelDigest {
+  std::uint64_t in_order = 0;
+  std::uint64_t as_set = 0;
+
+  bool operator==(const LabelDigest&) const = default;
+  bool is_reordering_of(const LabelDigest& other) const {
+    return as_set == other.as_set && in_order != other.in_order;
+  }
+};
+
 /// A few thousand entries at most, valid during the call that is given them.
 struct Entries {
   Index count = 0;

@@ -39,6 +39,8 @@ bool is_description(const MatrixFile& file);
 
 /// The number of the first row in the file's own convention: 1 for Matrix Market and DIMACS.
 Index first_index(const MatrixFile& file);
+/// The labels that a table in text gives its rows, for axis 0, or its columns.
+LabelDigest labels_of(const MatrixFile& file, int axis);
 /// Whether it is a graph whose vertices have ids of their own.
 bool has_ids(const MatrixFile& file);
 /// What the file calls a row: its id, or its number.

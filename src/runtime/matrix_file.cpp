@@ -69,6 +69,12 @@ bool is_description(const MatrixFile& file) { return input_of(file).is_descripti
 
 Index first_index(const MatrixFile& file) { return input_of(file).first_index(); }
 
+LabelDigest labels_of(const MatrixFile& file, int axis) {
+  const detail::Listing* listing = input_of(file).listing();
+  if (listing == nullptr) return {};
+  return axis == 0 ? listing->source->header().row_labels : listing->source->header().column_labels;
+}
+
 bool has_ids(const MatrixFile& file) {
   const detail::MatrixFileState& input = input_of(file);
   return input.listing() != nullptr && input.listing()->ids != nullptr;

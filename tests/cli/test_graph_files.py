@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import io
+import itertools
 import lzma
 import subprocess
 import tarfile
@@ -126,11 +127,26 @@ BOTH_WAYS = [[0, 1, 2], [1, 0, 1], [2, 1, 0]]
         ("1 2\n2 x\n", "--format names", "--format names", PATH),
         ("a b {'km': 5, 'cost': 1}\nb c {'km': 7}\n", "lengths", "--columns 1,2,km", ROAD),
         ("# Nodes: 9 Edges: 9\n1 2\n2 3\n", "g:1: truncated", "--format edges", PATH),
+        ("target_gene,regulator\n2,1\n3,2\n", "target of an edge comes", "--columns 2,1", PATH),
+        ("user,from_user\n2,1\n3,2\n", "target of an edge comes", "--columns 2,1", PATH),
+        ("from_user,to_user,source,target\n1,2,7,8\n2,3,7,8\n", "several", "--columns 1,2", PATH),
+        ("0,1,2\n1,2,3\n2,1,2\n3,2,3\n4,1,2\n", "counts from 0", "--columns 2,3", PATH),
+        (
+            "0,a,b,5.0\n1,b,c,7.0\n2,a,b,6.5\n3,a,b,8.5\n4,a,b,9.5\n",
+            "counts from 0",
+            "--columns 2,3,4",
+            ROAD,
+        ),
+        ("# 1\n2 5\n# 2\n3 7\n", "LGL", "--format edges", None),
+        ("1,2\n" * 3000 + '2,"2"\n2,"02"\n', "g:3002: ", "--format names", None),
+        ("0704.0001 0704.0002\n0704.0002 0704.0003\n", "--format names", "--format names", PATH),
+        ("who,whom\nal,bo\nwho,whom\nbo,cy\n", "or delete it", "--columns who,whom", PATH),
+        ("who,whom,how\nal,bo,x\nbo,cy,x\n", "is a header", "--columns who,whom", PATH),
         (np.array([[1, 2, 5], [2, 3, 7], [1, 2, 6]]), "3 edges", "--format edges", ROAD),
         (np.array([[1, 2, 1], [2, 3, 2]]), "transposed", "--format edge-rows", PATH),
         (np.array([[9, 5, 1, 2], [9, 7, 2, 3]] * 3), "square", "--columns 3,4,2", ROAD),
     ],
-    ids=range(26),
+    ids=itertools.count(),
 )
 def test_doubt_is_refused_and_an_option_settles_it(outcore, contents, saying, options, expected):
     name = (
@@ -160,7 +176,10 @@ def test_doubt_is_refused_and_an_option_settles_it(outcore, contents, saying, op
         ("al bo\nbo " + "c" * 5000, "limit of 4096"),
         ("% asym dynamic\n1 2 +1 5\n", "dynamic"),
         ("Source,Target,Type\n1,2,Directed\n2,3,Undirected\n", "its type differs"),
-        (",x,y,z\nx,0,1,0\ny,1,0,1\nz,0,1,0\n", "adjacency matrix"),
+        (",x,y,z\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "adjacency matrix"),
+        ("# al\nbo 2.5\ncy\n# bo\ncy 1\n", "LGL"),
+        ("TF,Target,Source\na,b,db\nb,c,db\n", "no source is also a target"),
+        ("name,name\nal,bo\nbo,cy\n", "or delete it"),
         ("a,b,c\n0,1,0\n1,0,1\n0,1,0\n", "adjacency matrix"),
         ("p edge 3 4\ne 1 2\ne 2 3\n", "g:1: truncated"),
         ("p sp 3 1\na 1 2 1\na 2 3 1\n", "claims 1 edges, but the file lists 2"),
@@ -170,7 +189,7 @@ def test_doubt_is_refused_and_an_option_settles_it(outcore, contents, saying, op
         ("digraph G {\na -> b\n}\n", "Graphviz"),
         ('{\n "nodes": []}', "JSON"),
     ],
-    ids=range(22),
+    ids=itertools.count(),
 )
 def test_what_is_no_edge_list_does_not_pass_for_one(outcore, contents, saying):
     outcore.fails(2, "graph", "components", outcore.write("g", contents), saying=saying)
@@ -195,12 +214,20 @@ def test_what_is_no_edge_list_does_not_pass_for_one(outcore, contents, saying):
         ("50 Cent,Dr Dre\nDr Dre,Eve\n", PATH),
         ("p edge 3 4\ne 1 2\ne 2 1\ne 2 3\ne 3 2\n", BOTH_WAYS),
         ("p edge 3 2\ne 1 2\ne 2 3\n", BOTH_WAYS),
+        ("0,1\nal,bo\nbo,cy\n", PATH),
+        ("0,1,2\nal,bo,5\n0,1,2\nbo,cy,7\n", ROAD),
+        ("source,target\nal,bo\nsource,target\nbo,cy\n", PATH),
+        ("source,target\n1,2\nsource,target\n2,3\n", PATH),
+        ("SOURCE_SUBREDDIT\tTARGET_SUBREDDIT\nal\tbo\nbo\tcy\n", PATH),
+        ("from_name,to_name\nal,bo\nbo,cy\n", PATH),
+        ('"007","07"\n"07","7"\n', PATH),
+        ('"1","2"\n"2","3"\n', PATH),
         ("% sym unweighted\n% 2 3 3\n1 2 1 99\n2 3 1 99\n", BOTH_WAYS),
         ("% asym posweighted\n1 2 5 3\n2 3 7 3\n", ROAD),
         ("# Undirected graph: x.txt\n# Nodes: 3 Edges: 2\n1\t2\n2\t3\n", BOTH_WAYS),
         ("# Directed graph (each unordered pair of nodes is saved once)\n1\t2\n2\t3\n", PATH),
     ],
-    ids=range(20),
+    ids=itertools.count(),
 )
 def test_what_a_file_says_of_itself_counts(outcore, contents, expected):
     np.testing.assert_array_equal(distances(outcore, outcore.write("g", contents)), expected)
@@ -211,6 +238,77 @@ def test_what_a_file_says_of_itself_counts(outcore, contents, expected):
         outcore.fails(2, "graph", "bfs", "folder", "--directed", saying="convert the file again")
     if expected is BOTH_WAYS and "e 2 1" not in contents:
         np.testing.assert_array_equal(distances(outcore, "g", "--directed"), PATH)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "to_user,from_user",
+        "target_name,source_name",
+        "cited_paper_id,citing_paper_id",
+        "receiverName,senderName",
+        ":END_ID,:START_ID",
+        "end,start",
+        "protein2,protein1",
+    ],
+)
+def test_a_pair_of_names_may_put_the_target_first(outcore, header):
+    texts = [f"{header}\n2,1\n3,2\n"] + [f"{header}\nb,a\nc,b\n"] * ("2" not in header)
+    for text in texts:
+        np.testing.assert_array_equal(distances(outcore, outcore.write("g", text)), PATH)
+
+
+@pytest.mark.parametrize(
+    ("header", "ends"),
+    [
+        ("sender,receiver,source", ["sender", "receiver"]),
+        ("origin,destination,source", ["origin", "destination"]),
+        ("from_user,to_user,source", ["from_user", "to_user"]),
+        ("user_id,friend_id,created_at", ["user_id", "friend_id"]),
+        ("time,to_user,from_user", ["from_user", "to_user"]),
+        ("source_name,target_name,source,target", ["source", "target"]),
+        ("source,target,start,end", ["source", "target"]),
+        ("other,target,source", ["source", "target"]),
+    ],
+)
+def test_the_ends_are_one_whole_pair(outcore, header, ends):
+    width = header.count(",") + 1
+    rows = [",".join(str(n + k) for k in range(width)) for n in (1, 2)]
+    report = outcore.ok("graph", "bfs", outcore.write("g", "\n".join([header, *rows]))).json
+    assert report["input"]["columns"] == ends
+
+
+@pytest.mark.parametrize("header", [":START_ID,:END_ID,weight:float", "# i,j,weight"])
+def test_pagerank_finds_the_weights(outcore, header):
+    def ranks(top):
+        name = outcore.write("g", top + "\n1,2,99\n1,3,1\n2,1,1\n3,1,1\n")
+        return outcore.ok("graph", "pagerank", name).result["top"]
+
+    assert ranks(header) == ranks("source,target,weight") != ranks("# no header")
+
+
+@pytest.mark.parametrize("corner", ["", "node"])
+@pytest.mark.parametrize("labels", [[1, 2, 3], [0, 1, 2, 3], [9, 10, 25, 400], ["a", "b", "c d"]])
+def test_a_labelled_adjacency_matrix_is_read_by_its_labels(outcore, corner, labels):
+    n = len(labels)
+    a = random_lengths(n, 0.7, seed=1)
+    for rows, cols in (range(n), range(n)), (np.roll(range(n), 1), range(n)[::-1]):
+        cells = [[corner, *(labels[j] for j in cols)]]
+        cells += [[labels[i], *a[i, cols]] for i in rows]
+        outcore.write("g", "".join(",".join(map(str, row)) + "\n" for row in cells))
+        np.testing.assert_array_equal(distances(outcore, "g"), csgraph.floyd_warshall(a))
+        outcore.ok("graph", "bfs", "g", "--source", labels[1], "-o", "l.csv")
+        hops = csgraph.shortest_path(a, unweighted=True)[1]
+        levels = np.where(hops < INF, hops, -1)
+        assert table("l.csv") == {str(x): f"{y:.0f}" for x, y in zip(labels, levels, strict=True)}
+    outcore.fails(2, "convert", "g", "-o", "folder", saying="order of their labels")
+    if not corner:
+        outcore.fails(2, "graph", "bfs", "g", "--format", "adjlist", saying="first cell is empty")
+
+
+def test_sources_that_count_are_not_dropped_as_a_header(outcore):
+    name = outcore.write("g", "0 1\n1 2\n5 7\n")
+    outcore.fails(2, "graph", "apsp", name, "--format", "edge-rows", saying="may be the first row")
 
 
 def test_the_sides_of_a_bipartite_graph_have_ids_of_their_own(outcore):

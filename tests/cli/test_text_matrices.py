@@ -34,8 +34,11 @@ def labelled(*labels):
         lines('"V1","V2","V3"', *labelled('"1"', '"2"', '"3"')).replace(",", " "),
         lines(*ROWS).replace(",", ", ").replace("2000.0", "2.0D3 # kN"),
         gzip.compress(lines(*ROWS).encode()),
+        lines(",2020,2021,2022", *labelled(0, 1, 2)),
+        lines("node,0,1,2", *labelled(0, 1, 2)),
+        lines(",0,1,2", *labelled(0, 1, 2)).replace(",", " "),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_table_is_the_matrix_whoever_saved_it(outcore, text):
     np.testing.assert_array_equal(outcore.read_back(outcore.write("a", text), 3), A)
@@ -47,7 +50,17 @@ def test_a_table_is_the_matrix_whoever_saved_it(outcore, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["0\n5\n7\n", "0 5 7", "0\n0.0\n5.0\n7.0\n", ",0\n0,0\n1,5\n2,7\n", "load\n0\n5\n7\n"]
+    "text",
+    [
+        "0\n5\n7\n",
+        "0 5 7",
+        "0\n0.0\n5.0\n7.0\n",
+        ",0\n0,0\n1,5\n2,7\n",
+        "load\n0\n5\n7\n",
+        " 0\n0 0.0\n1 5.0\n2 7.0\n",
+        " load\n2 0\n1 5\n0 7\n",
+        "2020\n0.0\n5.0\n7.0\n",
+    ],
 )
 def test_a_right_hand_side_is_a_vector_of_the_matrixs_order(outcore, text):
     outcore.ok("solve", outcore.save("a.npy", A), outcore.write("b", text), "-o", "x.npy")
@@ -82,6 +95,9 @@ def test_rows_may_be_longer_than_any_line_buffer(outcore, dtype):
         ("1,5 2,5\n3,5 4,5\n", "decimal comma"),
         ("1,5\n2,25\n", "decimal comma"),
         ("0,1\n2.5,3\n4,5\n", "may be the first row, or a header"),
+        ("2020,2021\n2.5,3.0\n4.0,5.5\n", "may be the first row, or a header"),
+        ("0,2.5\n1,3.0\n", "may number the rows"),
+        ("y,0\n5,2.5\n3,3.0\n", "may hold row names or values"),
         ("id,x\n1,0.5\n2,0.5\n", "may hold row names or values"),
         ("words\nonly\n", "a table of numbers"),
     ],
@@ -89,6 +105,38 @@ def test_rows_may_be_longer_than_any_line_buffer(outcore, dtype):
 def test_a_bad_or_doubtful_table_is_refused(outcore, text, saying):
     words = outcore.write("a", text), outcore.save("b.npy", np.eye(2)), "-o", "c.npy"
     outcore.fails(2, "matmul", *words, saying=saying)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0,1,2\n4,1,0\n2,3,1\n1,0,2\n", "2020,2021,2022\n4.0,1.0,0.0\n2.0,3.0,1.0\n1.0,0.0,2.0\n"],
+)
+def test_the_shapes_settle_a_header_of_numbers(outcore, text):
+    a = np.array([[4, 1, 0], [2, 3, 1], [1, 0, 2]])
+    outcore.ok(
+        "solve", outcore.write("a", text), outcore.save("b.npy", a @ [1, 2, 3]), "-o", "x.npy"
+    )
+    np.testing.assert_allclose(np.load("x.npy"), [1, 2, 3])
+    outcore.ok("matmul", outcore.save("e.npy", np.eye(3)), "a", "-o", "x.npy")
+    np.testing.assert_array_equal(np.load("x.npy"), a)
+    outcore.fails(2, "matmul", "a", "e.npy", "-o", "y.npy", saying="may be the first row")
+
+
+def test_row_numbers_without_a_header_are_no_right_hand_side(outcore):
+    words = outcore.save("a.npy", A), outcore.write("b", "0,1.5\n1,2.5\n2,3.5\n")
+    outcore.fails(2, "solve", *words, saying="b:1: the first column counts from 0")
+
+
+@pytest.mark.parametrize(("command", "expected"), [("solve", [1, 10]), ("matmul", [1, 40])])
+def test_labels_in_another_order_are_not_paired_by_position(outcore, command, expected):
+    words = command, outcore.write("a", ",a,b\na,1,0\nb,0,2\n"), "b", "-o", "x.npy"
+    for text in ",f\nb,20\na,1\n", "b,a\n20,1\n", "b,20\na,1\n":
+        outcore.write("b", text)
+        outcore.fails(2, *words, saying="in another order")
+    for text in ",f\na,1\nb,20\n", ",f\ny,1\nx,20\n":
+        outcore.write("b", text)
+        outcore.ok(*words)
+        np.testing.assert_allclose(np.load("x.npy"), expected)
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

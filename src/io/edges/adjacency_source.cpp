@@ -31,6 +31,8 @@ class AdjacencySource final : public Source {
         if (separator_ == Cells::blanks &&
             (name->ends_with(',') || (!vertex && name->ends_with(':'))))
           name->remove_suffix(1);
+        if (name->empty() && !vertex)
+          cells.refuse("its first cell is empty; give --format matrix for an adjacency matrix");
         if (name->empty() || *name == ":" || *name == "->") continue;
         if (separator_ == Cells::blanks && name->find_first_of(",{[") != std::string_view::npos)
           cells.refuse("an adjacency list holds only vertices, with blanks between them");

@@ -43,7 +43,11 @@ EdgeColumns columns_of_table(const std::string& table, ColumnNames names,
   const bool is_unnamed = std::ranges::all_of(names, &std::string_view::empty);
   if (names.size() >= 2 && !is_unnamed && !is_numbering(names)) {
     const SampleLine header{fmt::to_string(fmt::join(names, ",")), {table, 1}, {}};
-    return columns_by_names(header, names, request.values);
+    const EdgeColumns columns = columns_by_names(header, names, request.values);
+    if (columns.source_in_doubt)
+      refuse_header(header,
+                    "the source follows the target, so another column may hold the sources");
+    return columns;
   }
   const std::size_t first = !is_unnamed && starts_with_index(names) ? 1 : 0;
   if (names.size() == first + 2 || names.size() == first + 3)

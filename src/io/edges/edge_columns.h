@@ -20,12 +20,17 @@ struct EdgeColumns {
   GraphTraits::Values values = GraphTraits::Values::none;
   bool lengths_in_doubt = false;
   std::optional<std::size_t> direction = {};  ///< Gephi's column `Type`.
+  /// As in `TF,Target,Source`, where `Source` may say where the fact is from.
+  bool source_in_doubt = false;
 };
 
 /// How surely a line's cells name the ends of an edge. `u v`, or `node1 node2`, may well be an edge
 /// between vertices of those names.
-enum class EndNames : std::uint8_t { none, possible, likely, sure };
+enum class EndNames : std::uint8_t { none, likely, sure };
 EndNames end_names_in(ColumnNames cells);
+/// As `i j weight` does.
+bool names_weight_after_ends(ColumnNames cells);
+[[noreturn]] void refuse_header(const SampleLine& header, std::string_view cause);
 
 /// Whether they only count the columns, as pandas and R do for a table that has no names.
 bool is_numbering(ColumnNames header);

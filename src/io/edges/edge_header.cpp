@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "io/edges/attributes.h"
 #include "io/text/cells.h"
@@ -22,6 +23,8 @@ std::vector<std::string_view> own_cells(const SampleLine& line) {
   const std::string_view text = without_attributes(line.text);
   return all_cells(text, Cells::separator_of(text));
 }
+
+bool is_text(std::string_view cell) { return !cell.empty() && !is_number(cell); }
 
 bool starts_with_number(const SampleLine& line) {
   const auto cells = own_cells(line);
@@ -62,21 +65,43 @@ bool lacks_name_of_index(const SampleLine& header, const SampleLine& edge) {
          (!is_number(names[0]) || (names[0] == "0" && names[1] == "1"));
 }
 
+/// Whether a first line `0,1` stands above a column of names, among which its own number is not.
+bool numbers_columns_of_names(SampleLines lines) {
+  const auto top = own_cells(lines[0]);
+  std::array<std::size_t, 2> texts{};
+  std::array<bool, 2> recurs{};
+  for (const SampleLine& row : lines.subspan(1)) {
+    if (row.text == lines[0].text) continue;
+    const Cells cells(without_attributes(row.text), Cells::separator_of(lines[0].text), 2);
+    for (std::size_t end = 0; end < 2; ++end) {
+      texts[end] += is_text(cells[end]) ? 1 : 0;
+      recurs[end] = recurs[end] || cells[end] == top[end];
+    }
+  }
+  const auto holds_names = [&](std::size_t end) {
+    return !recurs[end] && 2 * texts[end] >= lines.size();
+  };
+  return texts[0] + texts[1] > 1 && (holds_names(0) || holds_names(1));
+}
+
 /// Pandas numbers the columns that have no names. That shows by an unnamed index before them, or
-/// because the ids below are written as 3.0.
+/// because the vertices below are names, or are written as 3.0.
 bool starts_with_numbering(SampleLines lines) {
   const auto cells = own_cells(lines[0]);
   if (cells.size() < 2 || !is_numbering(cells)) return false;
   if (starts_with_index(cells) || !is_number(cells[0])) return true;
-  return lines.size() > 1 &&
-         (lacks_name_of_index(lines[0], lines[1]) ||
-          (cells.size() == own_cells(lines[1]).size() && own_cells(lines[1])[0].ends_with(".0")));
+  if (lines.size() == 1 || without_attributes(lines[0].text) != lines[0].text) return false;
+  return lacks_name_of_index(lines[0], lines[1]) || numbers_columns_of_names(lines) ||
+         (cells.size() == own_cells(lines[1]).size() && own_cells(lines[1])[0].ends_with(".0"));
 }
 
-bool recurs(std::string_view name, SampleLines rows, char separator) {
-  return std::ranges::any_of(rows, [&](const SampleLine& row) {
-    return row.text.find(name) != std::string::npos &&
-           std::ranges::count(all_cells(row.text, separator), name) > 0;
+/// Whether a cell of `line` is also one of a row. Parts that were joined repeat their whole header.
+bool shares_a_cell(const SampleLine& line, SampleLines rows, char separator) {
+  return std::ranges::any_of(all_cells(line.text, separator), [&](std::string_view name) {
+    return !name.empty() && std::ranges::any_of(rows, [&](const SampleLine& row) {
+      return row.text != line.text && row.text.find(name) != std::string::npos &&
+             std::ranges::count(all_cells(row.text, separator), name) > 0;
+    });
   });
 }
 
@@ -103,21 +128,21 @@ std::optional<std::size_t> find_named_header(SampleLines lines, const GraphInput
       return all_cells(line.text, separator).size() == cells.size();
     };
     const auto alike_above = std::ranges::count_if(lines.first(n), has_same_shape);
-    const bool is_among_vertices = std::ranges::any_of(cells, [&](std::string_view name) {
-      return !name.empty() && recurs(name, below, separator);
-    });
-    if (!is_among_vertices && alike_above <= (ends == EndNames::sure ? 1 : 0)) return n;
+    if (!shares_a_cell(lines[n], below, separator) &&
+        alike_above <= (ends == EndNames::sure ? 1 : 0))
+      return n;
     if (ends == EndNames::sure && input.format != GraphFormat::names) {
       lines[n].place.refuse(fmt::format(
           "{} may be a header or an edge; if it is a header, name its columns with --columns "
-          "SOURCE,TARGET[,VALUE], and if not, give --format names",
+          "SOURCE,TARGET[,VALUE] or delete it, and if not, give --format names",
           quote(lines[n].text)));
     }
   }
   return std::nullopt;
 }
 
-/// A comment is a header, as `numpy.savetxt` writes one, if it names the ends and fits the edges.
+/// A comment is a header, as `numpy.savetxt` writes one, if it fits the edges and names their ends
+/// or their weight.
 void take_comment_as_header(const TextSample& sample, const GraphInput& input, EdgeTable& table) {
   const SampleLine& first = table.rows[0];
   const auto below = std::ranges::find_if(sample.comments, [&](const SampleLine& comment) {
@@ -133,13 +158,16 @@ void take_comment_as_header(const TextSample& sample, const GraphInput& input, E
   const char separator = table.separator == Cells::blanks && own == '\t' ? own : table.separator;
   const auto names = all_cells(header.text, separator);
   if (names.size() != table.cells_of(first).size()) return;
-  if (end_names_in(names) < EndNames::likely && !names_asked_columns(names, input)) return;
+  if (end_names_in(names) == EndNames::none && !names_weight_after_ends(names) &&
+      !names_asked_columns(names, input))
+    return;
   table.header = std::move(header);
   if (has(first, '\t')) table.separator = separator;
   table.may_start_with_header = false;
 }
 
 void put_header(SampleLine header, EdgeTable& table) {
+  table.header_as_written = header.text;
   if (!table.rows.empty() && lacks_name_of_index(header, table.rows[0])) {
     header.text.replace(0, header.text.find_first_not_of(" \t"),
                         std::string("\"\"") + table.separator);
@@ -159,9 +187,9 @@ bool holds_names(SampleLines lines, const GraphInput& input) {
   for (const SampleLine& line : lines) {
     const auto cells = own_cells(line);
     if (cells.size() <= std::max(column(0), column(1))) continue;
-    const bool is_text = !is_number(cells[column(0)]) || !is_number(cells[column(1)]);
-    text_follows = text_follows || (is_text && numbers > 0);
-    ++(is_text ? texts : numbers);
+    const bool has_text = !is_number(cells[column(0)]) || !is_number(cells[column(1)]);
+    text_follows = text_follows || (has_text && numbers > 0);
+    ++(has_text ? texts : numbers);
   }
   return texts > numbers && (numbers == 0 || text_follows || texts > most_lines_above_data + 1);
 }
@@ -178,7 +206,7 @@ EdgeTable table_of_names(SampleLines lines, const GraphInput& input) {
   const auto next = table.cells_of(table.rows[1]);
   bool is_header = starts_with_index(top) || lacks_name_of_index(first, table.rows[1]);
   for (std::size_t i = 2; top.size() == next.size() && i < top.size(); ++i)
-    is_header = is_header || (!top[i].empty() && !is_number(top[i]) && is_number(next[i]));
+    is_header = is_header || (is_text(top[i]) && is_number(next[i]));
   if (is_header) {
     table.rows = table.rows.subspan(1);
     put_header(first, table);
@@ -233,6 +261,14 @@ std::vector<std::string_view> EdgeTable::cells_of(const SampleLine& row) const {
   return all_cells(without_attributes(row.text), separator);
 }
 
+bool EdgeTable::share_a_value(std::size_t one, std::size_t other) const {
+  std::unordered_set<std::string_view> values;
+  for (const SampleLine& row : rows) values.insert(Cells(row.text, separator, one + 1)[one]);
+  return std::ranges::any_of(rows, [&](const SampleLine& row) {
+    return values.contains(Cells(row.text, separator, other + 1)[other]);
+  });
+}
+
 EdgeTable find_edge_table(const TextSample& sample, const GraphInput& input) {
   const SampleLines lines = sample.lines;
   if (lines.empty()) return {};
@@ -257,10 +293,16 @@ bool has_text_ends(const EdgeTable& table, std::size_t source, std::size_t targe
   std::size_t texts = 0;
   for (const SampleLine& row : table.rows) {
     const Cells cells(without_attributes(row.text), table.separator, std::max(source, target) + 1);
-    const auto is_text = [](std::string_view cell) { return !cell.empty() && !is_number(cell); };
+    if (is_quoted_code(row.text, cells[source]) || is_quoted_code(row.text, cells[target]))
+      return true;
     texts += is_text(cells[source]) || is_text(cells[target]) ? 1 : 0;
   }
   return 2 * texts > table.rows.size();
+}
+
+bool is_quoted_code(std::string_view line, std::string_view cell) {
+  return cell.size() > 1 && cell[0] == '0' && cell[1] >= '0' && cell[1] <= '9' &&
+         cell.begin() != line.begin() && cell.begin()[-1] == '"';
 }
 
 void refuse_as_edge(const LinePlace& place, std::string_view line, const std::string& cause) {

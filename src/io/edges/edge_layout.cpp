@@ -103,6 +103,9 @@ void choose_columns(const File& file, const EdgeTable& table, const SourceReques
     layout.columns = columns_as_asked(file.name(), asked, names);
   } else if (table.header && !is_numbering(names)) {
     layout.columns = columns_by_names(*table.header, names, request.values);
+    if (layout.columns.source_in_doubt && !table.rows.empty() &&
+        !table.share_a_value(layout.columns.source, layout.columns.target))
+      refuse_header(*table.header, "no source is also a target, so another column may hold them");
   } else if (!from_konect) {
     choose_by_place(table, layout);
     layout.lacks_third_column = !layout.columns.value && !table.header;
@@ -181,11 +184,13 @@ void consider_header(const EdgeTable& table, EdgeLayout& layout) {
     return std::array{cells[layout.columns.source], cells[layout.columns.target]};
   };
   const auto first = ends_of(table.rows[0]);
+  const auto is_repeat = [&](const SampleLine& row) { return row.text == table.rows[0].text; };
   const auto shares_a_vertex = [&](const SampleLine& row) {
     const auto ends = ends_of(row);
-    return std::ranges::find_first_of(ends, first) != ends.end();
+    return !is_repeat(row) && std::ranges::find_first_of(ends, first) != ends.end();
   };
-  if (std::ranges::none_of(table.rows.subspan(1), shares_a_vertex))
+  if (std::ranges::none_of(table.rows, shares_a_vertex) &&
+      !std::ranges::all_of(table.rows, is_repeat))
     layout.names_as_header = {first.begin(), first.end()};
 }
 
@@ -214,6 +219,9 @@ EdgeLayout find_edge_layout(const File& file, const TextSample& sample,
   layout.has_names = input.format == GraphFormat::names || layout.is_bipartite ||
                      has_text_ends(table, layout.columns.source, layout.columns.target);
   if (table.header && table.names().size() < Cells::most) layout.width = table.names().size();
+  // Among numbers, a line `0,1,2` is an edge.
+  if (layout.has_names || !table.header_as_written.starts_with('0'))
+    layout.repeated_header = table.header_as_written;
   if (table.rows.empty()) return layout;
 
   layout.first_row = table.rows[0];

@@ -10,6 +10,7 @@ struct EdgeLayout {
   char separator = ' ';  ///< See `Cells`.
   EdgeColumns columns;
   bool has_header = false;
+  std::string repeated_header;  ///< Parts that were joined end to end have this line inside.
   bool has_names = false;
   bool is_bipartite = false;    ///< So each end has ids of its own.
   bool has_attributes = false;  ///< See `attributes.h`.
@@ -30,6 +31,7 @@ struct EdgeLayout {
   /// If the first line gave sizes, the file would have one of these numbers of edges below it.
   std::vector<std::uint64_t> counts_as_sizes;
   /// The first line's vertices, if it would be a header should no other edge have them.
+  /// A repeat of the whole line is no other edge.
   std::vector<std::string> names_as_header;
   /// From a comment.
   std::uint64_t claimed_edges = 0;

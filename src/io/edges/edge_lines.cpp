@@ -106,14 +106,6 @@ bool is_rounded(std::string_view cell) {
   return power >= 11 && mark < power + 2;
 }
 
-/// A quoted cell has its own quotes doubled.
-std::string undoubled(std::string_view line, std::string_view cell) {
-  std::string name(cell);
-  if (cell.begin() == line.begin() || cell.begin()[-1] != '"') return name;
-  for (std::size_t at = 0; (at = name.find("\"\"", at)) != std::string::npos;) name.erase(at++, 1);
-  return name;
-}
-
 constexpr const char* or_choose_columns =
     "give --format adjlist for an adjacency list or --format metis for METIS, or choose an edge "
     "list's columns with --columns 1,2";
@@ -134,9 +126,9 @@ std::uint64_t read_vertex_id(const LinePlace& place, std::string_view line, std:
     refuse_as_edge(
         place, line,
         fmt::format("the vertex id {} is not a whole number{}", quote(cell),
-                    is_number(cell)
-                        ? " of at most 64 bits, written in full; --format matrix reads a matrix"
-                        : "; if the vertices are text, give --format names"));
+                    is_number(cell) ? " of at most 64 bits, written in full; --format names takes "
+                                      "it as text, and --format matrix reads a matrix"
+                                    : "; if the vertices are text, give --format names"));
   }
   if ((marks & Tally::negative_id) != 0 && (marks & Tally::huge_id) != 0)
     place.refuse(fmt::format("{}: {}", quote(line), ids_need_65_bits));
@@ -181,6 +173,7 @@ std::optional<Item> EdgeLines::read_line(std::string_view line, Tally& tally) co
     if (may_be_edge(line, layout_)) refuse_as_comment(place(tally), line);
     return std::nullopt;
   }
+  if (line == layout_.repeated_header) return std::nullopt;
   const EdgeColumns& columns = layout_.columns;
   const std::size_t split = layout_.has_attributes ? start_of_attributes(line) : line.size();
   // Published lists have the odd line with a space for its tab.
@@ -215,12 +208,17 @@ Item EdgeLines::read_ends(std::string_view line, const Cells& cells, Tally& tall
   }
   const auto id_at = [&](std::size_t end) {
     const std::string_view cell = ends[end];
+    if (!layout_.has_names && is_quoted_code(line, cell))
+      refuse_as_edge(place(tally), line, "it has a name among numbers; give --format names");
     if (!layout_.has_names) return read_vertex_id(place(tally), line, cell, tally.marks);
     check_vertex_name(place(tally), cell);
     if (layout_.is_bipartite) return id_of_(fmt::format("{}{}", "LR"[end], cell));
-    return cell.find('"') == std::string_view::npos ? id_of_(cell) : id_of_(undoubled(line, cell));
+    const bool is_quoted = cell.begin() != line.begin() && cell.begin()[-1] == '"';
+    return is_quoted ? id_of_(undoubled(cell)) : id_of_(cell);
   };
-  if (std::ranges::find_first_of(ends, layout_.names_as_header) != ends.end()) ++tally.echoes;
+  if (std::ranges::find_first_of(ends, layout_.names_as_header) != ends.end() &&
+      line != layout_.first_row.text)
+    ++tally.echoes;
   return {id_at(0), id_at(1)};
 }
 
@@ -241,11 +239,14 @@ void EdgeLines::check_other_cells(const LinePlace& at, std::string_view line,
                      fmt::format("it has more columns than the header's {}{}", width,
                                  layout_.separator == ',' ? ", or a decimal comma" : ""));
     }
-    refuse_as_edge(at, line,
-                   fmt::format("it has more than {} columns{}; if line {} is a title or gives "
-                               "sizes, delete it, or else {}",
-                               width, layout_.separator == ',' ? ", or a decimal comma" : "",
-                               layout_.first_row.place.line, or_choose_columns));
+    refuse_as_edge(
+        at, line,
+        fmt::format("it has more than {} columns{}; if line {} {}, or else {}", width,
+                    layout_.separator == ',' ? ", or a decimal comma" : "",
+                    layout_.first_row.place.line,
+                    layout_.has_names ? "is a header, name its columns with --columns SOURCE,TARGET"
+                                      : "is a title or gives sizes, delete it",
+                    or_choose_columns));
   }
   if (layout_.refuses_fewer && cells[width - 1].empty()) {
     refuse_as_edge(at, line,
@@ -308,10 +309,10 @@ void EdgeLines::finish(const Tally& tally, SparseFindings& /*findings*/) const {
         "delete it, add a Matrix Market banner or give --format metis",
         quote(first.text)));
   }
-  if (tally.echoes == 1 && tally.entries > 1) {
+  if (!layout_.names_as_header.empty() && tally.echoes == 0) {
     at.refuse(fmt::format(
         "{} may be a header, as no other edge has its vertices; if it is, name its columns with "
-        "--columns SOURCE,TARGET, and if it is an edge, give --format names",
+        "--columns SOURCE,TARGET or delete it, and if it is an edge, give --format names",
         quote(first.text)));
   }
   // Some count an edge twice that they list once.

@@ -63,6 +63,7 @@ GraphTraits common_traits(std::vector<EdgePart>& parts, EntryValues wanted) {
     if (follows_first) {
       layout.columns = first->layout.columns;
       layout.traits = common;
+      layout.repeated_header = first->layout.repeated_header;
       layout.is_bipartite = first->layout.is_bipartite;
       layout.may_split_values = layout.lacks_third_column = false;
     }

@@ -9,6 +9,7 @@
 #include "io/edges/edge_layout.h"
 #include "io/entries/sources.h"
 #include "io/table/table_survey.h"
+#include "io/text/cells.h"
 #include "support/text.h"
 
 namespace outcore::sources {
@@ -99,9 +100,49 @@ std::optional<NumberRows> numbers_in(const EdgeTable& table) {
   return numbers.rows.empty() ? std::nullopt : std::optional(numbers);
 }
 
+/// Without its header, pandas still writes the row numbers first. A path also counts so.
+void refuse_row_numbers(const EdgeTable& table) {
+  constexpr std::size_t fewest_rows = 4;
+  if (table.header || table.separator == Cells::blanks || table.rows.size() < fewest_rows) return;
+  const std::size_t width = table.cells_of(table.rows[0]).size();
+  if (width < 3 || width == table.rows.size() || table.rows[0].is_cut) return;
+  bool is_path = true;
+  for (std::size_t n = 0; n < table.rows.size(); ++n) {
+    const Cells cells(table.rows[n].text, table.separator, 2);
+    if (cells[0] != std::to_string(n)) return;
+    is_path = is_path && (cells[1] == std::to_string(n + 1) || n + 1 == table.rows.size());
+  }
+  if (is_path || !table.share_a_value(1, 2)) return;
+  table.rows[0].place.refuse(
+      "the first column counts from 0, so it may number the rows; if it does, give --columns 2,3 "
+      "and the column of any value, and if it holds the sources, give --columns 1,2,3");
+}
+
+/// In igraph's LGL, a line `# vertex` is followed by a line for each neighbour, with any weight.
+bool is_lgl(const File& file, const TextSample& sample) {
+  const std::string name = lower_case(file.name());
+  if (name.ends_with(".lgl") || name.ends_with(".lgl.gz")) return true;
+  if (sample.comments.size() < 2 || sample.lines.empty()) return false;
+  const bool has_numbers = is_number(Cells(sample.lines[0].text, Cells::blanks)[0]);
+  const auto names_vertex = [&](const SampleLine& comment) {
+    const Cells words(std::string_view(comment.text).substr(1), Cells::blanks);
+    return comment.text.starts_with("# ") && words.size() == 1 &&
+           is_number(words[0]) == has_numbers;
+  };
+  const auto names_neighbour = [](const SampleLine& line) {
+    const Cells words(line.text, Cells::separator_of(line.text));
+    return words.size() == 1 || (words.size() == 2 && is_number(words[1]));
+  };
+  const std::uint64_t first = sample.lines[0].place.line;
+  return sample.comments[0].place.line < first && sample.comments.back().place.line > first &&
+         std::ranges::all_of(sample.comments, names_vertex) &&
+         std::ranges::all_of(sample.lines, names_neighbour);
+}
+
 GraphFormat format_of_table(const File& file, const TextSample& sample,
                             const SourceRequest& request) {
   const EdgeTable table = find_edge_table(sample, request.input);
+  refuse_row_numbers(table);
   const auto names = table.names();
   const bool is_named = table.header && !is_numbering(names);
   if (is_named && end_names_in(names) >= EndNames::likely && names.size() < 4)
@@ -157,6 +198,12 @@ GraphFormat format_of_graph_text(const File& file, const TextSample& sample,
            "its name calls it an adjacency list, which does not say whether its edges lead both "
            "ways; give --format adjlist, and --undirected if they do");
   }
+  if (is_lgl(file, sample)) {
+    refuse(file.name(),
+           "it seems to be in igraph's LGL format, whose sources are on the lines with #; write it "
+           "with write_ncol, or give --format edges if those lines are comments");
+  }
+  if (is_labelled_square(sample)) return GraphFormat::matrix;
   return is_metis(file, sample) ? GraphFormat::metis : format_of_table(file, sample, request);
 }
 

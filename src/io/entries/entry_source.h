@@ -38,6 +38,8 @@ struct SparseHeader {
   std::uint64_t heap_bytes = 0;
   bool is_text = false;
   GraphTraits traits = {};
+  LabelDigest row_labels = {};  ///< Also those of a vector.
+  LabelDigest column_labels = {};
 };
 
 /// What only reading all of it shows.

@@ -7,6 +7,7 @@
 #include "io/entries/lanes.h"
 #include "io/entries/sources.h"
 #include "io/table/table_survey.h"
+#include "io/text/cells.h"
 
 namespace outcore::sources {
 namespace {
@@ -16,6 +17,9 @@ std::string_view surveyed_cell(CellStream& cells) {
   if (!cell) cells.refuse("it was changed during the run");
   return *cell;
 }
+
+/// The ids of the columns' labels are kept in the memory of a reading.
+constexpr Index most_labelled_vertices = EntrySource::least_bytes / sizeof(std::uint64_t);
 
 class TableSource final : public Source {
  public:
@@ -30,15 +34,33 @@ class TableSource final : public Source {
   SparseFindings read(const Reading& reading) const override {
     CellStream cells(*file_, table_.separator, reading.poll);
     const auto length = static_cast<std::uint64_t>(table_.size.cols);
+    std::span<std::byte> memory = reading.memory;
+    const auto id_of = [&](std::string_view label) {
+      check_vertex_name(cells.place(), label);
+      return reading.id_of(undoubled(label));
+    };
+    auto* const ids = carve_array<std::uint64_t>(memory, header_.has_names ? table_.size.cols : 0);
+    if (header_.has_names) {
+      std::uint64_t count = 0;
+      table_.read_header(cells,
+                         [&](std::string_view label) { ids[count++ % length] = id_of(label); });
+      if (count != length) cells.refuse("it was changed during the run");
+    }
     std::uint64_t done = 0;
-    take_turns(reading, width_, reading.memory, [&](Batch& batch) {
+    std::uint64_t row = 0;
+    take_turns(reading, width_, memory, [&](Batch& batch) {
       for (Index n = 0; n < Batch::capacity && done < header_.stored; ++n, ++done) {
-        if (done % length == 0) table_.next_row(cells);
+        const std::uint64_t col = done % length;
+        if (col == 0) {
+          const std::string_view label = table_.next_row(cells);
+          row = header_.has_names ? id_of(label) : done / length;
+        }
         const std::string_view cell = surveyed_cell(cells);
         const std::complex<double> value = read_table_cell(cells.place(), cell, takes_infinity_);
         if ((value == 0.0 && !keeps_zeros_) || value == HUGE_VAL) continue;
-        batch.put(batch.count++, header_.is_vector ? Item{done, 0, value}
-                                                   : Item{done / length, done % length, value});
+        batch.put(batch.count++, header_.is_vector
+                                     ? Item{done, 0, value}
+                                     : Item{row, header_.has_names ? ids[col] : col, value});
       }
       report(reading, done, header_.stored);
       return done < header_.stored;
@@ -99,23 +121,47 @@ SourcePointer open_table(const std::shared_ptr<File>& file, const TextSample& sa
   const bool is_graph = request.role == SparseRole::graph;
   const TextTable table = survey_table(
       *file, sample, is_graph ? ExpectedShape{.square = true} : request.shape, request.poll);
-  if (is_graph && !table.first_label) {
-    refuse(file->name(),
-           "the rows of this matrix have names, which would be lost; write it as an edge list, or "
-           "without the names");
-  }
   const auto [rows, cols] = table.size;
+  const bool has_same_labels =
+      table.has_labels && table.row_labels.as_set == table.column_labels.as_set;
+  const bool counts_both_ways = table.first_label && table.row_labels == table.column_labels;
+  const bool has_names = is_graph && has_same_labels && rows == cols && !counts_both_ways;
+  if (is_graph && !has_names && !table.first_label) {
+    refuse(
+        file->name(),
+        "the rows of this matrix have names, and its columns do not have the same; give them the "
+        "same, or write it as an edge list or without names");
+  }
+  if (has_names && request.values == EntryValues::numbers) {
+    refuse(file->name(),
+           "a folder would have the rows of this matrix in the order of their labels, and so be "
+           "another matrix; write it as an edge list or without labels");
+  }
+  if (has_names && cols > most_labelled_vertices) {
+    refuse(file->name(),
+           fmt::format("a matrix with labels has at most {} vertices; write it as an edge list",
+                       most_labelled_vertices));
+  }
   // As `numpy.loadtxt` has it, one row or one column is a vector.
   const bool is_vector =
       !is_graph && !request.shape.square && (cols == 1 || (rows == 1 && request.shape.rows != 1));
-  const SparseHeader header{.is_vector = is_vector,
-                            .size = is_vector ? Extent{rows * cols, 1} : table.size,
-                            .first_index = is_graph ? *table.first_label : 0,
-                            .type = table.type,
-                            .stored = static_cast<std::uint64_t>(rows * cols),
-                            .file_bytes = file->size(),
-                            .is_text = true,
-                            .traits = {.format = "dense matrix", .is_dense = true}};
+  const SparseHeader header{
+      .has_ids = has_names,
+      .has_names = has_names,
+      .names_may_be_numbers = true,
+      .is_graph = has_names,
+      .is_vector = is_vector,
+      .size = has_names   ? Extent{}
+              : is_vector ? Extent{rows * cols, 1}
+                          : table.size,
+      .first_index = is_graph && !has_names ? *table.first_label : 0,
+      .type = table.type,
+      .stored = static_cast<std::uint64_t>(rows * cols),
+      .file_bytes = file->size(),
+      .is_text = true,
+      .traits = {.format = "dense matrix", .is_dense = true},
+      .row_labels = is_vector && cols > 1 ? table.column_labels : table.row_labels,
+      .column_labels = table.column_labels};
   return std::make_unique<TableSource>(file, table, header, request);
 }
 
@@ -123,6 +169,8 @@ SourcePointer open_edge_rows(const std::shared_ptr<File>& file, const TextSample
                              const SourceRequest& request) {
   const TextTable table = survey_table(*file, sample, {.rows = 2}, request.poll);
   const auto [rows, cols] = table.size;
+  // The sources may count from 0, above the targets and the values.
+  if (table.header_could_be_row) refuse_first_line({file->name(), table.header_line});
   if (rows != 2 && rows != 3) {
     refuse(file->name(),
            fmt::format("it has {} rows, but --format edge-rows takes a row of sources, "

@@ -73,4 +73,10 @@ char Cells::separator_of(std::string_view line) {
   return later == std::string_view::npos ? blanks : rest[later];
 }
 
+std::string undoubled(std::string_view cell) {
+  std::string text(cell);
+  for (std::size_t at = 0; (at = text.find("\"\"", at)) != std::string::npos;) text.erase(at++, 1);
+  return text;
+}
+
 }  // namespace outcore::sources

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 
 namespace outcore::sources {
@@ -38,5 +39,8 @@ class Cells {
   std::size_t size_ = 0;
   std::string_view rest_;
 };
+
+/// What a quoted cell stands for: it has its own quotes doubled.
+std::string undoubled(std::string_view cell);
 
 }  // namespace outcore::sources

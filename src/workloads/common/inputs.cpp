@@ -55,7 +55,15 @@ void require_square(const MatrixFile& file) {
                           file.path().string(), shape_of(file)));
 }
 
-void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a) {
+void require_rows(const MatrixFile& b, const MatrixFile& a, int axis) {
+  if (labels_of(b, 0).is_reordering_of(labels_of(a, axis))) {
+    throw Error(
+        ErrorKind::bad_input,
+        fmt::format("{}: its rows have the same labels as the {} of {}, but in another order; "
+                    "put them in one order, or remove the labels to pair them by position",
+                    b.path().string(), axis == 0 ? "rows" : "columns", a.path().string()));
+  }
+  const Index rows = axis == 0 ? a.size().rows : a.size().cols;
   if (b.size().rows == rows) return;
   throw Error(ErrorKind::bad_input,
               fmt::format("{}: the shapes do not fit: it is {}, but needs {} rows, as {} is {}",
@@ -69,7 +77,7 @@ SystemInputs open_system(Runtime& runtime, const Input& a, const SolveOptions& o
   if (options.b)
     b = files.emplace_back(
         open_input(runtime, *options.b, options.run, {.rows = files[0].size().rows}));
-  if (b) require_rows(*b, files[0].size().rows, files[0]);
+  if (b) require_rows(*b, files[0], 0);
   return {files[0], b, working_scalar(files, options.run.precision)};
 }
 

@@ -29,8 +29,9 @@ void require_range(std::string_view option, std::optional<Index> value, Index le
 void require_tolerance(double tolerance);
 
 void require_square(const MatrixFile& file);
-/// Throws unless `b` has the `rows` that `a` asks of it.
-void require_rows(const MatrixFile& b, Index rows, const MatrixFile& a);
+/// Throws unless `b` has the rows that this axis of `a` asks of it: as many, and in the same order
+/// if both have the same labels.
+void require_rows(const MatrixFile& b, const MatrixFile& a, int axis);
 
 /// The files of A·X = B, whose shapes fit, and the type in which to solve it.
 struct SystemInputs {

@@ -149,7 +149,7 @@ RunReport matmul(Runtime& runtime, const Input& a, const Input& b, const Output&
   const Index inner = rows.size().cols;
   const dense::Product product{rows, workload::open_input(runtime, b, options, {.rows = inner}),
                                output};
-  workload::require_rows(product.b, inner, left);
+  workload::require_rows(product.b, left, left.dimensions() - 1);
   if (left.is_sparse())
     return workload::multiply_sparse(runtime, a, left, product.b, output, options);
   const Scalar scalar = workload::working_scalar({product.a, product.b}, options.precision);
