@@ -19,6 +19,9 @@ endif()
 add_executable(planner_bench planner_bench.cpp)
 target_link_libraries(planner_bench PRIVATE outcore_static)
 
+add_executable(engine_bench engine_bench.cpp)
+target_link_libraries(engine_bench PRIVATE outcore_static)
+
 if(TARGET outcore_cuda)
   add_executable(gpu_bench gpu_bench.cpp)
   target_link_libraries(gpu_bench PRIVATE

@@ -8,18 +8,18 @@ namespace outcore {
 void Staging::for_each(std::size_t count,
                        const std::function<void(std::size_t, std::span<std::byte>)>& work) const {
   std::atomic<std::size_t> next = 0;
-  const auto serve = [&](std::size_t lane) {
+  const auto serve = [&](std::size_t thread) {
     try {
       for (std::size_t n = next++; n < count; n = next++)
-        work(n, {buffers_.data() + lane * checksum_unit, checksum_unit});
+        work(n, {buffers_.data() + thread * checksum_unit, checksum_unit});
     } catch (...) {
       next = count;
       throw;
     }
   };
   std::vector<std::future<void>> others;
-  for (std::size_t lane = 1; lane < std::min(lanes, count); ++lane)
-    others.push_back(std::async(std::launch::async, serve, lane));
+  for (std::size_t thread = 1; thread < std::min(threads, count); ++thread)
+    others.push_back(std::async(std::launch::async, serve, thread));
   serve(0);
   for (std::future<void>& other : others) other.get();
 }

@@ -13,8 +13,8 @@ namespace outcore {
 /// A few threads with a buffer each: enough to keep a disk busy while checksums are taken.
 class Staging {
  public:
-  static constexpr std::size_t lanes = 4;
-  static constexpr std::uint64_t bytes = lanes * checksum_unit;
+  static constexpr std::size_t threads = 4;
+  static constexpr std::uint64_t bytes = threads * checksum_unit;
 
   /// Calls `work(n, buffer)` for each n below `count`, and throws the first failure.
   void for_each(std::size_t count,

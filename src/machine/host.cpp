@@ -4,18 +4,21 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <cstdio>
 #include <cstdlib>
-#include <fstream>
-#include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "machine/recent.h"
 #include "support/units.h"
 
 // Null without OpenBLAS, and without OpenMP.
@@ -38,19 +41,30 @@ Number leading_number(std::string_view text) {
   return found ? Number(value) : std::nullopt;
 }
 
-std::string first_line(const fs::path& path) {
-  std::string line;
-  std::getline(std::ifstream(path), line);
-  return line;
+/// Empty if there is no such file. A stream would hide a failed allocation.
+std::string text_of(const fs::path& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
+                                                             std::fclose);
+  std::string text;
+  std::array<char, 4 * kib> part{};
+  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0)
+    text.append(part.data(), std::fread(part.data(), 1, part.size(), file.get()));
+  return text;
 }
 
-/// A field of /proc/meminfo or /proc/self/status, in bytes.
-Number proc_field(const fs::path& path, std::string_view key) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    if (line.starts_with(key)) return leading_number(line.substr(key.size())).value_or(0) * kib;
-  }
-  return std::nullopt;
+Number number_in(const fs::path& path) { return leading_number(text_of(path)); }
+
+/// The number after `key`, on the line that starts with it.
+Number field_of(const std::string& text, const std::string& key) {
+  const std::size_t at = ('\n' + text).find('\n' + key);
+  if (at == std::string::npos) return std::nullopt;
+  return leading_number(std::string_view(text).substr(at + key.size()));
+}
+
+/// Only what is found under the real root is remembered.
+template <class T, class Find>
+T recall(Recent<T>& recent, const fs::path& root, const Find& find) {
+  return root.native() == "/" ? recent.get("", find) : find();
 }
 
 Number environment_number(const char* name) {
@@ -62,8 +76,10 @@ Number environment_number(const char* name) {
 /// `controller` in version 1.
 std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& controller) {
   std::vector<fs::path> folders;
-  std::ifstream file(root / "proc/self/cgroup");
-  for (std::string line; std::getline(file, line);) {
+  const std::string text = text_of(root / "proc/self/cgroup");
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find('\n', start), text.size());
+    const std::string line = text.substr(start, end - start);
     const std::size_t first = line.find(':') + 1;
     const std::size_t second = line.find(':', first);
     const std::string names = line.substr(first, second - first);
@@ -78,36 +94,65 @@ std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& co
   return folders;
 }
 
-/// What a cgroup and those below it hold, but for the caches that the kernel can give back. Files
-/// in tmpfs are not among those.
-std::uint64_t cgroup_use(const fs::path& folder) {
-  const Number current = leading_number(first_line(folder / "memory.current"));
-  std::uint64_t used =
-      current ? *current : leading_number(first_line(folder / "memory.usage_in_bytes")).value_or(0);
-  const std::string prefix = current ? "" : "total_";
-  std::ifstream file(folder / "memory.stat");
-  for (std::string line; std::getline(file, line);) {
-    for (const char* cache : {"active_file ", "inactive_file ", "slab_reclaimable "}) {
-      if (!line.starts_with(prefix + cache)) continue;
-      used -= std::min(used, leading_number(line.substr(line.find(' '))).value_or(0));
-    }
+struct LimitedCgroup {
+  fs::path folder;
+  std::uint64_t limit;
+};
+
+std::vector<LimitedCgroup> limited_cgroups(const fs::path& root) {
+  std::vector<LimitedCgroup> cgroups;
+  for (const fs::path& folder : cgroup_folders(root, "memory")) {
+    // Version 1 spells "no limit" as a number above this.
+    constexpr std::uint64_t unlimited = std::uint64_t{1} << 62;
+    std::uint64_t limit = unlimited;
+    for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"})
+      limit = std::min(limit, number_in(folder / name).value_or(limit));
+    if (limit < unlimited) cgroups.push_back({folder, limit});
   }
-  return used;
+  return cgroups;
+}
+
+/// What a cgroup and those below it have left now, up to `enough`. The caches that the kernel can
+/// give back count as free. Files in tmpfs are not among those.
+std::uint64_t room_in(const LimitedCgroup& cgroup, std::uint64_t enough) {
+  const auto& [folder, limit] = cgroup;
+  const Number current = number_in(folder / "memory.current");
+  std::uint64_t used = current ? *current : number_in(folder / "memory.usage_in_bytes").value_or(0);
+  if (used + enough <= limit) return enough;
+  const std::string prefix = current ? "" : "total_";
+  const std::string counts = text_of(folder / "memory.stat");
+  for (const char* cache : {"active_file ", "inactive_file ", "slab_reclaimable "})
+    used -= std::min(used, field_of(counts, prefix + cache).value_or(0));
+  return std::min(enough, limit - std::min(limit, used));
+}
+
+/// The most cores that the cgroups' quotas allow.
+std::uint64_t quota_of_cores(const fs::path& root) {
+  std::uint64_t cores = UINT64_MAX;
+  const auto limit = [&](Number quota, Number period) {
+    if (quota && period > 0U) cores = std::min(cores, (*quota + *period - 1) / *period);
+  };
+  for (const fs::path& folder : cgroup_folders(root, "cpu")) {
+    const std::string both = text_of(folder / "cpu.max");
+    limit(leading_number(both), leading_number(both.substr(both.find(' ') + 1)));
+    limit(number_in(folder / "cpu.cfs_quota_us"), number_in(folder / "cpu.cfs_period_us"));
+  }
+  return cores;
+}
+
+std::string first_line(const fs::path& path) {
+  const std::string text = text_of(path);
+  return text.substr(0, text.find('\n'));
 }
 
 }  // namespace
 
 std::uint64_t usable_memory(const fs::path& root) {
-  std::uint64_t least = proc_field(root / "proc/meminfo", "MemAvailable:").value_or(gib);
-  for (const fs::path& folder : cgroup_folders(root, "memory")) {
-    // Version 1 spells "no limit" as a number above this.
-    constexpr std::uint64_t unlimited = std::uint64_t{1} << 62;
-    std::uint64_t limit = unlimited;
-    for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
-      limit = std::min(limit, leading_number(first_line(folder / name)).value_or(limit));
-    }
-    if (limit < unlimited) least = std::min(least, limit - std::min(limit, cgroup_use(folder)));
-  }
+  static constinit Recent<std::vector<LimitedCgroup>> cgroups;
+  std::uint64_t least =
+      field_of(text_of(root / "proc/meminfo"), "MemAvailable:").value_or(gib / kib) * kib;
+  for (const LimitedCgroup& cgroup : recall(cgroups, root, [&] { return limited_cgroups(root); }))
+    least = room_in(cgroup, least);
   // Half of `ulimit -v`, since libraries reserve far more address space than they touch.
   rlimit address_space{};
   if (getrlimit(RLIMIT_AS, &address_space) == 0)
@@ -123,20 +168,13 @@ std::uint64_t usable_memory(const fs::path& root) {
 }
 
 int usable_cores(const fs::path& root) {
+  static constinit Recent<std::uint64_t> quota;
   cpu_set_t mask;
-  std::uint64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0
-                            ? static_cast<std::uint64_t>(CPU_COUNT(&mask))
-                            : std::thread::hardware_concurrency();
-  const auto limit = [&](Number quota, Number period) {
-    if (quota && period > 0U) cores = std::min(cores, (*quota + *period - 1) / *period);
-  };
-  for (const fs::path& folder : cgroup_folders(root, "cpu")) {
-    const std::string both = first_line(folder / "cpu.max");
-    limit(leading_number(both), leading_number(both.substr(both.find(' ') + 1)));
-    limit(leading_number(first_line(folder / "cpu.cfs_quota_us")),
-          leading_number(first_line(folder / "cpu.cfs_period_us")));
-  }
-  return std::max(1, static_cast<int>(cores));
+  const std::uint64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0
+                                  ? static_cast<std::uint64_t>(CPU_COUNT(&mask))
+                                  : std::thread::hardware_concurrency();
+  return std::max(1, static_cast<int>(std::min(
+                         cores, recall(quota, root, [&] { return quota_of_cores(root); }))));
 }
 
 std::vector<int> allowed_cores() {
@@ -165,7 +203,11 @@ std::filesystem::path find_plugin(const std::filesystem::path& name) {
   return name;
 }
 
-std::string host_name() { return first_line("/proc/sys/kernel/hostname"); }
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
 
 std::string system_id() { return first_line("/proc/sys/kernel/random/boot_id"); }
 
@@ -179,10 +221,12 @@ fs::path cache_folder() {
   return folder.is_absolute() ? folder / "outcore" : fs::path();
 }
 
-std::uint64_t resident_bytes() { return proc_field("/proc/self/status", "VmRSS:").value_or(0); }
+std::uint64_t resident_bytes() {
+  return field_of(text_of("/proc/self/status"), "VmRSS:").value_or(0) * kib;
+}
 
 std::uint64_t peak_resident_bytes() {
-  return proc_field("/proc/self/status", "VmHWM:").value_or(0);
+  return field_of(text_of("/proc/self/status"), "VmHWM:").value_or(0) * kib;
 }
 
 void ask_for_prompt_wakeups() {
@@ -209,7 +253,10 @@ void hold_openmp_blas_to_one_thread() {
 }
 
 bool huge_pages_everywhere() {
-  return first_line("/sys/kernel/mm/transparent_hugepage/enabled").starts_with("[always]");
+  static constinit Recent<bool> recent;
+  return recent.get("", [] {
+    return text_of("/sys/kernel/mm/transparent_hugepage/enabled").starts_with("[always]");
+  });
 }
 
 }  // namespace outcore

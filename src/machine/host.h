@@ -9,7 +9,8 @@
 namespace outcore {
 
 /// The least of available RAM, what the process's cgroups have left, half of its address space and
-/// Slurm's allocation. `root` is where `proc` and `sys` are found.
+/// Slurm's allocation. `root` is where `proc` and `sys` are found. What the cgroups hold is read
+/// each time, but their limits and quotas may be up to a second old.
 std::uint64_t usable_memory(const std::filesystem::path& root = "/");
 
 /// The cores in the affinity mask, or fewer under a cgroup quota.

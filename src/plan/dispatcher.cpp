@@ -29,15 +29,15 @@ void Dispatcher::start(const Window& window) {
   std::partial_sum(first_follower_.begin(), first_follower_.end(), first_follower_.begin());
   followers_.resize(window.waits.size());
   waiting_.resize(steps);
-  std::vector<std::size_t> per_lane(ready_.size());
+  per_lane_.assign(ready_.size(), 0);
   for (std::uint32_t step = 0; step < steps; ++step) {
     for (const std::uint32_t wait : window.waits_of(step)) {
       followers_[--first_follower_[wait]] = step;
     }
     waiting_[step] = static_cast<std::uint32_t>(window.waits_of(step).size());
-    ++per_lane[index(lane_of(problem_.graph, window.steps[step]))];
+    ++per_lane_[index(lane_of(problem_.graph, window.steps[step]))];
   }
-  for (std::size_t lane = 0; lane < ready_.size(); ++lane) ready_[lane].reserve(per_lane[lane]);
+  for (std::size_t lane = 0; lane < ready_.size(); ++lane) ready_[lane].reserve(per_lane_[lane]);
   for (std::uint32_t step = 0; step < steps; ++step) {
     if (waiting_[step] == 0) make_ready(step);
   }

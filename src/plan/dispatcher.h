@@ -20,6 +20,9 @@ class Dispatcher {
   bool has_ready(LaneId lane) const {
     return !ready_[index(lane)].empty() && !(lane == LaneId::workers && workers_taken_);
   }
+  std::size_t count_ready(LaneId lane) const { return ready_[index(lane)].size(); }
+  /// In the whole window.
+  std::size_t steps_of(LaneId lane) const { return per_lane_[index(lane)]; }
   std::uint32_t next(LaneId lane) const { return ready_[index(lane)].front(); }
   std::uint32_t take(LaneId lane);
   void finish(std::uint32_t step);
@@ -35,6 +38,7 @@ class Dispatcher {
   std::optional<std::uint64_t> shuffle_seed_;
   const Window* window_ = nullptr;
   std::vector<std::vector<std::uint32_t>> ready_;  ///< A heap for each lane.
+  std::vector<std::size_t> per_lane_;
   std::vector<StepState> states_;
   std::vector<std::uint32_t> waiting_;
   std::vector<std::uint32_t> first_follower_;

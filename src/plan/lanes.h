@@ -16,7 +16,8 @@ enum class LaneId : std::uint16_t { workers, scratch, files, network, first_devi
 enum class DeviceLane : std::uint8_t { compute, upload, download, peer };
 constexpr std::size_t lanes_per_device = 4;
 
-/// Enough to keep a disk's queue filled while some of them convert data.
+/// Enough to keep an ordinary disk's queue filled while some of them convert data. Each lane has
+/// as many more as the disk has `Memory::workers`.
 constexpr int scratch_threads = 6;
 constexpr int file_threads = 4;
 
@@ -56,8 +57,8 @@ inline LaneId lane_of(const TaskGraph& graph, const Step& step) {
 inline int threads_of(const Machine& machine, LaneId lane) {
   if (lane == LaneId::network) return 0;
   if (lane == LaneId::workers) return machine[MemoryId::host].workers;
-  if (lane == LaneId::scratch) return scratch_threads;
-  if (lane == LaneId::files) return file_threads;
+  if (lane == LaneId::scratch) return scratch_threads + machine[MemoryId::disk].workers;
+  if (lane == LaneId::files) return file_threads + machine[MemoryId::disk].workers;
   if (role_of(lane) == DeviceLane::peer) return machine.devices() > 1 ? 1 : 0;
   return role_of(lane) == DeviceLane::compute ? machine[Machine::device(device_of(lane))].workers
                                               : 1;

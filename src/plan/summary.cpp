@@ -9,7 +9,8 @@
 namespace outcore {
 namespace {
 
-Summary walk(const Problem& problem, Verifier* verifier, const Watcher& watcher) {
+Summary walk(const Problem& problem, Verifier* verifier, const Watcher& watcher,
+             const WindowTaker& take) {
   Summary summary;
   StepPlanner planner(problem);
   Simulator simulator(problem);
@@ -17,6 +18,7 @@ Summary walk(const Problem& problem, Verifier* verifier, const Watcher& watcher)
     if (verifier != nullptr) verifier->check(*window);
     simulator.run(*window);
     if (watcher) watcher(*window, simulator.timings());
+    if (take) take(*window, planner);
     add_window(problem, *window, simulator, summary);
   }
   if (verifier != nullptr) verifier->finish(planner.locations());
@@ -32,12 +34,12 @@ Summary walk(const Problem& problem, Verifier* verifier, const Watcher& watcher)
 }  // namespace
 
 Summary summarise(const Problem& problem, const Watcher& watcher) {
-  return walk(problem, nullptr, watcher);
+  return walk(problem, nullptr, watcher, {});
 }
 
-Summary verify_and_summarise(const Problem& problem, const Watcher& watcher) {
+Summary verify_and_summarise(const Problem& problem, const WindowTaker& take) {
   Verifier verifier(problem.graph, problem.blocks, problem.machine, problem.start);
-  return walk(problem, &verifier, watcher);
+  return walk(problem, &verifier, {}, take);
 }
 
 void add_window(const Problem& problem, const Window& window, const Simulator& simulator,

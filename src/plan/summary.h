@@ -30,8 +30,9 @@ using Watcher = std::function<void(const Window&, std::span<const Timing>)>;
 
 /// Plans every window, simulates it and adds it up, keeping none.
 Summary summarise(const Problem& problem, const Watcher& watcher = {});
-/// Also passes each window to the verifier.
-Summary verify_and_summarise(const Problem& problem, const Watcher& watcher = {});
+/// Also passes each window to the verifier, and then to `take`, which may throw to give up.
+using WindowTaker = std::function<void(const Window&, const StepPlanner&)>;
+Summary verify_and_summarise(const Problem& problem, const WindowTaker& take = {});
 
 class Simulator;
 /// Adds a window that has been simulated.

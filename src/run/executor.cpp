@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "machine/host.h"
 #include "plan/costs.h"
 #include "plan/summary.h"
 
@@ -23,88 +22,142 @@ std::exception_ptr unlocked(std::unique_lock<std::mutex>& lock, const Work& work
   return failure;
 }
 
+/// What one step adds to a tally. It is worked out before the lock is taken.
+struct StepShare {
+  StepShare() = default;
+  StepShare(const Problem& problem, const Step& step) : weight(weight_of(problem, step)) {
+    count_move(problem, step, moved);
+    if (step.kind == StepKind::launch && !problem.graph[step.task].io)
+      phase = problem.graph.phase_of(step.task);
+  }
+
+  void add_to(Tally& tally) const {
+    tally.weight += weight;
+    tally.moved += moved;
+    tally.phase = phase.value_or(tally.phase);
+  }
+
+  double weight = 0;
+  Traffic moved;
+  std::optional<std::size_t> phase;
+};
+
 }  // namespace
 
-Executor::Executor(const Problem& problem, Backends backends, Stress stress, Poll poll)
+Executor::Executor(const Problem& problem, const Backends& backends, ThreadPool& pool,
+                   const Stress& stress, bool is_brief)
     : problem_(problem),
-      backends_(std::move(backends)),
-      stress_(std::move(stress)),
-      poll_(std::move(poll)),
-      dispatcher_(problem, stress_.shuffle_seed),
-      lane_changed_(lane_count(problem.machine)) {
-  if (backends_.team != nullptr) courier_.emplace(problem, *backends_.team, backends_.host_arena);
-  try {
-    start_threads();
-  } catch (...) {
-    stop_threads();
-    throw;
-  }
-}
-
-Executor::~Executor() { stop_threads(); }
-
-void Executor::start_threads() {
-  const Lock lock(mutex_);
-  const Machine& machine = problem_.machine;
-  for (std::size_t n = 0; n < lane_count(machine); ++n) {
-    const auto lane = static_cast<LaneId>(n);
-    for (int queue = 0; queue < threads_of(machine, lane); ++queue) {
-      threads_.emplace_back(&Executor::serve, this, lane,
-                            StepRunner(problem_, backends_, *this, queue, stress_.poison,
-                                       stress_.check_reads ? &checking_ : nullptr),
-                            does_the_computing(machine, lane));
-    }
-  }
-  loops_.reserve(threads_.size());
-}
-
-void Executor::stop_threads() {
-  {
-    const Lock lock(mutex_);
-    closing_ = true;
-  }
-  for (auto& lane : lane_changed_) lane.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+      backends_(backends),
+      pool_(pool),
+      stress_(stress),
+      may_pause_(std::ranges::any_of(backends.observers, &Observer::may_pause)),
+      is_alone_(is_brief && !may_pause_ && backends.team == nullptr && backends.devices.empty() &&
+                !stress.shuffle_seed && !stress.before_step),
+      dispatcher_(problem, stress.shuffle_seed) {
+  if (backends.team != nullptr) courier_.emplace(problem, *backends.team, backends.host_arena);
 }
 
 template <class Work>
-void Executor::attempt(Lock& lock, const Work& work) {
-  const auto failure = unlocked(lock, work);
+void Executor::attempt(Lock& lock, const Work& action) {
+  const auto failure = unlocked(lock, action);
   if (!failure_) failure_ = failure;
 }
 
-void Executor::run(const Window& window, const Pause& pause) {
-  constexpr std::chrono::milliseconds poll_interval{100};
-  Lock lock(mutex_);
-  window_ = &window;
+void Executor::load(const Window& window, std::span<const Location> end) {
   timings_.assign(window.steps.size(), {});
   dispatcher_.start(window);
-  const auto ended = [&] { return failure_ ? running_ == 0 : dispatcher_.done(); };
-  while (!ended()) {
-    paused_ = paused_ || (pause.is_wanted && pause.is_wanted());
-    if (paused_ && running_ == 0) {
-      attempt(lock, pause.meanwhile);
-      paused_ = false;
-      fence_ = 0;
+  window_ = &window;
+  end_ = end;
+}
+
+void Executor::run(std::function<void()> meanwhile) {
+  Lock lock = pool_.lock();
+  if (is_alone_) run_alone(lock);
+  if (!has_ended()) {
+    for (std::size_t n = 0; n < lane_count(problem_.machine); ++n) {
+      const auto lane = static_cast<LaneId>(n);
+      pool_.start_threads(
+          lane, static_cast<int>(std::min<std::size_t>(dispatcher_.steps_of(lane),
+                                                       threads_of(problem_.machine, lane))));
     }
-    wake_lanes();
-    if (Clock::now() >= next_poll_) {
-      attempt(lock, [this, tally = tally_] { poll_(tally); });
-      next_poll_ = Clock::now() + poll_interval;
-    }
-    if (courier_) exchange(lock);
-    const bool has_work = paused_ ? running_ == 0
-                                  : !failure_ && dispatcher_.has_ready(LaneId::network) &&
-                                        courier_->admits(dispatcher_.next(LaneId::network));
-    if (!has_work && !ended()) window_ended_.wait_until(lock, next_wakeup());
+    pool_.set_client(this);
+    supervise(lock, meanwhile);
+    pool_.set_client(nullptr);
   }
+  if (meanwhile && !failure_) attempt(lock, meanwhile);
   if (failure_) std::rethrow_exception(failure_);
 }
 
-void Executor::exchange(Lock& lock) {
+void Executor::run_alone(Lock& lock) {
+  constexpr double most_seconds = 3e-3;
+  report_progress(lock);
+  while (is_alone_ && !has_ended()) {
+    // Some step is always ready, and that of the least position comes first.
+    std::optional<LaneId> first;
+    for (const LaneId lane : {LaneId::workers, LaneId::scratch, LaneId::files}) {
+      if (!dispatcher_.has_ready(lane)) continue;
+      if (!first || dispatcher_.next(lane) < dispatcher_.next(*first)) first = lane;
+    }
+    run_step(lock, *first, 0);
+    is_alone_ = elapsed() < most_seconds;
+  }
+}
+
+/// Nothing here throws, as the pool's threads would go on working for an executor that is gone.
+void Executor::supervise(Lock& lock, std::function<void()>& meanwhile) {
+  while (!has_ended()) {
+    pause_if_wanted(lock);
+    pool_.wake_threads(lock);
+    report_progress(lock);
+    if (courier_) exchange_messages(lock);
+    if (meanwhile && !failure_) attempt(lock, std::exchange(meanwhile, nullptr));
+    const bool has_work = paused_ ? running_ == 0 : can_post_message();
+    if (!has_work && !has_ended()) supervisor_needed_.wait_until(lock, next_wakeup());
+  }
+}
+
+void Executor::pause_if_wanted(Lock& lock) {
+  const auto wants_it = [this](const Observer* observer) { return observer->wants_pause(tally_); };
+  paused_ = paused_ || (may_pause_ && std::ranges::any_of(backends_.observers, wants_it));
+  if (!paused_ || running_ > 0) return;
+  attempt(lock, [this] {
+    for (Observer* observer : backends_.observers) observer->use_pause(pause_in(*window_, end_));
+  });
+  paused_ = false;
+  fence_ = 0;
+}
+
+Pause Executor::pause_in(const Window& window, std::span<const Location> end) {
+  const auto collect_messages = [this]() -> std::uint64_t {
+    if (!courier_) return 0;
+    Lock lock = pool_.lock();
+    if (!courier_->is_idle()) finish_messages(lock, courier_->collect(*window_));
+    return courier_->balance();
+  };
+  const auto admit_before = [this](std::uint32_t step) {
+    Lock lock = pool_.lock();
+    if (std::exchange(fence_, step) != step) pool_.wake_threads(lock);
+  };
+  return {window, states(), end, tally_, collect_messages, admit_before};
+}
+
+void Executor::report_progress(Lock& lock) {
+  constexpr std::chrono::milliseconds interval{100};
+  if (Clock::now() < next_report_) return;
+  attempt(lock, [this, tally = tally_] {
+    for (Observer* observer : backends_.observers) observer->note_progress(tally);
+  });
+  next_report_ = Clock::now() + interval;
+}
+
+bool Executor::can_post_message() const {
+  return !paused_ && !failure_ && dispatcher_.has_ready(LaneId::network) &&
+         courier_->admits(dispatcher_.next(LaneId::network));
+}
+
+void Executor::exchange_messages(Lock& lock) {
   if (failure_) return attempt(lock, [&] { backends_.team->raise_alarm(); });
-  while (!paused_ && !failure_ && dispatcher_.has_ready(LaneId::network) &&
-         courier_->admits(dispatcher_.next(LaneId::network))) {
+  while (can_post_message()) {
     const std::uint32_t step = dispatcher_.take(LaneId::network);
     timings_[step].begin = elapsed();
     attempt(lock, [&] { courier_->post(*window_, step); });
@@ -112,126 +165,114 @@ void Executor::exchange(Lock& lock) {
   }
   std::vector<std::uint32_t> ended;
   attempt(lock, [&] { ended = courier_->collect(*window_); });
-  finish_messages(ended);
+  finish_messages(lock, ended);
 }
 
-void Executor::finish_messages(std::span<const std::uint32_t> steps) {
+void Executor::finish_messages(Lock& lock, std::span<const std::uint32_t> steps) {
   for (const std::uint32_t step : steps) {
     timings_[step].end = elapsed();
-    record(window_->steps[step]);
+    StepShare(problem_, window_->steps[step]).add_to(tally_);
     dispatcher_.finish(step);
     last_news_ = Clock::now();
   }
-  wake_lanes();
-}
-
-void Executor::admit_before(std::uint32_t step) {
-  const Lock lock(mutex_);
-  if (std::exchange(fence_, step) != step) wake_lanes();
-}
-
-std::uint64_t Executor::collect_messages() {
-  if (!courier_) return 0;
-  const Lock lock(mutex_);
-  if (!courier_->is_idle()) finish_messages(courier_->collect(*window_));
-  return courier_->balance();
+  pool_.wake_threads(lock);
 }
 
 /// MPI moves nothing unless it is called, and each call takes a core from the workers. So it is
 /// called often only while they wait, or just after there was news.
 Executor::Clock::time_point Executor::next_wakeup() const {
   using std::chrono::microseconds;
+  if (!courier_ && !may_pause_) return next_report_;
   const auto now = Clock::now();
-  if (!courier_ && !backends_.witness) return next_poll_;
   if (!courier_ || courier_->is_idle()) return now + microseconds(10'000);
   if (dispatcher_.has_ready(LaneId::workers)) return now + microseconds(1000);
   return now + std::min<Clock::duration>((now - last_news_) / 8, microseconds(500));
 }
 
-void Executor::serve(LaneId lane, StepRunner runner, bool computing) {
-  // Behind a busy worker, a thread that only starts transfers would wait for milliseconds.
-  const bool emulating = computing && problem_.machine.emulated;
-  if (lane != LaneId::workers && !emulating) ask_for_prompt_wakeups();
-  hold_openmp_blas_to_one_thread();
-  Lock lock(mutex_);
-  while (!closing_) {
-    const auto began = Clock::now();
-    if (lane == LaneId::workers && !loops_.empty()) {
-      work_on(lock, *loops_.front());
-    } else if (!failure_ && dispatcher_.has_ready(lane) &&
-               (!paused_ || dispatcher_.next(lane) < fence_)) {
-      run_step(lock, lane, runner);
-    } else {
-      lane_changed_[index(lane)].wait(lock);
-      continue;
-    }
-    if (computing)
-      tally_.busy_seconds += std::chrono::duration<double>(Clock::now() - began).count();
-  }
+/// Those that may start now.
+int Executor::count_steps(LaneId lane) const {
+  if (failure_ || !dispatcher_.has_ready(lane)) return 0;
+  if (paused_) return dispatcher_.next(lane) < fence_ ? 1 : 0;
+  return static_cast<int>(dispatcher_.count_ready(lane));
 }
 
-void Executor::run_step(Lock& lock, LaneId lane, StepRunner& runner) {
+int Executor::count_work(LaneId lane) const {
+  Index count = count_steps(lane);
+  if (lane != LaneId::workers) return static_cast<int>(count);
+  const Index workers = threads_of(problem_.machine, lane);
+  for (const Loop* loop : loops_) count += std::clamp<Index>(loop->count - loop->next, 0, workers);
+  return static_cast<int>(std::min(count, workers));
+}
+
+bool Executor::work(Lock& lock, LaneId lane, int thread) {
+  if (lane == LaneId::workers && !loops_.empty()) {
+    const double begin = elapsed();
+    work_on(lock, *loops_.front());
+    if (does_the_computing(problem_.machine, lane)) tally_.busy_seconds += elapsed() - begin;
+    return true;
+  }
+  if (count_steps(lane) == 0) return false;
+  run_step(lock, lane, thread);
+  return true;
+}
+
+void Executor::run_step(Lock& lock, LaneId lane, int thread) {
   const std::uint32_t position = dispatcher_.take(lane);
-  const Step& step = window_->steps[position];
-  const auto addresses = window_->addresses_of(position);
   ++running_;
-  wake_lanes();
+  pool_.wake_threads(lock);
+  StepShare step_share;
   const auto failure = unlocked(lock, [&] {
+    const Step& step = window_->steps[position];
     const double begin = elapsed();
     if (stress_.before_step) stress_.before_step(step);
-    runner.run(step, addresses);
-    timings_[position] = {begin, elapsed(), static_cast<std::uint16_t>(runner.queue())};
+    StepRunner(problem_, backends_, *this, thread, stress_.poison,
+               stress_.check_reads ? &checking_ : nullptr)
+        .run(step, window_->addresses_of(position));
+    step_share = {problem_, step};
+    timings_[position] = {begin, elapsed(), static_cast<std::uint16_t>(thread)};
   });
   --running_;
+  step_share.add_to(tally_);
+  if (does_the_computing(problem_.machine, lane))
+    tally_.busy_seconds += timings_[position].end - timings_[position].begin;
   if (!failure_) failure_ = failure;
-  if (!failure) record(step);
   if (!failure_) dispatcher_.finish(position);
   const bool runs_dry = courier_ && running_ == 0 && !dispatcher_.has_ready(lane);
   if (failure_ || paused_ || runs_dry || dispatcher_.done() ||
       dispatcher_.has_ready(LaneId::network))
-    window_ended_.notify_one();
-  // This thread serves its own lane next, and wakes the others when it takes a step there.
-  if (!dispatcher_.has_ready(lane) || !loops_.empty()) wake_lanes();
-}
-
-void Executor::record(const Step& step) {
-  tally_.weight += weight_of(problem_, step);
-  count_move(problem_, step, tally_.moved);
-  if (step.kind == StepKind::launch && !problem_.graph[step.task].io)
-    tally_.phase = problem_.graph.phase_of(step.task);
-}
-
-double Executor::elapsed() const {
-  return std::chrono::duration<double>(Clock::now() - began_).count();
-}
-
-void Executor::wake_lanes() {
-  for (std::size_t lane = 0; lane < lane_changed_.size(); ++lane) {
-    if (dispatcher_.has_ready(static_cast<LaneId>(lane))) lane_changed_[lane].notify_one();
-  }
+    supervisor_needed_.notify_one();
 }
 
 void Executor::share(Index count, const void* body, void (*call)(const void*, Index)) {
-  if (count <= 0) return;
+  if (count <= 1 || is_alone_) {
+    for (Index i = 0; i < count; ++i) call(body, i);
+    return;
+  }
   Loop loop{body, call, count};
-  Lock lock(mutex_);
+  Lock lock = pool_.lock();
+  pool_.start_threads(LaneId::workers, threads_of(problem_.machine, LaneId::workers));
   loops_.push_back(&loop);
-  if (count > 1) lane_changed_[index(LaneId::workers)].notify_all();
   work_on(lock, loop);
-  loop_changed_.wait(lock, [&] { return loop.helpers == 0; });
+  loop_ended_.wait(lock, [&] { return loop.helpers == 0; });
   if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
 void Executor::work_on(Lock& lock, Loop& loop) {
   ++loop.helpers;
-  while (loop.next < loop.count) {
-    const Index i = loop.next++;
-    if (loop.next == loop.count) std::erase(loops_, &loop);
-    if (loop.failure) continue;
-    const auto failure = unlocked(lock, [&] { loop.call(loop.body, i); });
-    if (!loop.failure) loop.failure = failure;
-  }
-  if (--loop.helpers == 0) loop_changed_.notify_all();
+  Index i = loop.next++;
+  pool_.wake_threads(lock);
+  const auto failure = unlocked(lock, [&] {
+    for (; i < loop.count; i = loop.next++) loop.call(loop.body, i);
+  });
+  // After a failure, this makes the others skip what is left.
+  loop.next = loop.count;
+  if (!loop.failure) loop.failure = failure;
+  std::erase(loops_, &loop);
+  if (--loop.helpers == 0) loop_ended_.notify_all();
+}
+
+double Executor::elapsed() const {
+  return std::chrono::duration<double>(Clock::now() - began_).count();
 }
 
 }  // namespace outcore

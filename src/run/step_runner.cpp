@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "outcore/error.h"
-#include "outcore/graph.h"
 
 namespace outcore {
 
@@ -18,10 +17,7 @@ StepRunner::StepRunner(const Problem& problem, const Backends& backends, Workers
       workers_(workers),
       queue_(queue),
       poison_(poison),
-      checking_(checking),
-      starts_(detail::max_arguments + 1) {
-  buffers_.reserve(problem.graph.most_operands());
-}
+      checking_(checking) {}
 
 void StepRunner::run(const Step& step, std::span<const std::uint64_t> addresses) {
   switch (step.kind) {
@@ -38,8 +34,7 @@ void StepRunner::run(const Step& step, std::span<const std::uint64_t> addresses)
 
 void StepRunner::launch(const Step& step, std::span<const std::uint64_t> addresses) {
   const auto operands = problem_.graph.operands(step.task);
-  buffers_.clear();
-  std::fill(starts_.begin(), starts_.end(), 0);
+  buffers_.reserve(operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const Location at{operands[i].block, step.to, addresses[i]};
     const Extent extent = problem_.blocks.extent_of(at.block);
@@ -52,8 +47,6 @@ void StepRunner::launch(const Step& step, std::span<const std::uint64_t> address
 }
 
 void StepRunner::repeat(const Step& step, std::span<const std::uint64_t> addresses) {
-  buffers_.clear();
-  std::fill(starts_.begin(), starts_.end(), 0);
   auto workspace = addresses.begin();
   for (const auto [block, mode, argument] : problem_.graph.operands(step.task)) {
     std::byte* data = mode == Mode::scratch ? backends_.host_arena + *workspace++
@@ -72,7 +65,7 @@ void StepRunner::call_kernel(const Step& step) {
   const TaskInfo& task = problem_.graph[step.task];
   const detail::Call call{buffers_, starts_, &workers_, {}};
   if (is_device(step.to)) return device(step.to).launch(queue_, task, call);
-  if (backends_.witness) backends_.witness(step.task, buffers_);
+  for (Observer* observer : backends_.observers) observer->note_task(step.task, buffers_);
   if (task.role != Role::restore) task.host_kernel->run(*task.host_kernel, call);
 }
 

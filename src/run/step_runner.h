@@ -1,28 +1,26 @@
 #pragma once
 
-#include <functional>
+#include <array>
 #include <mutex>
 #include <vector>
 
-#include "plan/residency.h"
+#include "outcore/graph.h"
 #include "run/backend.h"
+#include "run/observer.h"
 
 namespace outcore {
 
 class Team;
-
-/// Is shown each task's blocks on the host before its kernel runs. It fills those of a restore.
-using Witness = std::function<void(TaskId, std::span<const detail::Buffer>)>;
 
 struct Backends {
   std::byte* host_arena = nullptr;
   Store* scratch = nullptr;  ///< May be null if the plan never uses the disk.
   std::vector<Device*> devices;
   Team* team = nullptr;  ///< If the plan is one rank's share.
-  Witness witness = {};
+  std::span<Observer* const> observers = {};
 };
 
-/// Carries out single steps, for one thread.
+/// Carries out a step.
 class StepRunner {
  public:
   /// With `poison`, blocks that a task must write, and its workspace, are first filled with ones.
@@ -30,7 +28,6 @@ class StepRunner {
   StepRunner(const Problem& problem, const Backends& backends, Workers& workers, int queue,
              bool poison, std::mutex* checking);
 
-  int queue() const { return queue_; }
   void run(const Step& step, std::span<const std::uint64_t> addresses);
 
  private:
@@ -51,7 +48,7 @@ class StepRunner {
   bool poison_;
   std::mutex* checking_;
   std::vector<detail::Buffer> buffers_;
-  std::vector<std::uint32_t> starts_;
+  std::array<std::uint32_t, detail::max_arguments + 1> starts_{};
 };
 
 }  // namespace outcore

@@ -30,14 +30,9 @@ void set_copies(const BlockTable& blocks, std::span<ArrayState* const> arrays,
 }  // namespace
 
 ArrayState::ArrayState(std::shared_ptr<Engine> owner, const ArrayShape& array_shape)
-    : engine(std::move(owner)),
-      in_engine(engine->live_arrays.insert(engine->live_arrays.end(), this)),
-      shape(array_shape) {}
+    : engine(std::move(owner)), in_engine(engine->memories.add_array(this)), shape(array_shape) {}
 
-ArrayState::~ArrayState() {
-  engine->live_arrays.erase(in_engine);
-  if (!copies.empty()) ++engine->epoch;
-}
+ArrayState::~ArrayState() { engine->memories.remove_array(in_engine); }
 
 std::vector<Location> locate(const std::list<ArrayState*>& live, std::vector<ArrayState*>& arrays,
                              BlockTable& blocks) {
@@ -57,6 +52,10 @@ std::vector<Location> locate(const std::list<ArrayState*>& live, std::vector<Arr
     first += array->shape.blocks();
   }
   return locations;
+}
+
+bool have_losses(std::span<ArrayState* const> arrays) {
+  return std::ranges::any_of(arrays, [](const ArrayState* array) { return !array->lost.empty(); });
 }
 
 void record_success(const Problem& problem, std::span<ArrayState* const> arrays,
@@ -96,14 +95,13 @@ void record_failure(const Problem& problem, std::span<ArrayState* const> arrays,
 }
 
 void refuse_lost_blocks(const Problem& problem, std::span<ArrayState* const> arrays) {
-  const auto has_losses = [](const ArrayState* array) { return !array->lost.empty(); };
-  if (std::none_of(arrays.begin(), arrays.end(), has_losses)) return;
+  if (!have_losses(arrays)) return;
   const TaskGraph& graph = problem.graph;
   const Liveness liveness = find_liveness(graph, problem.order, liveness_at_exit(problem.blocks));
   for (std::uint32_t block = 0; block < problem.blocks.size(); ++block) {
     const auto [array, number] = home_of(problem.blocks, arrays, BlockId{block});
     const NextUse use = liveness.at_start[block];
-    if (use < after_the_end && has_losses(&array) && array.lost[number]) {
+    if (use < after_the_end && !array.lost.empty() && array.lost[number]) {
       throw Error(
           ErrorKind::bad_input,
           fmt::format("task \"{}\": it reads a block whose contents were lost in a failed run",

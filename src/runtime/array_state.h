@@ -6,19 +6,11 @@
 #include <span>
 #include <vector>
 
-#include "checkpoint/lineage.h"
+#include "checkpoint/block_state.h"
 #include "outcore/runtime.h"
-#include "plan/cluster/copies.h"
 #include "plan/residency.h"
 
 namespace outcore::detail {
-
-/// What all ranks know of a block.
-struct BlockState {
-  Version version = all_zeros;
-  RankId holder = nobody;
-  bool absent = false;  ///< That version is in no memory, and at best in the checkpoint.
-};
 
 /// What a `Matrix` refers to. Its space in every memory is free once it is gone.
 struct ArrayState : std::enable_shared_from_this<ArrayState> {
@@ -56,6 +48,9 @@ void for_each_state(const Arrays& arrays, const Visit& visit) {
 /// the blocks are.
 std::vector<Location> locate(const std::list<ArrayState*>& live, std::vector<ArrayState*>& arrays,
                              BlockTable& blocks);
+
+/// Whether a failed run has ever lost a block of theirs.
+bool have_losses(std::span<ArrayState* const> arrays);
 
 /// In these, `arrays` are those of `problem.blocks`.
 void record_success(const Problem& problem, std::span<ArrayState* const> arrays,

@@ -1,7 +1,9 @@
 #include "runtime/budget.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "plan/lanes.h"
 #include "plan/summary.h"
 
 namespace outcore {
@@ -58,6 +60,20 @@ std::uint64_t device_room(const Budget& budget, const DeviceLimit& device) {
   return round_down(std::min(device.free, cap - std::min(cap, device.taken)), page_bytes);
 }
 
+/// The threads that each I/O lane should have beyond its usual ones. By Little's law a disk needs
+/// its rate times its latency under way, and more threads copy and convert meanwhile. Whatever the
+/// disk, many workers need many threads to feed them; and few workers leave no cores for more.
+std::uint64_t wanted_io_threads(const Disk& disk, std::uint64_t workers) {
+  constexpr double request_bytes = 128 * kib;
+  constexpr double most = 64;
+  const double waiting = disk.read_rate * disk.latency / request_bytes;
+  const double copying =
+      std::max(disk.read_rate / disk.direct_cpu_rate, disk.write_rate / disk.cached_cpu_rate);
+  const auto cores = static_cast<double>(workers);
+  const double wanted = std::min({most, cores, std::max(cores / 4, 2 * (waiting + copying))});
+  return static_cast<std::uint64_t>(std::max(0.0, std::ceil(wanted) - scratch_threads));
+}
+
 }  // namespace
 
 std::uint64_t Budget::planning(const Demand& demand) const {
@@ -105,6 +121,12 @@ Layout Budget::layout(const Demand& demand) const {
   };
   const std::uint64_t more_workers =
       take(static_cast<std::uint64_t>(threads) - 1, per_thread + demand.per_worker, 3);
+  // One more thread in each of the two lanes has its stack, and a file's thread what its reader
+  // holds.
+  constexpr std::uint64_t reader_bytes = 3 * mib / 2;
+  const std::uint64_t more_io_threads =
+      take(wanted_io_threads(machine.hardware.disk, 1 + more_workers),
+           2 * per_thread + reader_bytes, 32);
   const std::uint64_t wanted_entries = std::min(
       std::min(entries_for_all(demand), most_window_entries) - least_window_entries(demand),
       (real_room - least_plan_bytes(*this, demand)) / entry_bytes(*this));
@@ -119,7 +141,7 @@ Layout Budget::layout(const Demand& demand) const {
                 .outside_arenas =
                     memory - spare - demand.host_task - emulated_count(*this) * demand.device_task};
   spare = std::min(spare, most_spare);
-  layout.machine.memories = {disk_memory, {}};
+  layout.machine.memories = {{disk_memory.capacity, static_cast<int>(more_io_threads)}, {}};
   const std::uint64_t share = round_down(spare / (devices.size() + 1), page_bytes);
   for (const DeviceLimit& device : devices) {
     const std::uint64_t room = device_room(*this, device);

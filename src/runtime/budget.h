@@ -56,6 +56,8 @@ struct Budget {
   /// So that two messages that are under way never have the same tag.
   std::uint64_t most_window_entries = std::numeric_limits<std::uint64_t>::max();
   bool has_checkpoints = false;
+  /// How much more the next run may measure the process at. A refusal adds it to what it asks for.
+  std::uint64_t base_drift = 0;
   /// The most that the arenas hold beyond the largest task. Tests make tiny jobs spill with it.
   std::uint64_t most_spare = std::numeric_limits<std::uint64_t>::max();
   /// What formats' libraries have added to `base` and to `per_thread`, by their names.

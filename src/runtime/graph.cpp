@@ -121,8 +121,10 @@ void let_files_take(Graph& graph, std::uint64_t bytes) {
 
 void keep_to_one_kind_of_processor(Graph& graph) { Internals::of(graph).one_kind = true; }
 
+void trust_costs(Graph& graph) { Internals::of(graph).has_true_costs = true; }
+
 detail::NamedKernel find_gpu_kernel(Graph& graph, std::string_view name) {
-  auto& plugin = Internals::of(graph).engine->devices.plugin;
+  auto& plugin = Internals::of(graph).engine->memories.devices().plugin;
   return plugin ? plugin->kernel(name) : nullptr;
 }
 

@@ -21,7 +21,7 @@ GraphBuilder::GraphBuilder(std::shared_ptr<Engine> owner, bool measure_only)
 
 GraphBuilder::~GraphBuilder() {
   owners_.clear();
-  engine->graph_bytes -= charged_;
+  engine->memories.charge_graph(charged_, 0);
 }
 
 void GraphBuilder::require_open() const {
@@ -178,8 +178,9 @@ Demand GraphBuilder::demand() const {
   demand.per_worker = per_worker;
   // Staging buffers that are all of the least size when measured may differ when stored.
   if (measure_only_) demand.other_bytes += 16 * kib;
-  demand.other_bytes += buffer_bytes + std::max(engine->graph_bytes - charged_, others_when_full_);
-  for (const ArrayState* array : engine->live_arrays) {
+  demand.other_bytes +=
+      buffer_bytes + std::max(engine->memories.graph_bytes() - charged_, others_when_full_);
+  for (const ArrayState* array : engine->memories.arrays()) {
     if (!array->holds_data() || first_blocks_.contains(array)) continue;
     demand.blocks += array->shape.blocks();
     // It may have to pass through the host on its way to the disk.
@@ -255,14 +256,14 @@ void GraphBuilder::check_aliases() {
 void GraphBuilder::charge() {
   if (!storing_) return;
   const Budget& budget = engine->budget();
-  const std::uint64_t bytes = budget.planning(demand_);
-  engine->graph_bytes += bytes - std::exchange(charged_, bytes);
+  Memories& memories = engine->memories;
+  memories.charge_graph(charged_, budget.planning(demand_));
   // Past the budget it only counts, so that `plan` can name the budget that would do.
-  storing_ = engine->graph_bytes <= budget.room_for_plans();
+  storing_ = memories.graph_bytes() <= budget.room_for_plans();
   if (storing_) {
-    engine->make_room_for_graphs();
+    memories.make_room_for_graphs();
   } else {
-    others_when_full_ = engine->graph_bytes - charged_;
+    others_when_full_ = memories.graph_bytes() - charged_;
   }
 }
 

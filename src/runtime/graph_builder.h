@@ -71,6 +71,7 @@ class GraphBuilder {
   std::uint64_t per_worker = 0;
   std::uint64_t io_task_bytes = 0;  ///< Where that is more than the budget's own.
   bool one_kind = false;            ///< The host takes none of the devices' tasks.
+  bool has_true_costs = false;      ///< No task takes far longer than it says.
   std::string description;          ///< Of an input that does not exist, if the graph loads one.
   std::uint64_t buffer_bytes =
       0;  ///< What outputs and kernels hold outside the arena during a run.
@@ -103,7 +104,7 @@ class GraphBuilder {
   bool storing_;
   bool closed_ = false;
   Demand demand_;
-  std::uint64_t charged_ = 0;  ///< This graph's part of `Engine::graph_bytes`.
+  std::uint64_t charged_ = 0;  ///< This graph's part of `Memories::graph_bytes`.
   /// The other graphs' part when this one stopped being stored.
   std::uint64_t others_when_full_ = 0;
   std::unordered_map<const ArrayState*, std::uint64_t> first_blocks_;

@@ -2,11 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 #include "backends/disk/checksum.h"
-#include "backends/disk/output_file.h"
 #include "io/npy/fingerprint.h"
-#include "runtime/checkpointer.h"
-#include "runtime/tracer.h"
 #include "support/parts.h"
 
 namespace outcore::detail {
@@ -20,7 +19,7 @@ bool InputSources::remember(const std::shared_ptr<const ArraySource>& source) {
 }
 
 void InputSources::add(const std::shared_ptr<const ArraySource>& source) {
-  if (!remember(source) || (!engine_.checkpointer && engine_.team->size() == 1)) return;
+  if (!remember(source) || (!setup_.checkpointer && setup_.team.size() == 1)) return;
   try {
     require_agreement(source->info().name, fingerprint_of(*source));
   } catch (...) {
@@ -37,15 +36,15 @@ void InputSources::add_stored(const std::shared_ptr<const ArraySource>& source,
 
 InputSources::Fingerprint InputSources::fingerprint_of(const ArraySource& source) {
   const ArrayInfo& info = source.info();
-  const auto earlier = engine_.checkpointer ? engine_.checkpointer->earlier_input() : std::nullopt;
+  const auto earlier = setup_.checkpointer ? setup_.checkpointer->earlier_input() : std::nullopt;
   const std::uint64_t bytes =
       std::max(info.least_workspace, std::min(info.most_workspace, 512 * kib));
   // No graph that reads it can fit then, and the first one will name the budget that would do.
-  if (bytes > engine_.budget().room_for_plans() && bytes == info.least_workspace)
+  if (bytes > setup_.budget().room_for_plans() && bytes == info.least_workspace)
     return earlier ? Fingerprint{earlier->bytes, earlier->checksum} : Fingerprint{};
-  if (bytes > 512 * kib) engine_.vacate();
+  if (bytes > 512 * kib) setup_.memories.make_room(bytes);
   const Arena workspace(bytes);
-  const auto poll = [this] { engine_.check_stop(); };
+  const auto& poll = setup_.check_stop;
   // Checkpoints that were begun on a `.npy` copy of a chunked array are told by their length.
   const std::uint64_t npy_bytes = npy_file_bytes(info);
   if (info.chunk.empty() || (earlier && earlier->bytes == npy_bytes))
@@ -54,31 +53,20 @@ InputSources::Fingerprint InputSources::fingerprint_of(const ArraySource& source
 }
 
 void InputSources::require_agreement(const std::string& name, Fingerprint fingerprint) {
-  require_same_input(*engine_.team, name, mix(fingerprint.bytes, fingerprint.checksum));
-  if (engine_.checkpointer)
-    engine_.checkpointer->note_input(name, {fingerprint.bytes, fingerprint.checksum});
+  require_same_input(setup_.team, name, mix(fingerprint.bytes, fingerprint.checksum));
+  if (setup_.checkpointer)
+    setup_.checkpointer->note_input(name, {fingerprint.bytes, fingerprint.checksum});
 }
 
 std::shared_ptr<const InputFolder> InputSources::open_folder(const std::filesystem::path& path,
                                                              const std::filesystem::path& guarded) {
-  if (engine_.tracer != nullptr && engine_.tracer->writes_in(guarded)) {
-    throw Error(ErrorKind::bad_input,
-                guarded.string() +
-                    ": the trace or the report would lie in this input, and inputs "
-                    "are never changed");
-  }
-  const auto folder = std::make_shared<const InputFolder>(
-      path, engine_.meter, [&engine = engine_] { engine.check_stop(); });
-  std::erase_if(folders_, [](const Folder& other) { return other.open.expired(); });
-  folders_.push_back({folder, resolve_output(guarded)});
-  folders_.push_back({folder, resolve_output(path)});
-
-  Team& team = *engine_.team;
+  auto folder = setup_.files.open_folder(path, guarded, setup_.check_stop);
+  Team& team = setup_.team;
   const InputFolder::Survey& survey = folder->survey();
   require_same_input(team, path, survey.bytes);
   const std::vector<std::uint64_t> digests = team.gather_each(survey.digest);
   const bool is_one_folder = std::ranges::count(digests, survey.digest) == team.size();
-  if (is_one_folder && !engine_.checkpointer) return folder;
+  if (is_one_folder && !setup_.checkpointer) return folder;
   const std::uint64_t key = std::accumulate(digests.begin(), digests.end(), std::uint64_t{0}, mix);
   if (!checksums_.contains(key)) {
     const std::vector<std::uint64_t> sums =
@@ -92,29 +80,16 @@ std::shared_ptr<const InputFolder> InputSources::open_folder(const std::filesyst
 
 void InputSources::reserve_for_library(const std::string& name, std::uint64_t bytes,
                                        std::uint64_t per_worker) {
-  Budget& budget = engine_.budget();
+  Budget& budget = setup_.budget();
   auto& [had, had_per_worker] = budget.libraries[name];
   if (bytes <= had && per_worker <= had_per_worker) return;
-  engine_.vacate();
-  budget.base += std::max(bytes, had) - had;
-  budget.per_thread += std::max(per_worker, had_per_worker) - had_per_worker;
+  const std::uint64_t more = std::max(bytes, had) - had;
+  const std::uint64_t more_per_worker = std::max(per_worker, had_per_worker) - had_per_worker;
+  setup_.memories.give_up(more + more_per_worker * budget.threads);
+  budget.base += more;
+  budget.per_thread += more_per_worker;
   had = std::max(bytes, had);
   had_per_worker = std::max(per_worker, had_per_worker);
-  engine_.layout = {};
-  ++engine_.epoch;
-}
-
-bool InputSources::would_change_folder(const std::filesystem::path& path) const {
-  return std::ranges::any_of(folders_, [&](const Folder& folder) {
-    return !folder.open.expired() && lies_in(path, folder.guarded);
-  });
-}
-
-void InputSources::require_unchanged() const {
-  for (const Folder& each : folders_) {
-    const auto folder = each.open.lock();
-    if (folder && folder->take_was_read()) folder->require_unchanged();
-  }
 }
 
 std::string InputSources::advice_on_chunks(std::uint64_t least_memory) const {

@@ -4,16 +4,25 @@
 
 #include <map>
 
-#include "backends/disk/input_folder.h"
+#include "checkpoint/checkpointer.h"
 #include "outcore/source.h"
+#include "runtime/memories.h"
+#include "runtime/open_files.h"
 
 namespace outcore::detail {
 
-struct Engine;
-
 class InputSources {
  public:
-  explicit InputSources(Engine& engine) : engine_(engine) {}
+  struct Setup {
+    Team& team;
+    OpenFiles& files;
+    Memories& memories;
+    const std::unique_ptr<Checkpointer>& checkpointer;
+    std::function<Budget&()> budget;
+    std::function<void()> check_stop;
+  };
+
+  explicit InputSources(Setup setup) : setup_(std::move(setup)) {}
 
   /// With ranks or checkpoints, this reads the source through, unless it has been added before.
   void add(const std::shared_ptr<const ArraySource>& source);
@@ -27,10 +36,6 @@ class InputSources {
   /// and for each worker. Of several calls with one name, the largest counts.
   void reserve_for_library(const std::string& name, std::uint64_t bytes, std::uint64_t per_worker);
 
-  /// Whether writing at `path` would change an open folder.
-  bool would_change_folder(const std::filesystem::path& path) const;
-  /// Throws if a folder that has been read since the last call has changed.
-  void require_unchanged() const;
   /// For a budget that is too small: names the chunks that take much of `least_memory`, if any do.
   std::string advice_on_chunks(std::uint64_t least_memory) const;
 
@@ -39,19 +44,14 @@ class InputSources {
     std::uint64_t bytes;
     std::uint64_t checksum;
   };
-  struct Folder {
-    std::weak_ptr<const InputFolder> open;
-    std::filesystem::path guarded;
-  };
 
   /// False if it is there already.
   bool remember(const std::shared_ptr<const ArraySource>& source);
   Fingerprint fingerprint_of(const ArraySource& source);
   void require_agreement(const std::string& name, Fingerprint fingerprint);
 
-  Engine& engine_;
+  Setup setup_;
   std::vector<std::weak_ptr<const ArraySource>> sources_;
-  std::vector<Folder> folders_;
   /// The checksums of the folders that have been read through, by their surveys' digests.
   std::map<std::uint64_t, std::uint64_t> checksums_;
 };

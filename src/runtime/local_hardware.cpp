@@ -6,6 +6,7 @@
 #include "backends/disk/scratch_file.h"
 #include "machine/hardware_json.h"
 #include "machine/host.h"
+#include "machine/recent.h"
 
 namespace outcore {
 namespace {
@@ -33,10 +34,13 @@ fs::path hardware_cache(const fs::path& scratch) {
 std::optional<Hardware> cached_hardware(const fs::path& scratch) {
   const fs::path cache = hardware_cache(scratch);
   // The first exception of a process pages in its unwinder, which a budget would have to cover.
-  std::error_code ignored;
-  if (!fs::exists(cache, ignored)) return std::nullopt;
+  struct stat file {};
+  if (stat(cache.c_str(), &file) != 0) return std::nullopt;
+  static constinit Recent<Hardware> recent;
   try {
-    return read_hardware(cache);
+    return recent.get(fmt::format("{} {} {} {}.{}", cache.string(), file.st_ino, file.st_size,
+                                  file.st_ctim.tv_sec, file.st_ctim.tv_nsec),
+                      [&] { return read_hardware(cache); });
   } catch (const Error&) {
     return std::nullopt;
   }

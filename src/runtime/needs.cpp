@@ -54,12 +54,13 @@ void require_budget(Runtime& runtime, const Needs& needs, std::string_view advic
 
 void require_room(Runtime& runtime, double bytes) {
   Engine& engine = *Engine::of(runtime);
-  if (engine.plans_only) return;
-  bytes = bytes / runtime.ranks() - static_cast<double>(engine.memory);
+  if (engine.resources.plans_only) return;
+  bytes = bytes / runtime.ranks() - static_cast<double>(engine.resources.memory);
   for (const DeviceLimit& device : engine.budget().devices) {
     if (runtime.gpus() > 0) bytes -= static_cast<double>(device.free);
   }
-  if (engine.scratch) bytes -= static_cast<double>(engine.scratch->file().size());
+  if (engine.memories.scratch())
+    bytes -= static_cast<double>(engine.memories.scratch()->file().size());
   if (bytes <= 0) return;
   ScratchFile(engine.options.scratch, engine.meter)
       .file()

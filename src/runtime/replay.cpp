@@ -1,6 +1,5 @@
 #include "runtime/replay.h"
 
-#include "runtime/checkpointer.h"
 #include "runtime/engine.h"
 
 namespace outcore {

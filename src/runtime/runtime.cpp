@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "runtime/checkpointer.h"
 #include "runtime/engine.h"
 #include "runtime/runtime_state.h"
 
 namespace outcore {
-
-std::string_view version() { return OUTCORE_VERSION; }
 
 Runtime::Runtime(Options options) : engine_(std::make_shared<detail::Engine>(std::move(options))) {}
 
@@ -36,11 +33,11 @@ std::shared_ptr<detail::ArrayState> Runtime::create(const Tiling& tiling, std::s
   return std::make_shared<detail::ArrayState>(engine_, shape);
 }
 
-std::uint64_t Runtime::budget() const { return engine_->memory; }
+std::uint64_t Runtime::budget() const { return engine_->resources.memory; }
 
-int Runtime::threads() const { return engine_->threads; }
+int Runtime::threads() const { return engine_->resources.threads; }
 
-int Runtime::ranks() const { return engine_->hardware.cluster.nodes; }
+int Runtime::ranks() const { return engine_->resources.hardware.cluster.nodes; }
 
 int Runtime::gpus() const {
   const Budget& budget = engine_->budget();
@@ -60,7 +57,7 @@ void Runtime::pin(void* value, std::size_t bytes, const std::function<void()>& c
 }
 
 void Runtime::finish() {
-  for (const std::string& bytes : engine_->team->gather(pack(engine_->warnings))) {
+  for (const std::string& bytes : engine_->team->gather(pack(engine_->warnings()))) {
     std::vector<std::string> warnings;
     Unpacker{bytes}(warnings);
     for (std::string& warning : warnings) warn(std::move(warning));
@@ -75,7 +72,7 @@ void Runtime::check_stop() const { engine_->check_stop(); }
 
 void Runtime::warn(std::string message) { engine_->warn(std::move(message)); }
 
-const std::vector<std::string>& Runtime::warnings() const { return engine_->warnings; }
+const std::vector<std::string>& Runtime::warnings() const { return engine_->warnings(); }
 
 const std::filesystem::path& scratch_folder(const Runtime& runtime) {
   return detail::Engine::of(runtime)->options.scratch;
@@ -89,10 +86,10 @@ std::string origin_of_speeds(const Runtime& runtime) {
   return detail::Engine::of(runtime)->origin_of_speeds();
 }
 
-void spill(Runtime& runtime) { detail::Engine::of(runtime)->vacate(); }
+void spill(Runtime& runtime) { detail::Engine::of(runtime)->memories.vacate(); }
 
 std::shared_ptr<const void> keep_mapped(const Runtime& runtime) {
-  return detail::Engine::of(runtime)->arena.value().mapping();
+  return detail::Engine::of(runtime)->memories.arena()->mapping();
 }
 
 }  // namespace outcore

@@ -2,22 +2,12 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <malloc.h>
 
-#include <chrono>
-
+#include "report/tracer.h"
 #include "runtime/ingest.h"
-#include "runtime/plan_runner.h"
-#include "runtime/tracer.h"
 
 namespace outcore::detail {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 std::string in_mib(std::uint64_t bytes) { return fmt::format("{}M", round_up(bytes, mib) / mib); }
 
@@ -73,9 +63,10 @@ void throw_budget_error(Engine& engine, const Needs& needs, std::string_view adv
     causes.push_back(fmt::format("a {} budget of {} is too small: the least that works is {}", what,
                                  format_size(given), in_mib(least)));
   };
+  const std::uint64_t memory = engine.resources.memory;
   const std::uint64_t least_memory =
-      needs.least_memory + (needs.least_memory > engine.memory ? engine.base_drift : 0);
-  too_small("memory", engine.memory, least_memory);
+      needs.least_memory + (needs.least_memory > memory ? engine.budget().base_drift : 0);
+  too_small("memory", memory, least_memory);
   if (const auto given = engine.options.device_memory)
     too_small("device memory", *given, needs.least_device_memory);
   if (causes.empty() && needs.fits_devices) {
@@ -113,41 +104,58 @@ Forecast forecast_of(const GraphBuilder& builder) {
 }
 
 Schedule::Schedule(std::shared_ptr<GraphBuilder> builder)
-    : builder_(std::move(builder)), engine_(*builder_->engine) {
+    : builder_(std::move(builder)),
+      engine_(*builder_->engine),
+      memories_(engine_.memories),
+      check_stop_([this] { engine_.check_stop(); }) {
   builder_->close();
   prepare();
 }
 
 void Schedule::prepare() {
-  const auto began = Clock::now();
+  const Stopwatch watch;
   const Demand demand = builder_->demand();
   require_fit(engine_, demand);
-  engine_.adapt_layout(demand);
-  const Machine before = std::exchange(machine_, machine_for(*builder_, engine_.layout));
+  memories_.adapt_layout(engine_.budget(), demand);
+  const Machine machine = machine_for(*builder_, memories_.layout());
+  // A task that the host took from a device may not fit in a smaller arena.
+  if (machine.host_helps && machine.devices() > 0 && machine != machine_) arrangement_key_ = {};
+  machine_ = machine;
   if (machine_.ranks() > 1 && (!share_ || holders() != holders_)) take_share();
 
   arrays_.clear();
   for (const auto& array : builder_->arrays) arrays_.push_back(array.get());
   blocks_ = own().blocks;
-  start_ = locate(engine_.live_arrays, arrays_, blocks_);
-  // A task that the host took from a device may not fit in a smaller arena.
-  if (!share_ && (!epoch_ || (machine_.host_helps && machine_ != before))) {
-    arrangement_ = arrange(problem(), Effort::full, [this] { engine_.check_stop(); });
-  }
+  start_ = locate(memories_.arrays(), arrays_, blocks_);
+  // The memory of a budget that is only imagined cannot hold anything.
+  const auto room = [this](std::uint64_t host_bytes) {
+    return engine_.resources.plans_only ? 0 : memories_.room_for_plans(host_bytes);
+  };
+  PlanCache& plans = memories_.plans();
+  if (arrangement_key_ == PlanKey{})
+    std::tie(arrangement_, arrangement_key_) = plans.arrange(problem(), room(0), check_stop_);
   refuse_lost_blocks(problem(), arrays_);
-  summary_ = verify_and_summarise(problem(), stopping(engine_));
-  epoch_ = engine_.epoch;
+  key_ = PlanCache::key_of(problem(), arrangement_key_);
+  const auto known = plans.find(key_);
+  summary_ = (known ? known : plans.verify(problem(), key_, room, check_stop_))->summary;
+  if (!known) memories_.note_planning();
+  plans.trim(room(summary_.high_water[index(MemoryId::host)]));
+  epoch_ = memories_.epoch();
 
   statistics_ = planned_statistics(share_ ? of_all_ranks_ : summary_);
   statistics_.predicted_setup_seconds += std::exchange(engine_.search_seconds, 0);
-  statistics_.plan_seconds = seconds_since(began);
+  statistics_.plan_seconds = watch.seconds();
   engine_.totals.plan_seconds += statistics_.plan_seconds;
 }
 
-void Schedule::prepare_if_outdated() {
-  if (epoch_ != engine_.epoch || engine_.graph_bytes > engine_.layout.planning ||
-      (share_ && holders() != holders_))
-    prepare();
+void Schedule::prepare_if_outdated(bool is_loop) {
+  if (epoch_ == memories_.epoch() && is_loop_ == is_loop &&
+      memories_.graph_bytes() <= memories_.layout().planning && (!share_ || holders() == holders_))
+    return;
+  // If `prepare` throws, the plan stays outdated.
+  epoch_.reset();
+  is_loop_ = is_loop;
+  prepare();
 }
 
 std::vector<RankId> Schedule::holders() const {
@@ -165,6 +173,8 @@ void Schedule::take_share() {
   verify(whole(), holders_, division_);
   share_ = std::move(std::exchange(division_.shares, {})[engine_.team->rank()]);
   arrangement_ = std::move(share_->arrangement);
+  arrangement_key_ = memories_.plans().name_arrangement();
+  has_joined_ = false;
 }
 
 Problem Schedule::problem() const {
@@ -174,16 +184,17 @@ Problem Schedule::problem() const {
                                   {},
                                   {},
                                   start_,
-                                  engine_.layout.window_entries,
+                                  memories_.layout().window_entries,
                                   false,
-                                  engine_.touched_bytes()});
+                                  memories_.touched_bytes(),
+                                  is_loop_});
 }
 
 Statistics Schedule::planned_statistics(const Summary& summary) const {
   Statistics planned{.tasks = whole().size(),
                      .traffic = summary.traffic,
                      .scratch_bytes = summary.high_water[index(MemoryId::disk)],
-                     .peak_bytes = engine_.layout.outside_arenas,
+                     .peak_bytes = memories_.layout().outside_arenas,
                      .workers = machine_[MemoryId::host].workers,
                      .stall_seconds = summary.stall_seconds,
                      .estimated = builder_->estimated};
@@ -191,6 +202,9 @@ Statistics Schedule::planned_statistics(const Summary& summary) const {
   planned.traffic.disk_write += builder_->file_traffic.disk_write;
   for (const auto& ingest : builder_->ingests)
     planned.scratch_bytes += ingest->sizes.expected_spill;
+  // The plans that are kept lie in what the graphs leave of their reserve, and then in the arena.
+  const std::uint64_t planning = memories_.graph_bytes() + memories_.plans().bytes();
+  planned.peak_bytes += planning - std::min(planning, memories_.layout().planning);
   const Budget& budget = engine_.budget();
   for (std::size_t n = index(MemoryId::host); n < machine_.memories.size(); ++n) {
     const auto memory = static_cast<MemoryId>(n);
@@ -202,7 +216,7 @@ Statistics Schedule::planned_statistics(const Summary& summary) const {
         std::max(planned.device_peak_bytes, budget.devices[device_number(memory)].taken + used);
   }
   planned.predicted_seconds =
-      summary.seconds + pinning_seconds(machine_, summary, engine_.touched_bytes());
+      summary.seconds + pinning_seconds(machine_, summary, memories_.touched_bytes());
   planned.predicted_setup_seconds = planning_seconds(builder_->graph, machine_);
   if (budget.has_gpus() && engine_.totals.tasks == 0) {
     for (const Gpu& gpu : machine_.hardware.gpus)
@@ -213,7 +227,8 @@ Statistics Schedule::planned_statistics(const Summary& summary) const {
 
 void Schedule::rehearse() {
   prepare_if_outdated();
-  if (engine_.tracer != nullptr) engine_.tracer->rehearse(problem(), statistics_, false);
+  if (engine_.tracer != nullptr)
+    engine_.tracer->rehearse(problem(), statistics_, false, check_stop_);
   warn_of_scratch(statistics_.scratch_bytes);
 }
 
@@ -233,13 +248,13 @@ Statistics Schedule::rehearse_repeat(bool shown) {
     planned.predicted_setup_seconds = 0;
   }
   if (!shown) return planned;
-  if (engine_.tracer != nullptr) engine_.tracer->rehearse(later, planned, false);
+  if (engine_.tracer != nullptr) engine_.tracer->rehearse(later, planned, false, check_stop_);
   warn_of_scratch(planned.scratch_bytes);
   return planned;
 }
 
 void Schedule::warn_of_scratch(std::uint64_t bytes) {
-  if (engine_.plans_only || bytes == 0) return;
+  if (engine_.resources.plans_only || bytes == 0) return;
   try {
     ScratchFile(engine_.options.scratch, engine_.meter).file().require_space(bytes);
   } catch (const Error& error) {
@@ -248,7 +263,7 @@ void Schedule::warn_of_scratch(std::uint64_t bytes) {
 }
 
 void Schedule::run(const std::function<bool()>& again) {
-  if (engine_.plans_only) {
+  if (engine_.resources.plans_only) {
     throw Error(ErrorKind::bad_input, "a plan for another machine or budget cannot run");
   }
   if (!builder_->description.empty()) {
@@ -256,74 +271,78 @@ void Schedule::run(const std::function<bool()>& again) {
                 builder_->description + ": it only describes a matrix, so the plan cannot run");
   }
   try {
-    while (run_with_outputs(again) && again && again()) {
-    }
+    has_joined_ = false;
+    for (bool is_first = true; is_first || (again && again()); is_first = false)
+      run_pass(is_first, !again);
   } catch (...) {
     const std::exception_ptr failure =
         engine_.team->settle(std::current_exception(), builder_->statuses);
     for (const auto& output : builder_->outputs) output->close();
-    if (engine_.tracer != nullptr) engine_.tracer->note_end(false);
+    if (engine_.tracer != nullptr) engine_.tracer->note_totals(engine_.statistics(), false);
     if (std::exchange(is_in_pass_, false))
       engine_.checkpointer->note_failure(failure, builder_->statuses);
     std::rethrow_exception(failure);
   }
 }
 
-bool Schedule::run_with_outputs(const std::function<bool()>& again) {
+void Schedule::run_pass(bool is_first, bool reports_progress) {
   const auto for_outputs = [this](void (PendingOutput::*action)()) {
     for (const auto& output : builder_->outputs) ((*output).*action)();
   };
   for_outputs(&PendingOutput::open);
   Lineage lineage = begin_pass();
-  prepare_if_outdated();
-  take_lineage(std::move(lineage));
+  prepare_if_outdated(!is_first);
   Tracer* tracer = engine_.tracer;
-  if (tracer != nullptr) tracer->rehearse(problem(), statistics_, true);
-  // What planning has freed must not stay resident beside the arena.
-  malloc_trim(0);
-  engine_.provide(summary_.high_water);
-  join_ranks();
-  // A recording predicts each pass, and a saved file is published by each.
-  const bool in_one_go = tracer == nullptr && builder_->outputs.empty() && !remainder_ &&
-                         holders_ == division_.holders;
-  engine_.take_inputs_read();
-  execute(in_one_go ? again : nullptr);
+  if (tracer != nullptr) tracer->rehearse(problem(), statistics_, true, check_stop_);
+  engine_.files.take_inputs_read();
+  execute(std::move(lineage), reports_progress);
   for_outputs(&PendingOutput::flush);
   // Each read was checked. This finds a change since, which would make the result stale.
-  for (const auto& input : engine_.take_inputs_read()) input->require_unchanged();
-  engine_.input_sources.require_unchanged();
+  for (const auto& input : engine_.files.take_inputs_read()) input->require_unchanged();
+  engine_.files.require_folders_unchanged();
   if (!builder_->outputs.empty()) engine_.team->gather();
   engine_.check_stop();
   for_outputs(&PendingOutput::publish);
   for_outputs(&PendingOutput::close);
-  if (tracer != nullptr) tracer->note_end(true);
-  return !in_one_go;
+  if (tracer != nullptr) tracer->note_totals(engine_.statistics(), true);
 }
 
 Lineage Schedule::begin_pass() {
   if (!engine_.checkpointer) return {};
-  Checkpointer::Pass pass = engine_.checkpointer->begin_pass(*builder_);
+  std::vector<BlockState*> states;
+  for_each_state(builder_->arrays,
+                 [&](BlockState& state, std::size_t) { states.push_back(&state); });
+  Checkpointer::Pass pass = engine_.checkpointer->begin_pass(
+      builder_->graph, states, builder_->logged_tasks(), builder_->statuses);
   is_in_pass_ = true;
   if (remainder_ || pass.remainder) {
     remainder_ = std::move(pass.remainder);
     share_.reset();
     epoch_.reset();
+    arrangement_key_ = {};
   }
   return std::move(pass.lineage);
 }
 
-void Schedule::take_lineage(Lineage lineage) {
-  if (!engine_.checkpointer) return;
-  lineage_ =
-      share_ ? lineage_of_share(whole(), lineage, own(), share_->origins) : std::move(lineage);
+CheckpointObserver Schedule::observer_for(Lineage lineage) {
+  if (share_) lineage = lineage_of_share(whole(), lineage, own(), share_->origins);
   for_each_state(std::span(arrays_).subspan(builder_->arrays.size()),
-                 [this](const BlockState& state, std::size_t) {
-                   lineage_.start.push_back(state.absent ? unnamed : state.version);
+                 [&](const BlockState& state, std::size_t) {
+                   lineage.start.push_back(state.absent ? unnamed : state.version);
                  });
+  Checkpointer::Holdings holdings{memories_.arena()->data(), memories_.scratch(),
+                                  memories_.devices().all,
+                                  memories_.touched_bytes() + engine_.totals.scratch_bytes};
+  for (const ArrayState* array : memories_.arrays()) {
+    for (const BlockState& state : array->states) {
+      if (state.absent) holdings.absent.push_back(state.version);
+    }
+  }
+  return {*engine_.checkpointer, *engine_.team, std::move(lineage), std::move(holdings)};
 }
 
 void Schedule::join_ranks() {
-  if (!share_) return;
+  if (!share_ || has_joined_) return;
   for (const std::uint64_t other : engine_.team->gather_each(division_.fingerprint)) {
     if (other == division_.fingerprint) continue;
     throw Error(ErrorKind::bad_input,
@@ -332,29 +351,42 @@ void Schedule::join_ranks() {
   for_each_state(builder_->arrays, [this](BlockState& state, std::size_t block) {
     state.holder = division_.holders[block];
   });
+  has_joined_ = true;
 }
 
-void Schedule::execute(const std::function<bool()>& again) {
-  const auto began = Clock::now();
-  const auto poll = [&](const Executor::Tally& tally) {
+void Schedule::execute(Lineage lineage, bool reports_progress) {
+  // Providing may evict any plan from the cache, but spares the current one's single window.
+  memories_.plans().find(key_);
+  memories_.provide(summary_.high_water);
+  const std::shared_ptr<const VerifiedPlan> kept = memories_.plans().find(key_);
+  join_ranks();
+
+  engine_.task_progress = 0;
+  const Stopwatch watch;
+  ProgressObserver progress([&](const Tally& tally) {
     engine_.check_stop();
-    if (!engine_.options.progress || again) return;
+    if (!engine_.options.progress || !reports_progress) return;
     engine_.options.progress(
         {own().phases()[tally.phase].name,
-         std::max<double>(tally.weight / summary_.weight, engine_.task_progress),
-         seconds_since(began)});
-  };
-  const Problem running = problem();
-  engine_.task_progress = 0;
-  PlanRunner passes(engine_, running, arrays_, poll, true);
-  for (;; take_lineage(begin_pass())) {
-    passes.run(engine_.tracer != nullptr ? engine_.tracer->watch(running) : Watcher{},
-               engine_.checkpointer ? &lineage_ : nullptr);
-    is_in_pass_ = false;
-    engine_.totals.tasks += statistics_.tasks;
-    if (!again || !again()) break;
-  }
+         std::max<double>(tally.weight / summary_.weight, engine_.task_progress), watch.seconds()});
+  });
+  std::vector<Observer*> observers{&progress};
+  if (engine_.tracer != nullptr) observers.push_back(engine_.tracer);
+  std::optional<CheckpointObserver> checkpoints;
+  if (engine_.checkpointer)
+    observers.push_back(&checkpoints.emplace(observer_for(std::move(lineage))));
 
+  constexpr double brief_seconds = 1e-3;
+  const double seconds_on_one_thread = summary_.weight * machine_[MemoryId::host].workers;
+  memories_.run(problem(),
+                {.arrays = arrays_,
+                 .observers = observers,
+                 .stages = kept ? kept->stages : std::span<const Stage>(),
+                 .team = share_ ? engine_.team : nullptr,
+                 .is_brief = builder_->has_true_costs && seconds_on_one_thread < brief_seconds});
+  is_in_pass_ = false;
+
+  engine_.totals.tasks += statistics_.tasks;
   std::uint64_t scratch = summary_.high_water[index(MemoryId::disk)];
   for (const auto& ingest : builder_->ingests) {
     scratch += ingest->buckets.scratch_bytes();

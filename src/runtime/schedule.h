@@ -4,13 +4,15 @@
 #include <optional>
 #include <vector>
 
+#include "checkpoint/checkpoint_observer.h"
 #include "plan/cluster/division.h"
-#include "runtime/checkpointer.h"
+#include "runtime/graph_builder.h"
 
 namespace outcore::detail {
 
 /// The state behind a `Plan`. It keeps the order and the places. The steps follow from those and
-/// from where the blocks are, and are derived again, a window at a time, as they run.
+/// from where the blocks are. They run from the engine's `PlanCache`, or else are derived again, a
+/// window at a time, as they run.
 class Schedule {
  public:
   explicit Schedule(std::shared_ptr<GraphBuilder> builder);
@@ -22,9 +24,10 @@ class Schedule {
   Statistics rehearse_repeat(bool shown);
 
  private:
-  /// Brings the plan up to date with the runtime, and verifies it.
+  /// Brings the plan up to date with the runtime, and verifies it unless that has been done before.
   void prepare();
-  void prepare_if_outdated();
+  /// See `Problem::is_loop`.
+  void prepare_if_outdated(bool is_loop = false);
   /// Of the graph's blocks, now.
   std::vector<RankId> holders() const;
   void take_share();
@@ -35,19 +38,20 @@ class Schedule {
   Statistics planned_statistics(const Summary& summary) const;
   void warn_of_scratch(std::uint64_t bytes);
 
-  /// One pass, or all that `again` asks for. Returns whether it is still to be asked.
-  bool run_with_outputs(const std::function<bool()>& again);
+  void run_pass(bool is_first, bool reports_progress);
   /// With the checkpointer, whose lineage of the whole graph it returns.
   Lineage begin_pass();
-  void take_lineage(Lineage lineage);
+  CheckpointObserver observer_for(Lineage lineage);
   void join_ranks();
-  void execute(const std::function<bool()>& again);
+  void execute(Lineage lineage, bool reports_progress);
 
   std::shared_ptr<GraphBuilder> builder_;
   Engine& engine_;
+  Memories& memories_;
+  std::function<void()> check_stop_;
   Arrangement arrangement_;
+  PlanKey arrangement_key_{};
   std::optional<TaskGraph> remainder_;
-  Lineage lineage_;  ///< Of `own`, with checkpoints.
   bool is_in_pass_ = false;
 
   /// With several ranks: the holders that the graph was divided for, and the simulation of them
@@ -56,8 +60,11 @@ class Schedule {
   Division division_;  ///< Without its shares.
   std::vector<RankId> holders_;
   Summary of_all_ranks_;
+  bool has_joined_ = false;  ///< Whether the ranks have compared that division.
 
   std::optional<std::uint64_t> epoch_;
+  bool is_loop_ = false;
+  PlanKey key_{};
   Machine machine_;
   std::vector<ArrayState*> arrays_;
   BlockTable blocks_;

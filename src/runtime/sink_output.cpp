@@ -1,7 +1,6 @@
 #include "runtime/sink_output.h"
 
 #include "io/npy/header.h"
-#include "runtime/checkpointer.h"
 #include "runtime/file_sink.h"
 #include "runtime/files.h"
 

@@ -79,7 +79,7 @@ double SparseFile::reading_seconds() const {
   constexpr double to_sort_an_entry = 200;
   constexpr double to_place_an_entry = 80;
   const SparseHeader& header = input_->source->header();
-  const Hardware& hardware = input_->engine->hardware;
+  const Hardware& hardware = input_->engine->resources.hardware;
   const auto bytes = static_cast<double>(header.file_bytes);
   const double work =
       (header.is_text ? for_each_character * bytes * (header.has_names ? 12 : 1) : 0) +
@@ -87,7 +87,7 @@ double SparseFile::reading_seconds() const {
           (to_place_an_entry + (input_->source->folder() ? 0 : to_sort_an_entry));
   return bytes / hardware.disk.read_rate +
          work / hardware.cpu.core.memory_rate /
-             std::min(input_->engine->threads, hardware.cpu.cores);
+             std::min(input_->engine->resources.threads, hardware.cpu.cores);
 }
 
 SortedEntries SparseFile::sort(Runtime& runtime, Direction direction, std::uint64_t spare,

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "runtime/array_snapshot.h"
-#include "runtime/checkpointer.h"
 #include "runtime/internals.h"
 #include "runtime/needs.h"
 #include "runtime/open_array.h"

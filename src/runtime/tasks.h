@@ -28,6 +28,10 @@ void let_files_take(Graph& graph, std::uint64_t bytes);
 /// then has the same bits at any budget.
 void keep_to_one_kind_of_processor(Graph& graph);
 
+/// Says that no task takes far longer than its declared cost. A graph that is then predicted to
+/// take less than a millisecond runs on the calling thread, which is quicker than waking others.
+void trust_costs(Graph& graph);
+
 /// Null unless the runtime has loaded the CUDA plug-in.
 detail::NamedKernel find_gpu_kernel(Graph& graph, std::string_view name);
 

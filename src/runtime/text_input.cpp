@@ -2,7 +2,6 @@
 
 #include "backends/disk/checksum.h"
 #include "runtime/agreement.h"
-#include "runtime/checkpointer.h"
 #include "runtime/engine.h"
 #include "runtime/files.h"
 
@@ -23,7 +22,7 @@ std::string read_text(Runtime& runtime, const TextInput& input, std::uint64_t mo
     if (engine.checkpointer) engine.checkpointer->note_input(input.name(), {text->size(), sum});
     return *text;
   }
-  const File& file = *engine.texts_read.emplace_back(engine.open_input(input.name()));
+  const File& file = engine.files.keep(engine.open_input(input.name()));
   require_size(file.size());
   std::string text(file.size(), '\0');
   text.resize(file.read(0, std::as_writable_bytes(std::span(text))));

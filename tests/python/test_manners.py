@@ -36,7 +36,7 @@ def interrupt_when(condition):
 
 def test_ctrl_c_stops_a_workload_and_leaves_nothing():
     threads = len(os.listdir("/proc/self/task"))
-    interrupt_when(lambda: len(os.listdir("/proc/self/task")) > threads + 4)
+    interrupt_when(lambda: len(os.listdir("/proc/self/task")) > threads + 1)
     with pytest.raises(KeyboardInterrupt):
         outcore.solve(SLOW, out="x.npy", restart=2, **ENDLESS)
     assert not Path("x.npy").exists()

@@ -62,7 +62,7 @@ class RandomSession {
       add_task(graph, task, program[task]);
     }
     Plan plan = graph.plan();
-    for (std::uint64_t runs = dice_.between(1, 2); runs > 0; --runs) {
+    for (std::uint64_t runs = dice_.between(1, 4); runs > 0; --runs) {
       const Traffic before = runtime_.statistics().traffic;
       plan.run();
       const Traffic after = runtime_.statistics().traffic;

@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
 
 #include "machine/machine.h"
 #include "outcore/error.h"
-#include "outcore/runtime.h"
+#include "outcore/sizes.h"
 
 namespace outcore {
 
@@ -21,7 +22,11 @@ Arena::Arena(std::uint64_t bytes) {
                 fmt::format("cannot reserve {} of memory: {}; give a smaller budget",
                             format_size(bytes), std::generic_category().message(errno)));
   }
-  pages_ = {mapping, Release{mapped, {mapping, [mapped](void* all) { munmap(all, mapped); }}}};
+  // A forked child lacks the mapping, and may have put something else in its place.
+  const auto unmap = [mapped, process = getpid()](void* all) {
+    if (process == getpid()) munmap(all, mapped);
+  };
+  pages_ = {mapping, Release{mapped, getpid(), {mapping, unmap}}};
   const auto start = reinterpret_cast<std::uintptr_t>(mapping);
   data_ = static_cast<std::byte*>(mapping) + (round_up(start, huge_page_bytes) - start);
 
@@ -36,8 +41,14 @@ void Arena::limit(std::uint64_t bytes) {
   madvise(data_, round_down(bytes, huge_page_bytes), MADV_HUGEPAGE);
 }
 
+void Arena::release_from(std::uint64_t offset) {
+  std::byte* end = static_cast<std::byte*>(pages_.get()) + pages_.get_deleter().bytes;
+  if (offset < static_cast<std::uint64_t>(end - data_))
+    madvise(data_ + offset, end - data_ - offset, MADV_DONTNEED);
+}
+
 void Arena::Release::operator()(void* pages) {
-  madvise(pages, bytes, MADV_DONTNEED);
+  if (process == getpid()) madvise(pages, bytes, MADV_DONTNEED);
   mapping.reset();
 }
 

@@ -50,9 +50,9 @@ auto on_device(int ordinal, const Work& work) {
 }
 
 /// A stream whose thread sleeps while it waits.
-class Lane {
+class OwnedStream {
  public:
-  Lane() {
+  OwnedStream() {
     check(cudaStreamCreateWithFlags(stream_.slot(), cudaStreamNonBlocking), "cudaStreamCreate");
     check(cudaEventCreateWithFlags(event_.slot(), cudaEventBlockingSync | cudaEventDisableTiming),
           "cudaEventCreate");
@@ -75,8 +75,8 @@ class Lane {
   Owned<cudaEvent_t, cudaEventDestroy> event_;
 };
 
-/// A lane for kernels. With its own handles and workspace, cuBLAS repeats its bits.
-class Queue : public Lane {
+/// A stream for kernels. With its own handles and workspace, cuBLAS repeats its bits.
+class Queue : public OwnedStream {
  public:
   Queue() {
     check(cudaMalloc(memory_.slot(), cublas_bytes + kernel_bytes), "cudaMalloc");
@@ -191,25 +191,25 @@ class CudaDevice final : public Device {
 
   void fill(int queue, std::span<std::byte> bytes, std::byte value) override {
     select();
-    const Queue& lane = queues_[static_cast<std::size_t>(queue)];
-    check(cudaMemsetAsync(bytes.data(), std::to_integer<int>(value), bytes.size(), lane.stream()),
+    const Queue& own = queues_[static_cast<std::size_t>(queue)];
+    check(cudaMemsetAsync(bytes.data(), std::to_integer<int>(value), bytes.size(), own.stream()),
           "cudaMemsetAsync");
-    lane.drain();
+    own.drain();
   }
 
   void launch(int queue, const TaskInfo& task, const detail::Call& call) override {
     select();
-    const Queue& lane = queues_[static_cast<std::size_t>(queue)];
+    const Queue& own = queues_[static_cast<std::size_t>(queue)];
     detail::Call on_stream = call;
-    on_stream.stream = lane.for_kernels();
+    on_stream.stream = own.for_kernels();
     try {
       task.cuda_kernel->run(*task.cuda_kernel, on_stream);
       check(cudaGetLastError(), "launching a CUDA kernel");
     } catch (...) {
-      cudaStreamSynchronize(lane.stream());
+      cudaStreamSynchronize(own.stream());
       throw;
     }
-    lane.drain();
+    own.drain();
   }
 
  private:
@@ -217,7 +217,7 @@ class CudaDevice final : public Device {
   void select() const { check(cudaSetDevice(ordinal_), "cudaSetDevice"); }
 
   int ordinal_;
-  std::vector<Lane> copies_;  ///< Uploads, downloads, and copies from peers.
+  std::vector<OwnedStream> copies_;  ///< Uploads, downloads, and copies from peers.
   std::vector<Queue> queues_;
   DeviceMemory arena_;
   Owned<void*, cudaHostUnregister> pinned_;

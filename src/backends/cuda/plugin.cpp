@@ -7,7 +7,6 @@
 
 #include "machine/host.h"
 #include "outcore/error.h"
-#include "outcore/runtime.h"
 
 namespace outcore {
 
@@ -28,9 +27,10 @@ CudaPlugin::CudaPlugin() {
                             dlerror()));  // NOLINT(concurrency-mt-unsafe): per thread in glibc
   }
   backend_ = static_cast<const CudaBackend*>(symbol("outcore_cuda_backend"));
-  if (backend_->version != version()) {
-    throw Error(ErrorKind::bad_input, fmt::format("{}: it belongs to outcore {}, not {}",
-                                                  path.string(), backend_->version, version()));
+  if (std::string_view(backend_->version) != OUTCORE_VERSION) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: it belongs to outcore {}, not {}", path.string(),
+                            backend_->version, OUTCORE_VERSION));
   }
 }
 

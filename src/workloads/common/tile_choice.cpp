@@ -107,6 +107,9 @@ TileChoice widest_tile(Runtime& runtime, const TileProblem& problem, std::option
 }
 
 TileChoice fastest_tile(Runtime& runtime, const TileProblem& problem, const TileChoice& widest) {
+  // So small a problem is done in less time than the forecasts would take.
+  constexpr Index small_side = 128;
+  if (problem.longest_side <= small_side) return widest;
   const auto forecast_for = [&](const TileChoice& choice) {
     return forecast_of(runtime, [&](Graph& graph) { problem.record(graph, choice); });
   };
@@ -151,6 +154,7 @@ TileChoice choose_tile(Runtime& runtime, const TileProblem& problem, std::option
 RunReport carry_out(Runtime& runtime, const TileProblem& problem, const TileChoice& choice,
                     const RunOptions& options, Scalar scalar, Extent size, const Runner& run) {
   Graph graph(runtime);
+  trust_costs(graph);
   if (options.tile) keep_to_one_kind_of_processor(graph);
   problem.record(graph, choice);
   Plan plan = graph.plan();

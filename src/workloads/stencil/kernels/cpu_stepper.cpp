@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "runtime/generated.h"
+#include "runtime/compile.h"
 #include "workloads/stencil/kernels/cpu_sweeper.h"
 #include "workloads/stencil/kernels/subnormals.h"
 
@@ -72,12 +72,12 @@ class CpuStepper final : public Stepper {
   std::uint64_t least_memory(Runtime& runtime) const override {
     // Its length must not depend on the tile.
     const RingLayout plain(setting_.program, {setting_.program.size}, {});
-    return CpuCode::least_memory(runtime, cpu_source(setting_.program, plain, 1).size());
+    return least_memory_to_compile(runtime, cpu_source(setting_.program, plain, 1).size());
   }
 
   void compile(Runtime& runtime) override {
     const Program& program = setting_.program;
-    code_.emplace(runtime, cpu_source(program, layout_, setting_.shape.depth));
+    code_ = compile_for_cpu(runtime, cpu_source(program, layout_, setting_.shape.depth));
     for (std::size_t n = 0; n < program.operations.size(); ++n) {
       kernels_.push_back(program.operations[n].is_at_points()
                              ? nullptr

@@ -1,7 +1,7 @@
 /// On a GPU a task takes a whole tile: it copies the blocks into its workspace, launches kernels of
 /// a few steps each on a shrinking box, and copies the tile out.
 
-#include "runtime/generated.h"
+#include "runtime/compile.h"
 #include "workloads/stencil/kernels/gpu_source.h"
 
 namespace outcore::stencil {
@@ -53,7 +53,7 @@ class GpuStepper final : public Stepper {
   /// NVRTC is among the CUDA libraries, which have their share of the budget.
   std::uint64_t least_memory(Runtime& /*runtime*/) const override { return 0; }
   void compile(Runtime& runtime) override {
-    code_.emplace(runtime, gpu_source(program_, brickings_, setting_.shape.depth));
+    code_ = compile_for_gpus(runtime, gpu_source(program_, brickings_, setting_.shape.depth));
   }
 
   void advance(const Stretch& stretch, const Operands& operands,

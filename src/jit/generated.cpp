@@ -1,17 +1,16 @@
-#include "runtime/generated.h"
+#include "jit/generated.h"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 
+#include "backends/cuda/plugin.h"
+#include "backends/disk/file.h"
 #include "jit/code_cache.h"
 #include "jit/compiler.h"
-#include "machine/host.h"
-#include "runtime/engine.h"
+#include "outcore/error.h"
 
 namespace outcore {
-
-using detail::Engine;
 
 /// It is loaded from memory, so the cache may be on a disk that allows no programs.
 struct CpuCode::Library {
@@ -19,25 +18,8 @@ struct CpuCode::Library {
   std::unique_ptr<void, int (*)(void*)> handle{nullptr, dlclose};
 };
 
-CpuCode::CpuCode(Runtime& runtime, const std::string& source) {
-  Engine& engine = *Engine::of(runtime);
-  const std::string bytes = cached_or_built(compiler_identity() + source, [&] {
-    engine.vacate();
-    try {
-      // Inside another program, the budget covers only what outcore adds.
-      const auto held = [&] {
-        return engine.options.whole_process ? resident_bytes() : engine.budget().base;
-      };
-      Compiled compiled = compile_shared_object(source, engine.options.scratch,
-                                                engine.memory - std::min(engine.memory, held()));
-      engine.totals.peak_bytes = std::max(engine.totals.peak_bytes, held() + compiled.peak_bytes);
-      return std::move(compiled.library);
-    } catch (const Error&) {
-      // Ctrl-C reaches the compiler too.
-      engine.check_stop();
-      throw;
-    }
-  });
+CpuCode::CpuCode(const std::string& source, const std::function<std::string()>& compile) {
+  const std::string bytes = cached_or_built(compiler_identity() + source, compile);
   auto library = std::make_shared<Library>(
       Library{File(Descriptor(memfd_create("outcore-kernel", MFD_CLOEXEC)), "a compiled kernel",
                    std::make_shared<DiskMeter>())});
@@ -51,10 +33,6 @@ CpuCode::CpuCode(Runtime& runtime, const std::string& source) {
   library_ = std::move(library);
 }
 
-std::uint64_t CpuCode::least_memory(Runtime& runtime, std::size_t source_bytes) {
-  return round_up(Engine::of(runtime)->budget().base + compiler_bytes(source_bytes), mib);
-}
-
 void* CpuCode::symbol(const std::string& name) const {
   void* address = dlsym(library_->handle.get(), name.c_str());
   if (address == nullptr) throw Error(ErrorKind::bad_input, "the generated code has no " + name);
@@ -66,14 +44,10 @@ struct GpuCode::Modules {
   std::map<int, std::shared_ptr<void>> by_architecture;
 };
 
-GpuCode::GpuCode(Runtime& runtime, const std::string& source) {
-  Engine& engine = *Engine::of(runtime);
-  if (!engine.budget().has_gpus() || !engine.devices.plugin) {
-    throw Error(ErrorKind::bad_input, "there is no GPU to compile for");
-  }
-  const CudaCompiler& cuda = engine.devices.plugin->compiler();
+GpuCode::GpuCode(const CudaCompiler& cuda, std::span<const int> ordinals,
+                 const std::string& source) {
   auto modules = std::make_shared<Modules>(Modules{&cuda, {}});
-  for (const int ordinal : engine.devices.ordinals) {
+  for (const int ordinal : ordinals) {
     const int architecture = cuda.architecture(ordinal);
     std::shared_ptr<void>& module = modules->by_architecture[architecture];
     if (module) continue;

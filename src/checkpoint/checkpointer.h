@@ -3,18 +3,40 @@
 #include <chrono>
 #include <shared_mutex>
 
+#include "backends/disk/block_store.h"
 #include "checkpoint/block_files.h"
+#include "checkpoint/block_state.h"
 #include "checkpoint/logs.h"
 #include "checkpoint/snapshot.h"
-#include "runtime/graph_builder.h"
+#include "outcore/options.h"
+#include "run/team.h"
 
 namespace outcore::detail {
 
 /// Writes a job's checkpoints, and takes its host program through what an earlier run did. Every
-/// rank makes all the calls but `witness` and those that are const.
+/// rank makes all the calls but `restore_or_log` and those that are const.
 class Checkpointer {
  public:
   using Fence = std::function<void(std::uint32_t)>;
+  struct Setup {
+    const Checkpoints& options;
+    Team& team;
+    std::shared_ptr<DiskMeter> meter;
+    Statistics& totals;
+    const std::atomic<bool>* stop;  ///< It may be null.
+    std::uint64_t memory;           ///< The budget, which bounds what a manifest may list.
+    double write_rate;
+    std::string processors;  ///< Other kinds round differently, and their graphs differ.
+    std::function<File(const std::filesystem::path&)> open_file;
+  };
+  /// Where a pass keeps its blocks.
+  struct Holdings {
+    std::byte* host_arena;
+    BlockStore* scratch;
+    std::span<const std::unique_ptr<Device>> devices;
+    std::uint64_t bytes;               ///< In all of those.
+    std::vector<Version> absent = {};  ///< What the live arrays have in the checkpoint alone.
+  };
   /// One run of one graph.
   struct Pass {
     Lineage lineage;
@@ -23,7 +45,7 @@ class Checkpointer {
   };
 
   /// Refuses a checkpoint that is damaged, in use or another job's.
-  explicit Checkpointer(Engine& engine);
+  explicit Checkpointer(Setup setup);
 
   void note_input(const std::filesystem::path& path, const FileStamp& stamp);
   /// For one that is no file, and whose fingerprint has been taken.
@@ -40,31 +62,35 @@ class Checkpointer {
 
   /// Gives the graph's blocks the versions that they will have after it. Throws what this pass
   /// threw in an earlier run.
-  Pass begin_pass(const GraphBuilder& builder);
+  Pass begin_pass(const TaskGraph& graph, std::span<BlockState* const> states,
+                  std::span<const std::pair<TaskId, LogId>> logged_tasks, Statuses statuses);
   /// The first pass, from here on, that no earlier run has begun.
   std::uint64_t first_new_pass() const {
     return std::max(next_pass_, resumed_pass_ ? *resumed_pass_ + 1 : 0);
   }
   void skip_to(std::uint64_t pass) { next_pass_ = pass; }
   void note_failure(const std::exception_ptr& failure, Statuses statuses);
-  /// See `Witness`.
-  void witness(const Problem& problem, const Lineage& lineage, TaskId task,
-               std::span<const Buffer> buffers);
+  /// Fills the block of a restore, or logs what a task for the host or an output reads.
+  void restore_or_log(const Problem& problem, const Lineage& lineage, TaskId task,
+                      std::span<const Buffer> buffers);
 
   /// Not while earlier passes are replayed, nor in a graph that is all for the host.
   bool can_write() const { return can_write_; }
-  bool has_unsaved_work() const { return has_unsaved_work_; }
+  bool is_told_to_stop() const { return setup_.stop != nullptr && setup_.stop->load(); }
+  /// Throws if another rank has failed, or if told to stop while no work is unsaved.
+  void check_stop() const;
   /// `held_bytes` gives the cost of the first.
   bool is_due(std::uint64_t held_bytes) const;
   /// Tells `is_safe` of the step before which none overwrites what is still to be saved.
-  void write(const Problem& problem, Snapshot snapshot, const Fence& is_safe);
+  void write(const Problem& problem, Snapshot snapshot, const Holdings& holdings,
+             const Fence& is_safe);
   /// For a run that has stopped.
   Error suspension() const;
   void finish();
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Offer;
+  struct Inventory;
   struct Opened {
     std::filesystem::path path;
     FileStamp stamp;
@@ -78,14 +104,15 @@ class Checkpointer {
   Manifest::Input fingerprint(const Opened& opened);
   [[noreturn]] void refuse(const std::string& cause) const;
 
-  Offer offer(const Problem& problem, const Snapshot& snapshot);
+  Inventory take_inventory(const Problem& problem, const Snapshot& snapshot,
+                           const Holdings& holdings);
   std::vector<Record> write_blocks(const Problem& problem, const Snapshot& snapshot,
-                                   std::span<const Offer> offers, const Fence& is_safe);
-  void commit(std::span<const Offer> offers, const std::vector<Record>& written);
+                                   const Holdings& holdings, std::span<const Inventory> inventories,
+                                   const Fence& is_safe);
+  void commit(std::span<const Inventory> inventories, const std::vector<Record>& written);
 
-  Engine& engine_;
+  Setup setup_;
   Team& team_;
-  const Checkpoints& options_;
   CheckpointFolder folder_;
   Staging staging_;
   std::optional<std::uint64_t> resumed_pass_;

@@ -1,22 +1,22 @@
 /// Kernels that a workload writes at run time. They are compiled once, and cached on disk.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 
-#include "outcore/runtime.h"
+#include "outcore/kernel.h"
 
 namespace outcore {
+
+struct CudaCompiler;
 
 /// C++ for this processor. The compiler is `$OUTCORE_CXX`, or `c++`. It fuses no multiply-adds.
 class CpuCode {
  public:
-  /// The compiler runs inside the budget, so any blocks in memory are first moved to scratch.
-  CpuCode(Runtime& runtime, const std::string& source);
-
-  /// The least budget in which to compile a source of this length that includes no headers.
-  static std::uint64_t least_memory(Runtime& runtime, std::size_t source_bytes);
+  /// `compile` is called unless the cache has the code, and returns the bytes of a shared object.
+  CpuCode(const std::string& source, const std::function<std::string()>& compile);
 
   /// The `extern "C"` function of this name, valid while a copy of this object lives.
   template <class Function>
@@ -31,10 +31,10 @@ class CpuCode {
   std::shared_ptr<const Library> library_;
 };
 
-/// CUDA C++ for the runtime's GPUs, through NVRTC. It fuses no multiply-adds either.
+/// CUDA C++ for the GPUs with these ordinals, through NVRTC. It fuses no multiply-adds either.
 class GpuCode {
  public:
-  GpuCode(Runtime& runtime, const std::string& source);
+  GpuCode(const CudaCompiler& cuda, std::span<const int> ordinals, const std::string& source);
 
   /// Queues the `extern "C"` kernel of this name, which takes the struct at `argument` by value.
   void launch(const Stream& stream, const std::string& name, int blocks, int threads,

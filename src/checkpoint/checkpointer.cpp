@@ -1,6 +1,6 @@
 /// The half of `Checkpointer` that resumes.
 
-#include "runtime/checkpointer.h"
+#include "checkpoint/checkpointer.h"
 
 #include <fmt/core.h>
 
@@ -31,31 +31,30 @@ std::string difference(const std::string& job, const std::string& earlier) {
 
 }  // namespace
 
-Checkpointer::Checkpointer(Engine& engine)
-    : engine_(engine),
-      team_(*engine.team),
-      options_(*engine.options.checkpoints),
-      folder_(options_.folder, engine.meter),
+Checkpointer::Checkpointer(Setup setup)
+    : setup_(std::move(setup)),
+      team_(setup_.team),
+      folder_(setup_.options.folder, setup_.meter),
       committed_(take_over()),
       blocks_(folder_, staging_, committed_),
       logs_(folder_, committed_, team_.rank()) {
-  present_.job = options_.job;
-  engine.totals.resumed = resumed_pass_.has_value();
+  present_.job = setup_.options.job;
+  setup_.totals.resumed = resumed_pass_.has_value();
   verify();
 }
 
 Manifest Checkpointer::take_over() {
-  if (const auto every = options_.every_seconds; every && !(*every > 0)) {
+  if (const auto every = setup_.options.every_seconds; every && !(*every > 0)) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("checkpoints cannot come every {} seconds: give more than 0", *every));
   }
   if (team_.leads()) folder_.lock();
   team_.gather();
   if (!folder_.is_locked()) refuse("all ranks must see this folder, and this one does not");
-  const std::optional<Manifest> found = folder_.read_manifest(engine_.budget().memory);
+  const std::optional<Manifest> found = folder_.read_manifest(setup_.memory);
   if (!found) return {};
-  if (found->job != options_.job)
-    refuse("the checkpoint is of other options" + difference(options_.job, found->job));
+  if (found->job != setup_.options.job)
+    refuse("the checkpoint is of other options" + difference(setup_.options.job, found->job));
   resumed_pass_ = found->pass;
   return *found;
 }
@@ -65,7 +64,7 @@ void Checkpointer::verify() {
   staging_.for_each(
       logs + committed_.records.size(), [&](std::size_t n, std::span<std::byte> buffer) {
         if (n % team_.size() != static_cast<std::size_t>(team_.rank())) return;
-        if (engine_.is_told_to_stop()) throw suspension();
+        if (is_told_to_stop()) throw suspension();
         n < logs ? logs_.verify(n, buffer) : blocks_.verify(committed_.records[n - logs], buffer);
       });
   team_.gather();
@@ -74,6 +73,11 @@ void Checkpointer::verify() {
 void Checkpointer::refuse(const std::string& cause) const {
   throw Error(ErrorKind::bad_input, fmt::format("{}: {}. It was left as it is; name another folder",
                                                 folder_.name(), cause));
+}
+
+void Checkpointer::check_stop() const {
+  if (team_.is_alarmed()) throw Alarm();
+  if (is_told_to_stop() && !has_unsaved_work_) throw suspension();
 }
 
 Error Checkpointer::suspension() const {
@@ -109,18 +113,14 @@ void Checkpointer::check_inputs() {
     }
   }
   if (!present_.pins.empty()) return;
-  // They round differently, and their graphs differ.
-  const Budget& budget = engine_.budget();
-  present_.pins.emplace_back(budget.has_gpus()        ? "GPUs"
-                             : budget.devices.empty() ? "the CPU"
-                                                      : "emulated devices");
+  present_.pins.push_back(setup_.processors);
   if (!committed_.pins.empty() && committed_.pins[0] != present_.pins[0])
     refuse("the checkpoint is of other options (it was made on " + committed_.pins[0] + ")");
 }
 
 Manifest::Input Checkpointer::fingerprint(const Opened& opened) {
   if (opened.fingerprint) return *opened.fingerprint;
-  File file = engine_.open_file(opened.path);
+  File file = setup_.open_file(opened.path);
   // The checksum must be of the contents that the run works on.
   if (file.stamp().inode != opened.stamp.inode ||
       !file.stamp().has_contents_of(opened.stamp, opened.path))
@@ -131,7 +131,7 @@ Manifest::Input Checkpointer::fingerprint(const Opened& opened) {
   std::atomic<std::uint64_t> own = 0;
   staging_.for_each(units * (team_.rank() + 1) / team_.size() - first,
                     [&](std::size_t n, std::span<std::byte> buffer) {
-                      engine_.check_stop();
+                      check_stop();
                       const std::uint64_t offset = (first + n) * checksum_unit;
                       own += checksum(buffer.first(file.read(offset, buffer)), offset);
                     });
@@ -171,9 +171,11 @@ void Checkpointer::close_output(LogId output) {
   logs_.close(output);
 }
 
-Checkpointer::Pass Checkpointer::begin_pass(const GraphBuilder& builder) {
+Checkpointer::Pass Checkpointer::begin_pass(const TaskGraph& graph,
+                                            std::span<BlockState* const> states,
+                                            std::span<const std::pair<TaskId, LogId>> logged_tasks,
+                                            Statuses statuses) {
   check_inputs();
-  const TaskGraph& graph = builder.graph;
   const bool counts = has_work_to_keep(graph);
   const std::uint64_t number = present_.pass = next_pass_;
   next_pass_ += counts ? 1 : 0;
@@ -185,17 +187,18 @@ Checkpointer::Pass Checkpointer::begin_pass(const GraphBuilder& builder) {
 
   std::vector<Version> start;
   std::vector<bool> absent;
-  for_each_state(builder.arrays, [&](BlockState& state, std::size_t) {
-    start.push_back(state.version);
-    absent.push_back(state.absent);
-  });
-  Pass pass{trace_lineage(graph, number, std::move(start), builder.logged_tasks())};
+  for (const BlockState* state : states) {
+    start.push_back(state->version);
+    absent.push_back(state->absent);
+  }
+  Pass pass{trace_lineage(graph, number, std::move(start), logged_tasks)};
   const auto leave = [&](const std::vector<Version>& held) {
-    for_each_state(builder.arrays, [&](BlockState& state, std::size_t block) {
+    for (std::size_t block = 0; block < states.size(); ++block) {
+      BlockState& state = *states[block];
       if (state.absent && state.version == pass.lineage.end[block]) restored_.push_back(&state);
       state.version = pass.lineage.end[block];
       state.absent = is_named(state.version) && held[block] != state.version;
-    });
+    }
   };
   const auto& failed = committed_.failed_passes;
   if (const auto at = std::find(failed.begin(), failed.end(), number);
@@ -206,10 +209,9 @@ Checkpointer::Pass Checkpointer::begin_pass(const GraphBuilder& builder) {
     leave(held);
     present_.failed_passes.push_back(number);
     const std::string& packed = committed_.failures[at - failed.begin()];
-    if (!is_packed_failure(packed, builder.statuses))
+    if (!is_packed_failure(packed, statuses))
       throw_damaged(folder_.name(), "a failure that it records cannot be read");
-    std::rethrow_exception(
-        unpack_failure(present_.failures.emplace_back(packed), builder.statuses));
+    std::rethrow_exception(unpack_failure(present_.failures.emplace_back(packed), statuses));
   }
   if (!(number <= resumed_pass_) && std::find(absent.begin(), absent.end(), true) == absent.end()) {
     return leave(pass.lineage.end), pass;
@@ -232,8 +234,8 @@ void Checkpointer::note_failure(const std::exception_ptr& failure, Statuses stat
   present_.failures.push_back(pack_failure(failure, statuses));
 }
 
-void Checkpointer::witness(const Problem& problem, const Lineage& lineage, TaskId task,
-                           std::span<const Buffer> buffers) {
+void Checkpointer::restore_or_log(const Problem& problem, const Lineage& lineage, TaskId task,
+                                  std::span<const Buffer> buffers) {
   const auto operands = problem.graph.operands(task);
   const auto changes = lineage.of(problem.graph, task);
   const auto bytes_of = [&](std::size_t n) {

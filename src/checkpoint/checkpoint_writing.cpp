@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "runtime/checkpointer.h"
+#include "checkpoint/checkpointer.h"
 
 namespace outcore::detail {
 
 /// What one rank has for the next checkpoint.
-struct Checkpointer::Offer {
+struct Checkpointer::Inventory {
   std::vector<Record> fresh;  ///< Only their versions and lengths are set.
   std::vector<Version> kept;  ///< Of the last checkpoint.
   std::vector<Version> marks;
@@ -19,40 +19,42 @@ struct Checkpointer::Offer {
 bool Checkpointer::is_due(std::uint64_t held_bytes) const {
   constexpr double between_failures = 24 * 3600;
   constexpr double least_cost = 0.02;
-  const double cost =
-      last_seconds_.value_or(static_cast<double>(held_bytes) / engine_.hardware.disk.write_rate);
+  const double cost = last_seconds_.value_or(static_cast<double>(held_bytes) / setup_.write_rate);
   return std::chrono::duration<double>(Clock::now() - last_written_).count() >=
-         options_.every_seconds.value_or(
+         setup_.options.every_seconds.value_or(
              std::sqrt(2 * std::max(cost, least_cost) * between_failures));
 }
 
-void Checkpointer::write(const Problem& problem, Snapshot snapshot, const Fence& is_safe) {
+void Checkpointer::write(const Problem& problem, Snapshot snapshot, const Holdings& holdings,
+                         const Fence& is_safe) {
   const auto began = Clock::now();
-  const Offer own = offer(problem, snapshot);
-  std::vector<Offer> offers;
+  const Inventory own = take_inventory(problem, snapshot, holdings);
+  std::vector<Inventory> inventories;
   for (const std::string& bytes : team_.gather(pack(own.fresh, own.kept, own.marks, own.logs))) {
-    Offer& each = offers.emplace_back();
+    Inventory& each = inventories.emplace_back();
     Unpacker{bytes}(each.fresh, each.kept, each.marks, each.logs);
   }
   std::ranges::sort(snapshot.contents, {}, &Snapshot::Content::overwritten_by);
   std::vector<Record> written;
   for (const std::string& bytes :
-       team_.gather(pack(write_blocks(problem, snapshot, offers, is_safe)))) {
+       team_.gather(pack(write_blocks(problem, snapshot, holdings, inventories, is_safe)))) {
     std::vector<Record> part;
     Unpacker{bytes}(part);
     written.insert(written.end(), part.begin(), part.end());
   }
-  commit(offers, written);
+  commit(inventories, written);
   // Until it is committed, no rank may use the room of the blocks that it drops.
   team_.gather();
   last_written_ = Clock::now();
   last_seconds_ = std::chrono::duration<double>(last_written_ - began).count();
-  ++engine_.totals.checkpoints;
-  engine_.totals.checkpoint_seconds += *last_seconds_;
+  ++setup_.totals.checkpoints;
+  setup_.totals.checkpoint_seconds += *last_seconds_;
 }
 
-Checkpointer::Offer Checkpointer::offer(const Problem& problem, const Snapshot& snapshot) {
-  Offer own{{}, snapshot.awaited, snapshot.marks, logs_.flush(open_logs_)};
+Checkpointer::Inventory Checkpointer::take_inventory(const Problem& problem,
+                                                     const Snapshot& snapshot,
+                                                     const Holdings& holdings) {
+  Inventory own{{}, snapshot.awaited, snapshot.marks, logs_.flush(open_logs_)};
   for (const auto& [version, at, overwritten_by] : snapshot.contents) {
     if (committed_.find(version) != nullptr) {
       own.kept.push_back(version);
@@ -60,16 +62,14 @@ Checkpointer::Offer Checkpointer::offer(const Problem& problem, const Snapshot& 
       own.fresh.push_back({.version = version, .bytes = problem.blocks[at.block].bytes});
     }
   }
-  for (const ArrayState* array : engine_.live_arrays) {
-    for (const BlockState& state : array->states) {
-      if (state.absent && team_.leads()) own.kept.push_back(state.version);
-    }
-  }
+  if (team_.leads())
+    own.kept.insert(own.kept.end(), holdings.absent.begin(), holdings.absent.end());
   return own;
 }
 
 std::vector<Record> Checkpointer::write_blocks(const Problem& problem, const Snapshot& snapshot,
-                                               std::span<const Offer> offers,
+                                               const Holdings& holdings,
+                                               std::span<const Inventory> inventories,
                                                const Fence& is_safe) {
   std::vector<Record> records;
   std::vector<Location> places;
@@ -80,17 +80,17 @@ std::vector<Record> Checkpointer::write_blocks(const Problem& problem, const Sna
     // Of the ranks that have it, each is as likely as any to write it.
     std::vector<int> having;
     for (int rank = 0; rank < team_.size(); ++rank) {
-      if (std::ranges::binary_search(offers[rank].fresh, version, {}, &Record::version))
+      if (std::ranges::binary_search(inventories[rank].fresh, version, {}, &Record::version))
         having.push_back(rank);
     }
     if (having.empty() || having[version % having.size()] != team_.rank()) continue;
     records.push_back(
         {version, static_cast<std::uint64_t>(team_.rank()), 0, problem.blocks[at.block].bytes});
     if (at.memory == MemoryId::disk)
-      on_scratch.emplace_back(places.size(), engine_.scratch->checksum_at(at.address));
+      on_scratch.emplace_back(places.size(), holdings.scratch->checksum_at(at.address));
     places.push_back(at);
     fences.push_back(overwritten_by);
-    engine_.totals.checkpoint_bytes += records.back().bytes;
+    setup_.totals.checkpoint_bytes += records.back().bytes;
   }
   fences.push_back(UINT32_MAX);
   blocks_.write(
@@ -98,21 +98,22 @@ std::vector<Record> Checkpointer::write_blocks(const Problem& problem, const Sna
       [&](std::size_t n, std::uint64_t offset, std::span<std::byte> buffer) {
         const auto [block, memory, address] = places[n];
         if (memory == MemoryId::host)
-          return std::span(engine_.arena->data() + address + offset, buffer.size());
+          return std::span(holdings.host_arena + address + offset, buffer.size());
         if (memory == MemoryId::disk) {
-          engine_.scratch->unchecked().read(address + offset, buffer);
+          holdings.scratch->unchecked().read(address + offset, buffer);
         } else {
-          Device& device = *engine_.devices.all[device_number(memory)];
+          Device& device = *holdings.devices[device_number(memory)];
           device.download(device.arena() + address + offset, buffer);
         }
         return buffer;
       });
   for (const auto& [n, written] : on_scratch)
-    engine_.scratch->unchecked().compare(places[n].address, records[n].checksum, written);
+    holdings.scratch->unchecked().compare(places[n].address, records[n].checksum, written);
   return records;
 }
 
-void Checkpointer::commit(std::span<const Offer> offers, const std::vector<Record>& written) {
+void Checkpointer::commit(std::span<const Inventory> inventories,
+                          const std::vector<Record>& written) {
   Manifest next = present_;
   next.open_outputs.assign(std::next(open_logs_.begin()), open_logs_.end());
   next.records = written;
@@ -121,9 +122,9 @@ void Checkpointer::commit(std::span<const Offer> offers, const std::vector<Recor
   }
   std::vector<Manifest::Log> logs;
   for (const Manifest::Log& log : committed_.logs) {
-    if (log.rank >= offers.size()) logs.push_back(log);
+    if (log.rank >= inventories.size()) logs.push_back(log);
   }
-  for (const Offer& each : offers) {
+  for (const Inventory& each : inventories) {
     for (const Version version : each.kept) {
       if (const Record* old = committed_.find(version)) next.records.push_back(*old);
     }
