@@ -4,6 +4,7 @@ project(outcore VERSION 0.1.0 LANGUAGES CXX
 
 option(OUTCORE_CUDA "Build the CUDA plug-in if the toolkit is found" ON)
 option(OUTCORE_MPI "Build the MPI plug-in if MPI is found" ON)
+option(OUTCORE_HDF5 "Build the HDF5 plug-in if libhdf5 is found" ON)
 option(OUTCORE_PYTHON "Build the Python package" OFF)
 option(OUTCORE_TESTS "Build the tests and the benchmarks' peer" OFF)
 option(OUTCORE_UNITY "Compile each layer as one unit, which is faster for a whole build" ON)
@@ -33,6 +34,8 @@ find_package(hwy REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(blosc REQUIRED IMPORTED_TARGET blosc>=1.16)
 if(NOT BLA_VENDOR)
   set(BLA_VENDOR OpenBLAS)
 endif()
@@ -62,7 +65,7 @@ add_library(outcore_engine OBJECT ${engine_sources})
 outcore_compile_by_folder(outcore_engine)
 target_link_libraries(outcore_engine PUBLIC
   outcore_settings fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB hwy::hwy PkgConfig::hwloc
-  PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+  PkgConfig::xxhash PkgConfig::zstd PkgConfig::blosc Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB workload_sources CONFIGURE_DEPENDS src/workloads/*/*.cpp src/workloads/*/*/*.cpp src/probe/*.cpp)
 list(FILTER workload_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")
@@ -107,6 +110,10 @@ if(MPI_FOUND)
   target_link_libraries(outcore_mpi PRIVATE outcore_settings MPI::MPI_CXX)
   add_dependencies(outcore_cli outcore_mpi)
   list(APPEND outcore_plugins outcore_mpi)
+endif()
+
+if(OUTCORE_HDF5)
+  include(cmake/hdf5.cmake)
 endif()
 
 if(OUTCORE_PYTHON)

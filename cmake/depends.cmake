@@ -1,8 +1,18 @@
-# Run by CPack: the .deb depends on the packages that the program links.
+# Run by CPack: the .deb depends on the packages that the program links, and recommends those that
+# the HDF5 plug-in links.
 
 get_filename_component(folder ${CPACK_OUTCORE_PROGRAM} DIRECTORY)
 set(folder ${folder}/depends)
 file(WRITE ${folder}/debian/control "")
-execute_process(COMMAND dpkg-shlibdeps -O ${CPACK_OUTCORE_PROGRAM} WORKING_DIRECTORY ${folder}
-  OUTPUT_VARIABLE line OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-string(REPLACE "shlibs:Depends=" "" CPACK_DEBIAN_PACKAGE_DEPENDS "${line}")
+
+function(packages_linked_by file variable)
+  execute_process(COMMAND dpkg-shlibdeps -O ${file} WORKING_DIRECTORY ${folder}
+    OUTPUT_VARIABLE line OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "shlibs:Depends=" "" packages "${line}")
+  set(${variable} "${packages}" PARENT_SCOPE)
+endfunction()
+
+packages_linked_by(${CPACK_OUTCORE_PROGRAM} CPACK_DEBIAN_PACKAGE_DEPENDS)
+if(EXISTS ${CPACK_OUTCORE_HDF5_PLUGIN})
+  packages_linked_by(${CPACK_OUTCORE_HDF5_PLUGIN} CPACK_DEBIAN_PACKAGE_RECOMMENDS)
+endif()

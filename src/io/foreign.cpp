@@ -20,6 +20,9 @@ struct Signature {
   const char* refusal;
 };
 
+constexpr const char* classic_netcdf =
+    "it is a classic NetCDF file; make it NetCDF-4 with nccopy -k nc4, or open it in Python";
+
 constexpr std::array signatures{
     Signature{0, npy_magic, "it is a gzipped .npy file; gunzip it first"},
     Signature{0, "PK\3\4", "it is a gzipped zip archive; gunzip it first"},
@@ -28,7 +31,10 @@ constexpr std::array signatures{
     Signature{0, "\xfd\x37zXZ", "it is compressed with xz; unpack it with unxz"},
     Signature{0, "\x28\xb5\x2f\xfd", "it is compressed with Zstandard; unpack it with unzstd"},
     Signature{0, "7z\xbc\xaf", "it is a 7-Zip archive; extract it, and name a file in it"},
-    Signature{0, "\x89HDF", "it is an HDF5 file; open it in Python, and pass outcore the dataset"},
+    Signature{0, "\x89HDF", "it is an HDF5 file, which is read only by itself, and not gzipped"},
+    Signature{0, "CDF\1", classic_netcdf},
+    Signature{0, "CDF\2", classic_netcdf},
+    Signature{0, "CDF\5", classic_netcdf},
     Signature{0, "PAR1\x15", "it is a Parquet file; save it as CSV, or pass it as a DataFrame"},
     Signature{0, "ARROW1\0"sv, "it is a Feather file; save it as CSV, or pass it as a DataFrame"},
     Signature{0, "\xd0\xcf\x11\xe0", "it is an Excel workbook; save the sheet as CSV"},

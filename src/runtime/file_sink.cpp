@@ -1,5 +1,6 @@
 #include "runtime/file_sink.h"
 
+#include "io/hdf5/hdf5_file.h"
 #include "io/png/picture.h"
 #include "runtime/shared_output.h"
 #include "support/parts.h"
@@ -14,7 +15,7 @@ class FileSink : public ArraySink {
   }
 
   bool is_shared() const final { return true; }
-  void flush() final { file().sync(); }
+  void flush() override { file().sync(); }
   void publish() final {
     if (own_) own_->publish();
   }
@@ -39,10 +40,10 @@ class FileSink : public ArraySink {
   std::optional<File> others_;
 };
 
-class RawFileSink final : public FileSink {
+class RawFileSink : public FileSink {
  public:
   RawFileSink(Engine& engine, ArrayInfo about, RawFrame frame)
-      : FileSink(engine, std::move(about)), writer_(info(), std::move(frame)) {}
+      : FileSink(engine, without_chunks(std::move(about))), writer_(info(), std::move(frame)) {}
 
   FileCost cost(const ArrayPart& part) const override { return writer_.cost(part); }
   void open() override {
@@ -54,7 +55,30 @@ class RawFileSink final : public FileSink {
   }
 
  private:
+  static ArrayInfo without_chunks(ArrayInfo info) {
+    info.chunk = {};
+    info.most_workspace = product_of(info.shape) * bytes_of(info.scalar);
+    return info;
+  }
+
   RawWriter writer_;
+};
+
+class Hdf5FileSink final : public RawFileSink {
+ public:
+  Hdf5FileSink(Engine& engine, ArrayInfo about, std::unique_ptr<const Hdf5Frame> frame)
+      : RawFileSink(engine, std::move(about), {frame->header, 0, frame->footer}),
+        frame_(std::move(frame)) {
+    if (!engine.is_elsewhere()) require_no_other_datasets(info().name);
+  }
+
+  void flush() override {
+    RawFileSink::flush();
+    require_no_other_datasets(info().name);
+  }
+
+ private:
+  std::unique_ptr<const Hdf5Frame> frame_;  ///< The writer refers to its footer.
 };
 
 class PictureSink final : public FileSink {
@@ -78,9 +102,13 @@ class PictureSink final : public FileSink {
 }  // namespace
 
 std::shared_ptr<ArraySink> raw_file_sink(Engine& engine, ArrayInfo info, RawFrame frame) {
-  info.chunk = {};
-  info.most_workspace = static_cast<std::uint64_t>(product_of(info.shape)) * bytes_of(info.scalar);
   return std::make_shared<RawFileSink>(engine, std::move(info), std::move(frame));
+}
+
+std::shared_ptr<ArraySink> hdf5_file_sink(Engine& engine, ArrayInfo info, bool as_netcdf) {
+  engine.input_sources.reserve_for_library("hdf5", hdf5_library_bytes, 0);
+  auto frame = std::make_unique<const Hdf5Frame>(make_hdf5_frame(info, as_netcdf));
+  return std::make_shared<Hdf5FileSink>(engine, std::move(info), std::move(frame));
 }
 
 std::shared_ptr<ArraySink> picture_sink(Engine& engine, ArrayInfo info) {

@@ -8,6 +8,9 @@ namespace outcore::detail {
 
 std::shared_ptr<ArraySink> raw_file_sink(Engine& engine, ArrayInfo info, RawFrame frame);
 
+/// The array is the contiguous dataset `data`. An older file may hold no other.
+std::shared_ptr<ArraySink> hdf5_file_sink(Engine& engine, ArrayInfo info, bool as_netcdf);
+
 /// It takes a real array of two axes, in one piece.
 std::shared_ptr<ArraySink> picture_sink(Engine& engine, ArrayInfo info);
 

@@ -69,6 +69,9 @@ inline std::string extension_of(const std::filesystem::path& path) {
   return lower_case(path.extension().native());
 }
 
+/// Whether an output of this name takes an array of any shape, with any values.
+bool names_array_format(const std::filesystem::path& path);
+
 /// Whether an `ArrayOutput` of this name is a picture.
 inline bool is_picture(const std::filesystem::path& path) { return extension_of(path) == ".png"; }
 

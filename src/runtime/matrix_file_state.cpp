@@ -22,6 +22,7 @@ detail::MatrixFileState listed(const detail::Listing& listing) {
 /// less time and memory.
 bool has_own_reader(detail::Engine& engine, const Input& input) {
   if (input.path() == nullptr) return input.source() != nullptr || input.array() != nullptr;
+  if (detail::is_array_store(*input.path())) return true;
   return !is_folder(*input.path()) && is_npy_or_market(*engine.open_input(*input.path()));
 }
 
@@ -52,7 +53,8 @@ detail::MatrixFileState detail::open_input(const std::shared_ptr<Engine>& engine
         Listing(std::make_shared<SparseInput>(engine, input, SourceRequest{.shape = shape})));
   };
   if (input.sparse() != nullptr || input.table() != nullptr) return as_listing();
-  if (input.path() == nullptr) return as_matrix(engine, open_array(*engine, input));
+  if (input.path() == nullptr || is_array_store(*input.path()))
+    return as_matrix(engine, open_array(*engine, input));
   const std::filesystem::path& path = *input.path();
   if (const auto described = description_in(path)) {
     MatrixFileState state =

@@ -1,6 +1,7 @@
 #include "runtime/open_array.h"
 
 #include "io/npy/header.h"
+#include "runtime/open_store.h"
 
 namespace outcore::detail {
 
@@ -15,10 +16,11 @@ OpenArray open_array(Engine& engine, const Input& input) {
   }
   if (input.path() == nullptr)
     throw Error(ErrorKind::bad_input, input.name() + ": it is sparse, but a dense array is needed");
+  if (is_array_store(*input.path())) return as_open_array(open_store(engine, *input.path()));
   const std::shared_ptr<File> file = engine.open_input(*input.path());
   if (starts_as_npy(*file)) return open_npy(file);
   throw Error(ErrorKind::bad_input,
-              file->name() + ": it is not a .npy file; write one with numpy.save");
+              file->name() + ": it is not a .npy, Zarr or HDF5 file; write one with numpy.save");
 }
 
 }  // namespace outcore::detail

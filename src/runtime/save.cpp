@@ -177,8 +177,9 @@ void Graph::save(const Array& array, const Output& output) {
   engine.check_output(info.name);
   const std::string name = lower_case(info.name);
   if (!name.ends_with(".mtx") && !name.ends_with(".mtx.gz")) {
-    throw Error(ErrorKind::bad_input,
-                info.name + ": the name of an output must end in .npy, .mtx or .mtx.gz");
+    throw Error(
+        ErrorKind::bad_input,
+        info.name + ": the name of an output must end in .npy, .zarr, .h5, .nc, .mtx or .mtx.gz");
   }
   if (info.scalar > Scalar::complex128 && info.scalar != Scalar::int64) {
     throw Error(ErrorKind::bad_input,

@@ -3,6 +3,7 @@
 #include "io/npy/header.h"
 #include "runtime/file_sink.h"
 #include "runtime/files.h"
+#include "runtime/zarr_sink.h"
 
 namespace outcore::detail {
 
@@ -49,10 +50,19 @@ std::shared_ptr<ArraySink> sink_for(Engine& engine, const Output& output, const 
     if (sink && sink->info().shape == info.shape && sink->info().scalar == info.scalar) return sink;
     throw Error(ErrorKind::bad_input, "a sink must have the shape and the type of its result");
   }
-  if (extension_of(info.name) != ".npy") return nullptr;
+  if (!names_array_format(info.name)) return nullptr;
+  const std::string extension = extension_of(info.name);
+  if (extension == ".zarr" || extension.empty()) return zarr_sink(engine, info);
+  if (extension != ".npy") return hdf5_file_sink(engine, info, extension == ".nc");
   if (info.scalar == Scalar::bfloat16)
     throw Error(ErrorKind::bad_input, info.name + ": a .npy file cannot hold bfloat16");
   return raw_file_sink(engine, info, {format_npy_header(info.scalar, info.shape)});
 }
 
 }  // namespace outcore::detail
+
+bool outcore::names_array_format(const std::filesystem::path& path) {
+  constexpr std::array<std::string_view, 5> extensions{".npy", ".zarr", ".h5", ".hdf5", ".nc"};
+  return std::ranges::count(extensions, extension_of(path)) > 0 ||
+         lower_case(path.native()).ends_with(".zarr/");
+}

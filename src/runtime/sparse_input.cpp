@@ -16,6 +16,8 @@ Input admitted(const std::shared_ptr<Engine>& engine, const Input& input) {
   const auto admit = [&engine = *engine](const Input::Source& source) {
     return source ? open_array(engine, source).source : nullptr;
   };
+  if (input.path() != nullptr && is_array_store(*input.path()))
+    return open_array(*engine, input).source;
   if (input.array() != nullptr) return snapshot_of(engine, *input.array());
   if (input.source() != nullptr) return admit(*input.source());
   if (input.sparse() != nullptr) {

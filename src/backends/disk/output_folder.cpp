@@ -24,6 +24,44 @@ fs::path without_slash(const fs::path& path) {
 
 }  // namespace
 
+void check_folder_replaceable(const fs::path& target, const std::string& name) {
+  const auto refuse = [&](const char* cause) {
+    throw Error(ErrorKind::bad_input, fmt::format("{}: {}", name, cause));
+  };
+  struct stat older {};
+  struct stat parent {};
+  std::error_code error;
+  if (stat(target.c_str(), &older) != 0 || !S_ISDIR(older.st_mode))
+    refuse("the output exists and is not a folder");
+  if (stat(target.parent_path().c_str(), &parent) != 0 || parent.st_dev != older.st_dev ||
+      fs::equivalent(target, ".", error)) {
+    refuse("a mount point or the working directory cannot be replaced; name a folder inside it");
+  }
+  if (access(target.parent_path().c_str(), W_OK | X_OK) != 0) {
+    throw_errno(ErrorKind::bad_input, name, "cannot write in the directory above it");
+  }
+  check_replaceable(target, name);
+}
+
+fs::path replace_folder(const fs::path& hidden, const fs::path& target, const std::string& name) {
+  copy_permissions(target, Descriptor(open(hidden.c_str(), O_DIRECTORY | O_CLOEXEC)).get(), name);
+  // Nothing may fail once the two have changed places.
+  fs::path aside = hidden;
+  if (renameat2(AT_FDCWD, hidden.c_str(), AT_FDCWD, target.c_str(), RENAME_EXCHANGE) == 0)
+    return aside;
+  // Network file systems cannot exchange. There the name is missing for a moment.
+  if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
+    throw_errno(ErrorKind::failed, name, "cannot replace");
+  aside = hidden_name_beside(target);
+  if (rename(target.c_str(), aside.c_str()) == 0) {
+    if (rename(hidden.c_str(), target.c_str()) == 0) return aside;
+    const int cause = errno;
+    rename(aside.c_str(), target.c_str());
+    errno = cause;
+  }
+  throw_errno(ErrorKind::failed, name, "cannot replace");
+}
+
 OutputFolder::OutputFolder(const fs::path& path, std::span<const std::string_view> names,
                            IsOwn is_own)
     : path_(without_slash(path)),
@@ -52,15 +90,7 @@ bool OutputFolder::check_older() const {
     refuse(fmt::format(
         "outcore did not write this folder, and its {} would be lost; name a new folder", held[0]));
   }
-  struct stat parent {};
-  if (stat(target_.parent_path().c_str(), &parent) != 0 || parent.st_dev != older.st_dev ||
-      fs::equivalent(target_, ".", error)) {
-    refuse("a mount point or the working directory cannot be replaced; name a folder inside it");
-  }
-  if (access(target_.parent_path().c_str(), W_OK | X_OK) != 0) {
-    throw_errno(ErrorKind::bad_input, path_, "cannot write in the directory above it");
-  }
-  check_replaceable(target_, path_);
+  check_folder_replaceable(target_, path_);
   return true;
 }
 
@@ -80,7 +110,7 @@ void OutputFolder::publish() {
   try {
     for (auto& [name, file] : files_) file.publish_as(hidden_ / name, target_ / name);
     if (check_older()) {
-      replace_older();
+      remove(replace_folder(hidden_, target_, path_));
     } else if (rename(hidden_.c_str(), target_.c_str()) != 0) {
       throw_errno(ErrorKind::failed, path_, "cannot create");
     }
@@ -90,25 +120,6 @@ void OutputFolder::publish() {
   }
   files_.clear();
   sync_folder(target_.parent_path());
-}
-
-void OutputFolder::replace_older() const {
-  copy_permissions(target_, Descriptor(open(hidden_.c_str(), O_DIRECTORY | O_CLOEXEC)).get(),
-                   path_);
-  if (renameat2(AT_FDCWD, hidden_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) {
-    return remove(hidden_);
-  }
-  // Network file systems cannot exchange. There the name is missing for a moment.
-  if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
-    throw_errno(ErrorKind::failed, path_, "cannot replace");
-  const fs::path aside = hidden_name_beside(target_);
-  if (rename(target_.c_str(), aside.c_str()) == 0) {
-    if (rename(hidden_.c_str(), target_.c_str()) == 0) return remove(aside);
-    const int cause = errno;
-    rename(aside.c_str(), target_.c_str());
-    errno = cause;
-  }
-  throw_errno(ErrorKind::failed, path_, "cannot replace");
 }
 
 void OutputFolder::remove(const fs::path& folder) const {

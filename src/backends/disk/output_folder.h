@@ -9,6 +9,15 @@
 
 namespace outcore {
 
+/// Throws unless what exists at `target` is a folder whose place another can take. `name` is what
+/// messages call it.
+void check_folder_replaceable(const std::filesystem::path& target, const std::string& name);
+
+/// Gives the folder `hidden` the place and the permissions of the folder `target`. Returns where
+/// the older one is now.
+std::filesystem::path replace_folder(const std::filesystem::path& hidden,
+                                     const std::filesystem::path& target, const std::string& name);
+
 /// A folder that takes its name, whole, in `publish`. Until then its files are `OutputFile`s beside
 /// it, and an older folder of that name is untouched. That is replaced only if it is empty or
 /// outcore wrote it, and the new folder and its files take over its permissions.
@@ -35,7 +44,6 @@ class OutputFolder {
   void publish();
 
  private:
-  void replace_older() const;
   /// Removes no file but those of `names_`, and the folder only if that empties it.
   void remove(const std::filesystem::path& folder) const;
 

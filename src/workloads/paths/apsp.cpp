@@ -31,10 +31,10 @@ Network open_network(Runtime& runtime, const Inputs& weights, const ApspOptions&
                 file.path().string() + ": it is complex, but lengths must be real");
   }
   if (options.output && options.output->path() != nullptr &&
-      extension_of(options.output->name()) != ".npy") {
-    throw Error(ErrorKind::bad_input,
-                options.output->name() +
-                    ": distances may be infinite, so the name of their file must end in .npy");
+      !names_array_format(options.output->name())) {
+    throw Error(ErrorKind::bad_input, options.output->name() +
+                                          ": distances may be infinite, so the name of their file "
+                                          "must end in .npy, .zarr, .h5 or .nc");
   }
   return {file, reading, options, scalar};
 }

@@ -1,0 +1,102 @@
+#include "backends/disk/output_tree.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "backends/disk/folder_walk.h"
+#include "backends/disk/output_folder.h"
+#include "backends/disk/permissions.h"
+
+namespace outcore {
+namespace {
+
+/// It follows no link.
+void remove_tree(int parent, const char* name) noexcept {
+  const Descriptor folder = open_folder(parent, name, O_NOFOLLOW);
+  for_each_entry(folder, [&](const char* entry) {
+    if (unlinkat(folder.get(), entry, 0) != 0) remove_tree(folder.get(), entry);
+  });
+  unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+/// Waits until the names in it, at any depth, are on the disk.
+void sync_tree(const std::filesystem::path& path) {
+  const Descriptor folder = open_folder(AT_FDCWD, path.c_str());
+  for_each_entry(folder, [&](const char* entry) {
+    if (open_folder(folder.get(), entry).get() >= 0) sync_tree(path / entry);
+  });
+  sync_folder(path);
+}
+
+}  // namespace
+
+OutputTree::OutputTree(const std::filesystem::path& path, std::filesystem::path model,
+                       std::shared_ptr<DiskMeter> meter)
+    : path_(path),
+      target_(resolve_output(path)),
+      model_(std::move(model)),
+      meter_(std::move(meter)),
+      hidden_(hidden_name_beside(target_)),
+      owns_hidden_(true) {
+  if (mkdir(hidden_.c_str(), ACCESSPERMS) != 0)
+    throw_errno(ErrorKind::bad_input, path_, "cannot create");
+  struct stat status {};
+  mode_ = stat(hidden_.c_str(), &status) == 0 ? status.st_mode & ALLPERMS : S_IRWXU;
+  chmod(hidden_.c_str(), S_IRWXU | (mode_ & S_ISGID));
+}
+
+OutputTree::OutputTree(const std::filesystem::path& path, std::filesystem::path model,
+                       std::shared_ptr<DiskMeter> meter, std::filesystem::path hidden)
+    : path_(path),
+      target_(resolve_output(path)),
+      model_(std::move(model)),
+      meter_(std::move(meter)),
+      hidden_(std::move(hidden)),
+      is_shared_(true) {
+  if (open_folder(AT_FDCWD, hidden_.c_str()).get() < 0)
+    throw_errno(ErrorKind::bad_input, path_, "cannot open it; all ranks must see its folder");
+}
+
+OutputTree::~OutputTree() {
+  if (owns_hidden_) remove_tree(AT_FDCWD, hidden_.c_str());
+}
+
+void OutputTree::create_folder(const std::filesystem::path& inner) const {
+  if (inner.empty()) return;
+  create_folder(inner.parent_path());
+  const std::filesystem::path folder = hidden_ / inner;
+  if (mkdir(folder.c_str(), ACCESSPERMS) != 0) {
+    if (errno != EEXIST) throw_errno(ErrorKind::failed, path_ / inner, "cannot create");
+    return;
+  }
+  const Descriptor made = open_folder(AT_FDCWD, folder.c_str());
+  if (!copy_permissions(target_ / inner, made.get(), path_))
+    copy_permissions(target_, made.get(), path_);
+}
+
+File OutputTree::open(const std::string& name, bool has_other_writers) const {
+  create_folder(std::filesystem::path(name).parent_path());
+  const std::filesystem::path file = hidden_ / name;
+  Descriptor descriptor(::open(file.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, DEFFILEMODE));
+  if (descriptor.get() >= 0 && is_shared_ && has_other_writers) descriptor = open_among_hosts(file);
+  if (descriptor.get() < 0) throw_errno(ErrorKind::failed, path_ / name, "cannot create");
+  if (!copy_permissions(target_ / name, descriptor.get(), path_))
+    copy_permissions(model_, descriptor.get(), path_);
+  return {std::move(descriptor), path_ / name, meter_};
+}
+
+void OutputTree::publish() {
+  sync_tree(hidden_);
+  if (access(target_.c_str(), F_OK) == 0) {
+    // The older folder then has a hidden name, and is removed as an unfinished one would be.
+    hidden_ = replace_folder(hidden_, target_, path_);
+  } else {
+    chmod(hidden_.c_str(), mode_);
+    if (rename(hidden_.c_str(), target_.c_str()) != 0)
+      throw_errno(ErrorKind::failed, path_, "cannot create");
+    owns_hidden_ = false;
+  }
+  sync_folder(target_.parent_path());
+}
+
+}  // namespace outcore

@@ -1,0 +1,24 @@
+/// HDF5 files, among which are those of NetCDF-4.
+#pragma once
+
+#include "backends/disk/file.h"
+#include "io/hdf5/library.h"
+#include "support/units.h"
+
+namespace outcore {
+
+/// What the plug-in and its libraries add to a process. All calls but `is_hdf5_file` load it.
+constexpr std::uint64_t hdf5_library_bytes = 12 * mib;
+
+/// MATLAB's files do not count, as their matrices would be read transposed.
+bool is_hdf5_file(const File& file);
+
+/// `member` is the path of a dataset, or of a group that holds only one. The root's is empty.
+StoredArray open_hdf5_array(const std::shared_ptr<File>& file, const std::string& member);
+
+Hdf5Frame make_hdf5_frame(const ArrayInfo& info, bool as_netcdf);
+
+/// Throws if there is a file at `path` which holds other arrays than the one that would replace it.
+void require_no_other_datasets(const std::filesystem::path& path);
+
+}  // namespace outcore

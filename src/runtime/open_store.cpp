@@ -1,0 +1,58 @@
+#include "runtime/open_store.h"
+
+#include "io/hdf5/hdf5_file.h"
+#include "io/zarr/zarr_source.h"
+#include "runtime/files.h"
+#include "runtime/open_array.h"
+
+namespace outcore::detail {
+namespace {
+
+struct StorePath {
+  explicit StorePath(std::filesystem::path path) : outer(std::move(path)) {
+    std::error_code ignored;
+    for (; outer.has_relative_path(); outer = outer.parent_path()) {
+      if (!outer.has_filename()) continue;
+      const std::filesystem::file_status status = std::filesystem::status(outer, ignored);
+      is_file = is_regular_file(status);
+      is_folder = is_directory(status);
+      if (exists(status)) return;
+      inner = outer.filename().string() + (inner.empty() ? "" : "/") + inner;
+    }
+  }
+
+  std::filesystem::path outer;  ///< As much of the path as the file system has.
+  std::string inner;            ///< The rest.
+  bool is_file = false;
+  bool is_folder = false;
+};
+
+}  // namespace
+
+bool is_array_store(const std::filesystem::path& path) {
+  const StorePath split(path);
+  if (split.is_folder) return is_zarr_folder(split.outer);
+  if (!split.is_file || extension_of(split.outer) == ".npy") return false;
+  try {
+    return is_hdf5_file(File::open(split.outer, std::make_shared<DiskMeter>()));
+  } catch (const Error& error) {
+    // The reader of other files says better why this one cannot be opened.
+    if (error.kind() == ErrorKind::bad_input && split.inner.empty()) return false;
+    throw;
+  }
+}
+
+std::shared_ptr<const ArraySource> open_store(Engine& engine, const std::filesystem::path& path) {
+  const StorePath split(path);
+  InputSources& inputs = engine.input_sources;
+  if (split.is_file) inputs.reserve_for_library("hdf5", hdf5_library_bytes, 0);
+  const StoredArray array = split.is_file
+                                ? open_hdf5_array(engine.open_input(split.outer), split.inner)
+                                : open_zarr_array(inputs.open_folder(
+                                      find_zarr_array(split.outer, split.inner), split.outer));
+  inputs.reserve_for_library("codecs", 0, array.heap_bytes);
+  inputs.add_stored(array.source, array.member);
+  return array.source;
+}
+
+}  // namespace outcore::detail

@@ -1,0 +1,13 @@
+/// Zarr and HDF5 as inputs. An array in one is named by going on with the path, as in
+/// `scan.h5/exchange/data`.
+#pragma once
+
+#include "outcore/source.h"
+#include "runtime/engine.h"
+
+namespace outcore::detail {
+
+/// `is_array_store` must hold for the path.
+std::shared_ptr<const ArraySource> open_store(Engine& engine, const std::filesystem::path& path);
+
+}  // namespace outcore::detail
