@@ -83,8 +83,9 @@ class EveryFault : public ::testing::TestWithParam<Job> {
     expected_ = files_in("out");
     older_ = expected_;
     for (auto& [path, contents] : older_) {
-      // A folder is replaced only if this file says that outcore wrote it.
-      if (!contents.empty() && path.filename() != "format.json") contents = "an older result";
+      // A folder is replaced only if one of these files says what it is.
+      const bool describes = path.filename() == "format.json" || path.filename() == "zarr.json";
+      if (!contents.empty() && !describes) contents = "an older result";
     }
   }
   void TearDown() override {

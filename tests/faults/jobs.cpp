@@ -71,6 +71,12 @@ std::vector<Job> dense_jobs() {
       {"matmul_of_text",
        [](Runtime& runtime) { generate(runtime, RandomMatrix::general, 200, 1, "a.mtx"); },
        [](Runtime& runtime) { matmul(runtime, "a.mtx", "a.mtx", "out/c.npy", {.tile = 100}); }},
+      {"stores",
+       [](Runtime& runtime) {
+         for (const char* name : {"a.zarr", "a.h5"})
+           generate(runtime, RandomMatrix::general, 90, 1, name, {.tile = 45});
+       },
+       [](Runtime& runtime) { matmul(runtime, "a.zarr", "a.h5", "out/c.zarr", {.tile = 45}); }},
       {"on_devices", spd, solve_directly, 0, "emulated:2"},
       {"with_checkpoints", spd, solve_directly, 0, "cpu", true},
       {"with_a_report", general,

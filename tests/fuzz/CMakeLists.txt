@@ -9,7 +9,7 @@ list(FILTER engine EXCLUDE REGEX "${readers_pattern}")
 add_library(fuzz_engine STATIC ${engine})
 outcore_compile_by_folder(fuzz_engine)
 target_link_libraries(fuzz_engine PUBLIC outcore_settings fmt::fmt nlohmann_json::nlohmann_json
-  ZLIB::ZLIB PkgConfig::hwloc PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+  ZLIB::ZLIB PkgConfig::hwloc PkgConfig::xxhash PkgConfig::zstd PkgConfig::blosc Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB targets CONFIGURE_DEPENDS *_target.cpp)
 add_executable(outcore_fuzz ${readers} ${targets} ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)

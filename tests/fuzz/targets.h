@@ -63,6 +63,8 @@ void feed_stencil(Rig& rig, std::string_view input);
 void feed_qasm(Rig& rig, std::string_view input);
 /// A manifest without its checksum, and perhaps its log.
 void feed_checkpoint(Rig& rig, std::string_view input);
+/// The document of a Zarr array, and perhaps its chunk `0.0`.
+void feed_zarr(Rig& rig, std::string_view input);
 /// A line that names one of the small readers, and then what that reads.
 void feed_small(Rig& rig, std::string_view input);
 
@@ -70,12 +72,13 @@ struct Target {
   std::string_view name;
   void (*feed)(Rig&, std::string_view);
 };
-constexpr std::array<Target, 7> targets{{{"npy", feed_npy},
+constexpr std::array<Target, 8> targets{{{"npy", feed_npy},
                                          {"npz", feed_npz},
                                          {"text", feed_text},
                                          {"stencil", feed_stencil},
                                          {"qasm", feed_qasm},
                                          {"checkpoint", feed_checkpoint},
+                                         {"zarr", feed_zarr},
                                          {"small", feed_small}}};
 
 }  // namespace outcore::fuzz
