@@ -2,6 +2,7 @@
 
 #include "io/hdf5/hdf5_file.h"
 #include "io/png/picture.h"
+#include "runtime/open_store.h"
 #include "runtime/shared_output.h"
 #include "support/parts.h"
 
@@ -106,7 +107,7 @@ std::shared_ptr<ArraySink> raw_file_sink(Engine& engine, ArrayInfo info, RawFram
 }
 
 std::shared_ptr<ArraySink> hdf5_file_sink(Engine& engine, ArrayInfo info, bool as_netcdf) {
-  engine.input_sources.reserve_for_library("hdf5", hdf5_library_bytes, 0);
+  reserve_for_hdf5(engine);
   auto frame = std::make_unique<const Hdf5Frame>(make_hdf5_frame(info, as_netcdf));
   return std::make_shared<Hdf5FileSink>(engine, std::move(info), std::move(frame));
 }

@@ -42,10 +42,17 @@ bool is_array_store(const std::filesystem::path& path) {
   }
 }
 
+void reserve_for_hdf5(Engine& engine) {
+  // Once it is loaded, it is a part of what the process holds already. Ranks must all count alike.
+  const bool is_counted = is_hdf5_loaded() && engine.team->size() == 1 && !engine.is_elsewhere();
+  engine.input_sources.reserve_for_library(
+      "hdf5", hdf5_working_bytes + (is_counted ? 0 : hdf5_loading_bytes), 0);
+}
+
 std::shared_ptr<const ArraySource> open_store(Engine& engine, const std::filesystem::path& path) {
   const StorePath split(path);
   InputSources& inputs = engine.input_sources;
-  if (split.is_file) inputs.reserve_for_library("hdf5", hdf5_library_bytes, 0);
+  if (split.is_file) reserve_for_hdf5(engine);
   const StoredArray array = split.is_file
                                 ? open_hdf5_array(engine.open_input(split.outer), split.inner)
                                 : open_zarr_array(inputs.open_folder(

@@ -10,4 +10,7 @@ namespace outcore::detail {
 /// `is_array_store` must hold for the path.
 std::shared_ptr<const ArraySource> open_store(Engine& engine, const std::filesystem::path& path);
 
+/// Takes what libhdf5 needs out of the budget. It is called before that is loaded.
+void reserve_for_hdf5(Engine& engine);
+
 }  // namespace outcore::detail

@@ -391,6 +391,27 @@ def test_every_command_takes_and_gives_stores(name):
     assert read_output(name).tolist() == [[0, 2.5, 3.5], [np.inf, 0, 1], [np.inf, np.inf, 0]]
 
 
+@pytest.mark.parametrize("name", ["a.zarr", "a.h5"])
+def test_graphs_and_iterative_solves_read_stores(name):
+    def write(values):
+        write_zarr(values, chunks=(10, 2), overwrite=True)
+        write_hdf5(values, chunks=(10, 2), compression="gzip")
+        np.save("a.npy", values)
+
+    write(np.random.default_rng(5).integers(0, 30, (200, 2)))
+    for given, output in (name, "ranks.csv"), ("a.npy", "expected.csv"):
+        run("graph", "pagerank", given, "-o", output)
+    assert Path("ranks.csv").read_text() == Path("expected.csv").read_text()
+    write(np.abs(A[:23]))
+    for given, output in (name, "d.npy"), ("a.npy", "expected.npy"):
+        run("graph", "apsp", given, "-o", output)
+    assert (np.load("d.npy") == np.load("expected.npy")).all()
+    write(A.T @ A)
+    np.save("b.npy", A[0])
+    run("solve", name, "b.npy", "--method", "cg", "-o", "x.zarr")
+    np.testing.assert_allclose(read_output("x.zarr"), np.linalg.solve(A.T @ A, A[0]), atol=1e-6)
+
+
 def test_a_stencil_reads_and_writes_three_axes(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     values = np.random.default_rng(2).random((20, 30, 40))

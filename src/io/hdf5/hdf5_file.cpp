@@ -15,6 +15,8 @@
 namespace outcore {
 namespace {
 
+std::atomic<bool> has_loaded_plugin = false;
+
 Hdf5Library& library_for(const std::string& name) {
   const auto load = [&] {
     const std::filesystem::path path = find_plugin("liboutcore_hdf5.so");
@@ -31,6 +33,7 @@ Hdf5Library& library_for(const std::string& name) {
     throw Error(ErrorKind::bad_input, path.string() + ": it belongs to another version of outcore");
   };
   static Hdf5Library* const library = load();
+  has_loaded_plugin = true;
   return *library;
 }
 
@@ -177,6 +180,8 @@ std::string find_dataset(Hdf5File& metadata, const std::filesystem::path& file,
 }
 
 }  // namespace
+
+bool is_hdf5_loaded() { return has_loaded_plugin; }
 
 bool is_hdf5_file(const File& file) {
   constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";

@@ -7,8 +7,11 @@
 
 namespace outcore {
 
-/// What the plug-in and its libraries add to a process. All calls but `is_hdf5_file` load it.
-constexpr std::uint64_t hdf5_library_bytes = 12 * mib;
+/// What the plug-in and its libraries add to a process when they are loaded, and when they work.
+constexpr std::uint64_t hdf5_loading_bytes = 9 * mib;
+constexpr std::uint64_t hdf5_working_bytes = 4 * mib;
+/// The last three calls below load it.
+bool is_hdf5_loaded();
 
 /// MATLAB's files do not count, as their matrices would be read transposed.
 bool is_hdf5_file(const File& file);
