@@ -41,7 +41,9 @@ def test_random_jobs(outcore, ranks):
     assert done.stdout.count("2 tests.\n") == ranks
 
 
-@pytest.mark.parametrize("job", ["lu_after_cholesky", "with_checkpoints", "stencil", "pagerank"])
+@pytest.mark.parametrize(
+    "job", ["lu_after_cholesky", "with_checkpoints", "stencil", "pagerank", "stores"]
+)
 def test_a_fault_of_either_rank_ends_both(outcore, job):
     """See tests/faults/every_fault.cpp."""
     command = *outcore.launcher(2), BUILD / "fault_tests", f"--gtest_filter=*/{job}"

@@ -303,6 +303,22 @@ def test_damage_is_found_by_the_checksums():
     assert "truncated" in refusal(*product("a.h5"))
 
 
+def test_hdf5_that_is_being_written_is_refused():
+    with h5py.File("a.h5", "w") as file:
+        file["x"] = A
+        file.flush()
+        assert "open for writing" in refusal(*product("a.h5"))
+
+
+def test_the_package_reads_hdf5_beside_other_copies_of_the_library():
+    import outcore
+
+    write_hdf5(chunks=(10, 7), compression="gzip")
+    with h5py.File("a.h5") as file:
+        outcore.matmul("a.h5", np.eye(23), out="c.nc")
+        assert (read_output("c.nc") == file["x"]).all()
+
+
 def test_a_link_to_nothing_is_no_missing_chunk():
     write_zarr()
     os.remove("a.zarr/c/1/1")
@@ -451,10 +467,11 @@ def test_a_zarr_output_keeps_the_permissions_of_the_older_one():
         paths = [Path("c.zarr"), *Path("c.zarr").rglob("*")]
         return {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in paths}
 
-    np.save("a.npy", A)
+    np.save("a.npy", A[0])
     words = product("a.npy", output="c.zarr/")
     run(*words, before=("sh", "-c", 'umask 027 && exec "$@"', "sh"))
     assert modes() == {(True, 0o750), (False, 0o640)}
+    np.save("a.npy", A)
     run(*words, "--tile", 8)
     assert modes() == {(True, 0o750), (False, 0o640)}
     os.chmod("c.zarr/c/1/1", 0o440)

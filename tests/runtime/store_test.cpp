@@ -10,6 +10,7 @@
 #include "support/folder.h"
 #include "support/parts.h"
 #include "support/seeds.h"
+#include "support/units.h"
 
 namespace outcore {
 namespace {

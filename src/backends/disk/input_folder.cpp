@@ -30,6 +30,8 @@ InputFolder::InputFolder(std::filesystem::path path, std::shared_ptr<DiskMeter> 
 }
 
 void InputFolder::walk(const std::string& inner, const Visit& visit) const {
+  if (std::ranges::count(inner, '/') > 64)
+    throw Error(ErrorKind::bad_input, path_.string() + ": its folders are nested too deeply");
   const Descriptor folder = open_folder(descriptor_.get(), inner.empty() ? "." : inner.c_str());
   const auto examine = [&](const char* entry) {
     poll_();

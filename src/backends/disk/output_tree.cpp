@@ -70,8 +70,9 @@ void OutputTree::create_folder(const std::filesystem::path& inner) const {
     return;
   }
   const Descriptor made = open_folder(AT_FDCWD, folder.c_str());
-  if (!copy_permissions(target_ / inner, made.get(), path_))
-    copy_permissions(target_, made.get(), path_);
+  std::error_code ignored;
+  copy_permissions(is_directory(target_ / inner, ignored) ? target_ / inner : target_, made.get(),
+                   path_);
 }
 
 File OutputTree::open(const std::string& name, bool has_other_writers) const {
@@ -80,8 +81,9 @@ File OutputTree::open(const std::string& name, bool has_other_writers) const {
   Descriptor descriptor(::open(file.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, DEFFILEMODE));
   if (descriptor.get() >= 0 && is_shared_ && has_other_writers) descriptor = open_among_hosts(file);
   if (descriptor.get() < 0) throw_errno(ErrorKind::failed, path_ / name, "cannot create");
-  if (!copy_permissions(target_ / name, descriptor.get(), path_))
-    copy_permissions(model_, descriptor.get(), path_);
+  std::error_code ignored;
+  copy_permissions(is_regular_file(target_ / name, ignored) ? target_ / name : model_,
+                   descriptor.get(), path_);
   return {std::move(descriptor), path_ / name, meter_};
 }
 

@@ -9,7 +9,8 @@ namespace outcore {
 /// enter it. An older folder is untouched till then, and gives the new one its permissions.
 class OutputTree {
  public:
-  /// Creates the folder. New files take the permissions of `model`, if that exists.
+  /// Creates the folder. A file that replaces none takes the permissions of `model`, if that
+  /// exists.
   OutputTree(const std::filesystem::path& path, std::filesystem::path model,
              std::shared_ptr<DiskMeter> meter);
   /// Joins in writing the one that another process has created as `hidden`, and will publish.

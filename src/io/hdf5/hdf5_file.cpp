@@ -1,6 +1,7 @@
 #include "io/hdf5/hdf5_file.h"
 
 #include <dlfcn.h>
+#include <sys/file.h>
 
 #include <cstring>
 
@@ -39,6 +40,12 @@ Hdf5Library& library_for(const std::string& name) {
 
 /// `file` must outlive the result.
 std::unique_ptr<Hdf5File> open_metadata(const File& file) {
+  // libhdf5 locks a file while it writes, and keeps some of the contents in memory until it closes.
+  if (flock(file.fd(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw Error(ErrorKind::bad_input,
+                file.name() + ": a program has it open for writing; close it there first");
+  }
+  flock(file.fd(), LOCK_UN);
   return library_for(file.name())
       .open(file.name(), file.size(), [&file](std::uint64_t offset, std::span<std::byte> to) {
         return file.read(offset, to);
