@@ -145,7 +145,8 @@ ZARRS = {
 def test_zarr_is_read_as_its_library_wrote_it(kind):
     values = A.copy()
     values[:20, :14] = values[30:, 21:] = 2.5  # These chunks are left out.
-    write_zarr(values, fill_value=2.5, **ZARRS[kind])
+    notes = {"long": list(range(9000)), "odd": {"shape": [np.nan], "text": 'NaN "NaN'}}
+    write_zarr(values, fill_value=2.5, attributes=notes, **ZARRS[kind])
     assert (seen("a.zarr") == values).all()
 
 
