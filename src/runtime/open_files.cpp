@@ -33,8 +33,7 @@ std::shared_ptr<File> OpenFiles::open_input(const std::filesystem::path& path,
 std::shared_ptr<const InputFolder> OpenFiles::open_folder(const std::filesystem::path& path,
                                                           const std::filesystem::path& guarded,
                                                           const std::function<void()>& poll) {
-  if ((!trace_.empty() && lies_in(trace_, guarded)) ||
-      (!report_.empty() && lies_in(report_, guarded))) {
+  if (lies_in(trace_, guarded) || lies_in(report_, guarded)) {
     throw Error(
         ErrorKind::bad_input,
         guarded.string() +
@@ -82,6 +81,8 @@ void OpenFiles::protect_inputs(const std::filesystem::path& path) const {
     throw Error(ErrorKind::bad_input, fmt::format("{}: {}", path.string(), cause));
   };
   if (is_of_recording(path)) refuse("the output cannot also be the trace or the report");
+  if (lies_in(trace_, path) || lies_in(report_, path))
+    refuse("the trace or the report cannot lie in the output");
   for (const Folder& folder : folders_) {
     if (!folder.open.expired() && lies_in(path, folder.guarded))
       refuse("the output lies in one of the inputs, which are never changed");

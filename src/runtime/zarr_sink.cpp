@@ -2,7 +2,6 @@
 
 #include "backends/disk/output_folder.h"
 #include "io/zarr/zarr_writer.h"
-#include "runtime/tracer.h"
 
 namespace outcore::detail {
 namespace {
@@ -47,8 +46,6 @@ class ZarrSink final : public ArraySink {
   void check_older(bool is_thorough) const {
     const std::filesystem::path path = info().name;
     engine_.protect_inputs(path);
-    if (engine_.tracer != nullptr && engine_.tracer->writes_in(path))
-      throw Error(ErrorKind::bad_input, info().name + ": the trace or the report cannot lie in it");
     std::error_code ignored;
     if (engine_.is_elsewhere()) return;
     if (!exists(path, ignored)) return check_output_path(path);

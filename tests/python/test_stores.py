@@ -145,7 +145,7 @@ ZARRS = {
 def test_zarr_is_read_as_its_library_wrote_it(kind):
     values = A.copy()
     values[:20, :14] = values[30:, 21:] = 2.5  # These chunks are left out.
-    notes = {"long": list(range(9000)), "odd": {"shape": [np.nan], "text": 'NaN "NaN'}}
+    notes = {"long": list(range(9000)), "odd": {"shape": [None], "text": 'NaN "NaN'}}
     write_zarr(values, fill_value=2.5, attributes=notes, **ZARRS[kind])
     assert (seen("a.zarr") == values).all()
 
@@ -153,6 +153,7 @@ def test_zarr_is_read_as_its_library_wrote_it(kind):
 def test_zarr_2_in_fortran_order():
     zarr.create(A.shape, chunks=(10, 7), store="a.zarr", zarr_format=2, compressor=None)
     edit("a.zarr/.zarray", order="F")
+    Path("a.zarr/.zattrs").write_text('{"missing_value": NaN, "valid_min": -Infinity}')
     padded = np.pad(A, ((0, 3), (0, 5)))
     for i, j in np.ndindex(4, 4):
         chunk = padded[10 * i : 10 * i + 10, 7 * j : 7 * j + 7]
@@ -461,6 +462,7 @@ def test_an_output_replaces_nothing_but_its_like():
     ]:
         assert saying in refusal(*product(given, output=output))
     assert "never changed" in refusal(*product("a.zarr"), "--report", "a.zarr/page.html")
+    assert "report" in refusal(*product("a.h5", output="a.zarr"), "--report", "a.zarr/page.html")
 
 
 def test_a_zarr_output_keeps_the_permissions_of_the_older_one():
