@@ -86,16 +86,21 @@ target_include_directories(outcore PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(outcore PUBLIC cxx_std_20)
 
-# The command line but for its main, which the Python package shares.
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
-add_library(outcore_commands STATIC ${cli_sources})
-outcore_compile_by_folder(outcore_commands)
-target_link_libraries(outcore_commands PUBLIC outcore_static PRIVATE CLI11::CLI11)
-outcore_compile_quickly(outcore_commands)
-add_executable(outcore_cli src/cli/main.cpp)
-set_target_properties(outcore_cli PROPERTIES OUTPUT_NAME outcore)
-target_link_libraries(outcore_cli PRIVATE outcore_commands)
+# What the command line and the Python package share.
+file(GLOB job_sources CONFIGURE_DEPENDS src/job/*.cpp)
+add_library(outcore_job STATIC ${job_sources})
+outcore_compile_by_folder(outcore_job)
+target_link_libraries(outcore_job PUBLIC outcore_static)
+outcore_compile_quickly(outcore_job)
+
+file(GLOB commands CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/cli/commands/*.h)
+list(TRANSFORM commands REPLACE ".+" "#include \"\\0\"\n")
+list(JOIN commands "" includes)
+file(CONFIGURE OUTPUT commands.cpp CONTENT "${includes}")
+add_executable(outcore_cli src/cli/main.cpp src/cli/arguments.cpp ${PROJECT_BINARY_DIR}/commands.cpp)
+set_target_properties(outcore_cli PROPERTIES OUTPUT_NAME outcore UNITY_BUILD ${OUTCORE_UNITY})
+target_link_libraries(outcore_cli PRIVATE outcore_job CLI11::CLI11)
+outcore_compile_quickly(outcore_cli)
 
 if(OUTCORE_CUDA)
   include(cmake/cuda.cmake)

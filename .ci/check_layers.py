@@ -15,7 +15,7 @@ from pathlib import Path
 PUBLIC = "outcore"
 LAYERS = (
     *("support", "machine", "graph", "plan", "run", "backends", "io", "shuffle", "checkpoint"),
-    *("jit", "report", "runtime", "workloads", "probe", "cli"),
+    *("jit", "report", "runtime", "workloads", "probe", "job", "cli"),
 )
 COMMON = "workloads/common"
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

@@ -4,7 +4,11 @@
 
 #include <cstdio>
 
-#include "cli/commands.h"
+#include "cli/commands/circuit.h"
+#include "cli/commands/graph.h"
+#include "cli/commands/matmul.h"
+#include "cli/commands/solve.h"
+#include "cli/commands/stencil.h"
 #include "outcore/error.h"
 #include "runtime/runtime_state.h"
 #include "session.h"
@@ -35,16 +39,11 @@ void translate(std::exception_ptr thrown) try {
   raise_error(error.kind() == ErrorKind::bad_input ? "input" : "run", error);
 }
 
-py::bytes json_of(const cli::Arguments& arguments, const cli::Outcome& outcome) {
-  char* text = nullptr;
-  std::size_t bytes = 0;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(open_memstream(&text, &bytes),
-                                                         std::fclose);
-  if (!stream) throw std::bad_alloc();
-  cli::print_json(stream.get(), arguments, outcome);
-  stream.reset();
-  const std::unique_ptr<char, void (*)(void*)> owned(text, std::free);
-  return {text, bytes};
+py::bytes json_of(const cli::Arguments& arguments, const job::Outcome& outcome) {
+  std::string text;
+  arguments.command->write_json(arguments.settings, outcome,
+                                [&text](std::string_view part) { text += part; });
+  return text;
 }
 
 void measure_here(const Options& options) try {
@@ -56,9 +55,11 @@ void measure_here(const Options& options) try {
 
 py::bytes run_words(Session& session, const Words& words, const std::string& title) {
   cli::Arguments arguments = session.parse(words);
-  arguments.line = title;
-  cli::Outcome outcome;
-  session.run([&](Runtime&) { cli::run_command(arguments, measure_here, outcome); });
+  arguments.settings.title = title;
+  arguments.settings.measure = measure_here;
+  arguments.settings.display.logs = !arguments.quiet;
+  job::Outcome outcome;
+  session.run([&](Runtime&) { arguments.command->execute(arguments.settings, outcome); });
   return json_of(arguments, outcome);
 }
 
@@ -66,7 +67,8 @@ Words fields_of(Session& session, const Words& words) {
   const cli::Arguments arguments = session.parse(words);
   Words fields;
   session.run([&](Runtime& runtime) {
-    fields = outline_stencil(runtime, arguments.a, arguments.stencil).fields;
+    const auto& stencil = dynamic_cast<cli::StencilCommand&>(*arguments.command);
+    fields = outline_stencil(runtime, *stencil.program, stencil.own).fields;
   });
   return fields;
 }
@@ -75,15 +77,17 @@ std::unique_ptr<Held<Factors>> factor(const std::shared_ptr<Session>& session,
                                       const std::string& a) {
   const cli::Arguments& arguments = session->arguments();
   std::optional<Factors> factors;
+  const Method method = dynamic_cast<cli::SolveCommand&>(*arguments.command).own.method;
   session->run(
-      [&](Runtime& runtime) { factors.emplace(runtime, a, arguments.method, arguments.run); });
+      [&](Runtime& runtime) { factors.emplace(runtime, a, method, arguments.settings.run); });
   return std::make_unique<Held<Factors>>(session, std::move(*factors));
 }
 
 py::bytes summary_of(const Held<Factors>& factors) {
-  cli::Outcome outcome;
-  outcome.solve = factors.get().result();
-  outcome.run = outcome.solve->run;
+  job::Outcome outcome;
+  dynamic_cast<cli::SolveCommand&>(*factors.session().arguments().command).result =
+      factors.get().result();
+  outcome.run = factors.get().result().run;
   const Runtime& runtime = factors.session().runtime();
   outcome.statistics = runtime.statistics();
   outcome.budget = runtime.budget();

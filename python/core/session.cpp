@@ -25,7 +25,7 @@ Options with_check(Options options, bool check) {
 }  // namespace
 
 Session::Session(const std::vector<std::string>& words, bool check)
-    : arguments_(parse(words)), runtime_(with_check(arguments_.runtime, check)) {}
+    : arguments_(parse(words)), runtime_(with_check(arguments_.settings.runtime, check)) {}
 
 Session::~Session() {
   // A child has none of the arena, and may have mapped something else in its place.
@@ -46,9 +46,9 @@ cli::Arguments Session::parse(const std::vector<std::string>& words) {
   std::vector<const char*> argv{"outcore"};
   for (const std::string& word : words) argv.push_back(word.c_str());
   cli::Arguments arguments;
-  arguments.runtime = {.stop = &stop_, .alone = true, .lent = [this](const auto& name) {
-                         return shelf_.find(name);
-                       }};
+  arguments.settings.runtime = {.stop = &stop_, .alone = true, .lent = [this](const auto& name) {
+                                  return shelf_.find(name);
+                                }};
   cli::parse_arguments(static_cast<int>(argv.size()), argv.data(), arguments);
   return arguments;
 }

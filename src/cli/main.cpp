@@ -1,17 +1,18 @@
+#include <fmt/core.h>
 #include <malloc.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <ctime>
 
 #include "cli/arguments.h"
-#include "cli/commands.h"
 #include "outcore/error.h"
+#include "outcore/machine.h"
 #include "outcore/ranks.h"
 #include "runtime/same_job.h"
 
@@ -64,14 +65,46 @@ void measure_in_child(const Options& options) {
   if (child > 0) waitpid(child, nullptr, 0);
 }
 
-void describe_machine(const Arguments& arguments, Outcome& outcome) {
-  const auto began = std::chrono::steady_clock::now();
-  const Options& options = arguments.runtime;
-  outcome.budget = options.memory.value_or(0);
-  outcome.machine = measure_machine(options, arguments.output.value_or(""));
-  outcome.warnings = outcome.machine->warnings;
-  outcome.total_seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+/// Whether standard error ends on a terminal. That of a rank passes through its launcher.
+bool is_watched(const Options& options) {
+  if (options.alone || count_ranks() == 1) return isatty(STDERR_FILENO) != 0;
+  std::error_code ignored;
+  const std::string launchers =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/2", getppid()), ignored);
+  return launchers.starts_with("/dev/pts/") || launchers.starts_with("/dev/tty");
+}
+
+/// One line on a terminal's stderr, which is erased when this is destroyed.
+class StatusLine {
+ public:
+  StatusLine() = default;
+  ~StatusLine() {
+    if (is_shown_) show("");
+  }
+  StatusLine(const StatusLine&) = delete;
+  StatusLine& operator=(const StatusLine&) = delete;
+
+  void show(std::string_view line) {
+    // A line that wraps could not be overwritten.
+    winsize terminal{};
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0)
+      line = line.substr(0, terminal.ws_col - 1U);
+    std::fprintf(stderr, "\r%.*s\x1b[K", static_cast<int>(line.size()), line.data());
+    is_shown_ = true;
+  }
+
+ private:
+  bool is_shown_ = false;
+};
+
+void execute(const Arguments& arguments, job::Outcome& outcome) {
+  StatusLine status;
+  job::Settings settings = arguments.settings;
+  settings.measure = measure_in_child;
+  settings.display.logs = !arguments.quiet && job::leads(settings.runtime);
+  if (settings.display.logs && is_watched(settings.runtime))
+    settings.display.show = [&status](const std::string& line) { status.show(line); };
+  arguments.command->execute(settings, outcome);
 }
 
 int exit_status(const Arguments& arguments, const std::exception& failure) {
@@ -86,20 +119,21 @@ int exit_status(const Arguments& arguments, const std::exception& failure) {
       return try_again;
     case ErrorKind::interrupted:
       // It may have been another rank that got the signal.
-      return arguments.runtime.checkpoints ? try_again
-                                           : 128 + (stop ? caught_signal.load() : SIGTERM);
+      return arguments.settings.runtime.checkpoints ? try_again
+                                                    : 128 + (stop ? caught_signal.load() : SIGTERM);
     default:
       return 1;
   }
 }
 
-int report(const Arguments& arguments, const Outcome& outcome, const std::exception_ptr& thrown,
-           bool speaks) try {
+int report(const Arguments& arguments, const job::Outcome& outcome,
+           const std::exception_ptr& thrown, bool speaks) try {
   std::rethrow_exception(thrown);
 } catch (const std::exception& failure) {
   if (speaks) {
     std::fprintf(stderr, "outcore: %s\n", failure.what());
-    if (arguments.json) std::fputs(format_json(arguments, failure, outcome.budget).c_str(), stdout);
+    if (arguments.json)
+      std::fputs(job::format_json(failure, arguments.settings, outcome.budget).c_str(), stdout);
     std::fflush(stdout);
   }
   return exit_status(arguments, failure);
@@ -108,10 +142,10 @@ int report(const Arguments& arguments, const Outcome& outcome, const std::except
 /// What all ranks must be given alike, with a line for each option.
 std::string shared_job(const Arguments& arguments) {
   std::string job = arguments.checkpoints.job;
-  for (const auto& [name, file] : {std::pair{"--trace", arguments.trace},
-                                   {"--report", arguments.report},
-                                   {"--checkpoint", arguments.checkpoints.folder.string()}}) {
-    if (!file.empty()) job.append("\n").append(name).append(" ").append(file);
+  for (const auto& [name, file] : {std::pair{"--trace", arguments.settings.trace},
+                                   {"--report", arguments.settings.report},
+                                   {"--checkpoint", arguments.checkpoints.folder}}) {
+    if (!file.empty()) job += fmt::format("\n{} {}", name, file.string());
   }
   return job;
 }
@@ -119,8 +153,8 @@ std::string shared_job(const Arguments& arguments) {
 int run(int argc, const char* const* argv) {
   prepare_process();
   Arguments arguments;
-  arguments.runtime = {.whole_process = true, .stop = &stop};
-  Outcome outcome;
+  arguments.settings.runtime = {.whole_process = true, .stop = &stop};
+  job::Outcome outcome;
   std::optional<int> rank;  // None unless this process has joined the launcher's ranks.
   try {
     std::exception_ptr misuse;
@@ -130,12 +164,11 @@ int run(int argc, const char* const* argv) {
       misuse = std::current_exception();
     }
     // The other ranks wait for this one, even if its arguments are wrong.
-    if (!arguments.runtime.alone) rank = this_rank();
+    if (!arguments.settings.runtime.alone) rank = this_rank();
     if (misuse) std::rethrow_exception(misuse);
     if (rank) require_same_job(shared_job(arguments));
-    if (arguments.command != "machine") run_command(arguments, measure_in_child, outcome);
+    execute(arguments, outcome);
     if (rank > 0) return 0;
-    if (arguments.command == "machine") describe_machine(arguments, outcome);
   } catch (const std::exception&) {
     const std::exception_ptr own = std::current_exception();
     return report(arguments, outcome, rank ? share_failure(own) : own, rank.value_or(0) == 0);
@@ -143,10 +176,13 @@ int run(int argc, const char* const* argv) {
   for (const std::string& warning : outcome.warnings) {
     std::fprintf(stderr, "outcore: warning: %s\n", warning.c_str());
   }
+  const auto print = [](std::string_view text) {
+    std::fwrite(text.data(), 1, text.size(), stdout);
+  };
   if (arguments.json) {
-    print_json(stdout, arguments, outcome);
+    arguments.command->write_json(arguments.settings, outcome, print);
   } else {
-    std::fputs(format_summary(arguments, outcome).c_str(), stdout);
+    print(arguments.command->format_summary(arguments.settings, outcome));
   }
   const bool is_whole = outcome.late_failure.empty();
   if (!is_whole) std::fprintf(stderr, "outcore: %s\n", outcome.late_failure.c_str());

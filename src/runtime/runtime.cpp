@@ -86,6 +86,12 @@ std::string origin_of_speeds(const Runtime& runtime) {
   return detail::Engine::of(runtime)->origin_of_speeds();
 }
 
+void reserve_for_caller(Runtime& runtime, std::uint64_t bytes, std::uint64_t earlier_bytes) {
+  detail::Engine& engine = *detail::Engine::of(runtime);
+  if (bytes > earlier_bytes) engine.memories.give_up(bytes - earlier_bytes);
+  engine.budget().base += bytes - earlier_bytes;
+}
+
 void spill(Runtime& runtime) { detail::Engine::of(runtime)->memories.vacate(); }
 
 std::shared_ptr<const void> keep_mapped(const Runtime& runtime) {

@@ -14,6 +14,10 @@ bool has_checkpoints(const Runtime& runtime);
 /// For people: whose speeds the predictions rest on.
 std::string origin_of_speeds(const Runtime& runtime);
 
+/// Counts `bytes` against the budget, for what the caller allocates while graphs run. The figure
+/// replaces that of an earlier call, which is `earlier_bytes`.
+void reserve_for_caller(Runtime& runtime, std::uint64_t bytes, std::uint64_t earlier_bytes = 0);
+
 /// Moves every block to scratch, and gives the memory back.
 void spill(Runtime& runtime);
 /// For a kernel that hands its views to code which may keep them. While the result lives, their

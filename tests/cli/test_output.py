@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import shlex
 import subprocess
 
 import numpy as np
@@ -21,6 +22,30 @@ def test_the_json_has_every_promised_key(outcore):
     }
     for group, keys in promised.items():
         assert set(keys.split()) <= report[group].keys()
+
+
+def help_of(outcore, *words):
+    return subprocess.check_output([outcore.program, *words, "--help"], text=True)
+
+
+def test_each_command_gives_an_example_that_it_accepts(outcore):
+    commands = re.findall(r"^  (\w+)  ", help_of(outcore), re.MULTILINE)
+    assert {"solve", "graph", "machine"} < set(commands)
+    for command in commands:
+        examples = re.findall(rf"^  outcore ({command} .*)", help_of(outcore, command), re.M)
+        assert examples
+        for example in examples:
+            failure = outcore.run(*shlex.split(example), "--scratch", "absent").json["error"]
+            assert "absent: the scratch" in failure or "cannot open" in failure
+
+
+def test_a_graph_algorithm_lists_only_its_own_options(outcore):
+    own = {"bfs": "--source", "pagerank": "--damping", "color": "--distance", "apsp": "--zero"}
+    assert all(option in help_of(outcore, "graph") for option in own.values())
+    for algorithm in (*own, "components"):
+        text = help_of(outcore, "graph", algorithm)
+        assert {name for name, option in own.items() if option in text} == {algorithm} & set(own)
+        assert re.findall(r"^  outcore graph (\w+)", text, re.MULTILINE) == [algorithm]
 
 
 def test_a_name_that_is_not_utf8_still_gives_json(outcore):

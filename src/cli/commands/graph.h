@@ -1,0 +1,201 @@
+#pragma once
+
+#include <numeric>
+
+#include "cli/command.h"
+#include "cli/graph_options.h"
+#include "outcore/shortest_paths.h"
+#include "runtime/sparse_file.h"
+
+namespace outcore::cli {
+
+/// The algorithm fills one of `graph` and `paths`.
+struct AlgorithmResult {
+  RunReport run;
+  GraphResult graph = {};
+  ApspResult paths = {};
+};
+
+struct GraphCommand : Workload<AlgorithmResult> {
+  enum class Algorithm : std::uint8_t { bfs, pagerank, components, color, apsp };
+  static constexpr std::array algorithms{"bfs", "pagerank", "components", "color", "apsp"};
+
+  Algorithm algorithm = Algorithm::apsp;
+  GraphFiles files;
+  std::optional<Output> output;
+  GraphOptions own;
+  bool zero_edges = false;
+  bool no_zero_edges = false;
+
+  Help help() const override {
+    return {"graph",
+            "Graph algorithms. `outcore graph ALGORITHM --help` describes one",
+            "",
+            {{"bfs", "Each vertex's distance from a source, in edges",
+              "edges.txt --source 0 -o levels.csv"},
+             {"pagerank", "Each vertex's PageRank", "edges.txt --top 20 -o ranks.csv"},
+             {"components", "Each vertex's weak component", "edges.txt -o components.csv"},
+             {"color", "Colours that differ between neighbours", "edges.txt -o colours.csv"},
+             {"apsp", "The distances between all pairs of vertices", "roads.gr -o distances.npy"}}};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> all = options_of_graph_files(files, own);
+    all.insert(all.begin(),
+               required(option("ALGORITHM", "bfs|pagerank|components|color|apsp", algorithm,
+                               one_of<Algorithm>(algorithms),
+                               "Levels from a source, ranks, weak components, colours, or the "
+                               "distances between all pairs")));
+    all.insert(
+        all.end(),
+        {option("-o,--output", "FILE", output, path,
+                "A .csv or .tsv file with a line for each vertex. For apsp a matrix, with inf for "
+                "no path"),
+         in_group("bfs", option("--source", "ID", own.source, path,
+                                "By default the vertex with the most edges")),
+         in_group("pagerank", option("--top", "K", own.top, number<Index>(0),
+                                     "List the K highest ranks. By default 10")),
+         in_group("pagerank", option("--damping", "D", own.damping, real, "By default 0.85")),
+         in_group("pagerank", option("--tol", "T", own.tolerance, real,
+                                     "Stop when the ranks change by this in all. By default 1e-9")),
+         in_group("pagerank", option("--max-iterations", "N", own.max_iterations, number<Index>(1),
+                                     "By default 10000")),
+         in_group("pagerank", flag("--keep-unconverged", own.keep_unconverged,
+                                   "Succeed with the last iterate")),
+         in_group("color", option("--distance", "1|2", own.distance, number(1, 2),
+                                  "Vertices this far apart get different colours. By default 1")),
+         in_group("apsp",
+                  flag("--zero-edges", zero_edges,
+                       "A zero in a dense file is an edge. By default it is none, as inf is")),
+         in_group("apsp", flag("--no-zero-edges", no_zero_edges,
+                               "A zero is no edge even in a dense file that also has inf"))});
+    return all;
+  }
+
+  std::size_t place() const { return static_cast<std::size_t>(algorithm); }
+
+  bool is_large(job::Glance& glance) const override {
+    std::uint64_t bytes = 0;
+    for (const auto& file : files) bytes += glance.bytes_of(file);
+    if (bytes >= job::Glance::many_bytes) return true;
+    if (algorithm != Algorithm::apsp) return false;
+    const bool is_described = bytes == 0 && !std::filesystem::exists(files[0]);
+    const Extent size = is_described ? glance.runtime().open(files[0]).size()
+                                     : SparseFile(glance.runtime(), files, SparseFile::Role::graph,
+                                                  EntryValues::lengths, own.input)
+                                           .outline()
+                                           .size;
+    return job::elements_of(size) >= job::Glance::many_elements;
+  }
+
+  void log_to(const job::Display& display) override { own.log = display.log_of("change", false); }
+
+  AlgorithmResult compute(Runtime& runtime, const RunOptions& run) const override {
+    for (const Option& each : given) {
+      if (!each.group.empty() && each.group != algorithms[place()])
+        runtime.warn(each.name + " has no effect on this algorithm");
+    }
+    if (algorithm == Algorithm::apsp) {
+      const ApspResult paths =
+          apsp(runtime, files, {output, own.undirected, zero_edges, run, own.input, no_zero_edges});
+      return {.run = paths.run, .paths = paths};
+    }
+    GraphOptions options = own;
+    options.run = run;
+    if (output) options.output = *output->path();
+    constexpr std::array workloads{bfs, pagerank, components, color};
+    GraphResult graph = workloads[place()](runtime, files, options);
+    return {graph.run, std::move(graph)};
+  }
+
+  Account account(bool is_dry) const override {
+    constexpr std::array would{"Would search", "Would rank", "Would find the components of",
+                               "Would colour", "Would find"};
+    constexpr std::array did{"Searched", "Ranked", "Found the components of", "Coloured", "Found"};
+    const RunReport& run = result->run;
+    const std::string object =
+        algorithm == Algorithm::apsp ? fmt::format("the distances between {} vertices, {}",
+                                                   run.size.rows, job::describe(run.scalar))
+        : is_dry
+            ? fmt::format("about {} vertices with {} arcs", run.size.rows, run.sparse->nonzeros)
+            : fmt::format("{} vertices with {} edges", run.size.rows, result->graph.edges);
+    return {.headline = fmt::format("{} {}", (is_dry ? would : did)[place()], object),
+            .results = is_dry ? "" : format_findings(),
+            .output = name_of(output),
+            .timed = algorithm == Algorithm::apsp ? "" : "a pass"};
+  }
+
+  std::string format_findings() const {
+    const auto& [run, graph, paths] = *result;
+    if (algorithm == Algorithm::bfs) return graph.source.empty() ? "" : format_levels();
+    if (algorithm == Algorithm::color) return labelled("colours", std::to_string(graph.colors));
+    if (algorithm == Algorithm::components) {
+      return labelled("components", fmt::format("{}; the largest has {} vertices", graph.components,
+                                                graph.largest_component));
+    }
+    if (algorithm == Algorithm::apsp) {
+      return labelled("edges", std::to_string(paths.edges)) +
+             labelled("paths",
+                      fmt::format("between {} of {} ordered pairs; the longest distance is {:.10g}",
+                                  paths.reachable_pairs, run.size.rows * (run.size.rows - 1),
+                                  paths.longest_distance));
+    }
+    std::string text = labelled("iterations", std::to_string(graph.iterations));
+    for (const auto& [id, rank] : graph.top)
+      text += labelled("vertex " + without_controls(id) + " ", fmt::format("{:.6e}", rank));
+    return text;
+  }
+
+  std::string format_levels() const {
+    const std::span sizes(result->graph.level_sizes);
+    const auto shown = sizes.first(std::min<std::size_t>(sizes.size(), 16));
+    const std::size_t more = sizes.size() - shown.size();
+    return labelled("reached", fmt::format("{} from vertex {}",
+                                           std::accumulate(sizes.begin(), sizes.end(), Index{0}),
+                                           without_controls(result->graph.source))) +
+           labelled("level sizes", fmt::format("{}{}", fmt::join(shown, ", "),
+                                               more > 0 ? fmt::format(", and {} more", more) : ""));
+  }
+
+  void add_json(Json& summary, bool is_dry) const override {
+    const auto& [run, graph, paths] = *result;
+    Json& found = summary["result"];
+    if (algorithm == Algorithm::apsp) {
+      return found.update({{"vertices", run.size.rows},
+                           {"edges", paths.edges},
+                           {"reachable_pairs", paths.reachable_pairs},
+                           {"longest_distance", paths.longest_distance}});
+    }
+    found = {{"vertices", graph.vertices}, {"edges", graph.edges}};
+    if (algorithm == Algorithm::bfs) {
+      found["source"] = graph.source.empty() ? Json()
+                        : graph.has_names    ? Json(graph.source)
+                                             : Json::parse(graph.source);
+      found["level_sizes"] = Json::array();
+    } else if (algorithm == Algorithm::pagerank) {
+      found.update({{"iterations", graph.iterations}, {"top", Json::object()}});
+    } else if (algorithm == Algorithm::components) {
+      found.update(
+          {{"components", graph.components}, {"largest_component", graph.largest_component}});
+    } else {
+      found["colors"] = graph.colors;
+    }
+    if (!is_dry) summary["input"]["names"] = graph.has_names;
+  }
+
+  std::vector<job::Table> tables() const override {
+    const GraphResult& graph = result->graph;
+    const auto format_size = [&graph](std::size_t n) {
+      return std::to_string(graph.level_sizes[n]);
+    };
+    const auto format_rank = [&graph](std::size_t n) {
+      return job::format_json(graph.top[n].first) + ": " + job::format_json(graph.top[n].second);
+    };
+    return {{"level_sizes", graph.level_sizes.size(), format_size},
+            {"top", graph.top.size(), format_rank}};
+  }
+};
+
+inline const Listed<GraphCommand> graph_command;
+
+}  // namespace outcore::cli

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstdio>
+
+#include "cli/command.h"
+#include "support/scalars.h"
+#include "workloads/common/methods.h"
+
+namespace outcore::cli {
+
+struct SolveCommand : Workload<SolveResult> {
+  static constexpr std::array methods{"auto", "cholesky", "lu", "cg", "bicgstab", "gmres"};
+  static constexpr std::array preconditioners{"none", "jacobi", "ilu"};
+  static constexpr const char* iterative = "Iterative methods";
+
+  std::optional<Input> a;
+  SolveOptions own;
+
+  Help help() const override {
+    return {"solve", "Solve A X = B", "A.npy b.npy -o x.npy --memory 2G"};
+  }
+
+  std::vector<Option> options() override {
+    IterationOptions& iteration = own.iteration;
+    std::vector<Option> all{
+        required(option("A", "FILE", a, path, matrix_input_help)),
+        option("B", "FILE", own.b, path, "The right-hand sides. By default A times all ones"),
+        option("-o,--output", "FILE", own.output, path, matrix_output_help),
+        option("--method", "METHOD", own.method, one_of<Method>(methods),
+               "auto, cholesky, lu, cg, bicgstab or gmres. auto iterates on a sparse file of an "
+               "order above 20000")};
+    for (const Option& each :
+         {option("--preconditioner", "none|jacobi|ilu", iteration.preconditioner,
+                 one_of<Preconditioner>(preconditioners), "By default jacobi"),
+          option("--tol", "T", iteration.tolerance, real,
+                 "For the residual, relative to B. By default 1e-8, or 3e-4 in single precision"),
+          option("--max-iterations", "N", iteration.max_iterations, number<Index>(0),
+                 "By default ten times the order, and from 1000 to 100000"),
+          option("--restart", "N", iteration.restart, number<Index>(1),
+                 "The length of GMRES's cycles. By default 30"),
+          option("--x0", "FILE", iteration.x0, path, "The first guess. By default zeros"),
+          flag("--keep-unconverged", iteration.keep_unconverged, "Succeed with the last iterate")})
+      all.push_back(in_group(iterative, each));
+    return all;
+  }
+
+  void execute(const job::Settings& settings, job::Outcome& outcome) override {
+    if (own.b && !own.output && !settings.run.dry_run && job::leads(settings.runtime))
+      std::fputs("outcore: the solution will not be kept; give -o FILE to keep it\n", stderr);
+    Workload::execute(settings, outcome);
+  }
+
+  bool is_large(job::Glance& glance) const override {
+    return glance.is_large_pair(*a, own.b, {.square = true}, [this](const MatrixFile& matrix) {
+      return will_iterate(own.method, matrix);
+    });
+  }
+
+  void log_to(const job::Display& display) override {
+    own.iteration.log = display.log_of("residual", true);
+  }
+
+  SolveResult compute(Runtime& runtime, const RunOptions& run) const override {
+    SolveOptions options = own;
+    options.run = run;
+    // A run knows its method, which the dry runs of a sweep could only guess.
+    if (result && result->method != Method::cholesky) options.method = result->method;
+    SolveResult solved = solve(runtime, *a, options);
+    const auto unused = std::ranges::find(given, iterative, &Option::group);
+    if (!is_iterative(solved.method) && unused != given.end()) {
+      runtime.warn(unused->name +
+                   " has no effect on a direct method; --method cg, bicgstab or gmres iterates");
+    }
+    return solved;
+  }
+
+  Account account(bool is_dry) const override {
+    constexpr std::array titles{"", "Cholesky", "LU", "CG", "BiCGSTAB", "GMRES"};
+    const auto [rows, cols] = result->run.size;
+    Account account{
+        .headline = fmt::format(
+            "{} {} equations{} by {}, {}", is_dry ? "Would solve" : "Solved", rows,
+            cols == 1 ? "" : fmt::format(" with {} right-hand sides", cols),
+            titles[static_cast<std::size_t>(result->method)], job::describe(result->run.scalar)),
+        .results = format_findings(),
+        .output = name_of(own.output),
+        .timed = "an iteration"};
+    if (is_dry && own.method == Method::automatic && !result->run.sparse) {
+      account.note = result->method == Method::lu
+                         ? "a positive definite matrix costs less; --method cholesky shows how much"
+                         : "LU follows if Cholesky fails; --method lu shows its costs";
+    }
+    return account;
+  }
+
+  std::string format_findings() const {
+    const std::string error =
+        labelled("backward error", fmt::format("{:.1e}", result->backward_error));
+    if (is_iterative(result->method)) {
+      return labelled("iterations", fmt::format("{}{}", result->iterations,
+                                                result->converged ? "" : ", not converged")) +
+             labelled("residual", fmt::format("{:.1e}", result->residual)) + error;
+    }
+    const std::complex<double> sign = result->det_sign;
+    const std::string shown = sign.imag() != 0
+                                  ? fmt::format("{:.6f}{:+.6f}i", sign.real(), sign.imag())
+                              : sign.real() < 0 ? "-"
+                                                : "+";
+    return error + labelled("condition", fmt::format("about {:.1e}", 1 / result->rcond)) +
+           labelled("log|det|", fmt::format("{:.10g}, sign {}", result->log_abs_det, shown));
+  }
+
+  void add_json(Json& summary, bool /*is_dry*/) const override {
+    const char* method = methods[static_cast<std::size_t>(result->method)];
+    summary["plan"]["method"] = method;
+    Json& found = summary["result"];
+    found.update({{"method", method},
+                  {"n", result->run.size.rows},
+                  {"backward_error", result->backward_error}});
+    if (is_iterative(result->method)) {
+      return found.update({{"iterations", result->iterations},
+                           {"residual", result->residual},
+                           {"scaled_residual", result->scaled_residual},
+                           {"tolerance", result->tolerance},
+                           {"converged", result->converged}});
+    }
+    const std::complex<double> sign = result->det_sign;
+    found.update(
+        {{"log_abs_det", result->log_abs_det},
+         {"det_sign", is_complex(result->run.scalar) ? Json::array({sign.real(), sign.imag()})
+                                                     : Json(sign.real() < 0 ? -1 : 1)},
+         {"rcond", result->rcond}});
+  }
+};
+
+inline const Listed<SolveCommand> solve_command;
+
+}  // namespace outcore::cli
