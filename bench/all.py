@@ -23,7 +23,17 @@ def commands(folder: str, circuits: str | None) -> dict[str, list[str | Path]]:
     def script(name: str, *more: str) -> list[str | Path]:
         return [sys.executable, ROOT / "bench" / f"{name}.py", "--folder", folder, *more]
 
-    names = "dense", "stencils", "apsp", "sparse", "long_runs", "libraries", "scaling", "prediction"
+    names = (
+        "dense",
+        "stencils",
+        "apsp",
+        "sparse",
+        "long_runs",
+        "libraries",
+        "small_calls",
+        "scaling",
+        "prediction",
+    )
     return {
         **{name: script(name) for name in names},
         "circuits": script("circuits", circuits) if circuits else [],

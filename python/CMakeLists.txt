@@ -4,9 +4,8 @@ find_package(pybind11 2.10 CONFIG REQUIRED)
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${core_sources})
 outcore_compile_by_folder(_core)
-target_sources(_core PRIVATE ../src/cli/arguments.cpp)
 outcore_compile_quickly(_core)
-target_link_libraries(_core PRIVATE outcore_job CLI11::CLI11)
+target_link_libraries(_core PRIVATE outcore_job)
 # Another copy of outcore in the process must not lend its symbols to this one.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 

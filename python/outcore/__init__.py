@@ -2,11 +2,13 @@
 
     x = outcore.solve(a, b, memory="2G")
 
-An input is a path, a NumPy array or memmap, a SciPy sparse matrix, or anything with a shape, a
-dtype and slices, such as an h5py or Zarr dataset. None is changed. Packed values are unpacked, and
-missing ones are errors unless `Dataset` gives them a value.
+An input is a path, a NumPy array or memmap, a SciPy sparse matrix, an `Array` of a `Runtime`, or
+anything with a shape, a dtype and slices, such as an h5py or Zarr dataset. Each is read where it
+lies, and none is changed. Packed values are unpacked, and missing ones are errors unless `Dataset`
+gives them a value.
 
-Keywords are the command line's options, with `_` for `-`. Every workload takes these:
+Keywords are the command line's options, with `_` for `-`. `config` gives them defaults. Every
+workload takes these:
 
     memory    cap on what the call adds to the process: "512M", "1.5G", or a number of bytes
     scratch   where blocks go that do not fit
@@ -14,17 +16,25 @@ Keywords are the command line's options, with `_` for `-`. Every workload takes 
     checkpoint, checkpoint_every, trace, report
     dry_run   True returns a `Plan` and computes nothing; then also `machine` and `sweep`
     summary   a dict that receives what `--json` prints
-    quiet     False shows a progress bar on a terminal, or logs the iterations
+    quiet     True hides the progress that a long call shows in a terminal or a notebook; False
+              logs the iterations where there is neither
 
-A result that does not fit in the budget comes as a memmap of a nameless file on scratch.
+`out` says where a result goes:
+
+    None      It is returned. If it does not fit in the budget, it is a memmap of a nameless file.
+    a path    A `.npy` file is returned as a read-only memmap. For a `.zarr` or `.h5` file, the path
+              itself is returned.
+    Runtime   It is returned as an `Array` of that runtime, which can be the input of another call.
 """
 
 from . import _core, graph
 from ._circuit import CircuitResult, circuit
 from ._datasets import Dataset
 from ._errors import BudgetError, Error, InputError, SolveError
-from ._linalg import Factors, factor, matmul, solve
+from ._matmul import matmul
+from ._options import config
 from ._plan import Plan
+from ._solve import Factors, factor, solve
 from ._stencil import stencil
 from ._tasks import Graph, read, update, write
 from ._tiles import Array, Runtime, Tile
@@ -44,6 +54,7 @@ __all__ = [
     "SolveError",
     "Tile",
     "circuit",
+    "config",
     "factor",
     "graph",
     "matmul",

@@ -1,278 +1,279 @@
-"""One call of a workload: its inputs, its command line, and its results."""
+"""One call of a workload: its operands, its run, and its results."""
 
 import contextlib
 import importlib
 import inspect
 import json
 import os
-import shutil
+import sys
 import warnings
-import weakref
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
+from ._arrays import MIB, Source
 from ._blas import blas_threads
-from ._datasets import Reader, as_array, is_dataset
+from ._checkpoints import identity_of, label_of, write_sparse
 from ._errors import BudgetError, Error, InputError
-from ._lending import Piece, as_npy, as_npz, mapped_file
-from ._options import Path, check_keywords, word, words
+from ._inputs import Inputs
+from ._messages import in_python
+from ._options import Defaults, Path, as_text, check_keywords, for_core, make_session, with_defaults
 from ._plan import Plan
-from ._staging import Staging
+from ._reading import WiderSlice
+from ._results import KeptArray, NamedFile, NewArray, Out, PassingFile, Result, room_for_results
+from ._tiles import Array, Runtime
 
-Source = Any  # A path, an array, a sparse matrix or a dataset.
+T = TypeVar("T")
+Report = dict[str, Any]
+
+# A runtime has these already, or cannot take them afterwards.
+OF_RUNTIMES = "memory scratch threads device device_memory gpus emulate machine checkpoint"
 
 # NumPy would import these during a call. A child forked in mid-import would wait for its end.
 for module in "numpy.ma", "gzip":
     importlib.import_module(module)
 
 
-def open_session(options: Mapping[str, Any], check: bool = False) -> _core.Session:
-    return _core.Session([b"solve", *words(options), b"unused"], check)
-
-
-def room_for_results(session: _core.Session) -> int:
-    """The budget, less the code and the buffers that stay in the process after a run."""
-    return max(session.budget() - (16 << 20), 1 << 20)
-
-
-def resident_bytes() -> int:
-    with open("/proc/self/statm") as file:
-        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
-
-def remove_folder(folder: str, owner: int) -> None:
-    """A forked child leaves its parent's files alone."""
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def refuse_input_as_output(path: Path, inputs: Sequence[str]) -> None:
-    for each in inputs:
-        if os.path.exists(path) and os.path.exists(each) and os.path.samefile(path, each):
-            raise InputError(f"{path}: the output is one of the inputs, which are never changed")
-
-
-def read_summary(text: bytes, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Also voices its warnings, as from the caller's line."""
-    summary: dict[str, Any] = json.loads(text)
-    if options.get("summary") is not None:
-        options["summary"].clear()
-        options["summary"].update(summary)
+def warn(message: str) -> None:
+    """As from the caller's line."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
-    for message in summary["warnings"]:
-        warnings.warn(message, RuntimeWarning, stacklevel=level)
-    return summary
+    warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
-class Files(contextlib.ExitStack):
-    """Gives inputs and results the names by which a session knows them, until it is closed."""
-
-    def __init__(self, session: _core.Session, dry_run: bool = False) -> None:
-        super().__init__()
-        self.session = session
-        self.dry_run = dry_run
-        self.folder: str | None = None
-        self.mapped: list[str] = []
-        """The files of the inputs that are memmaps. The engine knows only their memory."""
-        self.kept_bytes = 0
-        """What the datasets' libraries go on holding once they are read."""
-
-    def temporary(self, name: str) -> str:
-        if self.folder is None:
-            # `tempfile` takes a lock, which a forked child might inherit.
-            scratch = os.path.abspath(os.fsdecode(self.session.scratch()))
-            self.folder = os.path.join(scratch, f"outcore-{os.urandom(8).hex()}")
-            os.mkdir(self.folder, 0o700)
-            self.callback(weakref.finalize(self, remove_folder, self.folder, os.getpid()))
-        return os.path.join(self.folder, name)
-
-    def output(self, name: str, given: Path | None) -> Path:
-        """Where a result goes. The inputs must have been named."""
-        if given is None:
-            return self.temporary(name)
-        refuse_input_as_output(as_path(given), self.mapped)
-        return given
-
-    def lend(self, name: str, pieces: list[Piece]) -> bytes:
-        self.session.lend(word(name), pieces)
-        self.callback(self.session.take_back, word(name))
-        return word(name)
-
-    def input(self, role: str, source: Source) -> bytes:
-        name = f"<{role}>"
-        if isinstance(source, str | os.PathLike):
-            if not self.dry_run:  # That also takes descriptions.
-                os.stat(source)
-            return word(source)
-        if hasattr(source, "tocoo") and not is_dataset(source):
-            return self.lend(name, as_npz(name, source))
-        if isinstance(getattr(source, "_matrix", None), _core.Matrix):
-            raise InputError(f"{name}: a tiled array is no input; save it, or give its to_numpy()")
-        source = as_array(source)
-        reader = Reader(name, source) if is_dataset(source) else None
-        array = reader.source if reader else source
-        if isinstance(array, np.ndarray) and (path := mapped_file(array)):
-            self.mapped.append(path)
-        if reader is None:
-            return self.lend(name, as_npy(name, source))
-        staging = Staging(reader, self.session.budget(), self.kept_bytes)
-        self.kept_bytes = staging.kept_bytes
-        return self.stage(staging)
-
-    def stage(self, staging: Staging) -> bytes:
-        if staging.least_bytes > staging.budget:
-            raise staging.refusal()
-        # The blocks of earlier runs may fill the budget. They are at most all that is resident.
-        if resident_bytes() + staging.peak_bytes > staging.budget:
-            self.session.spill()
-        path = self.temporary(staging.reader.name.replace("/", "_"))
-        staging.write(path)
-        return word(path)
-
-    def program(self, role: str, source: Path) -> bytes:
-        """Text with a line end or a semicolon is the program itself."""
-        if isinstance(source, str) and ("\n" in source or ";" in source):
-            return self.lend(f"<{role}>", [(source.encode(), None)])
-        os.stat(source)
-        return word(source)
+def runtime_among(operands: Iterable[object]) -> Runtime | None:
+    """That of the first operand that is a runtime, or an array of one."""
+    for each in operands:
+        if isinstance(each, Array | Runtime):
+            return each._runtime if isinstance(each, Array) else each
+    return None
 
 
-class Call(Files):
-    def __init__(self, name: str, known: Any, options: Mapping[str, Any], dry_run: bool) -> None:
+def is_brief(options: Mapping[str, Any], *operands: Source) -> bool:
+    """Whether a direct solve or a product is sure to end within milliseconds."""
+    arrays = [each for each in operands if each is not None]
+    is_small = all(type(each) is np.ndarray and sum(each.shape) <= 256 for each in arrays)
+    return is_small and options.keys() <= Defaults.__annotations__.keys() - {"device", "gpus"}
+
+
+def expected_bytes(rows: Source, columns: Source) -> int:
+    """A bound on a result with the rows of one operand and the columns of another, or else 0."""
+    shapes = [getattr(each, "shape", None) for each in (rows, columns)]
+    if not shapes[0] or not shapes[1]:
+        return 0
+    is_real = all(getattr(getattr(x, "dtype", None), "kind", "f") != "c" for x in (rows, columns))
+    return int(shapes[0][0] * (shapes[1][1] if len(shapes[1]) > 1 else 1) * (8 if is_real else 16))
+
+
+class Call(Inputs):
+    def __init__(
+        self,
+        name: str,
+        known: Any,
+        options: Mapping[str, Any],
+        dry_run: bool,
+        operands: Iterable[object] = (),
+    ) -> None:
+        """`known` is the function's `TypedDict`. If one of `operands` belongs to a runtime, the
+        call runs there."""
         check_keywords(name, options, known)
         for keyword in "machine", "sweep":
             if options.get(keyword) and not dry_run:
                 raise InputError(f"{keyword} needs dry_run=True")
-        elsewhere = options.get("machine") is not None
-        budget = {"memory": None if elsewhere else options.get("memory")}
-        session = open_session({**budget, "scratch": options.get("scratch"), "device": "cpu"})
-        super().__init__(session, dry_run)
-        self.name = name
-        self.options = {"quiet": True, **options, "dry_run": dry_run}
-        self.room = room_for_results(session)
-        self.stagings: list[Staging] = []
+        if options.get("checkpoint_every") is not None and options.get("checkpoint") is None:
+            raise InputError("checkpoint_every needs checkpoint")
+        self.name, self.options = name, with_defaults(options)
+        self.runtime = runtime_among(operands)
+        for keyword in OF_RUNTIMES.split() if self.runtime else ():
+            if options.get(keyword) is not None:
+                raise InputError(
+                    f"{name}() runs on the runtime of its arrays, and takes no {keyword}"
+                )
+        super().__init__(self.runtime._session if self.runtime else make_session(self.options))
+        self.dry_run = dry_run
+        self.has_checkpoints = "checkpoint" in self.options and not dry_run
+        # A checkpoint knows a dataset by its values, wherever they are stored.
+        self.reads_stores = not self.has_checkpoints
+        self.is_capped = "memory" in self.options or self.runtime is not None
+        self.is_as_stored = False
+        """Whether the inputs are given in the form by which a checkpoint of 0.1.0 knows them."""
+        self._start()
 
-    def stage(self, staging: Staging) -> bytes:
-        """If the budget is too small, `run` refuses, since it can tell what all the call needs."""
-        self.stagings.append(staging)
-        if self.dry_run or any(each.least_bytes > each.budget for each in self.stagings):
-            name = staging.reader.name
-            return self.lend(name, as_npy(name, staging.placeholder()))
-        path, name = super().stage(staging), staging.reader.name
-        if self.options.get("checkpoint") is None:
-            return path
-        # A resumed run must name the same inputs, and a temporary file's name differs.
-        return self.lend(name, as_npy(name, np.load(os.fsdecode(path), "r")))
+    def _start(self) -> None:
+        self._names: list[str] = []
+        self._results_bytes = 0
+        """What the budget holds for results, beyond the MiB that it always does."""
+        self._admitted_bytes = self._room = 0
+        self._passing_files: list[str] = []
+        self._plan: Plan | None = None
 
-    def run_beside_datasets(
-        self, inputs: Sequence[bytes], options: Mapping[str, Any], title: str
-    ) -> bytes:
-        """The engine gets what their libraries leave of the budget."""
-        largest = max(self.stagings, key=lambda each: each.least_bytes)
-        is_short = largest.least_bytes > largest.budget
-        # No run fits in a MiB, so with that the engine only names its own least.
-        memory = 1 << 20 if is_short else largest.budget - self.kept_bytes
+    def perform(self, attempt: Callable[[], T]) -> T | Plan:
+        """`attempt` names the operands, calls `run`, and takes the results. Some failures that come
+        before any work show a better way, and it is then called again."""
+        self.is_sparing, self.types, self.files = False, {}, []
+        while True:
+            try:
+                value = attempt()
+                return self._plan or value
+            except Error as error:
+                if not self._learn_from(error):
+                    raise
+            finally:
+                self.close()
+
+    def _learn_from(self, error: Error) -> bool:
+        """Returns whether another attempt may succeed."""
+        if isinstance(error, WiderSlice):
+            self.types.update({each.reader.name: each.reader.dtype for each in self.readings})
+            return True
+        if isinstance(error, BudgetError) and not self.is_sparing:
+            self.is_sparing = bool(self.in_place or self._results_bytes or self.files)
+            return self.is_sparing
+        if self.has_checkpoints and not self.is_as_stored and "is of other inputs" in str(error):
+            self.is_as_stored = True
+            return True
+        return False
+
+    def close(self) -> None:
+        super().close()
+        for path in self._passing_files:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(path)
+        self._start()
+
+    def input(self, name: str, source: Source) -> _core.Input:
+        self._names.append(os.fspath(label_of(name, source)))
+        if isinstance(source, Array):
+            source._require_contents()
+        if self.is_as_stored and hasattr(source, "tocoo"):
+            write_sparse(source, path := self.temporary(name))
+            source = path
+        return super().input(name, source)
+
+    def text(self, name: str, source: Path) -> tuple[_core.TextInput, Any]:
+        """A program and its label. Text with a line end or a semicolon is the program itself."""
+        if isinstance(source, str) and ("\n" in source or ";" in source):
+            self._names.append(name)
+            return _core.TextInput.of(name, source.encode()), name
+        os.stat(source)
+        self._names.append(os.fspath(source))
+        return _core.TextInput(as_text(source)), source
+
+    def result(self, name: str, out: Out, expected: int = 0) -> Result:
+        """Where an array of `expected` bytes, if those are known, goes. The inputs come first."""
+        if isinstance(out, Runtime):
+            if out is not self.runtime:
+                raise InputError("out names another runtime than that of the inputs")
+            return self._hold(KeptArray(out))
+        if out is not None:
+            if not isinstance(out, str | os.PathLike):
+                raise TypeError(f"out names a file or a Runtime, and takes no {type(out).__name__}")
+            self.refuse_as_output(out)
+            return NamedFile(out)
+        if self.has_checkpoints:
+            # A checkpoint would have to keep all of a result that goes to memory.
+            os.makedirs(self.options["checkpoint"], exist_ok=True)
+            self._passing_files.append(path := self.path_in_checkpoint(name))
+            return PassingFile(path)
+        if expected > MIB and self.is_capped and not self.is_sparing:
+            self._results_bytes += expected if expected <= self.budget // 4 else 0
+        return self._hold(NewArray(self.session, self._admit, lambda: self.temporary(name)))
+
+    def _hold(self, result: Result) -> Result:
+        self.held.append(result)
+        return result
+
+    def path_in_checkpoint(self, name: str) -> str:
+        return os.path.join(self.options.get("checkpoint", ""), f"outcore-result-{name}")
+
+    def _admit(self, size: int, budget: int) -> bool:
+        # The default budget leaves a fifth of the memory free.
+        room = MIB + self._results_bytes if self.is_capped else max(MIB, budget // 8)
+        is_admitted = self._admitted_bytes + size <= room
+        self._admitted_bytes += size if is_admitted else 0
+        return is_admitted
+
+    def take(self, result: Result, is_always_loaded: bool = False) -> Any:
+        if self.dry_run:
+            return None
+        array = result.take(sys.maxsize if is_always_loaded else self._room)
+        self._room -= array.nbytes if type(array) is np.ndarray else 0
+        return array
+
+    def run(
+        self,
+        workload: Callable[[_core.Session, _core.Keywords], Report],
+        labels: Mapping[str, Any],
+        **keywords: Any,
+    ) -> Report:
+        """`labels` are what a checkpoint knows the operands by. `keywords` replace the caller's."""
+        options = self.options
+        keywords = {
+            "command": self.name.partition(".")[0],
+            "title": f"outcore.{self.name}({', '.join(self._names)})".encode(errors="replace"),
+            "wants_summary": self.dry_run or "summary" in options,
+            **options,
+            **keywords,
+            "dry_run": self.dry_run,
+            "is_brief": keywords.get("is_brief") and not self.readings,
+        }
+        if self.has_checkpoints:
+            own = {key: options[key] for key in options.keys() - {"out", "inputs", "summary"}}
+            keywords["identity"] = identity_of({**own, **labels})
+        if self.dry_run:
+            keywords["report"] = options.get("report") or self.temporary("plan.html")
+        report = self.run_beside_inputs(lambda: workload(self.session, for_core(keywords)))
+        messages = [each for reading in self.readings for each in reading.reader.doubts]
+        messages += map(in_python, report["warnings"])
+        if report["summary"]:
+            report["summary"] = {**json.loads(report["summary"]), "warnings": messages}
+        if "summary" in options:
+            options["summary"].clear()
+            options["summary"].update(report["summary"])
+        if self.dry_run:
+            self._plan = self._plan_from(report["summary"], keywords["report"])
+        self.leave_room(report["budget"])
+        for message in messages:
+            warn(message)
+        return report
+
+    def leave_room(self, budget: int) -> None:
+        """For the results that have passed through files. A `Runtime` keeps its memory."""
+        self._room = MIB if self.runtime else room_for_results(budget) - self.kept_bytes()
+
+    def run_beside_inputs(self, work: Callable[[], T]) -> T:
+        """The engine gets what the datasets and the results leave of the budget."""
+        short = self.shortest() if "machine" not in self.options else None
+        reserved = self.reading_bytes() + self._results_bytes
+        # With all of the budget taken, the engine only names the least that it needs beside that.
+        self.session.reserve(reserved + (self.budget if short else 0))
         try:
-            return self.session.run(self.command(inputs, {**options, "memory": memory}), title)
-        except BudgetError as error:
-            if not is_short and (not self.kept_bytes or error.least_memory <= memory):
-                raise
-            raise largest.refusal(error.least_memory + self.kept_bytes) from None
-        except Error:
-            if not is_short:
-                raise
-            raise largest.refusal() from None
+            with self.being_read(), blas_threads():
+                return work()
+        except Error as error:
+            least = error.least_memory if isinstance(error, BudgetError) else 0
+            if short:
+                least = max(least - self.budget, self.least_bytes(short))
+                raise short.refusal(self.budget, least) from None
+            if self.is_sparing and self.kept_bytes() and least > self.budget:
+                largest = max(self.readings, key=lambda each: each.kept_bytes)
+                raise largest.refusal(self.budget, least) from None
+            raise
+        finally:
+            self.session.reserve(0)
 
-    def output(self, name: str, given: Path | None) -> Path:
-        """A resumed run must name the same file."""
-        if given is not None or self.options.get("checkpoint") is None or self.dry_run:
-            return super().output(name, given)
-        os.makedirs(self.options["checkpoint"], exist_ok=True)
-        path = os.path.join(self.options["checkpoint"], f"outcore-result-{name}")
-        self.callback(remove_if_there, path)
-        return path
-
-    def command(self, inputs: Sequence[bytes], options: Mapping[str, Any]) -> list[bytes]:
-        name, *algorithm = map(word, self.name.split("."))
-        return [name, *algorithm, *words({**self.options, **options}), *map(as_operand, inputs)]
-
-    def run(self, inputs: Sequence[bytes], **options: Any) -> dict[str, Any]:
-        title = (
-            f"outcore.{self.name}({', '.join(name.decode(errors='replace') for name in inputs)})"
-        )
-        with blas_threads():
-            if self.stagings and self.options.get("machine") is None:
-                summary = self.run_beside_datasets(inputs, options, title)
-            else:
-                summary = self.session.run(self.command(inputs, options), title)
-        return read_summary(summary, self.options)
-
-    def plan(self, inputs: Sequence[bytes], **options: Any) -> Plan:
-        page = self.options.get("report") or self.temporary("plan.html")
-        summary = self.run(inputs, **options, report=page)
+    def _plan_from(self, summary: Report, page: Path) -> Plan:
         memory, traffic = summary["memory"], summary["traffic"]
         with open(page, encoding="utf-8", errors="replace") as file:
             return Plan(
                 summary["time"]["predicted_s"],
                 summary["tasks"],
-                max(
-                    [
-                        memory["peak_bytes"] + self.kept_bytes,
-                        *(each.peak_bytes for each in self.stagings),
-                    ]
-                ),
+                max([memory["peak_bytes"], *(each.peak_bytes for each in self.readings)]),
                 memory["scratch_bytes"],
                 traffic["disk_read_bytes"],
                 traffic["disk_write_bytes"],
                 file.read(),
             )
-
-    def result(self, path: Path, given: Path | None) -> NDArray[Any]:
-        array = open_result(path, given is not None, self.room - self.kept_bytes)
-        self.room -= 0 if isinstance(array, np.memmap) else array.nbytes
-        return array
-
-
-def array_from(call: Call, inputs: list[bytes], **options: Any) -> NDArray[Any] | Plan:
-    """For a command with one `.npy` output, which the keyword `out` may name."""
-    out = call.options.pop("out", None)
-    require_npy(out)
-    path = call.output("result.npy", out)
-    if call.dry_run:
-        return call.plan(inputs, output=path, **options)
-    call.run(inputs, output=path, **options)
-    return call.result(path, out)
-
-
-def as_operand(name: bytes) -> bytes:
-    """So that a file's name is not taken for an option or a list."""
-    return b"./" + name if name.startswith((b"-", b"[", b"+")) else name
-
-
-def remove_if_there(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.remove(path)
-
-
-def as_path(out: Any) -> Path:
-    if not isinstance(out, str | os.PathLike):
-        raise TypeError(f"out names a file, and takes no {type(out).__name__}")
-    return out
-
-
-def require_npy(path: Path | None) -> None:
-    if path is not None and not os.fspath(as_path(path)).lower().endswith(".npy"):
-        raise InputError(f"{path}: the name of this output must end in .npy")
-
-
-def open_result(path: Path, is_callers: bool, room: int) -> NDArray[Any]:
-    """The caller's own file is mapped, for reading. Another is mapped only if it is too large."""
-    fits = os.path.getsize(path) <= room
-    array: NDArray[Any] = np.load(path, "r" if is_callers else None if fits else "r+")
-    return array

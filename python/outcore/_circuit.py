@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from numpy.typing import NDArray
-
+from . import _core
 from ._call import Call
-from ._options import Options, Path, pairs
+from ._checkpoints import label_of, write_circuit
+from ._options import Options, Path, as_text, as_texts
 from ._plan import Plan
 from ._qiskit import as_openqasm
+from ._results import Out
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -28,7 +29,7 @@ class CircuitOptions(Options, total=False):
     amplitudes: Path | Sequence[str] | None
     set: Mapping[Any, float | str] | Sequence[float]
     state: bool
-    out: Path | None
+    out: Out
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,18 @@ class CircuitResult:
     expect: dict[str, float]
     observable: float | None
     amplitudes: dict[str, complex]
-    state: NDArray[Any] | None
+    state: Any
 
 
-def listed(call: Call, role: str, lines: Any) -> Any:
-    """A list goes in as a file would."""
-    if lines is None or isinstance(lines, str | os.PathLike):
+def as_lines(lines: Any) -> Path:
+    """A list or a sum is written as a file would hold it."""
+    if isinstance(lines, str | os.PathLike):
         return lines
     if hasattr(lines, "to_list") and hasattr(lines, "paulis"):  # A SparsePauliOp.
         lines = dict(lines.simplify(0, 0).to_list())
     if isinstance(lines, Mapping):
         lines = (f"{weight} {pauli or 'I'}" for pauli, weight in lines.items())
-    return call.program(role, "\n".join(lines) + "\n")
+    return "\n".join(lines) + "\n"
 
 
 @overload
@@ -70,33 +71,29 @@ def circuit(
 
     `shots` counts outcomes, and `top` lists the likeliest states. `expect` takes Pauli strings,
     `observable` a dict of them with their weights or a `SparsePauliOp`, and `amplitudes` bit
-    strings. `state=True` returns the state vector, and `out` sends it to a `.npy` file. `set` gives
+    strings. `state=True` returns the state vector, and `out` says where it goes. `set` gives
     values to parameters and input variables. A `while` that repeats more than `max_turns` times
     fails.
     """
-    with Call("circuit", CircuitOptions, options, dry_run) as call:
-        if not isinstance(program, str | os.PathLike):
-            program = as_openqasm(program, call.options.pop("set", None))
-        source = [call.program("circuit", program)]
-        out, expect = call.options.pop("out", None), options.get("expect", [])
-        state = call.output("state.npy", out) if out or options.get("state") else None
-        flags = {
-            "expect": expect if isinstance(expect, str) else list(expect),
-            "observable": listed(call, "observable", options.get("observable")),
-            "amplitudes": listed(call, "amplitudes", options.get("amplitudes")),
-            "set": pairs(call.options.get("set")),
-            "state": state,
-        }
-        if dry_run:
-            return call.plan(source, **flags)
-        result = call.run(source, **flags)["result"]
-        return CircuitResult(
-            result["qubits"],
-            result["seed"],
-            result["counts"],
-            result["top"],
-            result["expect"],
-            result.get("observable"),
-            {bits: complex(*value) for bits, value in result["amplitudes"].items()},
-            call.result(state, out) if state else None,
-        )
+    out, expect, values = options.get("out"), options.get("expect") or [], options.get("set")
+    call = Call("circuit", CircuitOptions, options, dry_run, [out])
+    is_text = isinstance(program, str | os.PathLike)
+    paulis = [expect] if isinstance(expect, str) else list(expect)
+    settings: Any = values if is_text else None
+
+    def attempt() -> CircuitResult:
+        keywords: dict[str, Any] = {"expect": list(map(as_text, paulis)), "set": as_texts(settings)}
+        write = write_circuit if call.is_as_stored else as_openqasm
+        text = program if is_text else write(program, values)
+        keywords["program"], label = call.text("<circuit>", text)
+        labels = {"FILE": label_of(label, label), "expect": paulis, "set": settings, "state": None}
+        for role in "observable", "amplitudes":
+            if (lines := options.get(role)) is not None:
+                keywords[role], labels[role] = call.text(f"<{role}>", as_lines(lines))
+        state = call.result("state.npy", out) if out or options.get("state") else None
+        if state:
+            keywords["out"], labels["state"] = state.output, state.label
+        found = call.run(_core.circuit, labels, **keywords)["result"]
+        return CircuitResult(*found, state and call.take(state))  # type: ignore[call-arg]
+
+    return call.perform(attempt)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._arrays import known_type
 from ._chunks import comes_from
 from ._errors import InputError
-from ._packing import Packing, attributes_of
+from ._packing import Packing, doubts_about, packing_of
 
 Box = tuple[slice, ...]
 
@@ -33,8 +34,6 @@ class Dataset:
 def is_dataset(source: Any) -> bool:
     if isinstance(source, np.ndarray):
         return bool(source.shape) and bool(np.ma.is_masked(source))
-    if hasattr(source, "tocoo"):
-        return len(source.shape) != 2
     has_type = isinstance(getattr(source, "dtype", None), np.dtype | str)
     is_sliced = has_type or hasattr(source, "iloc") or hasattr(source, "maskandscale")
     return isinstance(source, Dataset) or (
@@ -49,12 +48,14 @@ def is_one_array(table: Any) -> bool:
 
 
 def as_array(source: Any) -> Any:
-    """Leaves datasets and sparse matrices as they are, and keeps the masks of a list's rows."""
+    """Leaves datasets as they are, and keeps the masks of a list's rows."""
+    if type(source) is np.ndarray:
+        return source
     if isinstance(source, list | tuple) and any(isinstance(x, np.ma.MaskedArray) for x in source):
         source = np.ma.stack(source)
     if hasattr(source, "iloc") and len(source.shape) == 2 and is_one_array(source):
         return np.asarray(source)
-    return source if is_dataset(source) or hasattr(source, "tocoo") else np.asarray(source)
+    return source if is_dataset(source) else np.asarray(source)
 
 
 def type_of_table(name: str, table: Any) -> np.dtype[Any]:
@@ -69,13 +70,15 @@ def type_of_table(name: str, table: Any) -> np.dtype[Any]:
 
 
 def labels_of(source: Any, axis: int) -> Any:
-    """Those of a DataFrame or a Series; otherwise None."""
+    """Those of a DataFrame, a Series or a DataArray; otherwise None."""
     source = source.source if isinstance(source, Dataset) else source
+    if hasattr(source, "indexes") and hasattr(source, "dims"):
+        return source.indexes.get(source.dims[axis]) if source.dims else None
     return source.axes[axis] if hasattr(source, "iloc") else None
 
 
 def require_same_order(labels: Any, b: Any) -> None:
-    """`labels` are those of a. pandas would pair elements by label, and NumPy by position."""
+    """`labels` are those of a. pandas and xarray pair elements by label, and NumPy by position."""
     rows = labels_of(b, 0)
     if (
         labels is not None
@@ -89,39 +92,19 @@ def require_same_order(labels: Any, b: Any) -> None:
         )
 
 
-class SparseSlices:
-    """Dense slices of a sparse array, such as a vector."""
-
-    STEP = 1 << 16
-
-    def __init__(self, array: Any) -> None:
-        entries = array.tocoo(copy=False)
-        self.shape, self.dtype, self._values = array.shape, array.dtype, entries.data
-        self._coordinates = getattr(entries, "coords", None) or (entries.row, entries.col)
-
-    def __getitem__(self, box: Box) -> NDArray[Any]:
-        dense = np.zeros([side.stop - side.start for side in box], self.dtype)
-        corner = np.array([[side.start] for side in box])
-        for start in range(0, len(self._values), self.STEP):
-            at = np.array([axis[start : start + self.STEP] for axis in self._coordinates]) - corner
-            inside = ((at >= 0) & (at < np.reshape(dense.shape, corner.shape))).all(0)
-            np.add.at(dense, tuple(at[:, inside]), self._values[start : start + self.STEP][inside])
-        return dense
-
-
 class Reader:
     """Reads a box as the source gives it, and turns any part of that into plain numbers."""
 
-    def __init__(self, name: str, given: Any) -> None:
+    def __init__(self, name: str, given: Any, allows_nan: bool = False) -> None:
+        """With `allows_nan`, NaN is a value unless `given` says what stands for it."""
         dataset = given if isinstance(given, Dataset) else Dataset(given)
-        source = as_array(dataset.source)
-        if hasattr(source, "tocoo"):
-            source = SparseSlices(source)
+        source = described = as_array(dataset.source)
         if comes_from(source, "xarray"):
             source = source.data if source.chunks else getattr(source, "variable", source)
         if not source.shape or any(side != side for side in source.shape):
             raise InputError(f"{name}: its shape is {source.shape}, and must have known sides")
         self.name, self.source, self.missing = name, source, dataset.missing
+        self.is_raw, self.allows_nan = dataset.raw, allows_nan and dataset.missing is None
         self.shape = tuple(map(int, source.shape))
         if hasattr(source, "iloc"):
             self.stored = type_of_table(name, source)
@@ -131,15 +114,32 @@ class Reader:
         """The type of a slice, as far as that is known before one is read."""
         if any(comes_from(source, package) for package in ("netCDF4", "scipy")):
             self.sliced = self.read((slice(0, 0),) * len(self.shape)).dtype
-        attributes = {} if dataset.raw else attributes_of(source, self.stored)
-        self.packing = Packing(name, attributes, self.stored)
+        self.packing = (
+            Packing(name, {}, self.stored)
+            if dataset.raw
+            else packing_of(name, described, self.stored)
+        )
+        self.doubts = [] if dataset.raw else doubts_about(name, described)
+        self.dtype = self.type_of(self.sliced)
+        """Of the values."""
+
+    def is_plain(self) -> bool:
+        """Whether the stored numbers are the values, whoever reads them."""
+        return not self.is_raw and self.missing is None and self.packing.is_plain()
+
+    def may_widen(self) -> bool:
+        """Whether it says that it holds integers, and cannot be taken at its word."""
+        known = "numpy", "pandas", "scipy", "h5py", "h5netcdf", "netCDF4", "zarr", "xarray"
+        is_known = any(comes_from(self.source, package) for package in known)
+        return not is_known and self.dtype.kind in "biu" and 0 not in self.shape
 
     def read(self, box: Box) -> NDArray[Any]:
         if hasattr(self.source, "iloc"):
             table = self.source.iloc[box]
-            part = np.ma.array(
-                table.to_numpy(self.stored, na_value=0), mask=table.isna().to_numpy()
-            )
+            if self.stored.kind in "fc":
+                return np.asarray(table.to_numpy(self.stored, na_value=np.nan))
+            values = table.to_numpy(self.stored, na_value=0)
+            part = np.ma.array(values, mask=table.isna().to_numpy())
         else:
             part = self.source[box]
         if comes_from(part, "dask"):
@@ -151,7 +151,7 @@ class Reader:
         """What `values` gives for a slice of that type."""
         if sliced.kind not in "biufc":
             raise InputError(f"{self.name}: its elements are of type {sliced}, and no numbers")
-        dtype = self.packing.unpack(np.empty(0, sliced))[0].dtype
+        dtype = known_type(self.packing.unpack(np.empty(0, sliced))[0].dtype)
         if self.missing is None:
             return dtype
         if isinstance(self.missing, numbers.Integral):
@@ -163,10 +163,10 @@ class Reader:
         """`box` says where the part lies."""
         values, missing = self.packing.unpack(np.asarray(part))
         missing |= np.ma.getmask(part)
-        if values.dtype.kind in "fc":
+        if values.dtype.kind in "fc" and not self.allows_nan:
             missing |= np.isnan(values)
         if not missing.any():
-            return values
+            return np.require(values, self.dtype, "A")
         if self.missing is None:
             first = np.unravel_index(missing.argmax(), missing.shape)
             index = [side.start + int(at) for side, at in zip(box, first, strict=True)]
@@ -174,6 +174,6 @@ class Reader:
                 f"{self.name}: element {index} is missing (counting from 0): it is masked, NaN or "
                 "a fill value; outcore.Dataset(source, missing=0) gives such elements a value"
             )
-        values = values.astype(self.type_of(part.dtype))
+        values = values.astype(self.dtype)
         values[missing] = self.missing
         return values

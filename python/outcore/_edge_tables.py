@@ -1,99 +1,178 @@
-"""Tables of edges for the graph algorithms, and the tables of vertices that they give back."""
+"""Graphs in DataFrames and in lists: tables of edges, and adjacency matrices with labels."""
 
-import csv
-import os
-import re
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
+from ._arrays import MIB, SCALARS
+from ._call import Call
+from ._chunks import comes_from
+from ._datasets import Box, Reader, type_of_table
 from ._errors import InputError
-from ._options import Path
+from ._options import as_text
+from ._reading import Reading
 
 ROWS_AT_ONCE = 1 << 13
-GUARDED = re.compile(r"'+[=+\-@\t]")
-"""A name that was given an apostrophe, so that no spreadsheet takes it for a formula."""
+Cells = Callable[[slice], list[Any]]
+"""Gives some rows of a column, with None where a cell is empty."""
 
 
-def is_edge_frame(graph: Any) -> bool:
-    """A DataFrame of numbers with no column names, or with the same on both axes, is an array."""
-    if not hasattr(graph, "iloc") or not hasattr(graph, "columns"):
-        return False
-    is_numeric = all(dtype.kind in "biuf" for dtype in graph.dtypes)
-    is_unnamed = list(graph.columns) == list(range(graph.shape[1]))
-    has_one_type = len(set(graph.dtypes)) == 1
-    return not (is_numeric and (is_unnamed and has_one_type or graph.index.equals(graph.columns)))
+def is_frame(graph: Any) -> bool:
+    return hasattr(graph, "iloc") and hasattr(graph, "columns")
 
 
-def is_list_of_names(graph: Any) -> bool:
+def is_numeric(frame: Any) -> bool:
+    return all(dtype.kind in "biuf" for dtype in frame.dtypes)
+
+
+class Adjacency:
+    """A DataFrame that has the same labels on both axes, with both in the order of `labels`."""
+
+    def __init__(self, frame: Any, labels: Any) -> None:
+        self.labels, self._frame = labels, frame
+        self._places = [axis.map(str).get_indexer(labels.map(str)) for axis in frame.axes]
+        self.shape, self.dtype = frame.shape, type_of_table("<graph>", frame)
+
+    def __getitem__(self, box: Box) -> NDArray[Any]:
+        part = self._frame.iloc[self._places[0][box[0]], self._places[1][box[1]]]
+        values = part.to_numpy(self.dtype, na_value=0)
+        return np.ma.MaskedArray(values, part.isna().to_numpy())
+
+    def place_of(self, label: Any) -> int:
+        if (place := int(self.labels.map(str).get_indexer([str(label)])[0])) < 0:
+            raise InputError(f"<graph>: it has no vertex {label!r}")
+        return place
+
+    def relabel(self, result: dict[str, Any]) -> NDArray[Any]:
+        """Puts labels for places in an algorithm's totals, and returns all the labels."""
+        labels = self.labels.tolist()
+        if result.get("source") is not None:
+            result["source"] = labels[result["source"]]
+        if "top" in result:
+            result["top"] = {str(labels[int(place)]): v for place, v in result["top"].items()}
+        return np.asarray(self.labels)
+
+
+def adjacency_of(graph: Any, is_sorted: bool) -> Adjacency | None:
+    """None also if the labels are just the places, since such a DataFrame is a plain array."""
+    if not is_frame(graph) or len(set(graph.shape)) != 1 or not is_numeric(graph):
+        return None
+    # A DataFrame that was read from a file has text for the labels of its columns.
+    rows, columns = (set(map(str, axis)) for axis in graph.axes)
+    is_plain = all(list(axis) == list(range(len(graph))) for axis in graph.axes)
+    if is_plain or rows != columns or len(rows) != len(graph):
+        return None
+    return Adjacency(graph, graph.index.sort_values() if is_sorted else graph.index)
+
+
+def is_table(graph: Any) -> bool:
+    """A DataFrame of one type of numbers is an array, unless its columns have names."""
+    if is_frame(graph):
+        is_unnamed = list(graph.columns) == list(range(graph.shape[1]))
+        is_array = len(set(graph.dtypes)) == 1 or graph.index.equals(graph.columns)
+        return not (is_unnamed and is_array and is_numeric(graph))
     if isinstance(graph, np.ndarray):
         return graph.ndim == 2 and graph.size > 0 and isinstance(graph[0, 0], str)
-    first = graph[0] if isinstance(graph, list | tuple) and graph else None
-    return isinstance(first, list | tuple) and any(isinstance(end, str) for end in first[:2])
+    is_list = isinstance(graph, list | tuple) or comes_from(graph, "networkx")
+    first = next(iter(graph), None) if is_list else None
+    return isinstance(first, list | tuple) and any(isinstance(x, str | Mapping) for x in first)
 
 
-def rows_of(frame: Any) -> Iterator[Sequence[Any]]:
-    for start in range(0, len(frame), ROWS_AT_ONCE):
-        part = frame.iloc[start : start + ROWS_AT_ONCE].astype(object)
-        yield from part.where(part.notna(), None).to_numpy().tolist()
+class Column:
+    """Encodes a column's cells when they are asked for: as numbers, or as rows of bytes."""
+
+    def __init__(self, cells: Cells, rows: int) -> None:
+        self._cells, self._rows = cells, rows
+        self.shape: tuple[int, ...] = (rows,)
+        if any(isinstance(cell, str) for part in self._parts() for cell in part):
+            width = max(len(text) for part in self._parts() for text in map(encoded, part))
+            self.shape, self.dtype = (rows, max(width, 1)), np.dtype(np.uint8)
+        else:
+            self.dtype = np.result_type(
+                np.int8, *(numbers_of(part).dtype for part in self._parts())
+            )
+        self.chunks = ROWS_AT_ONCE, *self.shape[1:]
+
+    def _parts(self) -> Iterator[list[Any]]:
+        starts = range(0, self._rows, ROWS_AT_ONCE)
+        return (self._cells(slice(start, start + ROWS_AT_ONCE)) for start in starts)
+
+    def __getitem__(self, box: Box) -> NDArray[Any]:
+        cells = self._cells(box[0])
+        if len(box) == 1:
+            return numbers_of(cells)
+        texts = np.array([encoded(cell) for cell in cells], f"S{self.shape[1]}")
+        return texts.view(np.uint8).reshape(len(cells), self.shape[1])[:, box[1]]
 
 
-def write_edges(graph: Any, path: Path, options: dict[str, Any]) -> None:
-    """Writes it as pandas would, so that its columns are chosen just as a file's are.
-
-    Sets `format` and `columns` in `options`, as they apply to that file.
-    """
-    is_frame = is_edge_frame(graph)
-    names = list(graph.columns) if is_frame else list(range(len(graph[0])))
-    first = next(rows_of(graph), ()) if is_frame else graph[0]
-    if options.get("columns") is not None:
-        places = [place_of(column, names) for column in split_columns(options["columns"])]
-        options["columns"] = [place + 2 for place in places]
-        first = [first[place] for place in places[:2] if place < len(first)]
-    texts = [cell for cell in first if isinstance(cell, str)]
-    is_text = not is_frame or sum(text.lstrip("+-")[:1].isdigit() for text in texts) > 1
-    if is_text and options.get("format") in (None, "auto", "edges"):
-        options["format"] = "names"
-    with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-        writer.writerow(["", *names])
-        for row in rows_of(graph) if is_frame else graph:
-            writer.writerow([0, *map(on_one_line, row)])
+def encoded(cell: Any) -> bytes:
+    text = b"" if cell is None else str(cell).encode(errors="surrogateescape")
+    if b"\0" in text:
+        raise InputError(f"<graph>: {cell!r} holds a null character")
+    return text
 
 
-def on_one_line(cell: Any) -> Any:
-    if isinstance(cell, str) and ("\n" in cell or "\r" in cell):
-        raise InputError(f"<graph>: {cell!r} has a line break; remove it, or drop its column")
-    return cell
+def numbers_of(cells: list[Any]) -> NDArray[Any]:
+    numbers = np.array([np.nan if cell is None else cell for cell in cells])
+    if numbers.ndim != 1 or numbers.dtype.kind not in "biuf":
+        raise InputError(f"<graph>: a column holds cells such as {cells[0]!r}, not numbers or text")
+    return numbers
 
 
-def split_columns(columns: str | Sequence[str | int]) -> list[str | int]:
-    return [*columns.split(",")] if isinstance(columns, str) else list(columns)
+def cells_of_series(series: Any, rows: slice) -> list[Any]:
+    part = series.iloc[rows].astype(object)
+    return list(part.where(part.notna(), None))
 
 
-def place_of(column: str | int, names: list[Any]) -> int:
-    """A number counts from 1, as on the command line."""
-    if isinstance(column, str) and column in names:
-        return names.index(column)
-    if str(column).isdigit() and 0 < int(column) <= len(names):
-        return int(column) - 1
-    raise InputError(f"columns: {column!r} is neither a number from 1 nor one of {names}")
+def columns_of_list(edges: Sequence[Any]) -> dict[Any, Cells]:
+    """NetworkX puts a dict after the two ends of an edge. Each of its keys is a column."""
+    width = len(edges[0])
+    for place, edge in enumerate(edges):
+        if len(edge) != width:
+            raise InputError(f"<graph>: edge {place} has {len(edge)} cells, and edge 0 has {width}")
+
+    def by_place(place: int, rows: slice) -> list[Any]:
+        return [edge[place] for edge in edges[rows]]
+
+    def by_key(key: Any, rows: slice) -> list[Any]:
+        return [edge[-1].get(key) for edge in edges[rows]]
+
+    if not isinstance(edges[0][-1], Mapping):
+        return {place: functools.partial(by_place, place) for place in range(width)}
+    keys = dict.fromkeys(key for edge in edges for key in edge[-1])
+    ends = {name: functools.partial(by_place, n) for n, name in enumerate(["source", "target"])}
+    return ends | {key: functools.partial(by_key, key) for key in keys if key not in ends}
 
 
-def read_vertices(path: Path, value: Any, has_names: bool) -> tuple[NDArray[Any], NDArray[Any]]:
-    """With no type for `value`, the values are vertices too."""
-    if has_names:
-        with open(path, encoding="utf-8", errors="surrogateescape", newline="") as text:
-            cells = np.array(list(csv.reader(text))[1:], object)
-        unguard = np.frompyfunc(lambda name: name[1:] if GUARDED.match(name) else name, 1, 1)
-        return unguard(cells[:, 0]), cells[:, 1].astype(value) if value else unguard(cells[:, 1])
-    with open(path, "rb") as file:
-        file.seek(max(0, os.path.getsize(path) - 256))
-        highest = int(file.readlines()[-1].split(b",")[0])
-    ids = np.int64 if highest < 2**63 else np.uint64
-    table = np.loadtxt(
-        path, [("id", ids), ("value", value or ids)], delimiter=",", skiprows=1, ndmin=1
-    )
-    return table["id"], table["value"]
+def input_of_table(call: Call, graph: Any) -> _core.Input:
+    """The library chooses the columns by their names, and only those are ever looked at."""
+    columns: list[Any]
+    if is_frame(graph):
+        names, columns = graph.columns, [series for _, series in graph.items()]
+    else:
+        graph = list(graph) if comes_from(graph, "networkx") else graph
+        names, columns = map(list, zip(*columns_of_list(graph).items(), strict=True))
+
+    @functools.cache
+    def open_column(place: int) -> _core.Input:
+        column, name = columns[place], f"<graph>, column {names[place]}"
+        if not callable(column):
+            if column.dtype in SCALARS:
+                return call.array(name, column.to_numpy())
+            column = functools.partial(cells_of_series, column)
+        reader = Reader(name, Column(column, len(graph)), allows_nan=True)
+        return call.in_its_place(Reading(reader, MIB))
+
+    call.held.append(open_column)
+    header = [as_text(name) if str(name) else b"" for name in names]
+    return _core.Input.of_table(call.session, "<graph>", header, open_column)
+
+
+def names_of(rows: NDArray[np.uint8]) -> NDArray[Any]:
+    """From rows of bytes that are padded with zeros."""
+    names = [bytes(row).rstrip(b"\0").decode(errors="surrogateescape") for row in rows]
+    return np.array(names, object)

@@ -1,8 +1,8 @@
 """The exceptions."""
 
-import os
-
 import numpy as np
+
+from ._messages import in_python
 
 
 class Error(Exception):
@@ -26,7 +26,7 @@ class BudgetError(Error, MemoryError):
 
 def from_core(kind: str, message: bytes, least_memory: int, least_device_memory: int) -> Error:
     types = {"run": Error, "input": InputError, "solve": SolveError, "budget": BudgetError}
-    error = types[kind](os.fsdecode(message))
+    error = types[kind](in_python(message))
     if isinstance(error, BudgetError):
         error.least_memory, error.least_device_memory = least_memory, least_device_memory
     return error

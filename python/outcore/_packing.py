@@ -22,18 +22,46 @@ DEFAULT_FILL = {
     "f8": 15 * 2.0**119,
 }
 
+# A store may leave out the chunks that hold only its fill value, so 0 and 1 are data. From this
+# magnitude on, a fill value is a mark such as -9999.
+LEAST_MARK = 999
+SCALING = "scale_factor", "add_offset"
+
+
+def as_mark(fill: Any) -> Any:
+    is_real = isinstance(fill, int | float | np.integer | np.floating)
+    return fill if is_real and LEAST_MARK <= abs(float(fill)) < np.inf else None
+
+
+def packing_of(name: str, source: Any, dtype: np.dtype[Any]) -> "Packing":
+    if comes_from(source, "xarray") and hasattr(source, "encoding"):
+        return Decoded(name, source)
+    return Packing(name, attributes_of(source, dtype), dtype)
+
+
+def doubts_about(name: str, source: Any) -> list[str]:
+    """Warnings for the caller."""
+    if not comes_from(source, "xarray") or not any(key in source.attrs for key in SCALING):
+        return []
+    return [
+        f"{name}: xarray has not applied its scale_factor or add_offset, so these are the packed "
+        "numbers; open it with mask_and_scale=True, or pass outcore.Dataset(source, raw=True)"
+    ]
+
 
 def attributes_of(source: Any, dtype: np.dtype[Any]) -> Mapping[str, Any]:
-    """Those that are left to apply. netCDF4, xarray and Dask give the values that they mean."""
+    """Those that are left to apply. netCDF4 and Dask give the values that they mean."""
     default = DEFAULT_FILL.get(dtype.str[1:])
     if comes_from(source, "scipy") and not getattr(source, "maskandscale", True):
         fill, attributes = default, source._attributes
     elif (dataset := hdf5_dataset(source)) is not None:
-        fill, attributes = default if dataset.fillvalue == default else None, dataset.attrs
+        fill, attributes = as_mark(dataset.fillvalue), dataset.attrs
     elif comes_from(source, "zarr"):
         # In version 2 of the format, xarray and netCDF keep the fill value outside the attributes.
         attributes = dict(source.attrs)
-        fill = source.fill_value if "_ARRAY_DIMENSIONS" in attributes else None
+        fill = (
+            source.fill_value if "_ARRAY_DIMENSIONS" in attributes else as_mark(source.fill_value)
+        )
     else:
         return {}
     keys = "_FillValue missing_value valid_range valid_min valid_max scale_factor add_offset"
@@ -77,6 +105,9 @@ class Packing:
             for side in bounds
         )
 
+    def is_plain(self) -> bool:
+        return not any([self.unsigned, self.scale, self.offset, self.fills, self.lows, self.highs])
+
     def unpack(self, stored: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         """The values, and which of them are missing."""
         values = stored.view(stored.dtype.str.replace("i", "u")) if self.unsigned else stored
@@ -92,3 +123,28 @@ class Packing:
             values *= self.scale[0] if self.scale else 1
             values += self.offset[0] if self.offset else 0
         return values, missing
+
+
+class Decoded(Packing):
+    """xarray unpacks, and makes declared fill values NaN. But it passes on what lies outside the
+    valid range, and what netCDF stores where nothing was written."""
+
+    def __init__(self, name: str, source: Any) -> None:
+        encoding = source.encoding
+        stored = np.dtype(encoding.get("dtype", source.dtype))
+        keys = "valid_range", "valid_min", "valid_max"
+        is_decoded = not any(key in source.attrs for key in (*SCALING, "_FillValue"))
+        marks = {key: source.attrs[key] for key in keys if key in source.attrs and is_decoded}
+        if is_decoded and "source" in encoding and encoding.get("_FillValue") is None:
+            marks["_FillValue"] = DEFAULT_FILL.get(stored.str[1:], [])
+        super().__init__(name, {**marks, "_Unsigned": encoding.get("_Unsigned")}, stored)
+        self.unsigned = False
+        self._scaling = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
+        self._is_whole = stored.kind in "iu"
+
+    def unpack(self, stored: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        scale, offset = self._scaling
+        if self.is_plain() or (scale, offset) == (1, 0):
+            return super().unpack(stored)
+        packed = (stored.astype(float) - offset) / scale
+        return stored, super().unpack(np.rint(packed) if self._is_whole else packed)[1]

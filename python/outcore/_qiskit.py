@@ -5,9 +5,8 @@ from itertools import groupby
 from typing import Any
 
 from ._errors import InputError
+from ._qasm import PLAIN, write_directly
 
-GATES = "u p h x y z s sdg t tdg sx rx ry rz cx cy cz ch cp crx cry crz swap ccx cswap"
-PLAIN = [*GATES.split(), "measure", "reset"]
 CLASSICAL = {
     "if_else",
     "switch_case",
@@ -25,11 +24,18 @@ def as_openqasm(circuit: Any, values: Any) -> str:
     first brought to gates that mean the same on both sides."""
     if not hasattr(circuit, "assign_parameters"):
         raise TypeError(f"a {type(circuit).__name__} is no Qiskit circuit, path or OpenQASM text")
-    from qiskit import qasm3
-
+    if not circuit.num_vars and not circuit.has_control_flow_op():
+        bound = circuit if values is None else circuit.assign_parameters(values)
+        if (direct := write_directly(bound)) is not None:
+            return direct
     flat = with_values(circuit, values)
     refuse_unchosen_formulas(flat)
-    plain = in_plain_gates(flat)
+    return export(in_plain_gates(flat))
+
+
+def export(plain: Any) -> str:
+    from qiskit import qasm3
+
     text: str = qasm3.dumps(plain, disable_constants=True)
     if not plain.global_phase:
         return text

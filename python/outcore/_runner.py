@@ -17,7 +17,11 @@ from ._tiles import Tile
 
 READ, WRITE, UPDATE = range(3)
 # The bits of a NaN that no computation makes, by the size of a real number.
-UNSET: dict[int, Any] = {4: np.uint32(0x7FD5_C3A9), 8: np.uint64(0x7FFA_B875_3D1E_C3A9)}
+UNSET: dict[int, Any] = {
+    2: np.uint16(0x7F5A),
+    4: np.uint32(0x7FD5_C3A9),
+    8: np.uint64(0x7FFA_B875_3D1E_C3A9),
+}
 # Between looks at a view that is still held, in seconds. They come to three.
 PAUSES = [1e-4, 1e-3, 5e-3, 0.02, 0.1, 0.4, 1, 1.5]
 
@@ -85,11 +89,16 @@ def reals_of(view: NDArray[Any]) -> NDArray[Any]:
 
 
 def mark_unset(view: NDArray[Any]) -> None:
+    """Integers have no value to spare for that, so they start as zeros."""
+    if view.dtype.kind not in "fc":
+        return view.fill(0)
     unset = UNSET[view.real.itemsize]
     reals_of(view).view(unset.dtype).fill(unset)
 
 
 def first_unset(view: NDArray[Any]) -> list[int] | None:
+    if view.dtype.kind not in "fc":
+        return None
     reals, unset = reals_of(view), UNSET[view.real.itemsize]
     if not math.isnan(reals.max()):
         return None

@@ -6,22 +6,25 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from numpy.typing import NDArray
-
-from ._call import Call, Source
-from ._options import Options, Path, pairs
+from . import _core
+from ._arrays import Source
+from ._call import Call
+from ._checkpoints import label_of
+from ._options import Options, Path, as_text, as_texts, for_core
 from ._plan import Plan
+from ._results import Out
+from ._tiles import Runtime
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Fields = dict[str, NDArray[Any]]
+Fields = dict[str, Any]
 
 
 class StencilOptions(Options, total=False):
     set: Mapping[str, float | str]
     inputs: Mapping[str, Source]
-    out: Mapping[str, Path | None] | None
+    out: Mapping[str, Out] | Runtime | None
     every: int | None
     first_step: int | None
     depth: int | None
@@ -42,25 +45,40 @@ def stencil(
 
     `program` is a file in the stencil language, or its text. `set` gives its params other values,
     and `inputs` gives arrays for its inputs, fields, series and points. `out` picks the fields and
-    records to keep: each name with a `.npy`, `.vti` or `.png` file, or with None to have it only
-    returned. `every` also saves those files as the run goes.
+    records to keep. Each name has a file, a `Runtime` that keeps it, or None to have it only
+    returned. `every` also saves those files as the run goes. A `.vti` or `.png` file is left out of
+    what is returned.
     """
-    with Call("stencil", StencilOptions, options, dry_run) as call:
-        source = [call.program("program", program)]
-        given = call.options.pop("inputs", None) or {}
-        out = call.options.pop("out", None)
-        flags = {
+    given, out = options.get("inputs") or {}, options.get("out")
+    targets = list(out.values()) if isinstance(out, Mapping) else [out]
+    call = Call("stencil", StencilOptions, options, dry_run, [*given.values(), *targets])
+    if options.get("every") and not all(isinstance(each, str | os.PathLike) for each in targets):
+        raise TypeError("stencil() with every needs a file for each name in out")
+
+    def attempt() -> Fields:
+        text, label = call.text("<program>", program)
+        inputs = {as_text(name): call.input(f"<{name}>", each) for name, each in given.items()}
+        keywords = {"program": text, "steps": steps, "inputs": inputs}
+        keywords["set"] = as_texts(options.get("set"))
+        if isinstance(out, Mapping):
+            wanted = out
+        else:
+            wanted = dict.fromkeys(_core.list_fields(call.session, for_core(keywords)), out)
+        results = {name: call.result(f"{n}.npy", wanted[name]) for n, name in enumerate(wanted)}
+        labels = {
+            "FILE": label_of(label, label),
             "steps": steps,
-            "set": pairs(options.get("set")),
-            "in": pairs({name: call.input(name, array) for name, array in given.items()}),
+            "in": {
+                k: v if isinstance(v, str | os.PathLike) else f"<{k}>" for k, v in given.items()
+            },
+            "out": {name: result.label for name, result in results.items()},
         }
-        if options.get("every") and (out is None or None in out.values()):
-            raise TypeError("stencil() with every needs a file for each name in out")
-        if out is None:
-            out = dict.fromkeys(call.session.fields(call.command(source, flags)))
-        paths = {name: call.output(f"{n}.npy", out[name]) for n, name in enumerate(out)}
-        if dry_run:
-            return call.plan(source, out=pairs(paths), **flags)
-        call.run(source, out=pairs(paths), **flags)
-        arrays = (name for name, path in paths.items() if os.fspath(path).lower().endswith(".npy"))
-        return {name: call.result(paths[name], out[name]) for name in arrays}
+        outputs = {as_text(name): result.output for name, result in results.items()}
+        call.run(_core.stencil, labels, **keywords, out=outputs)
+        return {
+            name: call.take(result)
+            for name, result in results.items()
+            if not str(result.label).lower().endswith((".vti", ".png"))
+        }
+
+    return call.perform(attempt)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
-import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -12,25 +12,25 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
+from ._arrays import DTYPES, Source
 from ._blas import blas_threads
-from ._call import Files, Source, refuse_input_as_output
+from ._call import warn
 from ._closures import OuterVariables
-from ._datasets import as_array, is_dataset
 from ._errors import InputError
-from ._options import Path, word
+from ._inputs import Inputs
+from ._options import Path, as_text
 from ._plan import Plan
 from ._runner import READ, UPDATE, WRITE, Access, Runner
-from ._staging import pieces
 from ._tiles import (
     AWAITS_LOAD,
     AWAITS_TASK,
-    DTYPES,
     SETTLED,
     UNTOUCHED,
     Array,
     Runtime,
     Shape,
     Tile,
+    lack_of_contents,
 )
 
 BLAS_BYTES = 8 << 20  # What a BLAS keeps for each thread that calls it.
@@ -60,24 +60,18 @@ def update(tiles: Tile | Iterable[Tile]) -> Access:
     return _access(UPDATE, tiles)
 
 
-def usual_type(array: NDArray[Any]) -> np.dtype[Any]:
-    """The array's own type, or double for integers that it holds exactly."""
-    if array.dtype.kind in "iu" and array.itemsize == 8 and array.size > 0:
-        for box in pieces(array, tuple(slice(0, side) for side in array.shape)):
-            largest = max(int(array[box].max()), int(array[box].min()), key=abs)
-            if abs(largest) > 2**53:
-                raise InputError(
-                    f"<source>: it holds the integer {largest}, and double precision is exact "
-                    "only up to 2^53; dtype=float rounds such integers"
-                )
-    return np.result_type(array.dtype, "f4" if array.dtype.kind in "fc" else "f8")
-
-
-def parts_of(array: Array) -> list[_core.Part]:
-    return [
-        (*array._block(tile.position), [each.start for each in tile.slices], tile.shape)
-        for tile in array.tiles()
-    ]
+def refuse_wide_integers(inputs: Inputs, opened: _core.Input) -> None:
+    inputs.session.reserve(inputs.reading_bytes())
+    try:
+        with inputs.being_read():
+            found = _core.find_wide_integer(inputs.session, opened)
+    finally:
+        inputs.session.reserve(0)
+    if found:
+        raise InputError(
+            f"<source>: it holds the integer {found}, and double precision is exact only up to "
+            "2^53; dtype=float rounds such integers, and the source's own dtype keeps them"
+        )
 
 
 class Graph:
@@ -96,7 +90,7 @@ class Graph:
         self._changed: dict[Array, NDArray[np.bool_]] = {}
         self._awaited: set[Tile] = set()
         """The tiles that it needs, and that another graph had yet to set when they were named."""
-        self._mapped_inputs: list[str] = []
+        self._inputs = Inputs(runtime._session, is_for_tasks=True)
         self._outputs: list[Path] = []
 
     def task(
@@ -122,7 +116,7 @@ class Graph:
         size = 0
         for access in accesses:
             for array, position in access.tiles:
-                blocks[access.mode].append((array._matrix, *array._block(position)))
+                blocks[access.mode].append((array._blocks, array._number_of(position)))
                 size += math.prod(array.tile) * array.dtype.itemsize
         self._check(name, accesses)
         self._variables.check(name, plain)
@@ -140,60 +134,71 @@ class Graph:
     def load(self, source: Source, tile: Shape, dtype: DTypeLike = None) -> Array:
         """Returns an array that tasks will fill from a file, an array or a dataset.
 
-        Its type is by default the source's, or double for integers. NaN and infinity are errors.
-        A dataset is read now. A file or an array is read by each run, as it is then.
+        Its type is by default the source's, but double for integers and single for `float16`.
+        `dtype` may be the source's own, or real or complex in single or double precision. Each run
+        reads the source as it is then, so a dataset must stay open.
         """
-        session = self._runtime._session
-        is_path = isinstance(source, str | os.PathLike)
-        source = source if is_path else as_array(source)
-        with Files(session) as files:
-            name = files.input("source", source)
-            if is_dataset(source) or (is_path and name.lower().endswith(b".npy")):
-                source = np.load(os.fsdecode(name), "r")
-            if isinstance(source, np.ndarray):
-                shape = list(source.shape)
-                dtype = usual_type(source) if dtype is None else dtype
-            else:
-                shape, scalar = _core.describe(session, name)
-                dtype = DTYPES[scalar] if dtype is None else dtype
-            array = self._runtime.zeros(shape, tile, dtype)
-            if len(shape) > 2:
-                self._graph.load_parts(name, array._matrix, parts_of(array))
-            else:
-                self._graph.load(name, array._matrix)
-        self._graph.reserve(files.kept_bytes)
-        self._mapped_inputs += files.mapped
+        session, inputs = self._runtime._session, self._inputs
+        reserved, earlier = inputs.reading_bytes(), len(inputs.readings)
+        opened = inputs.input("<source>", source)
+        if short := inputs.shortest():
+            least = inputs.least_bytes(short)
+            inputs.readings.remove(short)
+            raise short.refusal(inputs.budget, least)
+        shape, scalar, is_array = _core.describe(session, opened)
+        own = DTYPES[scalar]
+        if dtype is None:
+            dtype = np.result_type(own, "f4" if own.kind in "fc" else "f8")
+            if isinstance(source, Array):
+                dtype = own
+            elif own.kind in "iu" and own.itemsize == 8:
+                refuse_wide_integers(inputs, opened)
+        array = self._runtime.zeros(shape, tile, dtype)
+        if not is_array and array.dtype not in DTYPES[:4]:
+            raise InputError(f"<source>: its entries cannot be loaded as {array.dtype}")
+        self._graph.load(opened, array._blocks, is_array)
+        self._graph.reserve(inputs.reading_bytes() - reserved)
+        inputs.remove_files()
+        for each in source if isinstance(source, Array) else ():
+            self._note_need(each)
         self._note_change(array, ..., AWAITS_LOAD)
+        for reading in inputs.readings[earlier:]:
+            for doubt in reading.reader.doubts:
+                warn(doubt)
         return array
 
     def save(self, array: Array, path: Path) -> None:
-        """Adds tasks that write a `.npy` file, which appears whole when the run has succeeded."""
-        refuse_input_as_output(path, self._mapped_inputs)
-        if len(array.shape) > 2:
-            self._graph.save_parts(array._matrix, word(path), array.shape, parts_of(array))
-        else:
-            self._graph.save(array._matrix, word(path), len(array.shape))
+        """Adds tasks that write a `.npy`, `.zarr` or `.h5` file. It appears whole when the run has
+        succeeded."""
+        self._inputs.refuse_as_output(path)
+        self._save(array, _core.Output(as_text(path)))
         self._outputs.append(path)
-        for tile in array:
-            self._note_need(tile)
 
     def fetch(self, source: Array | Tile) -> NDArray[Any]:
         """Returns a NumPy array, outside the budget, into which each run will copy `source`.
 
-        Until then it holds NaN.
+        Until then it holds NaN, or zeros if its type has no NaN.
         """
-        tiles = source.tiles() if isinstance(source, Array) else [source]
         dtype = source.dtype if isinstance(source, Array) else source.array.dtype
-        copy = np.full(source.shape, np.nan, dtype)
-        for tile in tiles:
-            part = copy[tile.slices] if isinstance(source, Array) else copy
-            self.task(functools.partial(np.copyto, part), read(tile), name="fetch")
+        copy = np.full(source.shape, np.nan if dtype.kind in "fc" else 0, dtype)
+        if isinstance(source, Tile):
+            self.task(functools.partial(np.copyto, copy), read(source), name="fetch")
+        else:
+            self._inputs.held.append(place := lambda shape, scalar, budget: copy)
+            self._save(source, _core.Output.of_result(self._runtime._session, place))
         return copy
+
+    def _save(self, array: Array, output: _core.Output) -> None:
+        if array._runtime is not self._runtime:
+            raise InputError(f"{array} belongs to another runtime")
+        self._graph.save(array._blocks, output)
+        for tile in array:
+            self._note_need(tile)
 
     def discard(self, *arrays: Array) -> None:
         """Says that nothing needs them after this graph. They then hold zeros."""
         for array in arrays:
-            self._graph.discard(array._matrix)
+            self._graph.discard(array._blocks)
 
     def phase(self, name: str) -> None:
         """Starts a new loop nest, which the planner orders on its own. It is no barrier."""
@@ -201,9 +206,9 @@ class Graph:
 
     def plan(self) -> Plan:
         """Ends the recording, and returns what a run would cost."""
-        with Files(self._runtime._session) as files:
+        with contextlib.closing(Inputs(self._runtime._session)) as files:
             path = files.temporary("plan.html")
-            costs = self._graph.rehearse(word(path))
+            costs = self._graph.rehearse(as_text(path))
             with open(path, encoding="utf-8", errors="replace") as page:
                 return Plan(*costs, page.read())
 
@@ -214,9 +219,9 @@ class Graph:
         changes have then lost their contents.
         """
         for path in self._outputs:
-            refuse_input_as_output(path, self._mapped_inputs)
+            self._inputs.refuse_as_output(path)
         self._require_awaited_tiles()
-        with blas_threads(1):
+        with self._inputs.being_read(), blas_threads(1):
             self._graph.run()
         for array, changed in self._changed.items():
             array._states[changed] = SETTLED
@@ -242,10 +247,7 @@ class Graph:
         for tile in self._awaited:
             state = tile.array._states.item(tile.position)
             if state == AWAITS_LOAD or (state == AWAITS_TASK and not self._changes(tile)):
-                raise InputError(
-                    f"tile {tile.position} of {tile.array} has no contents: the graph that sets "
-                    "it has not run, or lost them in a failed run; call that graph's run() first"
-                )
+                raise lack_of_contents(f"tile {tile.position} of {tile.array}")
         self._awaited.clear()
 
     def _check(self, name: str, accesses: tuple[Access, ...]) -> None:

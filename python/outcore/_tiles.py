@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
@@ -12,16 +11,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._call import open_session
+from ._arrays import DTYPES, SCALARS
 from ._errors import InputError
-from ._options import Resources, check_keywords
+from ._options import Resources, check_keywords, make_session, with_defaults
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Shape = int | Sequence[int]
-# In the order of the library's `Scalar`.
-DTYPES: list[np.dtype[Any]] = [np.dtype(name) for name in ("f4", "f8", "c8", "c16")]
 # The states of a tile: no graph changes it; one will, or one will load it; one has run.
 UNTOUCHED, AWAITS_TASK, AWAITS_LOAD, SETTLED = range(4)
 
@@ -36,15 +33,25 @@ class Runtime:
 
     def __init__(self, *, check: bool = False, **options: Unpack[Resources]) -> None:
         check_keywords("Runtime", options, Resources)
-        self._session = open_session({**options, "device": "cpu"}, check)
+        given = with_defaults(options)
+        own = {key: given.get(key) for key in Resources.__annotations__}
+        self._session = make_session({**own, "device": "cpu", "check": check})
+        self._session.open()
         self._check = check
 
     def zeros(self, shape: Shape, tile: Shape, dtype: DTypeLike = np.float64) -> Array:
         """Declares an array, which takes no space until a task uses it.
 
-        `tile` is a tile's shape, or its side. The type is real or complex, single or double.
+        `tile` is a tile's shape, or its side. The type is any of NumPy's for numbers or truth.
         """
-        return Array(self, shape, tile, dtype)
+        shape = as_shape(shape, 1)
+        tile, dtype = as_shape(tile, len(shape)), np.dtype(dtype)
+        if dtype not in SCALARS:
+            raise InputError(f"an array is of {', '.join(map(str, DTYPES))}; not of {dtype}")
+        if len(tile) != len(shape) or min(tile, default=1) < 1 or min(shape, default=0) < 0:
+            raise InputError(f"a shape of {shape} cannot be cut into tiles of {tile}")
+        tile = tuple(max(1, min(pair)) for pair in zip(tile, shape, strict=True))
+        return Array(self, _core.Array(self._session, SCALARS[dtype], shape, tile))
 
 
 class Tile(NamedTuple):
@@ -57,8 +64,8 @@ class Tile(NamedTuple):
     @property
     def slices(self) -> tuple[slice, ...]:
         """Where it lies in the whole array."""
-        sides = zip(self.position, self.array.tile, self.array.shape, strict=True)
-        return tuple(slice(at * side, min((at + 1) * side, end)) for at, side, end in sides)
+        sides = zip(self.position, self.array._edges, strict=True)
+        return tuple(slice(edges[at], edges[at + 1]) for at, edges in sides)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -72,7 +79,8 @@ def as_shape(sides: Shape, axes: int) -> tuple[int, ...]:
 class Array:
     """An array in tiles, which stay from one graph to the next, in memory or on scratch.
 
-    An index counts tiles: `a[i, j]` is a `Tile`, and `a[i, :]` a list of them.
+    An index counts tiles: `a[i, j]` is a `Tile`, and `a[i, :]` a list of them. An array can be
+    the input of a workload, which then runs on its runtime.
     """
 
     shape: tuple[int, ...]
@@ -81,23 +89,13 @@ class Array:
     """The number of tiles along each axis. The last may be smaller."""
     dtype: np.dtype[Any]
 
-    def __init__(self, runtime: Runtime, shape: Shape, tile: Shape, dtype: DTypeLike) -> None:
-        self.shape = as_shape(shape, 1)
-        tile = as_shape(tile, len(self.shape))
-        self.dtype = np.dtype(dtype)
-        if self.dtype not in DTYPES:
-            raise InputError(f"an array is of {', '.join(map(str, DTYPES))}; not of {self.dtype}")
-        if not tile or len(tile) != len(self.shape) or min(tile) < 1 or min(self.shape) < 0:
-            raise InputError(f"a shape of {self.shape} cannot be cut into tiles of {tile}")
-        self.tile = tuple(max(1, min(pair)) for pair in zip(tile, self.shape, strict=True))
-        self.grid = tuple(-(-end // side) for end, side in zip(self.shape, self.tile, strict=True))
-        size, block = (*self.shape, 1)[:2], (*self.tile, 1)[:2]
-        if len(self.shape) > 2:  # Each tile is then a piece of a row.
-            block = 1, math.prod(self.tile)
-            size = self.grid[0], math.prod(self.grid[1:]) * block[1]
-        self._runtime = runtime
-        self._matrix = _core.Matrix(runtime._session, DTYPES.index(self.dtype), size, block)
-        self._states = np.zeros(self.grid, np.uint8)
+    def __init__(self, runtime: Runtime, blocks: _core.Array, is_set: bool = False) -> None:
+        scalar, tile, self._edges = blocks.describe()
+        self.dtype, self.tile = DTYPES[scalar], tuple(tile)
+        self.shape = tuple(edges[-1] for edges in self._edges)
+        self.grid = tuple(len(edges) - 1 for edges in self._edges)
+        self._runtime, self._blocks = runtime, blocks
+        self._states = np.full(self.grid, SETTLED if is_set else UNTOUCHED, np.uint8)
 
     @overload
     def __getitem__(self, index: int | tuple[int, ...]) -> Tile: ...
@@ -140,8 +138,24 @@ class Array:
     def __repr__(self) -> str:
         return f"<outcore.Array of {self.shape} {self.dtype} in tiles of {self.tile}>"
 
-    def _block(self, position: tuple[int, ...]) -> tuple[int, int]:
-        column = 0
-        for at, count in zip(position[1:], self.grid[1:], strict=True):
-            column = column * count + at
-        return position[0], column
+    def _number_of(self, position: tuple[int, ...]) -> int:
+        number = 0
+        for at, count in zip(position, self.grid, strict=True):
+            number = number * count + at
+        return number
+
+    def _as_input(self, session: _core.Session) -> _core.Input:
+        if session is not self._runtime._session:
+            raise InputError(f"{self} belongs to another runtime; save it, or give its to_numpy()")
+        return self._blocks.as_input()
+
+    def _require_contents(self) -> None:
+        if np.isin(self._states, (AWAITS_TASK, AWAITS_LOAD)).any():
+            raise lack_of_contents(str(self))
+
+
+def lack_of_contents(what: str) -> InputError:
+    return InputError(
+        f"{what} has no contents: the graph that sets it has not run, or lost them in a failed "
+        "run; call that graph's run() first"
+    )

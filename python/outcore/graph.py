@@ -2,7 +2,8 @@
 
 A graph is a SciPy sparse matrix, a square array, an E x 2 or 2 x E array of edges, a DataFrame or a
 list of edges, a file, or a list of files that hold one edge list. Vertices go by its own ids or
-names. `out` sends the values to a CSV file, in place of returning them.
+names, and those of a DataFrame with the same labels on both axes by these labels. `out` sends the
+values to a CSV file in place of returning them, or to an array's file with the ids in `vertices`.
 
 `undirected=True` lets each edge also lead back, and `directed=True` overrides a file that calls
 itself undirected. `pagerank` uses a matrix's values or a column named as a weight, and `apsp` uses
@@ -20,10 +21,15 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ._call import Call, Source, array_from
-from ._edge_tables import is_edge_frame, is_list_of_names, read_vertices, split_columns, write_edges
-from ._options import Options, Path
+from . import _core
+from ._arrays import Source
+from ._call import Call, expected_bytes
+from ._checkpoints import label_of
+from ._edge_tables import Adjacency, adjacency_of, input_of_table, is_table, names_of
+from ._errors import InputError
+from ._options import Options, Path, as_text
 from ._plan import Plan
+from ._results import Out
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -37,14 +43,18 @@ class GraphOptions(Options, total=False):
     unweighted: bool
     format: Literal["auto", "edges", "names", "edge-rows", "adjlist", "metis", "matrix"] | None
     columns: str | Sequence[str | int] | None
-    out: Path | None
+    out: Out
 
 
-class BfsOptions(GraphOptions, total=False):
+class VertexOptions(GraphOptions, total=False):
+    vertices: Path | None
+
+
+class BfsOptions(VertexOptions, total=False):
     source: int | str | None
 
 
-class PagerankOptions(GraphOptions, total=False):
+class PagerankOptions(VertexOptions, total=False):
     damping: float | None
     tol: float | None
     max_iterations: int | None
@@ -52,7 +62,7 @@ class PagerankOptions(GraphOptions, total=False):
     top: int | None
 
 
-class ColorOptions(GraphOptions, total=False):
+class ColorOptions(VertexOptions, total=False):
     distance: Literal[1, 2] | None
 
 
@@ -72,30 +82,72 @@ class Values:
     """As in `--json`: `edges`, and `level_sizes`, `top`, `components` or `colors`."""
 
 
-def _inputs(call: Call, graph: Source) -> list[bytes]:
-    if is_edge_frame(graph) or is_list_of_names(graph):
-        path = call.output("graph.csv", None)
-        write_edges(graph, path, call.options)
-        graph = path
-    if call.options.get("columns") is not None:
-        call.options["columns"] = ",".join(map(str, split_columns(call.options["columns"])))
+def _keywords(call: Call, graph: Source) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What says which graph is meant, for the library and for a checkpoint."""
+    options, algorithm = call.options, call.name.removeprefix("graph.")
     is_many = isinstance(graph, list | tuple) and graph and isinstance(graph[0], str | os.PathLike)
-    return [call.input("graph", each) for each in (graph if is_many else [graph])]
+    parts = graph if is_many else [graph]
+    columns = options.get("columns")
+    columns = columns.split(",") if isinstance(columns, str) else columns or []
+    labels = {
+        "ALGORITHM": algorithm,
+        "FILE": [label_of("<graph>", part) for part in parts],
+        "columns": ",".join(map(str, columns)) or None,
+        "undirected": options.get("undirected") or not options.get("directed", True),
+    }
+    keywords = {
+        "algorithm": algorithm,
+        "graph": [
+            input_of_table(call, part) if is_table(part) else call.input("<graph>", part)
+            for part in parts
+        ],
+        "columns": [as_text(str(column).strip()) for column in columns],
+        "undirected": labels["undirected"],
+    }
+    if isinstance(graph, Adjacency):
+        keywords["format"] = options.get("format", "matrix")
+    return keywords, labels
 
 
 def _run(
-    name: str, value: Any, known: Any, graph: Source, dry_run: bool, options: Mapping[str, Any]
+    name: str, known: Any, graph: Source, dry_run: bool, options: Mapping[str, Any]
 ) -> Values | Plan:
-    with Call(f"graph.{name}", known, options, dry_run) as call:
-        out = call.options.pop("out", None)
-        inputs, path = _inputs(call, graph), call.output("values.csv", out)
-        if dry_run:
-            return call.plan(inputs, output=path)
-        summary = call.run(inputs, output=path)
-        result = summary["result"]
-        if out is not None or result["vertices"] == 0:
-            return Values(np.empty(0, np.int64), np.empty(0, value or np.int64), result)
-        return Values(*read_vertices(path, value, summary["input"]["names"]), result)
+    call = Call(f"graph.{name}", known, options, dry_run, [graph])
+    out, source = options.get("out"), options.get("source")
+    if adjacency := adjacency_of(graph, is_sorted=True):
+        if out is not None:
+            raise InputError(
+                "<graph>: out would lose its labels; save the values that are returned"
+            )
+        graph, source = adjacency, None if source is None else adjacency.place_of(source)
+
+    def attempt() -> Any:
+        keywords, labels = _keywords(call, graph)
+        if out is None:
+            values, vertices = call.result("values.npy", None), call.result("vertices.npy", None)
+            keywords.update(out=values.output, vertices=vertices.output)
+        for keyword in "out", "vertices":
+            if options.get(keyword) is not None:
+                if out is None:
+                    raise TypeError(f"{name}() with vertices needs out")
+                keywords[keyword] = call.result(keyword, options[keyword]).output
+        labels["output"] = out or call.path_in_checkpoint("values.csv")
+        keywords["source"] = None if source is None else as_text(source)
+        result = call.run(_core.graph, labels, **keywords, wants_summary=True)["summary"].get(
+            "result"
+        )
+        if out is not None or dry_run:
+            return Values(
+                np.empty(0, np.int64), np.empty(0, float if name == "pagerank" else int), result
+            )
+        ids, found = (call.take(each, is_always_loaded=True) for each in (vertices, values))
+        if adjacency or ids.ndim == 2:
+            ids = adjacency.relabel(result) if adjacency else names_of(ids)
+            found = ids[found] if name == "components" else found
+        return Values(ids, found, result)
+
+    answer: Values | Plan = call.perform(attempt)
+    return answer
 
 
 @overload
@@ -106,7 +158,7 @@ def bfs(
 def bfs(graph: Source, *, dry_run: Literal[True], **options: Unpack[BfsOptions]) -> Plan: ...
 def bfs(graph: Source, *, dry_run: bool = False, **options: Unpack[BfsOptions]) -> Values | Plan:
     """Each vertex's distance in edges from `source`, or -1. By default that has the most edges."""
-    return _run("bfs", np.int64, BfsOptions, graph, dry_run, options)
+    return _run("bfs", BfsOptions, graph, dry_run, options)
 
 
 @overload
@@ -124,22 +176,22 @@ def pagerank(
 
     A vertex passes its rank on by the weights of its edges, if they have any.
     """
-    return _run("pagerank", np.float64, PagerankOptions, graph, dry_run, options)
+    return _run("pagerank", PagerankOptions, graph, dry_run, options)
 
 
 @overload
 def components(
-    graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[GraphOptions]
+    graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[VertexOptions]
 ) -> Values: ...
 @overload
 def components(
-    graph: Source, *, dry_run: Literal[True], **options: Unpack[GraphOptions]
+    graph: Source, *, dry_run: Literal[True], **options: Unpack[VertexOptions]
 ) -> Plan: ...
 def components(
-    graph: Source, *, dry_run: bool = False, **options: Unpack[GraphOptions]
+    graph: Source, *, dry_run: bool = False, **options: Unpack[VertexOptions]
 ) -> Values | Plan:
     """Each vertex's weak component, which is named by its least id."""
-    return _run("components", None, GraphOptions, graph, dry_run, options)
+    return _run("components", VertexOptions, graph, dry_run, options)
 
 
 @overload
@@ -152,22 +204,33 @@ def color(
     graph: Source, *, dry_run: bool = False, **options: Unpack[ColorOptions]
 ) -> Values | Plan:
     """Colours from 0, which differ between vertices at most `distance` apart."""
-    return _run("color", np.int64, ColorOptions, graph, dry_run, options)
+    return _run("color", ColorOptions, graph, dry_run, options)
 
 
 @overload
 def apsp(
     graph: Source, *, dry_run: Literal[False] = False, **options: Unpack[ApspOptions]
-) -> NDArray[Any]: ...
+) -> Any: ...
 @overload
 def apsp(graph: Source, *, dry_run: Literal[True], **options: Unpack[ApspOptions]) -> Plan: ...
-def apsp(
-    graph: Source, *, dry_run: bool = False, **options: Unpack[ApspOptions]
-) -> NDArray[Any] | Plan:
+def apsp(graph: Source, *, dry_run: bool = False, **options: Unpack[ApspOptions]) -> Any:
     """The distances between all pairs of vertices, with inf where there is no path.
 
     The elements are the edges' lengths. A zero in a dense array is no edge, unless `zero_edges`.
-    Here `out` is a `.npy` file, of which a read-only memmap is returned.
+    Here `out` is as for `outcore.solve`. The rows and columns go by rising id or name, but for a
+    DataFrame with the same labels on both axes by its index.
     """
-    with Call("graph.apsp", ApspOptions, options, dry_run) as call:
-        return array_from(call, _inputs(call, graph))
+    out = options.get("out")
+    call = Call("graph.apsp", ApspOptions, options, dry_run, [graph, out])
+    graph = adjacency_of(graph, is_sorted=False) or graph
+    is_square = len(set(getattr(graph, "shape", ()))) == 1
+
+    def attempt() -> Any:
+        keywords, labels = _keywords(call, graph)
+        distances = call.result("result.npy", out, expected_bytes(graph, graph) * is_square)
+        call.run(
+            _core.graph, {**labels, "output": distances.label}, **keywords, out=distances.output
+        )
+        return call.take(distances)
+
+    return call.perform(attempt)

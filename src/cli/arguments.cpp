@@ -83,14 +83,15 @@ void explain(CLI::App& app, const Help& help, const Words& words) {
   std::string examples = help.variants.empty() || is_chosen ? "Example:" : "Examples:";
   if (help.variants.empty()) examples += fmt::format("\n  outcore {} {}", help.name, help.example);
   for (const Help& variant : help.variants) {
-    const bool is_shown = !is_chosen || &variant == &*chosen;
-    if (is_shown)
+    if (!is_chosen || &variant == &*chosen)
       examples += fmt::format("\n  outcore {} {} {}", help.name, variant.name, variant.example);
-    for (CLI::Option* option : app.get_options()) {
-      // The help leaves out an option that has no group.
-      if (option->get_group() == variant.name)
-        option->group(is_shown ? "Options of " + variant.name : "");
-    }
+  }
+  for (CLI::Option* listed : app.get_options()) {
+    const Option option{.name = {}, .group = listed->get_group()};
+    const auto takes_it = [&](const Help& variant) { return option.is_for(variant.name); };
+    if (std::ranges::none_of(help.variants, takes_it)) continue;
+    // The help leaves out an option that has no group.
+    listed->group(!is_chosen ? "Options of " + option.group : takes_it(*chosen) ? "Options" : "");
   }
   app.description(is_chosen ? chosen->purpose : help.purpose)->footer(examples);
 }

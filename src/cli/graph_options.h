@@ -20,7 +20,8 @@ inline std::vector<std::string> split_columns(const std::string& text) {
   return columns;
 }
 
-inline std::vector<Option> options_of_graph_files(GraphFiles& files, GraphOptions& options) {
+inline std::vector<Option> options_of_graph_files(std::vector<Input>& files,
+                                                  GraphOptions& options) {
   GraphInput& input = options.input;
   return {
       required({"FILE", "FILE",

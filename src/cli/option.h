@@ -31,8 +31,13 @@ struct Option {
   std::function<void(const std::string&)> set = {};
   Values values = Values::one;
   bool is_required = false;
-  /// The heading under which the help lists it, or the only variant of its command that takes it.
+  /// The heading under which the help lists it, or the only variants of its command that take it,
+  /// with blanks between them.
   std::string group = {};
+
+  bool is_for(std::string_view variant) const {
+    return fmt::format(" {} ", group).find(fmt::format(" {} ", variant)) != std::string::npos;
+  }
 };
 
 inline std::string without_margins(std::string text) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 
 #include "io/entries.h"
@@ -22,8 +21,6 @@ class Glance {
 
   /// A runtime for reading headers. It is made at the first call.
   Runtime& runtime();
-  /// The size of a file, or of the indices in a converted folder. It is 0 if there is none.
-  std::uint64_t bytes_of(const std::filesystem::path& path) const;
   /// Whether a solve or a product is large. A sparse `a` counts by its bytes if `stays_sparse`.
   bool is_large_pair(const Input& a, const std::optional<Input>& b, const ExpectedShape& of_a,
                      const std::function<bool(const MatrixFile&)>& stays_sparse);
@@ -33,6 +30,10 @@ class Glance {
   const RunOptions& run_;
   std::optional<Runtime> runtime_;
 };
+
+/// The size of a file, of the indices in a converted folder, or of what is in memory. It is 0 if
+/// that cannot be told at a glance.
+std::uint64_t count_bytes(const Input& input);
 
 inline double elements_of(Extent size) {
   return static_cast<double>(size.rows) * static_cast<double>(size.cols);

@@ -1,6 +1,8 @@
 """Packed, missing and compressed values, through each library that reads them."""
 
+import os
 import re
+import threading
 import warnings
 
 import dask.array
@@ -110,8 +112,10 @@ def test_stored_numbers_can_be_had_as_they_are():
     variable = netCDF4.Dataset("a.nc")["t"]
     variable.set_auto_maskandscale(False)
     undecoded = xarray.open_dataset("a.nc", mask_and_scale=False)["t"]
-    for source in variable, undecoded, outcore.Dataset(h5py.File("a.nc")["t"], raw=True):
+    for source in variable, outcore.Dataset(h5py.File("a.nc")["t"], raw=True):
         np.testing.assert_array_equal(loaded(source), STORED)
+    with pytest.warns(RuntimeWarning, match="these are the packed numbers"):
+        np.testing.assert_array_equal(loaded(undecoded), STORED)
 
 
 def test_other_datasets_keep_their_zeros_and_their_extremes():
@@ -314,3 +318,89 @@ def test_the_libraries_settings_are_put_back():
     loaded(variable)
     loaded(zarr.ones((10, 10), chunks=(1000, 1000)))
     assert (variable.get_var_chunk_cache(), zarr.config.get("async.concurrency")) == before
+
+
+@pytest.mark.parametrize("chunks", [None, {}])
+@pytest.mark.parametrize(
+    ("stored", "options"),
+    [
+        (KELVIN.astype("f4"), {"rows": 21}),
+        (STORED, {"rows": 21, **PACKED}),
+        (STORED, {"valid_range": np.int16([-12000, -10400]), **PACKED}),
+        (KELVIN, {"valid_max": 296.0}),
+    ],
+)
+def test_what_xarray_passes_on_is_missing_all_the_same(stored, options, chunks):
+    write_netcdf(stored, **options)
+    expected = netCDF4.Dataset("a.nc")["t"][:]
+    assert 0 < expected.count() < expected.size
+    source = xarray.open_dataset("a.nc", chunks=chunks)["t"]
+    with pytest.raises(outcore.InputError, match="is missing"):
+        outcore.matmul(source, np.ones(20))
+    np.testing.assert_allclose(loaded(outcore.Dataset(source, missing=0)), expected.filled(0))
+
+
+def test_a_fill_value_that_is_a_mark_is_missing():
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("a", (4, 2), "f8", fillvalue=-9999)[:3] = 1
+    zarr.full((4, 2), -9999.0, chunks=(2, 2), store="a.zarr")[:3] = 1
+    for source in h5py.File("a.h5")["a"], zarr.open("a.zarr"):
+        with pytest.raises(outcore.InputError, match=r"element \[3, 0\] is missing"):
+            outcore.matmul(source, [1, 1])
+        assert loaded(outcore.Dataset(source, raw=True))[3, 0] == -9999
+
+
+def test_coordinates_in_another_order_are_not_paired_by_position():
+    a = xarray.DataArray(np.eye(2), {"y": ["p", "q"], "x": ["p", "q"]})
+    b = xarray.DataArray([3.0, 5.0], {"y": ["p", "q"]})
+    assert outcore.solve(a, b).tolist() == [3, 5]
+    with pytest.raises(outcore.InputError, match="another order"):
+        outcore.solve(a, b[::-1])
+
+
+class Watched:
+    """Notes the threads that read it, and what lies on scratch at the time."""
+
+    def __init__(self, values):
+        self.values, self.shape, self.dtype, self.chunks = (
+            values,
+            values.shape,
+            values.dtype,
+            (7, 9),
+        )
+        self.threads, self.files = set(), []
+
+    def __getitem__(self, box):
+        assert all(side.start % chunk == 0 for side, chunk in zip(box, self.chunks, strict=True))
+        self.threads.add(threading.get_ident())
+        self.files += os.listdir("scratch")
+        return self.values[box]
+
+
+def test_a_dataset_is_read_in_place_by_whole_chunks_on_the_callers_thread():
+    source = Watched(KELVIN)
+    np.testing.assert_allclose(outcore.matmul(source, np.eye(20), tile=8, memory="64M"), KELVIN)
+    np.testing.assert_array_equal(loaded(source), KELVIN)
+    assert (source.threads, source.files) == ({threading.get_ident()}, [])
+
+
+def test_a_datasets_exception_comes_out_unchanged():
+    with pytest.raises(TypeError, match="not subscriptable"):
+        outcore.matmul(Sliced(None), np.ones(600))
+
+
+@pytest.mark.parametrize("last", [0.25, 2j])
+def test_a_workload_does_not_cut_wider_slices_down_either(last):
+    assert outcore.matmul(Sliced([1] * 599 + [last]), np.ones(600)) == 599 + last
+
+
+def test_a_stored_array_is_read_from_its_file_unless_that_may_be_behind(monkeypatch):
+    write_zarr(KELVIN, (7, 9))
+    with h5py.File("a.h5", "w") as file:
+        unflushed = file.create_dataset("g/a", data=KELVIN, chunks=(7, 9), compression="gzip")
+        np.testing.assert_allclose(outcore.matmul(unflushed, np.eye(20)), KELVIN)
+        file.create_dataset("other", data=KELVIN, compression="lzf")
+    np.testing.assert_allclose(outcore.matmul(h5py.File("a.h5")["other"], np.eye(20)), KELVIN)
+    for source in zarr.open("a.zarr"), h5py.File("a.h5")["g/a"]:
+        monkeypatch.setattr(type(source), "__getitem__", None)
+        np.testing.assert_allclose(outcore.matmul(source, np.eye(20)), KELVIN)

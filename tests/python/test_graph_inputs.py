@@ -51,7 +51,7 @@ def test_a_frames_names_decide_its_columns():
     assert outcore.graph.apsp(frame, unweighted=True)[0, 2] == 2
     with pytest.raises(outcore.InputError, match="ambiguous"):
         outcore.graph.bfs(frame.set_axis(["time", "x", "y", "z"], axis=1))
-    with pytest.raises(outcore.InputError, match="no length"):
+    with pytest.raises(outcore.InputError, match=r"column hours: element \[1\] is NaN.*a length"):
         outcore.graph.apsp(frame.assign(hours=[1, None]), columns="source,target,hours")
 
 
@@ -73,3 +73,30 @@ def test_files_from_pandas_and_scipy_are_solved(tmp_path, index):
         x = outcore.solve(tmp_path / "a.csv", tmp_path / name)
         np.testing.assert_allclose(x, np.linalg.solve(a, b))
         np.testing.assert_allclose(outcore.matmul(a, tmp_path / name), a @ b)
+
+
+@pytest.mark.parametrize("label", [lambda n: 100 - 3 * n, lambda n: f"v{n}"])
+def test_an_adjacency_frame_goes_by_its_labels(network, label):
+    graph = nx.relabel_nodes(network, lambda vertex: label(int(vertex[1:])))
+    frame = nx.to_pandas_adjacency(graph)
+    frame = frame[frame.columns[::-1]]
+    expected = nx.pagerank(graph, tol=1e-13, max_iter=999)
+    ranks = outcore.graph.pagerank(frame, top=1)
+    assert as_dict(ranks) == pytest.approx(expected, abs=1e-8)
+    assert list(ranks.result["top"]) == [str(max(expected, key=expected.get))]
+    levels = as_dict(outcore.graph.bfs(frame, source=label(4)))
+    assert {v: n for v, n in levels.items() if n >= 0} == nx.shortest_path_length(graph, label(4))
+    assert set(outcore.graph.components(frame).values) == {min(graph)}
+    np.testing.assert_allclose(outcore.graph.apsp(frame), nx.floyd_warshall_numpy(graph))
+
+
+def test_the_dicts_of_a_list_of_edges_hold_its_weights(network):
+    for graph in network, nx.convert_node_labels_to_integers(network):
+        expected = pytest.approx(nx.pagerank(graph, tol=1e-13, max_iter=999), abs=1e-8)
+        for edges in graph.edges(data=True), list(graph.edges(data=True)):
+            assert as_dict(outcore.graph.pagerank(edges)) == expected
+
+
+def test_values_and_their_vertices_go_to_arrays_in_files():
+    outcore.graph.bfs(np.array([[7, 9], [9, 4], [4, 4]]), source=7, out="l.npy", vertices="v.npy")
+    assert (np.load("v.npy").tolist(), np.load("l.npy").tolist()) == ([4, 7, 9], [2, 0, 1])

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import Clbit, Qubit
 from qiskit.circuit.classical import expr, types
-from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.circuit.library import PauliEvolutionGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import SparsePauliOp, Statevector
 from qiskit.synthesis import SuzukiTrotter
 
@@ -88,3 +88,26 @@ def test_a_loop_that_counts_down(turns):
         circuit.ry(turn * 0.1 + 0.3, 0)
     angle = sum(turn * 0.1 + 0.3 for turn in turns)
     assert outcore.circuit(circuit, expect=["Z"]).expect["Z"] == pytest.approx(np.cos(angle))
+
+
+def test_every_standard_gate_keeps_its_phase():
+    dice = np.random.default_rng(0)
+    for name, gate in get_standard_gate_name_mapping().items():
+        if name in ("measure", "reset", "delay"):
+            continue
+        circuit = QuantumCircuit(4, global_phase=0.3)
+        for qubit in range(4):
+            circuit.u(*dice.random(3), qubit)
+        qubits = dice.permutation(4)[: gate.num_qubits].tolist()
+        circuit.append(gate.base_class(*dice.random(len(gate.params))), qubits)
+        state = outcore.circuit(circuit, state=True).state
+        np.testing.assert_allclose(state, Statevector(circuit).data, atol=1e-12, err_msg=name)
+
+
+def test_counts_of_plain_gates_go_by_their_registers():
+    circuit = QuantumCircuit(QuantumRegister(3), ClassicalRegister(1), ClassicalRegister(2))
+    circuit.x([0, 1])
+    circuit.reset(1)
+    circuit.barrier()
+    circuit.measure([0, 1, 2], [2, 0, 1])
+    assert outcore.circuit(circuit, shots=5).counts == {"10 0": 5}

@@ -46,6 +46,7 @@ struct CircuitCommand : Workload<CircuitResult> {
   bool is_large(job::Glance& glance) const override {
     CircuitOptions options = own;
     options.run = glance.run_options();
+    options.state.reset();  // It belongs to the runtime of the run.
     const CircuitOutline outline = outline_circuit(glance.runtime(), *program, options);
     return static_cast<double>(outline.gates) * std::exp2(outline.simulated_qubits) >= 0x1p37;
   }

@@ -6,7 +6,7 @@
 namespace outcore::cli {
 
 struct ConvertCommand : Workload<RunReport> {
-  GraphFiles files;
+  std::vector<Input> files;
   GraphOptions own;
   std::string folder;
 

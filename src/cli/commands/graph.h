@@ -21,8 +21,7 @@ struct GraphCommand : Workload<AlgorithmResult> {
   static constexpr std::array algorithms{"bfs", "pagerank", "components", "color", "apsp"};
 
   Algorithm algorithm = Algorithm::apsp;
-  GraphFiles files;
-  std::optional<Output> output;
+  std::vector<Input> inputs;
   GraphOptions own;
   bool zero_edges = false;
   bool no_zero_edges = false;
@@ -40,7 +39,7 @@ struct GraphCommand : Workload<AlgorithmResult> {
   }
 
   std::vector<Option> options() override {
-    std::vector<Option> all = options_of_graph_files(files, own);
+    std::vector<Option> all = options_of_graph_files(inputs, own);
     all.insert(all.begin(),
                required(option("ALGORITHM", "bfs|pagerank|components|color|apsp", algorithm,
                                one_of<Algorithm>(algorithms),
@@ -48,9 +47,12 @@ struct GraphCommand : Workload<AlgorithmResult> {
                                "distances between all pairs")));
     all.insert(
         all.end(),
-        {option("-o,--output", "FILE", output, path,
-                "A .csv or .tsv file with a line for each vertex. For apsp a matrix, with inf for "
-                "no path"),
+        {option("-o,--output", "FILE", own.output, path,
+                "A .csv or .tsv file with a line for each vertex, or a .npy, .zarr or .h5 file for "
+                "the values alone. For apsp a matrix, with inf for no path"),
+         in_group("bfs pagerank components color",
+                  option("--vertices", "FILE", own.vertices, path,
+                         "A .npy, .zarr or .h5 file for the ids that go with such values")),
          in_group("bfs", option("--source", "ID", own.source, path,
                                 "By default the vertex with the most edges")),
          in_group("pagerank", option("--top", "K", own.top, number<Index>(0),
@@ -76,12 +78,13 @@ struct GraphCommand : Workload<AlgorithmResult> {
 
   bool is_large(job::Glance& glance) const override {
     std::uint64_t bytes = 0;
-    for (const auto& file : files) bytes += glance.bytes_of(file);
+    for (const Input& input : inputs) bytes += job::count_bytes(input);
     if (bytes >= job::Glance::many_bytes) return true;
     if (algorithm != Algorithm::apsp) return false;
-    const bool is_described = bytes == 0 && !std::filesystem::exists(files[0]);
-    const Extent size = is_described ? glance.runtime().open(files[0]).size()
-                                     : SparseFile(glance.runtime(), files, SparseFile::Role::graph,
+    const bool is_described =
+        inputs[0].path() != nullptr && !std::filesystem::exists(*inputs[0].path());
+    const Extent size = is_described ? glance.runtime().open(inputs[0]).size()
+                                     : SparseFile(glance.runtime(), inputs, SparseRole::graph,
                                                   EntryValues::lengths, own.input)
                                            .outline()
                                            .size;
@@ -92,19 +95,18 @@ struct GraphCommand : Workload<AlgorithmResult> {
 
   AlgorithmResult compute(Runtime& runtime, const RunOptions& run) const override {
     for (const Option& each : given) {
-      if (!each.group.empty() && each.group != algorithms[place()])
+      if (!each.group.empty() && !each.is_for(algorithms[place()]))
         runtime.warn(each.name + " has no effect on this algorithm");
     }
     if (algorithm == Algorithm::apsp) {
-      const ApspResult paths =
-          apsp(runtime, files, {output, own.undirected, zero_edges, run, own.input, no_zero_edges});
+      const ApspResult paths = apsp(
+          runtime, inputs, {own.output, own.undirected, zero_edges, run, own.input, no_zero_edges});
       return {.run = paths.run, .paths = paths};
     }
     GraphOptions options = own;
     options.run = run;
-    if (output) options.output = *output->path();
     constexpr std::array workloads{bfs, pagerank, components, color};
-    GraphResult graph = workloads[place()](runtime, files, options);
+    GraphResult graph = workloads[place()](runtime, inputs, options);
     return {graph.run, std::move(graph)};
   }
 
@@ -121,7 +123,7 @@ struct GraphCommand : Workload<AlgorithmResult> {
             : fmt::format("{} vertices with {} edges", run.size.rows, result->graph.edges);
     return {.headline = fmt::format("{} {}", (is_dry ? would : did)[place()], object),
             .results = is_dry ? "" : format_findings(),
-            .output = name_of(output),
+            .output = name_of(own.output),
             .timed = algorithm == Algorithm::apsp ? "" : "a pass"};
   }
 

@@ -1,39 +1,27 @@
-"""Linear systems and products."""
+"""Linear systems."""
 
 from __future__ import annotations
 
+import os
 import threading
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from numpy.typing import NDArray
-
 from . import _core
-from ._blas import blas_threads
-from ._call import (
-    Call,
-    Files,
-    Source,
-    array_from,
-    open_result,
-    open_session,
-    read_summary,
-    require_npy,
-    room_for_results,
-)
+from ._arrays import Source
+from ._call import Call, expected_bytes, is_brief
+from ._checkpoints import label_of
 from ._datasets import labels_of, require_same_order
 from ._errors import InputError
-from ._options import Options, Path, Placement, check_keywords, word
+from ._options import Options, Placement, check_keywords
 from ._plan import Plan
+from ._results import Out
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class MatmulOptions(Options, total=False):
-    out: Path | None
-
-
-class SolveOptions(MatmulOptions, total=False):
+class SolveOptions(Options, total=False):
+    out: Out
     method: Literal["auto", "cholesky", "lu", "cg", "bicgstab", "gmres"] | None
     preconditioner: Literal["none", "jacobi", "ilu"] | None
     tol: float | None
@@ -50,48 +38,39 @@ class FactorOptions(Placement, total=False):
 @overload
 def solve(
     a: Source, b: Source = None, *, dry_run: Literal[False] = False, **options: Unpack[SolveOptions]
-) -> NDArray[Any]: ...
+) -> Any: ...
 @overload
 def solve(
     a: Source, b: Source = None, *, dry_run: Literal[True], **options: Unpack[SolveOptions]
 ) -> Plan: ...
 def solve(
     a: Source, b: Source = None, *, dry_run: bool = False, **options: Unpack[SolveOptions]
-) -> NDArray[Any] | Plan:
+) -> Any:
     """Returns x with a @ x = b, as `numpy.linalg.solve` does. Without b, x is all ones.
 
     `method` is by default Cholesky or LU, whichever suits, and iterative for a sparse matrix of an
     order above 20,000. The iterative ones take `preconditioner`, `tol`, `max_iterations`,
-    `restart`, `x0` and `keep_unconverged`. With `out`, x goes to that `.npy` file, and a read-only
-    memmap of it is returned. `help(outcore)` lists the other keywords.
+    `restart`, `x0` and `keep_unconverged`. `help(outcore)` describes `out` and the other keywords.
 
     Raises `SolveError`, a `numpy.linalg.LinAlgError`, if there is no solution to be had.
     """
-    with Call("solve", SolveOptions, options, dry_run) as call:
-        require_same_order(labels_of(a, 0), b)
-        inputs = [call.input("a", a), *([] if b is None else [call.input("b", b)])]
-        x0 = options.get("x0")
-        return array_from(call, inputs, x0=None if x0 is None else call.input("x0", x0))
+    out, x0 = options.get("out"), options.get("x0")
+    call = Call("solve", SolveOptions, options, dry_run, [a, b, x0, out])
+    require_same_order(labels_of(a, 0), b)
+    given = {role: each for role, each in [("b", b), ("x0", x0)] if each is not None}
 
+    def attempt() -> Any:
+        inputs = {role: call.input(f"<{role}>", each) for role, each in {"a": a, **given}.items()}
+        x = call.result("result.npy", out, expected_bytes(b, b))
+        labels = {"A": label_of("<a>", a), "output": x.label}
+        if b is not None:
+            labels["B"] = label_of("<b>", b)
+        if x0 is not None:
+            labels["x0"] = x0 if isinstance(x0, str | os.PathLike) else "<x0>"
+        call.run(_core.solve, labels, **inputs, out=x.output, is_brief=is_brief(options, a, b))
+        return call.take(x)
 
-@overload
-def matmul(
-    a: Source, b: Source, *, dry_run: Literal[False] = False, **options: Unpack[MatmulOptions]
-) -> NDArray[Any]: ...
-@overload
-def matmul(
-    a: Source, b: Source, *, dry_run: Literal[True], **options: Unpack[MatmulOptions]
-) -> Plan: ...
-def matmul(
-    a: Source, b: Source, *, dry_run: bool = False, **options: Unpack[MatmulOptions]
-) -> NDArray[Any] | Plan:
-    """Returns a @ b, for matrices and vectors. A sparse a stays sparse; the product is dense.
-
-    With `out`, it goes to that `.npy` file, and a read-only memmap of it is returned.
-    """
-    with Call("matmul", MatmulOptions, options, dry_run) as call:
-        require_same_order(labels_of(a, -1), b)
-        return array_from(call, [call.input("a", a), call.input("b", b)])
+    return call.perform(attempt)
 
 
 class Factors:
@@ -105,30 +84,38 @@ class Factors:
     """An estimate of the reciprocal of the condition number, in the 1-norm."""
 
     def __init__(self, a: Source, options: FactorOptions) -> None:
-        session = open_session(options)
-        with Files(session) as files, blas_threads():
-            factors = _core.Factors(session, files.input("a", a))
-        result = read_summary(factors.summary(), options)["result"]
+        call = Call("factor", FactorOptions, options, False, [a])
+
+        def attempt() -> Any:
+            keywords = {"command": "solve", "keeps_runtime": True, "wants_summary": True}
+            return call.run(_core.factor, {}, a=call.input("<a>", a), **keywords)
+
+        report: Any = call.perform(attempt)
+        result = report["summary"]["result"]
         self._labels = labels_of(a, 0)
         self._turn = threading.Lock()
-        self._open: tuple[_core.Session, _core.Factors] | None = session, factors
+        self._open: tuple[Call, _core.Factors] | None = call, report["factors"]
         self.method, self.log_abs_det, self.rcond = map(
             result.get, ("method", "log_abs_det", "rcond")
         )
         sign = result["det_sign"]
         self.det_sign = complex(*sign) if isinstance(sign, list) else sign
 
-    def solve(self, b: Source, *, out: Path | None = None) -> NDArray[Any]:
+    def solve(self, b: Source, *, out: Out = None) -> Any:
         """Returns x with a @ x = b, in the factors' type. Each call reads them, in its turn."""
         if self._open is None:
             raise InputError("these factors have been closed")
-        session, factors = self._open
-        require_npy(out)
+        call, factors = self._open
         require_same_order(self._labels, b)
-        with self._turn, Files(session) as files, blas_threads():
-            name, path = files.input("b", b), files.output("x.npy", out)
-            factors.solve(name, word(path))
-            return open_result(path, out is not None, room_for_results(session))
+
+        def attempt() -> Any:
+            right, x = call.input("<b>", b), call.result("x.npy", out, expected_bytes(b, b))
+            call.run_beside_inputs(lambda: factors.solve(right, x.output))
+            call.leave_room(call.budget)
+            return call.take(x)
+
+        with self._turn:
+            return call.perform(attempt)
 
     def close(self) -> None:
         """Gives the scratch space back."""
@@ -152,14 +139,11 @@ def factor(a: Source, *, dry_run: bool = False, **options: Unpack[FactorOptions]
 
     Once this returns, a is no longer needed. It takes no checkpoint, trace or report.
     """
-    check_keywords("factor", options, FactorOptions)
     if not dry_run:
         return Factors(a, options)
-    with Call("solve", FactorOptions, options, True) as call:
-        is_chosen = options.get("method") not in (None, "auto")
-        inputs = [call.input("a", a)]
-        return (
-            call.plan(inputs)
-            if is_chosen or not hasattr(a, "tocoo")
-            else call.plan(inputs, method="lu")
-        )
+    check_keywords("factor", options, FactorOptions)
+    # A solve would iterate on a large sparse matrix.
+    if hasattr(a, "tocoo") and options.get("method") in (None, "auto"):
+        options["method"] = "lu"
+    plan: Plan = solve(a, dry_run=True, **options)
+    return plan
