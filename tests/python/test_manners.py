@@ -1,6 +1,7 @@
 """Threads, signals and the BLAS."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -244,3 +245,12 @@ def test_calls_on_many_threads_leave_each_blas_as_it_was():
 def test_all_that_is_public_has_a_docstring():
     for module in outcore, outcore.graph:
         assert all(getattr(module, name).__doc__ for name in module.__all__)
+
+
+def test_a_checkpoint_of_version_1_is_finished():
+    shutil.copytree(Path(__file__).parents[1] / "stored" / "python-1" / "ck", "ck")
+    a, summary = np.asfortranarray(np.eye(48) + np.eye(48, k=1) / 2), {}
+    options = {"tile": 8, "undirected": True, "precision": "double"}
+    distances = outcore.graph.apsp(a, **options, checkpoint="ck", summary=summary)
+    assert summary["resumed"]
+    np.testing.assert_array_equal(distances, abs(np.arange(48) - np.arange(48)[:, None]) / 2)
