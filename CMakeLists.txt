@@ -27,11 +27,13 @@ include(cmake/unity.cmake)
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(PNG REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(hwy REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
@@ -63,9 +65,10 @@ file(GLOB engine_sources CONFIGURE_DEPENDS
   src/runtime/*.cpp)
 add_library(outcore_engine OBJECT ${engine_sources})
 outcore_compile_by_folder(outcore_engine)
+target_include_directories(outcore_engine SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
 target_link_libraries(outcore_engine PUBLIC
   outcore_settings fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB hwy::hwy PkgConfig::hwloc
-  PkgConfig::xxhash PkgConfig::zstd PkgConfig::blosc Threads::Threads ${CMAKE_DL_LIBS})
+  PkgConfig::xxhash PkgConfig::zstd PkgConfig::blosc PNG::PNG Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB workload_sources CONFIGURE_DEPENDS src/workloads/*/*.cpp src/workloads/*/*/*.cpp src/probe/*.cpp)
 list(FILTER workload_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")

@@ -9,7 +9,8 @@ list(FILTER engine EXCLUDE REGEX "${readers_pattern}")
 add_library(fuzz_engine STATIC ${engine})
 outcore_compile_by_folder(fuzz_engine)
 target_link_libraries(fuzz_engine PUBLIC outcore_settings fmt::fmt nlohmann_json::nlohmann_json
-  ZLIB::ZLIB PkgConfig::hwloc PkgConfig::xxhash PkgConfig::zstd PkgConfig::blosc Threads::Threads ${CMAKE_DL_LIBS})
+  ZLIB::ZLIB PkgConfig::hwloc PkgConfig::xxhash PkgConfig::zstd PkgConfig::blosc PNG::PNG
+  Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB targets CONFIGURE_DEPENDS *_target.cpp)
 add_executable(outcore_fuzz ${readers} ${targets} ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
@@ -17,5 +18,5 @@ outcore_compile_by_folder(outcore_fuzz)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(outcore_fuzz PRIVATE -O1 -gline-tables-only ${sanitizers})
 target_compile_definitions(outcore_fuzz PRIVATE _GLIBCXX_ASSERTIONS)
-target_include_directories(outcore_fuzz PRIVATE ..)
+target_include_directories(outcore_fuzz PRIVATE .. ${FAST_FLOAT_INCLUDE_DIR})
 target_link_libraries(outcore_fuzz PRIVATE fuzz_engine ${sanitizers})

@@ -1,12 +1,12 @@
 #include "io/png/picture.h"
 
-#include <zlib.h>
+#include <png.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <memory>
 #include <string>
+#include <vector>
 
 namespace outcore {
 namespace {
@@ -19,65 +19,55 @@ constexpr Ramp diverging{
 constexpr Index curve_height = 256;
 constexpr int top_colour = 254;  // Even, so that zero has a colour of its own.
 
-std::string big_endian(std::uint64_t value) {
-  return {static_cast<char>(value >> 24U), static_cast<char>(value >> 16U),
-          static_cast<char>(value >> 8U), static_cast<char>(value)};
-}
-
-std::string palette_of(const Ramp& ramp) {
-  std::string palette;
+std::vector<png_color> palette_of(const Ramp& ramp) {
+  std::vector<png_color> palette;
   for (int colour = 0; colour <= top_colour; ++colour) {
     const double at = 4.0 * colour / top_colour;
     const auto stop = std::min<std::size_t>(static_cast<std::size_t>(at), 3);
-    for (std::size_t c = 0; c < 3; ++c) {
-      palette += static_cast<char>(
+    const auto channel = [&](std::size_t c) {
+      return static_cast<png_byte>(
           std::lround(std::lerp(ramp[stop][c], ramp[stop + 1][c], at - static_cast<double>(stop))));
-    }
+    };
+    palette.push_back({channel(0), channel(1), channel(2)});
   }
   return palette;
 }
 
-/// A PNG with a palette, a row at a time.
-class PngWriter {
- public:
-  PngWriter(const File& file, Index height, Index width, const Ramp& ramp) : file_(file) {
-    put("\x89PNG\r\n\x1a\n");
-    chunk("IHDR" + big_endian(width) + big_endian(height) + std::string("\x08\x03\0\0\0", 5));
-    chunk("PLTE" + palette_of(ramp));
-    if (deflateInit(&stream_, Z_DEFAULT_COMPRESSION) != Z_OK) throw std::bad_alloc();
+/// Owns the state of libpng, and sends its bytes to a file. Errors are thrown through libpng, where
+/// it would otherwise make a long jump.
+struct PngStream {
+  explicit PngStream(const File& to) : file(to) {
+    if (info != nullptr) return;
+    png_destroy_write_struct(&png, nullptr);
+    throw std::bad_alloc();
   }
-  ~PngWriter() { deflateEnd(&stream_); }
-  PngWriter(const PngWriter&) = delete;
-  PngWriter& operator=(const PngWriter&) = delete;
+  ~PngStream() { png_destroy_write_struct(&png, &info); }
+  PngStream(const PngStream&) = delete;
+  PngStream& operator=(const PngStream&) = delete;
 
-  /// A row starts with a zero, for no filter.
-  void add_row(std::string& row, bool last) {
-    stream_.next_in = reinterpret_cast<Bytef*>(row.data());
-    stream_.avail_in = static_cast<uInt>(row.size());
-    do {
-      stream_.next_out = buffer_.data();
-      stream_.avail_out = static_cast<uInt>(buffer_.size());
-      deflate(&stream_, last ? Z_FINISH : Z_NO_FLUSH);
-      if (stream_.next_out > buffer_.data())
-        chunk("IDAT" + std::string(buffer_.data(), stream_.next_out));
-    } while (stream_.avail_out == 0);
-    if (last) chunk("IEND");
+  void start(Index height, Index width, const std::vector<png_color>& palette) {
+    png_set_write_fn(png, this, write, [](png_structp) {});
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_IHDR(png, info, width, height, 8, PNG_COLOR_TYPE_PALETTE, PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_set_PLTE(png, info, palette.data(), static_cast<int>(palette.size()));
+    png_write_info(png, info);
   }
 
- private:
-  void chunk(const std::string& body) {
-    const uLong sum = crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size());
-    put(big_endian(body.size() - 4) + body + big_endian(sum));
+  static void write(png_structp from, png_bytep bytes, std::size_t count) {
+    auto& stream = *static_cast<PngStream*>(png_get_io_ptr(from));
+    stream.file.write(stream.written, std::as_bytes(std::span(bytes, count)));
+    stream.written += count;
   }
-  void put(const std::string& bytes) {
-    file_.write(written_, std::as_bytes(std::span(bytes)));
-    written_ += bytes.size();
+  [[noreturn]] static void fail(png_structp from, const char* cause) {
+    throw Error(ErrorKind::failed,
+                static_cast<PngStream*>(png_get_error_ptr(from))->file.name() + ": " + cause);
   }
 
-  const File& file_;
-  std::uint64_t written_ = 0;
-  z_stream stream_{};
-  std::array<Bytef, 16384> buffer_{};
+  const File& file;
+  std::uint64_t written = 0;
+  png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, this, fail, nullptr);
+  png_infop info = png_create_info_struct(png);
 };
 
 }  // namespace
@@ -88,7 +78,7 @@ void write_picture(const File& file, View<const T> values) {
       std::minmax_element(values.data, values.data + values.rows * values.cols);
   const bool curve = values.rows == 1;
   // An undershoot of a percent does not make a field one of both signs.
-  const bool both_signs = !curve && *least<-0.01 * *most&& * most> - 0.01 * *least;
+  const bool both_signs = !curve && (*least < -0.01 * *most) && (*most > -0.01 * *least);
   const double high = both_signs ? std::max(-*least, *most) : *most;
   const double low = both_signs ? -high : *least;
   const auto level = [&](Index i, Index j) {
@@ -97,8 +87,9 @@ void write_picture(const File& file, View<const T> values) {
   };
 
   const Index height = curve ? curve_height : values.rows;
-  PngWriter writer(file, height, values.cols, both_signs || curve ? diverging : rising);
-  std::string row(static_cast<std::size_t>(values.cols) + 1, '\0');
+  PngStream stream(file);
+  stream.start(height, values.cols, palette_of(both_signs || curve ? diverging : rising));
+  std::vector<png_byte> row(static_cast<std::size_t>(values.cols));
   for (Index i = 0; i < height; ++i) {
     for (Index j = 0; j < values.cols; ++j) {
       Index colour = level(curve ? 0 : i, j);
@@ -106,10 +97,11 @@ void write_picture(const File& file, View<const T> values) {
         const auto [from, to] = std::minmax({colour, level(0, std::max<Index>(j - 1, 0))});
         colour = height - 1 - i >= from && height - 2 - i <= to ? 0 : top_colour / 2;
       }
-      row[static_cast<std::size_t>(j) + 1] = static_cast<char>(colour);
+      row[static_cast<std::size_t>(j)] = static_cast<png_byte>(colour);
     }
-    writer.add_row(row, i + 1 == height);
+    png_write_row(stream.png, row.data());
   }
+  png_write_end(stream.png, nullptr);
 }
 
 template void write_picture(const File&, View<const float>);
