@@ -7,7 +7,6 @@
 #include <limits>
 
 #include "io/csr/csr_format.h"
-#include "io/npy/header.h"
 #include "machine/machine.h"
 
 namespace outcore {
@@ -20,12 +19,12 @@ constexpr Index batch_size = 1024;
 
 /// Appends `value(0)` to `value(count - 1)`.
 template <class T, class Value>
-void append_as(Appender& file, Index count, const Value& value) {
+void append_as(NumpyWriter& file, Index count, const Value& value) {
   std::array<T, batch_size> batch;
   for (Index first = 0; first < count; first += batch_size) {
     const Index size = std::min(batch_size, count - first);
     for (Index n = 0; n < size; ++n) batch[n] = static_cast<T>(value(first + n));
-    file.append(std::as_bytes(std::span(batch).first(size)));
+    file.append(0, std::as_bytes(std::span(batch).first(size)));
   }
 }
 
@@ -39,22 +38,19 @@ CsrWriter::CsrWriter(OutputFolder& folder, const CsrContents& contents,
       wide_starts_(wide_indices_ || contents.entries > std::uint64_t{most_narrow}) {
   const auto [rows, cols] = contents.size;
   const auto entries = static_cast<Index>(contents.entries);
-  const auto start = [&](std::optional<Appender>& array, std::string_view name, char kind,
-                         std::uint64_t bytes, Index count) {
-    const std::string header = format_npy_header(kind, bytes, {count});
-    const File& file = folder.add(name, meter);
-    file.allocate(header.size() + count * bytes);
-    array.emplace(file, 0, buffer_bytes).append(std::as_bytes(std::span(header)));
+  const auto start = [&](std::optional<NumpyWriter>& writer, const NumpyMember& array) {
+    writer.emplace(std::vector{array}, false)
+        .start(folder.add(array.name + ".npy", meter), buffer_bytes);
   };
-  start(data_, "data.npy", is_complex(contents.scalar) ? 'c' : 'f', bytes_of(contents.scalar),
-        entries);
-  start(indices_, "indices.npy", 'i', wide_indices_ ? 8 : 4, entries);
-  start(indptr_, "indptr.npy", 'i', wide_starts_ ? 8 : 4, rows + 1);
-  if (contents.has_lengths) start(lengths_, "lengths.npy", 'f', bytes_of(contents.scalar), entries);
+  const auto bytes = static_cast<int>(bytes_of(contents.scalar));
+  start(data_, {"data", is_complex(contents.scalar) ? 'c' : 'f', bytes, {entries}});
+  start(indices_, {"indices", 'i', wide_indices_ ? 8 : 4, {entries}});
+  start(indptr_, {"indptr", 'i', wide_starts_ ? 8 : 4, {rows + 1}});
+  if (contents.has_lengths) start(lengths_, {"lengths", 'f', bytes, {entries}});
   if (contents.has_names) {
-    ids_.emplace(folder.add("names.txt", meter), 0, buffer_bytes);
+    names_.emplace(folder.add("names.txt", meter), 0, buffer_bytes);
   } else if (contents.has_ids) {
-    start(ids_, "ids.npy", contents.signed_ids ? 'i' : 'u', 8, rows);
+    start(ids_, {"ids", contents.signed_ids ? 'i' : 'u', 8, {rows}});
   }
   const std::string format =
       CsrFormat{contents.size, contents.traits, contents.integer_bytes}.text();
@@ -67,13 +63,10 @@ void CsrWriter::refuse(const std::string& cause) const {
 
 void CsrWriter::append(const Entries& entries) {
   const bool single = contents_.scalar == Scalar::float32 || contents_.scalar == Scalar::complex64;
-  const auto append_values_to = [&](Appender& file) {
+  const auto append_values_to = [&](NumpyWriter& file) {
     single ? append_values<float>(file, entries) : append_values<double>(file, entries);
   };
-  if (lengths_ && entries_ == contents_.entries) {
-    length_count_ += entries.count;
-    return append_values_to(*lengths_);
-  }
+  if (lengths_ && entries_ == contents_.entries) return append_values_to(*lengths_);
   check_places(entries);
   wide_starts_ ? append_starts<std::int64_t>(entries) : append_starts<std::int32_t>(entries);
   const auto column = [&](Index n) { return entries.cols[n]; };
@@ -117,7 +110,7 @@ void CsrWriter::append_starts(const Entries& entries) {
 }
 
 template <class Real>
-void CsrWriter::append_values(Appender& file, const Entries& entries) {
+void CsrWriter::append_values(NumpyWriter& file, const Entries& entries) {
   const int parts = is_complex(contents_.scalar) ? 2 : 1;
   const Index count = entries.count * parts;
   const double* values = entries.values;
@@ -137,18 +130,12 @@ void CsrWriter::append_values(Appender& file, const Entries& entries) {
 }
 
 void CsrWriter::append_ids(std::span<const std::uint64_t> ids) {
-  if (contents_.has_names) {
-    for (; id_count_ < static_cast<std::uint64_t>(contents_.size.rows); ++id_count_) {
-      ids_->append(std::as_bytes(std::span(name_in(ids.data(), id_count_))));
-      ids_->append(std::as_bytes(std::span("\n", 1)));
-    }
-    return;
+  if (ids_) return ids_->append(0, std::as_bytes(ids));
+  if (!names_) refuse("no ids were announced");
+  for (Index row = 0; row < contents_.size.rows; ++row) {
+    names_->append(std::as_bytes(std::span(name_in(ids.data(), row))));
+    names_->append(std::as_bytes(std::span("\n", 1)));
   }
-  id_count_ += ids.size();
-  if (!ids_ || id_count_ > static_cast<std::uint64_t>(contents_.size.rows)) {
-    refuse("more ids than were announced");
-  }
-  ids_->append(std::as_bytes(ids));
 }
 
 void CsrWriter::finish() {
@@ -156,17 +143,12 @@ void CsrWriter::finish() {
   if (entries_ != contents_.entries) {
     refuse(fmt::format("only {} of {} entries were written", entries_, contents_.entries));
   }
-  if (lengths_ && length_count_ != entries_) {
-    refuse(fmt::format("{} lengths were written for {} entries", length_count_, entries_));
-  }
-  if (ids_ && id_count_ != rows) {
-    refuse(fmt::format("only {} of {} ids were written", id_count_, rows));
-  }
   const auto missing = static_cast<Index>(rows + 1 - std::exchange(starts_, rows + 1));
   const auto total = [&](Index) { return entries_; };
   wide_starts_ ? append_as<std::int64_t>(*indptr_, missing, total)
                : append_as<std::int32_t>(*indptr_, missing, total);
-  for (std::optional<Appender>* array : {&indptr_, &indices_, &data_, &lengths_, &ids_}) {
+  if (names_) names_->finish();
+  for (std::optional<NumpyWriter>* array : {&indptr_, &indices_, &data_, &lengths_, &ids_}) {
     if (*array) (*array)->finish();
   }
 }

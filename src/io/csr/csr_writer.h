@@ -6,6 +6,7 @@
 #include "backends/disk/appender.h"
 #include "backends/disk/output_folder.h"
 #include "io/entries.h"
+#include "io/npz/numpy_writer.h"
 #include "outcore/matrix.h"
 #include "outcore/scalar.h"
 
@@ -46,17 +47,16 @@ class CsrWriter {
   template <class Offset>
   void append_starts(const Entries& entries);
   template <class Real>
-  void append_values(Appender& file, const Entries& entries);
+  void append_values(NumpyWriter& file, const Entries& entries);
 
   std::string name_;
   CsrContents contents_;
   bool wide_indices_;
   bool wide_starts_;
-  std::optional<Appender> indptr_, indices_, data_, lengths_, ids_;
+  std::optional<NumpyWriter> indptr_, indices_, data_, lengths_, ids_;
+  std::optional<Appender> names_;
   std::uint64_t entries_ = 0;
-  std::uint64_t length_count_ = 0;
   std::uint64_t starts_ = 0;  ///< How many of `indptr` are written.
-  std::uint64_t id_count_ = 0;
   std::pair<std::uint64_t, std::uint64_t> last_place_;
 };
 

@@ -24,12 +24,12 @@ std::uint64_t NumpyWriter::file_bytes() const {
   return end_ + (archive_ ? format_zip_directory(members_, end_).size() : 0);
 }
 
-void NumpyWriter::start(const File& file) {
+void NumpyWriter::start(const File& file, std::size_t buffer_bytes) {
   file.allocate(file_bytes());
   file_ = &file;
   appenders_.clear();
   for (std::size_t n = 0; n < members_.size(); ++n) {
-    appenders_.emplace_back(file, members_[n].begin, 0);
+    appenders_.emplace_back(file, members_[n].begin, buffer_bytes);
     members_[n].crc = 0;
     append(n, std::as_bytes(std::span(headers_[n])));
   }
@@ -53,6 +53,7 @@ void NumpyWriter::finish() {
                   fmt::format("{}: what was written does not fit the shape of {}", file_->name(),
                               members_[n].name));
     }
+    appenders_[n].finish();
     write(members_[n].record, format_zip_header(members_[n]));
   }
   write(end_, format_zip_directory(members_, end_));

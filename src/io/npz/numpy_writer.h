@@ -25,8 +25,8 @@ class NumpyWriter {
 
   std::uint64_t file_bytes() const;
 
-  /// Takes the file's space.
-  void start(const File& file);
+  /// Takes the file's space. Each array gathers pieces that are shorter than `buffer_bytes`.
+  void start(const File& file, std::size_t buffer_bytes = 0);
   void append(std::size_t array, std::span<const std::byte> bytes);
   /// Throws unless each array has got all of its bytes.
   void finish();
