@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 
 #include "support/scalars.h"
@@ -11,8 +12,22 @@ namespace {
 
 constexpr std::uint64_t least_room = 256 * kib;
 
-bool has_complex_entries(const MatrixFileState& input) {
-  return input.type.kind == ElementType::Kind::complex;
+/// An entry is stored as its place, and then the one or two parts of its value.
+int words_of_entry(const MatrixFileState& input) { return input.type.is_complex() ? 3 : 2; }
+
+template <std::size_t Words>
+WordRecord<Words> packed(const Entry& entry) {
+  WordRecord<Words> record{std::uint64_t{entry.row} << 32U | entry.col,
+                           std::bit_cast<std::uint64_t>(entry.value.real())};
+  if constexpr (Words > 2) record[2] = std::bit_cast<std::uint64_t>(entry.value.imag());
+  return record;
+}
+
+template <std::size_t Words>
+Entry unpacked(const WordRecord<Words>& record) {
+  return {static_cast<std::uint32_t>(record[0] >> 32U),
+          static_cast<std::uint32_t>(record[0]),
+          {std::bit_cast<double>(record[1]), Words > 2 ? std::bit_cast<double>(record.back()) : 0}};
 }
 
 Cuts runs_of(const ArrayState& array, std::uint64_t spare) {
@@ -26,10 +41,10 @@ Cuts runs_of(const ArrayState& array, std::uint64_t spare) {
 /// The buckets get a quarter of what reading leaves of `spare`, and the staging buffer an eighth.
 Ingest::Sizes choose_sizes(const MatrixFileState& input, const ArrayState& array,
                            std::uint64_t spare) {
-  const std::uint64_t left = spare - std::min(spare, input.reading_bytes());
+  const std::uint64_t left = spare - std::min(spare, Listing::memory_bytes);
   const std::uint64_t room = std::max(round_down(left / 4, page_bytes), least_room);
   const std::uint64_t entries =
-      input.expanded() * EntryBuckets::entry_bytes(has_complex_entries(input));
+      input.listing()->stored * words_of_entry(input) * sizeof(std::uint64_t);
   const std::uint64_t in_one_chunk = round_up(entries + page_bytes, page_bytes);
   if (in_one_chunk <= room) return {1, in_one_chunk, page_bytes, 0};
 
@@ -49,9 +64,7 @@ Ingest::Ingest(std::shared_ptr<const MatrixFileState> source, ArrayState& array,
       scalar(element),
       lengths(as_lengths),
       sizes(choose_sizes(*input, array, spare)),
-      runs(runs_of(array, spare)),
-      buckets(static_cast<std::size_t>(sizes.buckets), sizes.chunk_bytes,
-              has_complex_entries(*input), input->engine->options.scratch, input->engine->meter) {
+      runs(runs_of(array, spare)) {
   // The least room is taken whole, so that a measured graph asks for no less than a stored one.
   const std::uint64_t least = sizes.expected_spill > 0 ? least_room : 0;
   const Extent extent{1, static_cast<Index>(std::max(sizes.memory_bytes(), least))};
@@ -63,24 +76,32 @@ std::size_t Ingest::bucket_of(Index run) const {
 }
 
 void Ingest::parse(std::span<std::byte> held, std::span<std::byte> workspace) {
-  buckets.reset(sizes.expected_spill);
-  const auto add = [&](const Entry& entry) {
-    if (entry.value == (lengths ? HUGE_VAL : 0.0)) return;
-    const Index run = entry.row / tiling.tile.rows * runs.grid()[1] +
-                      entry.col / tiling.tile.cols / runs.tile()[1];
-    buckets.add(bucket_of(run), entry, held);
-  };
-  if (const Listing* listing = input->listing()) {
-    return listing->for_each(workspace, add);
-  }
-  MarketReader reader(
-      *input->file, [this] { input->engine->check_stop(); }, lengths);
-  const MarketHeader& opened = std::get<MarketHeader>(input->header);
-  if (reader.header().size != opened.size || reader.header().expanded() != opened.expanded()) {
-    throw Error(ErrorKind::bad_input, input->file->name() + ": it was changed during the run");
-  }
-  while (const auto entry = reader.next()) add(*entry);
-  has_both_triangles = reader.stores_both_triangles() && !lengths;
+  store.emplace(sizes.chunk_bytes, input->engine->options.scratch, input->engine->meter);
+  if (sizes.expected_spill > 0) store->require_space(sizes.expected_spill);
+  with_words<2, 3>(words_of_entry(*input), [&](auto words) {
+    Scatter<WordRecord<words()>> scatter(*store, held.data(), sizes.buckets);
+    const SparseFindings findings = input->listing()->for_each(workspace, [&](const Entry& entry) {
+      if (entry.value == (lengths ? HUGE_VAL : 0.0)) return;
+      const Index run = entry.row / tiling.tile.rows * runs.grid()[1] +
+                        entry.col / tiling.tile.cols / runs.tile()[1];
+      scatter.add(bucket_of(run), packed<words()>(entry));
+    });
+    has_both_triangles = findings.has_both_triangles && !lengths;
+    buckets = scatter.finish_in_staging();
+  });
+}
+
+void Ingest::visit_bucket(std::size_t bucket, std::span<const std::byte> held,
+                          std::span<std::byte> staging,
+                          const std::function<void(const Entry&)>& visit) {
+  with_words<2, 3>(words_of_entry(*input), [&](auto words) {
+    using Record = WordRecord<words()>;
+    const auto visit_all = [&](std::span<const Record> records) {
+      for (const Record& record : records) visit(unpacked(record));
+    };
+    walk<Record>(*store, buckets[bucket], staging.data(), Afterwards::keep, visit_all,
+                 held.data() + bucket * sizes.chunk_bytes);
+  });
 }
 
 void Ingest::build(Index run, Views<std::byte> tiles, std::span<const std::byte> held,
@@ -92,7 +113,7 @@ void Ingest::build(Index run, Views<std::byte> tiles, std::span<const std::byte>
       std::fill_n(elements(n), tiles[n].rows * tiles[n].cols,
                   static_cast<T>(lengths ? HUGE_VALF : 0));
 
-    buckets.for_each(bucket_of(run), held, staging, [&](const Entry& entry) {
+    visit_bucket(bucket_of(run), held, staging, [&](const Entry& entry) {
       const Index row = entry.row - place.begin[0] * tiling.tile.rows;
       if (row < 0 || row >= tiling.tile.rows) return;
       const Index n = entry.col / tiling.tile.cols - place.begin[1];

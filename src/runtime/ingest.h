@@ -6,7 +6,7 @@
 #include "runtime/block_groups.h"
 #include "runtime/graph_builder.h"
 #include "runtime/matrix_file_state.h"
-#include "shuffle/entry_buckets.h"
+#include "shuffle/chains.h"
 
 namespace outcore::detail {
 
@@ -27,12 +27,14 @@ struct Ingest {
   Ingest(std::shared_ptr<const MatrixFileState> source, ArrayState& array, Scalar element,
          bool as_lengths, std::uint64_t spare);
 
-  /// `workspace` has the input's `reading_bytes`.
+  /// `workspace` has `Listing::memory_bytes`.
   void parse(std::span<std::byte> held, std::span<std::byte> workspace);
   /// Duplicates are summed in the file's order, whatever the runs and buckets are.
   void build(Index run, Views<std::byte> tiles, std::span<const std::byte> held,
              std::span<std::byte> staging);
   std::size_t bucket_of(Index run) const;
+  void visit_bucket(std::size_t bucket, std::span<const std::byte> held,
+                    std::span<std::byte> staging, const std::function<void(const Entry&)>& visit);
 
   std::shared_ptr<const MatrixFileState> input;
   Tiling tiling;
@@ -41,7 +43,8 @@ struct Ingest {
   Sizes sizes;
   Cuts runs;                           ///< The groups of the grid, each of which lies in one row.
   std::shared_ptr<ArrayState> memory;  ///< One block: the chunks that the buckets hold.
-  EntryBuckets buckets;
+  std::optional<ChunkStore> store;     ///< The chunks that were full, once the input is parsed.
+  std::vector<Chain> buckets;
   /// A file with a symmetry has entries on both sides, so a repeat may be a mirror image.
   bool has_both_triangles = false;
 };

@@ -63,9 +63,10 @@ void Listing::find_vertices() {
   if (source->header().has_ids) size = {ids->size(), ids->size()};
 }
 
-void Listing::for_each(std::span<std::byte> memory,
-                       const std::function<void(const Entry&)>& visit) const {
+SparseFindings Listing::for_each(std::span<std::byte> memory,
+                                 const std::function<void(const Entry&)>& visit) const {
   const SparseHeader& header = source->header();
+  using Symmetry = MarketHeader::Symmetry;
   const auto changed = [this] {
     return Error(ErrorKind::bad_input, input->name + ": it was changed during the run");
   };
@@ -84,15 +85,16 @@ void Listing::for_each(std::span<std::byte> memory,
       if (entries.width > 1) entry.value.imag(entries.values[i * entries.width + 1]);
       if (is_transposed) std::swap(entry.row, entry.col);
       visit(entry);
-      // Matrix Market comes this way only without its values.
-      if (header.symmetry != MarketHeader::Symmetry::general && entry.row != entry.col)
-        visit({entry.col, entry.row, entry.value});
+      if (header.symmetry == Symmetry::general || entry.row == entry.col) continue;
+      if (header.symmetry == Symmetry::skew && entries.width > 0) entry.value = -entry.value;
+      if (header.symmetry == Symmetry::hermitian) entry.value = std::conj(entry.value);
+      visit({entry.col, entry.row, entry.value});
     }
   };
-  source->read({.memory = memory,
-                .poll = [&] { input->engine->check_stop(); },
-                .sink = sink,
-                .id_of = [&](std::string_view text) { return ids->number_of(text); }});
+  return source->read({.memory = memory,
+                       .poll = [&] { input->engine->check_stop(); },
+                       .sink = sink,
+                       .id_of = [&](std::string_view text) { return ids->number_of(text); }});
 }
 
 }  // namespace outcore::detail

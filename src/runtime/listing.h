@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "runtime/sparse_input.h"
-#include "runtime/vertex_ids.h"
+#include "shuffle/vertex_ids.h"
 
 namespace outcore::detail {
 
@@ -19,7 +19,8 @@ struct Listing {
 
   /// In the order of the files, with vertices numbered from 0, and each followed by its mirror
   /// image if it has one. `memory` has `memory_bytes`.
-  void for_each(std::span<std::byte> memory, const std::function<void(const Entry&)>& visit) const;
+  SparseFindings for_each(std::span<std::byte> memory,
+                          const std::function<void(const Entry&)>& visit) const;
 
   std::shared_ptr<const SparseInput> input;
   const EntrySource* source;

@@ -40,29 +40,28 @@ Ingest& ingest_once(Graph& graph, GraphBuilder& builder,
                                                               builder.io_spare(array)))
                        .get();
   builder.estimated = true;
-  if (const detail::Listing* listing = input->listing(); listing != nullptr) {
-    graph.reserve(listing->source->header().heap_bytes +
-                  (listing->ids ? listing->ids->heap_bytes() : 0));
-  }
+  const detail::Listing& listing = *input->listing();
+  const SparseHeader& header = listing.source->header();
+  graph.reserve(header.heap_bytes + (listing.ids ? listing.ids->heap_bytes() : 0));
   builder.discard(*ingest->memory);
   graph
       .task("parse", write(Block<std::byte>{{ingest->memory.get(), 0, 0}}),
-            scratch<std::byte>(static_cast<Index>(input->reading_bytes())))
+            scratch<std::byte>(static_cast<Index>(detail::Listing::memory_bytes)))
       .for_host()
-      .flops((input->listing() != nullptr ? work_to_list : work_to_parse) *
-             static_cast<double>(input->stored()))
+      .flops((header.is_text && header.traits.is_dense ? work_to_parse : work_to_list) *
+             static_cast<double>(listing.stored))
       .io(
           [ingest](View<std::byte> held, std::span<std::byte> workspace) {
             ingest->parse({held.data, ingest->sizes.memory_bytes()}, workspace);
           },
-          input->file_bytes(), ingest->sizes.expected_spill);
+          header.file_bytes, ingest->sizes.expected_spill);
   return *ingest;
 }
 
 void load_entries(Graph& graph, Ingest& ingest, ArrayState& array, const Each& each) {
   const std::uint64_t bucket_bytes =
       ingest.sizes.expected_spill / static_cast<std::uint64_t>(ingest.sizes.buckets);
-  const auto entries = static_cast<double>(ingest.input->expanded());
+  const auto entries = static_cast<double>(ingest.input->listing()->stored);
   for (Index n = 0; n < ingest.runs.blocks(); ++n) {
     const ArrayPart run = ingest.runs.part(n);
     std::vector<Block<std::byte>> blocks;

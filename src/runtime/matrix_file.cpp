@@ -50,8 +50,6 @@ int MatrixFile::dimensions() const { return input_->dimensions; }
 Scalar MatrixFile::scalar() const { return common_scalar({*this}); }
 
 bool MatrixFile::is_sparse() const {
-  const auto* header = std::get_if<MarketHeader>(&input_->header);
-  if (header != nullptr) return header->coordinate;
   const detail::Listing* listing = input_->listing();
   return listing != nullptr && !listing->source->header().traits.is_dense && dimensions() == 2;
 }
@@ -87,17 +85,13 @@ bool is_corner_at_hand(const MatrixFile& file) {
   const auto* array = std::get_if<detail::OpenArray>(&input_of(file).header);
   if (is_description(file)) return false;
   if (array != nullptr) return array->source && array->info.least_workspace <= mib;
-  return (!file.is_sparse() && input_of(file).listing() == nullptr) ||
-         input_of(file).stored() <= few_entries;
+  return !file.is_sparse() || input_of(file).listing()->source->header().stored <= few_entries;
 }
 
 bool declared_hermitian(const MatrixFile& file) {
   const detail::MatrixFileState& input = input_of(file);
-  if (input.described_positive_definite) return true;
-  const auto* header = std::get_if<MarketHeader>(&input.header);
-  return header != nullptr && (header->symmetry == MarketHeader::Symmetry::hermitian ||
-                               (header->symmetry == MarketHeader::Symmetry::symmetric &&
-                                header->field != MarketHeader::Field::complex));
+  return input.described_positive_definite ||
+         (input.listing() != nullptr && input.listing()->source->header().is_hermitian());
 }
 
 std::vector<std::complex<double>> read_corner(const MatrixFile& file, Index side) {
@@ -119,27 +113,27 @@ std::vector<std::complex<double>> read_corner(const MatrixFile& file, Index side
     return values;
   }
   const View<std::complex<double>> view{values.data(), side, side, side};
-  const auto add = [&](const Entry& entry) {
-    if (entry.row < side && entry.col < side) view(entry.row, entry.col) += entry.value;
-  };
-  if (const detail::Listing* listing = input.listing()) {
-    const Arena memory(detail::Listing::memory_bytes);
-    listing->for_each({memory.data(), detail::Listing::memory_bytes}, add);
-    return values;
-  }
-  MarketReader reader(*input.file, [&] { input.engine->check_stop(); });
-  while (const auto entry = reader.next()) {
-    add(*entry);
-    // An array goes column by column, and mirror images follow their entries.
-    if (!file.is_sparse() && std::min(entry->row, entry->col) >= side) break;
+  struct CornerIsRead : std::exception {};
+  const Arena memory(detail::Listing::memory_bytes);
+  try {
+    input.listing()->for_each({memory.data(), detail::Listing::memory_bytes},
+                              [&](const Entry& entry) {
+                                if (entry.row < side && entry.col < side)
+                                  view(entry.row, entry.col) += entry.value;
+                                // A dense input goes row by row, or column by column.
+                                if (std::min(entry.row, entry.col) >= side && !file.is_sparse())
+                                  throw CornerIsRead();
+                              });
+  } catch (const CornerIsRead&) {
   }
   return values;
 }
 
 double bound_of_integers(const MatrixFile& file) {
   const detail::MatrixFileState& input = input_of(file);
-  const auto* market = std::get_if<MarketHeader>(&input.header);
-  const bool is_pattern = market != nullptr && market->field == MarketHeader::Field::pattern;
+  const bool is_pattern =
+      input.listing() != nullptr &&
+      input.listing()->source->header().traits.values == GraphTraits::Values::none;
   const bool is_boolean = input.type.kind == ElementType::Kind::boolean;
   if (!is_pattern && !is_boolean && !input.type.is_integer()) return 0;
   if (file.is_sparse()) return HUGE_VAL;

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "io/npy/header.h"
+#include "io/npz/zip_directory.h"
 #include "runtime/description.h"
 
 namespace outcore {
@@ -14,16 +16,20 @@ std::optional<detail::Description> description_in(const std::filesystem::path& p
 
 detail::MatrixFileState listed(const detail::Listing& listing) {
   const SparseHeader& header = listing.source->header();
-  return {listing.input->engine, listing.input->name,     nullptr, listing, header.type,
-          listing.size,          header.is_vector ? 1 : 2};
+  return {listing.input->engine, listing.input->name, listing,
+          header.type,           listing.size,        header.is_vector ? 1 : 2};
 }
 
-/// Whether it is `.npy`, Matrix Market or a dense array, which have readers of their own that take
-/// less time and memory.
+/// Null unless it is a `.npy` file.
+std::shared_ptr<File> npy_file_at(detail::Engine& engine, const std::filesystem::path& path) {
+  std::shared_ptr<File> file = is_folder(path) ? nullptr : engine.open_input(path);
+  return file && !sources::starts_as_zip(*file) && starts_as_npy(*file) ? file : nullptr;
+}
+
+/// A dense array is read part by part, which takes less time and memory than its entries do.
 bool has_own_reader(detail::Engine& engine, const Input& input) {
   if (input.path() == nullptr) return input.source() != nullptr || input.array() != nullptr;
-  if (detail::is_array_store(*input.path())) return true;
-  return !is_folder(*input.path()) && is_npy_or_market(*engine.open_input(*input.path()));
+  return detail::is_array_store(*input.path()) || npy_file_at(engine, *input.path()) != nullptr;
 }
 
 detail::MatrixFileState as_matrix(const std::shared_ptr<detail::Engine>& engine,
@@ -35,13 +41,9 @@ detail::MatrixFileState as_matrix(const std::shared_ptr<detail::Engine>& engine,
                             info.name, fmt::join(info.shape, ", "), info.shape.size()));
   }
   const Extent size{info.shape[0], info.shape.size() == 2 ? info.shape[1] : 1};
-  return {engine,
-          info.name,
-          nullptr,
-          array,
-          element_type_of(info.scalar),
-          size,
-          static_cast<int>(info.shape.size())};
+  return {engine, info.name,
+          array,  element_type_of(info.scalar),
+          size,   static_cast<int>(info.shape.size())};
 }
 
 }  // namespace
@@ -63,11 +65,8 @@ detail::MatrixFileState detail::open_input(const std::shared_ptr<Engine>& engine
     state.described_positive_definite = described->positive_definite;
     return state;
   }
-  const std::shared_ptr<File> file = is_folder(path) ? nullptr : engine->open_input(path);
-  if (!file || !is_npy_or_market(*file)) return as_listing();
-  if (starts_as_npy(*file)) return as_matrix(engine, open_npy(file));
-  const MarketHeader header = MarketReader(*file, [&] { engine->check_stop(); }).header();
-  return {engine, path, file, header, header.type(), header.size, 2};
+  const std::shared_ptr<File> file = npy_file_at(*engine, path);
+  return file ? as_matrix(engine, open_npy(file)) : as_listing();
 }
 
 std::pair<detail::MatrixFileState, GraphReading> detail::open_graph_input(
@@ -84,21 +83,8 @@ std::pair<detail::MatrixFileState, GraphReading> detail::open_graph_input(
   return {listed(listing), input->reading};
 }
 
-std::uint64_t detail::MatrixFileState::stored() const {
-  return listing() != nullptr ? listing()->stored : std::get<MarketHeader>(header).stored;
-}
-
-std::uint64_t detail::MatrixFileState::expanded() const {
-  return listing() != nullptr ? listing()->stored : std::get<MarketHeader>(header).expanded();
-}
-
-std::uint64_t detail::MatrixFileState::file_bytes() const {
-  return listing() != nullptr ? listing()->source->header().file_bytes : file->size();
-}
-
 Index detail::MatrixFileState::first_index() const {
-  if (listing() != nullptr) return listing()->source->header().first_index;
-  return std::holds_alternative<MarketHeader>(header) ? 1 : 0;
+  return listing() != nullptr ? listing()->source->header().first_index : 0;
 }
 
 std::string detail::MatrixFileState::name_of(Index index) const {

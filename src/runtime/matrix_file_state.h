@@ -4,7 +4,6 @@
 #include <memory>
 #include <variant>
 
-#include "io/market/reader.h"
 #include "outcore/runtime.h"
 #include "runtime/listing.h"
 #include "runtime/open_array.h"
@@ -15,8 +14,7 @@ namespace outcore::detail {
 struct MatrixFileState {
   std::shared_ptr<Engine> engine;
   std::filesystem::path path;
-  std::shared_ptr<const File> file;  ///< Of Matrix Market.
-  std::variant<OpenArray, MarketHeader, Listing> header;
+  std::variant<OpenArray, Listing> header;
   ElementType type;
   Extent size;
   int dimensions = 2;
@@ -24,12 +22,6 @@ struct MatrixFileState {
   bool described_positive_definite = false;
 
   const Listing* listing() const { return std::get_if<Listing>(&header); }
-  /// These are for all but arrays. See `MarketHeader` for the first two.
-  std::uint64_t stored() const;
-  std::uint64_t expanded() const;
-  std::uint64_t file_bytes() const;
-  /// The memory that reading it takes.
-  std::uint64_t reading_bytes() const { return listing() != nullptr ? Listing::memory_bytes : 0; }
 
   Index first_index() const;
   /// What the file calls a row or a column.

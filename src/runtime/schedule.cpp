@@ -389,7 +389,7 @@ void Schedule::execute(Lineage lineage, bool reports_progress) {
   engine_.totals.tasks += statistics_.tasks;
   std::uint64_t scratch = summary_.high_water[index(MemoryId::disk)];
   for (const auto& ingest : builder_->ingests) {
-    scratch += ingest->buckets.scratch_bytes();
+    scratch += ingest->store ? ingest->store->scratch_bytes() : 0;
   }
   engine_.totals.scratch_bytes = std::max(engine_.totals.scratch_bytes, scratch);
 }

@@ -30,11 +30,7 @@ Scalar SparseFile::scalar() const {
 
 Index SparseFile::first_index() const { return input_->source->header().first_index; }
 
-bool SparseFile::declared_hermitian() const {
-  const Symmetry symmetry = input_->source->header().symmetry;
-  return symmetry == Symmetry::hermitian ||
-         (symmetry == Symmetry::symmetric && !is_complex(scalar()));
-}
+bool SparseFile::declared_hermitian() const { return input_->source->header().is_hermitian(); }
 
 bool SparseFile::is_edge_list() const { return input_->source->header().has_ids; }
 

@@ -87,24 +87,4 @@ void SparseInput::require_room(std::uint64_t bytes) const {
                  }));
 }
 
-VertexCensus VertexCensus::of(const EntrySource& source, std::span<std::byte> memory,
-                              const std::function<void()>& poll) {
-  VertexCensus census;
-  if (source.header().has_names) census.names.emplace();
-  source.read({.memory = memory,
-               .poll = poll,
-               .sink = [&](int, const Entries& edges) { census.ids.add(edges); },
-               .id_of = [&](std::string_view name) { return census.names->add(name), 0; }});
-  return census;
-}
-
-std::uint64_t collect_names(const EntrySource& source, std::span<std::byte> memory,
-                            const std::function<void()>& poll, NameDictionary& dictionary) {
-  source.read({.memory = memory,
-               .poll = poll,
-               .sink = [](int, const Entries&) {},
-               .id_of = [&](std::string_view name) { return dictionary.insert(name), 0; }});
-  return dictionary.finish(source.header().names_may_be_numbers);
-}
-
 }  // namespace outcore::detail

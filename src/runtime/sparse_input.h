@@ -4,25 +4,9 @@
 #include "runtime/engine.h"
 #include "runtime/sparse_file.h"
 #include "shuffle/entry_sorter.h"
-#include "shuffle/name_dictionary.h"
+#include "shuffle/vertex_ids.h"
 
 namespace outcore::detail {
-
-/// What one pass over an edge list shows of its vertices.
-struct VertexCensus {
-  /// Reads all of it, on one thread.
-  static VertexCensus of(const EntrySource& source, std::span<std::byte> memory,
-                         const std::function<void()>& poll);
-
-  std::uint64_t most_vertices() const { return names ? names->most_names() : ids.most_vertices(); }
-
-  IdCensus ids;
-  std::optional<NameCensus> names = {};
-};
-
-/// Reads all of a source that has names, on one thread. Returns the number of its vertices.
-std::uint64_t collect_names(const EntrySource& source, std::span<std::byte> memory,
-                            const std::function<void()>& poll, NameDictionary& dictionary);
 
 /// An open input that lists entries, and how it is taken. It is the state behind a `SparseFile`.
 struct SparseInput {

@@ -7,6 +7,8 @@
 #include "runtime/needs.h"
 #include "runtime/sparse_input.h"
 #include "shuffle/edge_buffer.h"
+#include "shuffle/folder_order.h"
+#include "shuffle/sort_memory.h"
 
 namespace outcore::detail {
 namespace {
@@ -17,47 +19,15 @@ using Sink = EntrySorter::Sink;
 
 constexpr std::uint64_t largest_sorted_side = INT32_MAX;
 /// The buckets' records, and the ids' census.
-constexpr std::uint64_t heap_per_lane = 160 * kib;
+constexpr std::uint64_t heap_per_thread = 160 * kib;
+
+static_assert(largest_chunk_bytes <= SortedEntries::staging_bytes);
 
 template <class T>
 Matrix<T> one_block(Runtime& runtime, std::uint64_t count) {
   const Extent extent{1, static_cast<Index>(std::max<std::uint64_t>(count, 1))};
   return runtime.matrix<T>(extent, extent);
 }
-
-/// A lane waits for each chunk that goes to or from the disk, so large ones are faster there. But
-/// it needs one for each bucket.
-std::uint64_t chunk_for(std::uint64_t bytes, std::uint64_t room, int workers) {
-  constexpr std::uint64_t largest = 256 * kib;
-  static_assert(largest <= SortedEntries::staging_bytes && largest <= EntrySource::least_bytes &&
-                6 * largest <= EntrySorter::least_lane_bytes);
-  if (bytes > room / 2 && room / workers >= 32 * mib) return largest;
-  return room >= 256 * mib ? 128 * kib : 64 * kib;
-}
-
-/// A step's workspace: first what its lanes read through, then what they sort in.
-struct Division {
-  int lanes;
-  std::uint64_t reading;
-  std::uint64_t sorting;
-
-  static constexpr std::uint64_t least =
-      2 * EntrySource::least_bytes + EntrySorter::least_lane_bytes;
-
-  /// Of `room`, for `bytes` of records.
-  Division(std::uint64_t room, std::uint64_t bytes, int workers) {
-    constexpr std::uint64_t per_lane = EntrySource::least_bytes + EntrySorter::least_lane_bytes;
-    room = std::max(room, least);
-    lanes = static_cast<int>(
-        std::min<std::uint64_t>((room - EntrySource::least_bytes) / per_lane, workers));
-    const std::uint64_t spare = room - EntrySource::least_bytes - lanes * per_lane;
-    reading = round_down(std::min((lanes + 1) * EntrySource::least_bytes + spare / 8,
-                                  (lanes + 1) * EntrySource::ample_bytes),
-                         page_bytes);
-    const std::uint64_t useful = std::clamp(bytes / 2, 2 * mib, 130 * mib);
-    sorting = round_down(std::min(room - reading, lanes * useful), page_bytes);
-  }
-};
 
 class Sorting {
  public:
@@ -70,7 +40,7 @@ class Sorting {
     result_->ids.first = source_.header().first_index;
     needs_ = needs_of(runtime, [&](Graph& graph) {
       reserve_heap(graph, runtime.budget());
-      graph.task("sort", scratch<std::byte>(Division::least)).cpu([](auto) {});
+      graph.task("sort", scratch<std::byte>(SortMemory::least)).cpu([](auto) {});
     });
     require_budget(runtime, needs_);
   }
@@ -84,9 +54,9 @@ class Sorting {
     }
     const EntrySorter::Rules rules = rules_for(direction);
     const std::uint64_t expected = source_.header().stored * mirrors(rules);
-    const Division division = hold(expected * 8 * (1 + rules.width), 0);
+    const SortMemory division = hold(expected * 8 * (1 + rules.width), 0);
     run("reading", division, one_block<std::byte>(runtime_, 0)(0, 0), 0,
-        [&](const SortLanes& reading, const SortLanes& sorting, auto, auto) {
+        [&](const SortThreads& reading, const SortThreads& sorting, auto, auto) {
           sort(rules, sorting, expected, [&](const Sink& sink) { parse(reading, sink); });
         });
     const bool sums = rules.width > 0 && rules.repeats == Repeats::sum;
@@ -99,11 +69,11 @@ class Sorting {
                                        const std::function<void()>& check) {
     // The count is a guess, and memory that is not touched costs nothing.
     const std::uint64_t bytes = source_.header().stored * 32 * (1 + source_.width());
-    const Division parsing = hold(bytes, 0);
+    const SortMemory parsing = hold(bytes, 0);
     EdgeBuffer edges(*result_->store, source_.width());
     const Matrix<std::byte> nothing = one_block<std::byte>(runtime_, 0);
     run("reading", parsing, nothing(0, 0), 0,
-        [&](const SortLanes& reading, const SortLanes& sorting, auto, auto) {
+        [&](const SortThreads& reading, const SortThreads& sorting, auto, auto) {
           edges.fill(sorting, [&](const Sink& sink) { parse(reading, sink); });
         });
     const IdCensus& census = input.census.emplace(VertexCensus{edges.census()}).ids;
@@ -114,13 +84,15 @@ class Sorting {
     const std::uint64_t room = needs_.host_room - std::min(needs_.host_room, taken);
     if (held_bytes() + std::max(spare_, room / 4) > room && held_bytes() > page_bytes) {
       run("spilling", parsing, nothing(0, 0), 0,
-          [&](const SortLanes&, const SortLanes& sorting, auto, auto) { edges.spill(sorting); });
+          [&](const SortThreads&, const SortThreads& sorting, auto, auto) {
+            edges.spill(sorting);
+          });
       result_->held = one_block<std::byte>(runtime_, 0);
     }
     result_->ids = {one_block<std::uint64_t>(runtime_, capacity), 0, findings_.negative_ids};
     run("sorting", {room - std::min(room, held_bytes()), bytes, needs_.task_workers},
         (*result_->ids.list)(0, 0), IdDictionary::bytes_for(census),
-        [&](const SortLanes& reading, const SortLanes& sorting, View<std::uint64_t> ids,
+        [&](const SortThreads& reading, const SortThreads& sorting, View<std::uint64_t> ids,
             std::span<std::byte> memory) {
           IdDictionary dictionary(census, findings_.negative_ids, memory);
           edges.collect(reading, dictionary);
@@ -140,7 +112,7 @@ class Sorting {
     result_->held = one_block<std::byte>(runtime_, 0);
     if (!input.census) {
       run("counting", {0, 0, 1}, one_block<std::byte>(runtime_, 0)(0, 0), 0,
-          [&](const SortLanes& reading, const SortLanes&, auto, auto) {
+          [&](const SortThreads& reading, const SortThreads&, auto, auto) {
             input.census = VertexCensus::of(source_, reading.memory, reading.poll);
           });
     }
@@ -149,12 +121,12 @@ class Sorting {
     const std::uint64_t edges = input.census->ids.edges();
     const std::uint64_t words = census.list_words();
     const std::uint64_t slots = census.table_slots();
-    const Division division =
+    const SortMemory division =
         hold(edges * (direction == Direction::both ? 16 : 8) * (1 + source_.width()),
              8 * (words + slots) + 4 * page_bytes);
     result_->ids = {one_block<std::uint64_t>(runtime_, words)};
     run("reading", division, (*result_->ids.list)(0, 0), 8 * slots,
-        [&](const SortLanes& reading, const SortLanes& sorting, View<std::uint64_t> list,
+        [&](const SortThreads& reading, const SortThreads& sorting, View<std::uint64_t> list,
             std::span<std::byte> table) {
           NameDictionary dictionary(census, {list.data, words},
                                     {reinterpret_cast<std::uint64_t*>(table.data()), slots});
@@ -171,25 +143,25 @@ class Sorting {
   std::shared_ptr<Sorted> renumbered(const Sorted& graph, Block<std::uint32_t> numbers) {
     const Block<std::byte> old = (*graph.held)(0, 0);
     result_->ids = graph.ids;
-    const Division division =
+    const SortMemory division =
         hold(8 * graph.count,
              old.extent.cols + 4 * numbers.extent.rows * numbers.extent.cols + 2 * page_bytes);
     run(
         "sorting", division, old, 0,
-        [&](const SortLanes& reading, const SortLanes& sorting, View<const std::byte> held, auto,
-            View<const std::uint32_t> number) {
+        [&](const SortThreads& reading, const SortThreads& sorting, View<const std::byte> held,
+            auto, View<const std::uint32_t> number) {
           sort({graph.size}, sorting, graph.count, [&](const Sink& sink) {
-            for_each_stretch(
-                reading, graph.count, [&](int lane, std::uint64_t first, std::uint64_t count) {
+            reading.deal_stretches(
+                graph.count, [&](int thread, std::uint64_t first, std::uint64_t count) {
                   std::vector<std::uint64_t> ends;
-                  graph.visit(first, count, {held, reading.memory_of(lane)},
+                  graph.visit(first, count, {held, reading.memory_of(thread)},
                               [&](const Entries& edges) {
                                 ends.resize(2 * edges.count);
                                 for (Index n = 0; n < edges.count; ++n) {
                                   ends[n] = number.data[edges.rows[n]];
                                   ends[edges.count + n] = number.data[edges.cols[n]];
                                 }
-                                sink(lane, {edges.count, ends.data(), ends.data() + edges.count});
+                                sink(thread, {edges.count, ends.data(), ends.data() + edges.count});
                               });
                 });
           });
@@ -218,7 +190,7 @@ class Sorting {
   /// The lists of chunks take a few words for each.
   void reserve_heap(Graph& graph, std::uint64_t memory) const {
     graph.reserve(256 * kib + memory / 4096 + source_.header().heap_bytes);
-    graph.reserve_per_worker(heap_per_lane);
+    graph.reserve_per_worker(heap_per_thread);
   }
 
   EntrySorter::Rules rules_for(Direction direction) const {
@@ -238,23 +210,23 @@ class Sorting {
   }
 
   /// Declares the block for `bytes` of records, and divides the rest of the room beside `taken`.
-  Division hold(std::uint64_t bytes, std::uint64_t taken) {
+  SortMemory hold(std::uint64_t bytes, std::uint64_t taken) {
     const std::uint64_t room =
         needs_.host_room - std::min(needs_.host_room, taken + 2 * page_bytes);
     const int workers = needs_.task_workers;
-    const std::uint64_t chunk = chunk_for(bytes, room, workers);
+    const std::uint64_t chunk = chunk_bytes_for(bytes, room, workers);
     const std::uint64_t buckets = EntrySorter::buckets_for(bytes, workers, chunk);
     const std::uint64_t wanted = bytes + bytes / 256 + (buckets + 256) * (workers + 1) * chunk;
     const std::uint64_t most = std::min(room / 2, room - std::min(room, spare_));
     result_->held = one_block<std::byte>(runtime_, round_down(std::min(wanted, most), chunk));
     result_->store = std::make_unique<ChunkStore>(chunk, engine_.options.scratch, engine_.meter);
-    return {std::min(room / 5 * 2 + Division::least, room - std::min(room, held_bytes())), bytes,
+    return {std::min(room / 5 * 2 + SortMemory::least, room - std::min(room, held_bytes())), bytes,
             workers};
   }
 
-  /// `body(reading lanes, sorting lanes, other, workspace, more views...)`.
+  /// `body(reading threads, sorting threads, other, workspace, more views...)`.
   template <class T, class Body, class... More>
-  void run(std::string_view phase, Division division, Block<T> other, std::uint64_t workspace,
+  void run(std::string_view phase, SortMemory division, Block<T> other, std::uint64_t workspace,
            const Body& body, const More&... more) {
     const Block<std::byte> held = (*result_->held)(0, 0);
     const auto record_and_run = [&](const auto& of_held, const auto& of_other) {
@@ -266,16 +238,17 @@ class Sorting {
                 scratch<std::byte>(workspace), more...)
           .for_host()
           .parallel(
-              [&](Workers& workers, View<std::byte> memory, auto second, std::span<std::byte> lanes,
-                  std::span<std::byte> extra, auto... views) {
+              [&](Workers& workers, View<std::byte> memory, auto second,
+                  std::span<std::byte> threads, std::span<std::byte> extra, auto... views) {
                 if (result_->store)
                   result_->store->attach({memory.data, static_cast<std::size_t>(memory.cols)});
                 const auto poll = [this] { engine_.check_stop(); };
-                body(SortLanes{&workers, division.lanes, lanes.first(division.reading), poll},
-                     SortLanes{&workers, division.lanes, lanes.subspan(division.reading), poll},
+                body(SortThreads{&workers, division.threads, threads.first(division.reading), poll},
+                     SortThreads{&workers, division.threads, threads.subspan(division.reading),
+                                 poll},
                      second, extra, views...);
               },
-              division.lanes);
+              division.threads);
       graph.plan().run();
     };
     // An update would first fill a new block with zeros, and so touch all of it.
@@ -289,64 +262,35 @@ class Sorting {
     engine_.totals.scratch_bytes = std::max(engine_.totals.scratch_bytes, spilled);
   }
 
-  void parse(const SortLanes& lanes, const Sink& sink,
+  void parse(const SortThreads& threads, const Sink& sink,
              const std::function<std::uint64_t(std::string_view)>& id_of = {}) {
     constexpr double parsing_share = 0.8;
-    findings_ = source_.read({lanes.workers, lanes.count, lanes.memory, lanes.poll, sink,
+    findings_ = source_.read({threads.workers, threads.count, threads.memory, threads.poll, sink,
                               [this](double done) { engine_.task_progress = parsing_share * done; },
                               id_of});
   }
 
-  void sort(const EntrySorter::Rules& rules, const SortLanes& lanes, std::uint64_t expected,
+  void sort(const EntrySorter::Rules& rules, const SortThreads& threads, std::uint64_t expected,
             const std::function<void(const Sink&)>& produce) {
     result_->sorter = std::make_unique<EntrySorter>(*result_->store, rules);
-    result_->sorter->sort(lanes, expected, produce);
+    result_->sorter->sort(threads, expected, produce);
     result_->size = rules.size;
     result_->count = result_->sorter->count();
     result_->undirected = rules.checks_pattern ? result_->sorter->has_symmetric_pattern()
                                                : rules.symmetry != Symmetry::general;
   }
 
-  template <class Work>
-  static void for_each_stretch(const SortLanes& lanes, std::uint64_t entries, const Work& work) {
-    constexpr std::uint64_t stretch = 1U << 20U;
-    lanes.deal((entries + stretch - 1) / stretch, [&](int lane, std::size_t n) {
-      work(lane, n * stretch, std::min(stretch, entries - n * stretch));
-    });
-  }
-
   /// Whether its entries are in the order that is wanted.
   bool check_folder(Direction direction) {
-    std::atomic<bool> sorted = true;
-    std::atomic<std::uint64_t> imbalance = 0;
     result_->count = source_.header().stored;
-    const auto check = [&](std::span<std::byte> staging, std::uint64_t first, std::uint64_t count) {
-      std::uint64_t least = 0;
-      if (first > 0) {
-        source_.folder()->visit(first - 1, 1, staging, [&](const Entries& entry) {
-          least = (entry.rows[0] << 32U | entry.cols[0]) + 1;
-        });
-      }
-      source_.folder()->visit(
-          first, count, staging, [&, graph = is_graph()](const Entries& entries) {
-            std::uint64_t sum = 0;
-            for (Index n = 0; n < entries.count; ++n) {
-              const std::uint64_t key = entries.rows[n] << 32U | entries.cols[n];
-              if (key < std::exchange(least, key + 1)) sorted = false;
-              if (graph) sum += imbalance_of(entries.rows[n], entries.cols[n]);
-            }
-            imbalance += sum;
-          });
-    };
+    FolderOrder order;
     run("checking", {needs_.host_room / 2, 0, needs_.task_workers},
         one_block<std::byte>(runtime_, 0)(0, 0), 0,
-        [&](const SortLanes& reading, const SortLanes&, auto, auto) {
-          for_each_stretch(reading, result_->count, [&](int lane, auto first, auto count) {
-            if (sorted) check(reading.memory_of(lane), first, count);
-          });
+        [&](const SortThreads& reading, const SortThreads&, auto, auto) {
+          order = find_order(*source_.folder(), result_->count, is_graph(), reading);
         });
-    result_->undirected = is_graph() && imbalance == 0;
-    return sorted &&
+    result_->undirected = order.is_symmetric;
+    return order.is_sorted &&
            (direction == Direction::as_given ||
             (result_->undirected && (source_.width() == 0 || source_.header().traits.undirected)));
   }
@@ -356,7 +300,7 @@ class Sorting {
     result_->ids.list = one_block<std::uint64_t>(runtime_, words);
     result_->ids.is_text = source_.folder()->has_names();
     run("reading", {0, 0, 1}, (*result_->ids.list)(0, 0), 0,
-        [&](const SortLanes& reading, const SortLanes&, View<std::uint64_t> ids, auto) {
+        [&](const SortThreads& reading, const SortThreads&, View<std::uint64_t> ids, auto) {
           result_->ids.is_signed = source_.folder()->read_ids({ids.data, words}, reading.memory);
         });
   }

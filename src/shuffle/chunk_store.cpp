@@ -23,6 +23,12 @@ void ChunkStore::forget_memory() {
   free_in_memory_ = {};
 }
 
+void ChunkStore::require_space(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (!file_) file_.emplace(scratch_, meter_);
+  file_->file().require_space(bytes);
+}
+
 std::optional<ChunkStore::Address> ChunkStore::take_memory() {
   const std::lock_guard lock(mutex_);
   if (!free_in_memory_.empty()) {

@@ -32,6 +32,8 @@ class ChunkStore {
   void forget_memory();
   std::byte* in_memory(Address address) const { return memory_.data() + address; }
 
+  /// Throws unless the disk has room for `bytes`, so that a full one is found before the work.
+  void require_space(std::uint64_t bytes);
   std::optional<Address> take_memory();
   /// They lie end to end.
   Address take_disk(std::uint64_t chunks = 1);

@@ -1,19 +1,11 @@
 #include "shuffle/entry_sorter.h"
 
+#include "shuffle/chain_sorter.h"
+
 namespace outcore {
 namespace {
 
 using Symmetry = MarketHeader::Symmetry;
-
-/// Twice that fits in a core's own cache.
-constexpr std::uint64_t best_bucket_bytes = 512 * kib;
-
-/// The shift that takes numbers up to `most` below `buckets`.
-unsigned shift_for(std::uint64_t most, std::uint64_t buckets) {
-  unsigned shift = 0;
-  while (most >> shift >= buckets) ++shift;
-  return shift;
-}
 
 std::uint64_t imbalance_with_values(const Entries& entries) {
   std::uint64_t sum = 0;
@@ -29,85 +21,33 @@ std::uint64_t imbalance_with_values(const Entries& entries) {
 
 }  // namespace
 
-/// Turns one bucket into its part. A lane's memory is a chunk for the output, one for the input,
-/// and room for either two copies of a leaf or the chunks of smaller buckets.
+/// Turns one bucket into its part. The first chunk of its memory is for the output.
 template <std::size_t Words>
-class EntrySorter::BucketSorter {
-  using Item = SortRecord<Words>;
+class EntrySorter::PartWriter {
+  using Item = WordRecord<Words>;
 
  public:
-  BucketSorter(EntrySorter& owner, const SortLanes& lanes, int lane, Part& part)
+  PartWriter(EntrySorter& owner, std::span<std::byte> memory, Part& part)
       : owner_(owner),
         store_(owner.store_),
-        poll_(lanes.poll),
-        memory_(lanes.memory_of(lane)),
-        input_(memory_.data() + store_.chunk_bytes()),
-        room_(memory_.subspan(2 * store_.chunk_bytes())),
+        memory_(memory),
         per_chunk_(store_.content_bytes() / sizeof(Item)),
         part_(part) {}
 
-  void run(std::span<const Chain> chains) {
-    most_records_ = whole(chains).records;
-    sort(chains);
+  void write(std::span<const Chain> chains, const std::function<void()>& poll) {
+    const Repeats repeats = owner_.rules_.repeats;
+    most_records_ = total_of(chains).records;
+    ChainSorter<Item>(store_, memory_.subspan(store_.chunk_bytes()), poll)
+        .sort(
+            chains, [&](std::span<Item> sorted) { emit(merge_repeats(sorted, repeats)); },
+            [&](std::uint64_t key, const auto& each) {
+              Item merged = merge_records<Words>(key, repeats, each);
+              emit({&merged, 1});
+            });
     if (part_.count % per_chunk_ != 0) close_chunk();
   }
 
  private:
-  static Chain whole(std::span<const Chain> chains) {
-    Chain all;
-    for (const Chain& chain : chains) {
-      all = {{},
-             all.records + chain.records,
-             std::min(all.least_key, chain.least_key),
-             std::max(all.most_key, chain.most_key)};
-    }
-    return all;
-  }
-
-  template <class Visit>
-  void walk_all(std::span<const Chain> chains, Afterwards afterwards, const Visit& visit) {
-    for (const Chain& chain : chains) {
-      walk<Words>(store_, chain, input_, afterwards, [&](std::span<const Item> records) {
-        poll_();
-        visit(records);
-      });
-    }
-  }
-
-  void sort(std::span<const Chain> chains) {
-    const Chain all = whole(chains);
-    const std::uint64_t bytes = all.records * sizeof(Item);
-    const Repeats repeats = owner_.rules_.repeats;
-    if (all.records == 0) return;
-    if (bytes <= std::min(room_.size() / 2, 8 * best_bucket_bytes)) {
-      auto* const first = reinterpret_cast<Item*>(room_.data());
-      Item* end = first;
-      walk_all(chains, Afterwards::free, [&](std::span<const Item> records) {
-        end = std::copy(records.begin(), records.end(), end);
-      });
-      return emit(merge_repeats(radix_sort(std::span(first, end), end, all.least_key, all.most_key),
-                                repeats));
-    }
-    if (all.least_key == all.most_key) {
-      Item merged = merge_records<Words>(all.least_key, repeats, [&](const auto& visit) {
-        walk_all(chains, Afterwards::keep, visit);
-      });
-      return emit({&merged, 1});
-    }
-    const std::uint64_t buckets = std::min(
-        {2 * bytes / best_bucket_bytes + 2, room_.size() / store_.chunk_bytes(), most_buckets / 4});
-    const unsigned shift = shift_for(all.most_key - all.least_key, buckets);
-    const std::vector<Chain> smaller = [&] {
-      Scatter<Words> scatter(store_, room_.data(), buckets);
-      walk_all(chains, Afterwards::free, [&](std::span<const Item> records) {
-        for (const Item& record : records)
-          scatter.add((record[0] - all.least_key) >> shift, record);
-      });
-      return scatter.finish();
-    }();
-    for (const Chain& chain : smaller) sort({&chain, 1});
-  }
-
   /// Each edge off the diagonal has come twice as often as it should.
   void halve(std::span<Item> records) const {
     const unsigned bits = owner_.col_bits_;
@@ -155,31 +95,29 @@ class EntrySorter::BucketSorter {
 
   EntrySorter& owner_;
   ChunkStore& store_;
-  const std::function<void()>& poll_;
   std::span<std::byte> memory_;
-  std::byte* input_;
-  std::span<std::byte> room_;
   std::uint64_t per_chunk_;
   Part& part_;
   std::uint64_t most_records_ = 0;
   std::byte* output_ = nullptr;
 };
 
-std::uint64_t EntrySorter::buckets_for(std::uint64_t bytes, int lanes, std::uint64_t chunk_bytes) {
-  // Each lane leaves half a chunk of each bucket empty.
-  const std::uint64_t each = std::max(best_bucket_bytes, 2 * chunk_bytes * lanes);
+std::uint64_t EntrySorter::buckets_for(std::uint64_t bytes, int threads,
+                                       std::uint64_t chunk_bytes) {
+  // Each thread leaves half a chunk of each bucket empty.
+  const std::uint64_t each = std::max(best_bucket_bytes, 2 * chunk_bytes * threads);
   return std::clamp<std::uint64_t>(bytes / each, 1, most_buckets);
 }
 
 template <std::size_t Words>
-void EntrySorter::deal(const Entries& entries, Scatter<Words>& scatter) {
+void EntrySorter::deal(const Entries& entries, Scatter<WordRecord<Words>>& scatter) {
   const std::uint64_t* rows = rules_.transposed ? entries.cols : entries.rows;
   const std::uint64_t* cols = rules_.transposed ? entries.rows : entries.cols;
   const auto [col_bits, shift, symmetry] = std::tuple(col_bits_, bucket_shift_, rules_.symmetry);
   if (rules_.joins_directions) unpaired_ += imbalance_with_values(entries);
   std::uint64_t mirrored = 0;
   for (Index n = 0; n < entries.count; ++n) {
-    SortRecord<Words> record{rows[n] << col_bits | cols[n]};
+    WordRecord<Words> record{rows[n] << col_bits | cols[n]};
     for (std::size_t word = 1; word < Words; ++word) {
       record[word] = std::bit_cast<std::uint64_t>(entries.values[n * (Words - 1) + word - 1]);
     }
@@ -198,33 +136,33 @@ void EntrySorter::deal(const Entries& entries, Scatter<Words>& scatter) {
   mirrored_ += mirrored;
 }
 
-void EntrySorter::sort(const SortLanes& lanes, std::uint64_t expected,
+void EntrySorter::sort(const SortThreads& threads, std::uint64_t expected,
                        const std::function<void(const Sink&)>& produce) {
   const std::uint64_t chunk = store_.chunk_bytes();
   const std::uint64_t buckets =
-      std::min(buckets_for(expected * 8 * (1 + rules_.width), lanes.count, chunk),
-               lanes.memory_of(0).size() / chunk);
+      std::min(buckets_for(expected * 8 * (1 + rules_.width), threads.count, chunk),
+               threads.memory_of(0).size() / chunk);
   col_bits_ = std::bit_width(static_cast<std::uint64_t>(rules_.size.cols));
   bucket_shift_ = shift_for(static_cast<std::uint64_t>(rules_.size.rows) << col_bits_, buckets);
   parts_.resize(buckets);
-  with_words(1 + rules_.width, [&]<std::size_t Words>(std::integral_constant<std::size_t, Words>) {
-    if constexpr (Words < 4) {
-      std::vector<Scatter<Words>> scatters;
-      scatters.reserve(lanes.count);
-      for (int lane = 0; lane < lanes.count; ++lane) {
-        scatters.emplace_back(store_, lanes.memory_of(lane).data(), buckets);
-      }
-      produce([&](int lane, const Entries& entries) { deal(entries, scatters[lane]); });
-      std::vector<std::vector<Chain>> chains(scatters.size());
-      lanes.deal(chains.size(), [&](int, std::size_t n) { chains[n] = scatters[n].finish(); });
-      lanes.deal(buckets, [&](int lane, std::size_t bucket) {
-        std::vector<Chain> of_bucket;
-        of_bucket.reserve(chains.size());
-        for (const auto& of_lane : chains) of_bucket.push_back(of_lane[bucket]);
-        BucketSorter<Words>(*this, lanes, lane, parts_[bucket]).run(of_bucket);
+  with_words<1, 3>(
+      1 + rules_.width, [&]<std::size_t Words>(std::integral_constant<std::size_t, Words>) {
+        std::vector<Scatter<WordRecord<Words>>> scatters;
+        scatters.reserve(threads.count);
+        for (int thread = 0; thread < threads.count; ++thread) {
+          scatters.emplace_back(store_, threads.memory_of(thread).data(), buckets);
+        }
+        produce([&](int thread, const Entries& entries) { deal(entries, scatters[thread]); });
+        std::vector<std::vector<Chain>> chains(scatters.size());
+        threads.deal(chains.size(), [&](int, std::size_t n) { chains[n] = scatters[n].finish(); });
+        threads.deal(buckets, [&](int thread, std::size_t bucket) {
+          std::vector<Chain> of_bucket;
+          of_bucket.reserve(chains.size());
+          for (const auto& of_thread : chains) of_bucket.push_back(of_thread[bucket]);
+          PartWriter<Words>(*this, threads.memory_of(thread), parts_[bucket])
+              .write(of_bucket, threads.poll);
+        });
       });
-    }
-  });
   for (std::size_t n = 1; n < buckets; ++n)
     parts_[n].first = parts_[n - 1].first + parts_[n - 1].count;
 }

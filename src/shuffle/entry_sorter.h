@@ -1,18 +1,17 @@
-/// Sorts any number of entries in any amount of memory, by distribution (Vitter, "Algorithms and
-/// Data Structures for External Memory", 2008). Entries are dealt into buckets of rows. A bucket
-/// too large for a lane's memory is dealt again, within a row if need be.
+/// Sorts the entries of a matrix by row and column, and merges those of one place. They are dealt
+/// into buckets of rows, and a `ChainSorter` then sorts each.
 #pragma once
 
 #include "io/entries.h"
 #include "io/market/reader.h"
-#include "shuffle/lanes.h"
-#include "shuffle/leaf.h"
+#include "shuffle/repeats.h"
+#include "shuffle/sort_threads.h"
 
 namespace outcore {
 
 class EntrySorter {
  public:
-  static constexpr std::uint64_t least_lane_bytes = std::uint64_t{3} << 19;
+  static constexpr std::uint64_t least_thread_bytes = std::uint64_t{3} << 19;
   static constexpr std::uint64_t most_buckets = 1024;
 
   struct Rules {
@@ -27,15 +26,15 @@ class EntrySorter {
     /// the two are one edge and not repeats.
     bool joins_directions = false;
   };
-  using Sink = std::function<void(int lane, const Entries&)>;
+  using Sink = std::function<void(int thread, const Entries&)>;
 
   EntrySorter(ChunkStore& store, const Rules& rules) : store_(store), rules_(rules) {}
 
   /// The most buckets that are worth having for `bytes` of records.
-  static std::uint64_t buckets_for(std::uint64_t bytes, int lanes, std::uint64_t chunk_bytes);
+  static std::uint64_t buckets_for(std::uint64_t bytes, int threads, std::uint64_t chunk_bytes);
 
-  /// `produce` passes about `expected` entries to its sink, from the lanes.
-  void sort(const SortLanes& lanes, std::uint64_t expected,
+  /// `produce` passes about `expected` entries to its sink, from the threads.
+  void sort(const SortThreads& threads, std::uint64_t expected,
             const std::function<void(const Sink&)>& produce);
 
   /// The rest is for afterwards, from any thread. `held` is the store's memory, wherever it is now.
@@ -60,10 +59,10 @@ class EntrySorter {
     std::optional<ChunkStore::Address> on_disk;
   };
   template <std::size_t Words>
-  class BucketSorter;
+  class PartWriter;
 
   template <std::size_t Words>
-  void deal(const Entries& entries, Scatter<Words>& scatter);
+  void deal(const Entries& entries, Scatter<WordRecord<Words>>& scatter);
   bool is_listed_both_ways() const { return rules_.joins_directions && unpaired_ == 0; }
   /// Returns at least one of the records from `first` on, and at most `count`.
   std::span<const std::uint64_t> fetch(std::uint64_t first, std::uint64_t count,

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <span>
 
-#include "shuffle/lanes.h"
+#include "support/split_mix.h"
+#include "support/units.h"
 
 namespace outcore {
 

@@ -1,10 +1,12 @@
 #include "shuffle/id_dictionary.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
 #include "outcore/error.h"
-#include "shuffle/lanes.h"
+#include "support/split_mix.h"
+#include "support/units.h"
 
 namespace outcore {
 namespace {

@@ -1,5 +1,7 @@
 /// Reading what an `EntrySorter` has sorted.
 
+#include <numeric>
+
 #include "shuffle/entry_sorter.h"
 
 namespace outcore {
@@ -66,11 +68,11 @@ void EntrySorter::visit(std::uint64_t first, std::uint64_t count, const std::byt
   while (count > 0) {
     if (words.empty()) words = fetch(first, count, held, staging, staged);
     const std::size_t taken = std::min(batch, words.size() / (1 + width));
-    with_words(1 + rules_.width, [&](auto each) {
+    with_words<1, 3>(1 + rules_.width, [&](auto each) {
       for (std::size_t n = 0; n < taken; ++n) {
         rows[n] = words[n * each] >> col_bits;
         cols[n] = words[n * each] & ((std::uint64_t{1} << col_bits) - 1);
-        for (std::size_t k = 1; k < std::min<std::size_t>(each, 3); ++k) {
+        for (std::size_t k = 1; k < each; ++k) {
           values[n * (each - 1) + k - 1] = std::bit_cast<double>(words[n * each + k]);
         }
       }

@@ -79,13 +79,13 @@ void read_tiles(Rig& rig, const File& file) {
   }
 }
 
-/// Dense commands read Matrix Market line by line, and sparse ones by a faster route.
+/// The quick route through plain lines must agree with the careful one.
 void compare_market_readers(Rig& rig, const std::filesystem::path& path) {
   const File file = File::open(path, rig.meter);
   Listed listed;
   try {
     MarketReader reader(file);
-    while (const auto entry = reader.next_stored()) {
+    while (const auto entry = reader.next()) {
       listed.emplace_back(entry->row, entry->col, entry->value.real());
     }
     if (!reader.header().coordinate) return;

@@ -2,60 +2,41 @@
 /// all are read as names, which stand on their own.
 
 #include "io/edges/edge_lines.h"
-#include "io/entries/lanes.h"
-#include "io/entries/sources.h"
 #include "io/text/cell_stream.h"
 #include "io/text/cells.h"
+#include "io/text/serial_source.h"
 
 namespace outcore::sources {
 namespace {
 
-class AdjacencySource final : public Source {
- public:
-  AdjacencySource(std::shared_ptr<const File> file, char separator, const SparseHeader& header,
-                  EntryValues values)
-      : Source(file->name(), header, values), file_(std::move(file)), separator_(separator) {}
-
-  SparseFindings read(const Reading& reading) const override {
-    CellStream cells(*file_, separator_, reading.poll);
-    std::optional<std::uint64_t> vertex;
-    take_turns(reading, width_, reading.memory, [&](Batch& batch) {
-      while (batch.count < Batch::capacity) {
-        std::optional<std::string_view> name = cells.next_cell();
-        if (!name) {
-          if (!cells.next_filled_line()) return false;
-          vertex.reset();
-          continue;
-        }
-        // People also write `1: 2, 3`.
-        if (separator_ == Cells::blanks &&
-            (name->ends_with(',') || (!vertex && name->ends_with(':'))))
-          name->remove_suffix(1);
-        if (name->empty() && !vertex)
-          cells.refuse("its first cell is empty; give --format matrix for an adjacency matrix");
-        if (name->empty() || *name == ":" || *name == "->") continue;
-        if (separator_ == Cells::blanks && name->find_first_of(",{[") != std::string_view::npos)
-          cells.refuse("an adjacency list holds only vertices, with blanks between them");
-        check_vertex_name(cells.place(), *name);
-        const std::uint64_t id = reading.id_of(*name);
-        if (vertex) batch.put(batch.count++, {*vertex, id});
-        if (!vertex) vertex = id;
-      }
-      return true;
-    });
-    file_->drop_pages(0, 0);
-    return {};
+/// `vertex` is the first of the line, once that has been read.
+std::optional<Item> next_neighbour(CellStream& cells, char separator, const Reading& reading,
+                                   std::optional<std::uint64_t>& vertex) {
+  for (;;) {
+    std::optional<std::string_view> name = cells.next_cell();
+    if (!name) {
+      if (!cells.next_filled_line()) return std::nullopt;
+      vertex.reset();
+      continue;
+    }
+    // People also write `1: 2, 3`.
+    if (separator == Cells::blanks && (name->ends_with(',') || (!vertex && name->ends_with(':'))))
+      name->remove_suffix(1);
+    if (name->empty() && !vertex)
+      cells.refuse("its first cell is empty; give --format matrix for an adjacency matrix");
+    if (name->empty() || *name == ":" || *name == "->") continue;
+    if (separator == Cells::blanks && name->find_first_of(",{[") != std::string_view::npos)
+      cells.refuse("an adjacency list holds only vertices, with blanks between them");
+    check_vertex_name(cells.place(), *name);
+    if (vertex) return Item{*vertex, reading.id_of(*name)};
+    vertex = reading.id_of(*name);
   }
-
- private:
-  std::shared_ptr<const File> file_;
-  char separator_;
-};
+}
 
 }  // namespace
 
 SourcePointer open_adjacency_list(const std::shared_ptr<File>& file, const TextSample& sample,
-                                  EntryValues values) {
+                                  const SourceRequest& request) {
   char separator = Cells::blanks;
   for (const SampleLine& line : sample.lines) {
     const bool has_colon = line.text.find(": ") != std::string::npos;
@@ -72,7 +53,12 @@ SourcePointer open_adjacency_list(const std::shared_ptr<File>& file, const TextS
       .file_bytes = file->size(),
       .is_text = true,
       .traits = {.format = "adjacency list", .values = GraphTraits::Values::none}};
-  return std::make_unique<AdjacencySource>(file, separator, header, values);
+  return serial_source(
+      file, header, request, [separator](const File& text, Reading& reading, auto&) {
+        return [cells = CellStream(text, separator, reading.poll),
+                vertex = std::optional<std::uint64_t>(), separator,
+                &reading]() mutable { return next_neighbour(cells, separator, reading, vertex); };
+      });
 }
 
 }  // namespace outcore::sources

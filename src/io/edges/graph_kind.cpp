@@ -242,9 +242,9 @@ SourcePointer open_graph_text(const std::shared_ptr<File>& file, const SourceReq
   const TextSample sample(*file);
   switch (format_of_graph_text(*file, sample, request)) {
     case GraphFormat::metis:
-      return open_metis(file, request.values);
+      return open_metis(file, request);
     case GraphFormat::adjacency_list:
-      return open_adjacency_list(file, sample, request.values);
+      return open_adjacency_list(file, sample, request);
     case GraphFormat::matrix:
       return open_table(file, sample, request);
     case GraphFormat::edge_rows:

@@ -3,10 +3,9 @@
 
 #include <fmt/core.h>
 
-#include "io/entries/lanes.h"
-#include "io/entries/sources.h"
 #include "io/text/cell_stream.h"
 #include "io/text/cells.h"
+#include "io/text/serial_source.h"
 #include "support/split_mix.h"
 #include "support/text.h"
 
@@ -53,7 +52,7 @@ class MetisArcs {
         header_(read_metis_header(cells_)),
         first_line_(cells_.place()) {}
 
-  std::uint64_t count() const { return count_; }
+  Index vertices() const { return header_.vertices; }
 
   /// After the last one, it checks them against the first line.
   std::optional<Item> next(bool lengths) {
@@ -102,34 +101,6 @@ class MetisArcs {
   std::uint64_t imbalance_ = 0;
 };
 
-/// A vertex is known by the count of the lines before it, so one lane parses at a time.
-class MetisSource final : public Source {
- public:
-  MetisSource(std::shared_ptr<const File> file, const SparseHeader& header, EntryValues values)
-      : Source(file->name(), header, values), file_(std::move(file)) {}
-
-  SparseFindings read(const Reading& reading) const override {
-    MetisArcs arcs(*file_, reading.poll);
-    const auto vertices = static_cast<std::uint64_t>(header_.size.rows);
-    take_turns(reading, width_, reading.memory, [&](Batch& batch) {
-      while (batch.count < Batch::capacity) {
-        const std::optional<Item> item = arcs.next(lengths());
-        if (!item) return false;
-        if (std::max(item->row, item->col) >= vertices)
-          refuse(file_->name(), "it was changed during the run");
-        batch.put(batch.count++, *item);
-      }
-      report(reading, arcs.count(), header_.stored);
-      return true;
-    });
-    file_->drop_pages(0, 0);
-    return {};
-  }
-
- private:
-  std::shared_ptr<const File> file_;
-};
-
 }  // namespace
 
 bool is_metis(const File& file, const TextSample& sample) {
@@ -169,7 +140,7 @@ bool is_metis(const File& file, const TextSample& sample) {
   return shortest != longest || (is_regular && (longest != first.size() || is_named));
 }
 
-SourcePointer open_metis(const std::shared_ptr<File>& file, EntryValues values) {
+SourcePointer open_metis(const std::shared_ptr<File>& file, const SourceRequest& request) {
   constexpr std::uint64_t most_arcs_for_a_byte = 516;  // Gzip's best, for two bytes an arc.
   CellStream cells(*file, Cells::blanks);
   const MetisHeader metis = read_metis_header(cells);
@@ -185,7 +156,13 @@ SourcePointer open_metis(const std::shared_ptr<File>& file, EntryValues values) 
                                        .values = metis.has_weights ? GraphTraits::Values::weights
                                                                    : GraphTraits::Values::none,
                                        .undirected = true}};
-  return std::make_unique<MetisSource>(file, header, values);
+  const bool lengths = request.values == EntryValues::lengths;
+  return serial_source(
+      file, header, request, [metis, lengths](const File& text, Reading& reading, auto&) {
+        MetisArcs arcs(text, reading.poll);
+        if (arcs.vertices() != metis.vertices) refuse(text.name(), "it was changed during the run");
+        return [arcs = std::move(arcs), lengths]() mutable { return arcs.next(lengths); };
+      });
 }
 
 }  // namespace outcore::sources

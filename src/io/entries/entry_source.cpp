@@ -134,9 +134,4 @@ bool is_folder(const std::filesystem::path& path) {
   return std::filesystem::is_directory(path, ignored);
 }
 
-bool is_npy_or_market(const File& file) {
-  const Format format = format_of(file, SparseRole::matrix);
-  return format == Format::npy || format == Format::market;
-}
-
 }  // namespace outcore

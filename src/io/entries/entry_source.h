@@ -40,6 +40,12 @@ struct SparseHeader {
   GraphTraits traits = {};
   LabelDigest row_labels = {};  ///< Also those of a vector.
   LabelDigest column_labels = {};
+
+  /// Whether it says itself that the matrix equals its conjugate transpose.
+  bool is_hermitian() const {
+    return symmetry == MarketHeader::Symmetry::hermitian ||
+           (symmetry == MarketHeader::Symmetry::symmetric && !type.is_complex());
+  }
 };
 
 /// What only reading all of it shows.
@@ -124,8 +130,5 @@ std::unique_ptr<EntrySource> open_entry_source(const Inputs& inputs, SourceReque
                                                const OpenFile& open);
 
 bool is_folder(const std::filesystem::path& path);
-/// Whether it is `.npy` or Matrix Market, which have readers of their own too. It must not be
-/// direct.
-bool is_npy_or_market(const File& file);
 
 }  // namespace outcore

@@ -61,9 +61,9 @@ SourcePointer open_edge_rows(const std::shared_ptr<File>& file, const TextSample
                              const SourceRequest& request);
 /// Whether its first line gives sizes that the others bear out, as they would in no edge list.
 bool is_metis(const File& file, const TextSample& sample);
-SourcePointer open_metis(const std::shared_ptr<File>& file, EntryValues values);
+SourcePointer open_metis(const std::shared_ptr<File>& file, const SourceRequest& request);
 SourcePointer open_adjacency_list(const std::shared_ptr<File>& file, const TextSample& sample,
-                                  EntryValues values);
+                                  const SourceRequest& request);
 
 /// A text file, an array or a table.
 struct EdgeFile {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "io/entries/lanes.h"
-#include "io/entries/sources.h"
 #include "io/text/scan.h"
+#include "io/text/serial_source.h"
 
 namespace outcore::sources {
 namespace {
@@ -60,42 +59,6 @@ class CoordinateLines final : public LineFormat {
   EntryValues values_;
 };
 
-/// An element's place follows from the count of those before it, so one lane parses at a time.
-class ArraySource final : public Source {
- public:
-  ArraySource(std::shared_ptr<File> file, const SparseHeader& header, const SourceRequest& request)
-      : Source(file->name(), header, request.values),
-        file_(std::move(file)),
-        takes_infinity_(lengths() ||
-                        (request.role == SparseRole::graph && !header.type.is_complex() &&
-                         header.symmetry != Symmetry::skew)),
-        keeps_zeros_(request.keeps_zeros()) {}
-
-  SparseFindings read(const Reading& reading) const override {
-    MarketReader reader(*file_, reading.poll, takes_infinity_);
-    if (reader.header().size != header_.size)
-      refuse(file_->name(), "it was changed during the run");
-    std::uint64_t done = 0;
-    take_turns(reading, width_, reading.memory, [&](Batch& batch) {
-      for (Index n = 0; n < Batch::capacity; ++n, ++done) {
-        const std::optional<Entry> entry = reader.next_stored();
-        if (!entry) return false;
-        if ((entry->value == 0.0 && !keeps_zeros_) || entry->value == HUGE_VAL) continue;
-        batch.put(batch.count++, {entry->row, entry->col, entry->value});
-      }
-      report(reading, done, header_.stored);
-      return true;
-    });
-    file_->drop_pages(0, 0);
-    return {};
-  }
-
- private:
-  std::shared_ptr<const File> file_;
-  bool takes_infinity_;
-  bool keeps_zeros_;
-};
-
 }  // namespace
 
 SourcePointer open_market(std::shared_ptr<File> file, const SourceRequest& request) {
@@ -119,7 +82,19 @@ SourcePointer open_market(std::shared_ptr<File> file, const SourceRequest& reque
     return text_source(std::make_unique<CoordinateLines>(file, reader, values), header, values);
   }
   file->drop_pages(0, 0);
-  return std::make_unique<ArraySource>(std::move(file), header, request);
+  const bool takes_infinity = values == EntryValues::lengths ||
+                              (request.role == SparseRole::graph && !header.type.is_complex() &&
+                               header.symmetry != Symmetry::skew);
+  const auto start = [takes_infinity, size = header.size](const File& text, Reading& reading,
+                                                          auto&) {
+    MarketReader elements(text, reading.poll, takes_infinity);
+    if (elements.header().size != size) refuse(text.name(), "it was changed during the run");
+    return [elements = std::move(elements)]() mutable -> std::optional<Item> {
+      const std::optional<Entry> entry = elements.next();
+      return entry ? std::optional(Item{entry->row, entry->col, entry->value}) : std::nullopt;
+    };
+  };
+  return serial_source(file, header, request, start);
 }
 
 }  // namespace outcore::sources

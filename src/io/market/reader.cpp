@@ -192,19 +192,6 @@ void MarketReader::read_sizes(std::uint64_t file_bytes) {
 }
 
 std::optional<Entry> MarketReader::next() {
-  if (mirror_) return std::exchange(mirror_, std::nullopt);
-  const std::optional<Entry> entry = next_stored();
-  if (entry && header_.symmetry != Symmetry::general && entry->row != entry->col) {
-    (entry->row > entry->col ? below_ : above_) = true;
-    mirror_ = {entry->col, entry->row,
-               header_.symmetry == Symmetry::skew        ? -entry->value
-               : header_.symmetry == Symmetry::hermitian ? std::conj(entry->value)
-                                                         : entry->value};
-  }
-  return entry;
-}
-
-std::optional<Entry> MarketReader::next_stored() {
   while (const auto line = lines_.next()) {
     const auto entry =
         read_market_line(header_, lengths_, lines_.place(), *line, count_, row_, col_);

@@ -25,8 +25,6 @@ struct MarketHeader {
   Extent size;
   std::uint64_t stored = 0;  ///< Entries in the file.
 
-  /// The most entries that a reader yields.
-  std::uint64_t expanded() const { return symmetry == Symmetry::general ? stored : 2 * stored; }
   /// The numbers that make up a value.
   int numbers() const { return field == Field::pattern ? 0 : field == Field::complex ? 2 : 1; }
   ElementType type() const;
@@ -52,21 +50,17 @@ void require_all_entries(std::uint64_t claimed, std::uint64_t count, const LineP
 /// For a file with a symmetry that has entries in both triangles, and some place twice.
 [[noreturn]] void refuse_both_triangles(const std::string& file);
 
-/// Yields the entries in the file's order, each followed by its mirror image if the symmetry gives
-/// it one. It checks all that it reads, to the end of the file.
+/// Reads a file line by line, and checks all that it reads. Coordinates have a faster route in
+/// `open_market`, which comes back to `read_market_line` for any line that is not plain.
 class MarketReader {
  public:
   /// Reads the header. With `lengths`, +∞ is no error.
   explicit MarketReader(const File& file, std::function<void()> poll = {}, bool lengths = false);
 
   const MarketHeader& header() const { return header_; }
+  /// In the file's order, and without mirror images.
   std::optional<Entry> next();
-  /// Leaves the mirror images out.
-  std::optional<Entry> next_stored();
   const LineReader& lines() const { return lines_; }
-
-  /// Whether a file with a symmetry has stored entries on both sides of the diagonal.
-  bool stores_both_triangles() const { return below_ && above_; }
 
  private:
   void read_banner();
@@ -79,9 +73,6 @@ class MarketReader {
   std::uint64_t count_ = 0;
   Index row_ = 0;  ///< The next place in an array file.
   Index col_ = 0;
-  std::optional<Entry> mirror_;
-  bool below_ = false;
-  bool above_ = false;
 };
 
 }  // namespace outcore

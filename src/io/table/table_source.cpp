@@ -1,13 +1,11 @@
-/// A table of numbers in text, as a dense matrix or as rows of sources and targets. An element's
-/// place follows from the count of those before it, so one lane parses at a time.
+/// A table of numbers in text, as a dense matrix or as rows of sources and targets.
 
 #include <fmt/core.h>
 
 #include "io/edges/edge_lines.h"
-#include "io/entries/lanes.h"
-#include "io/entries/sources.h"
 #include "io/table/table_survey.h"
 #include "io/text/cells.h"
+#include "io/text/serial_source.h"
 
 namespace outcore::sources {
 namespace {
@@ -21,98 +19,79 @@ std::string_view surveyed_cell(CellStream& cells) {
 /// The ids of the columns' labels are kept in the memory of a reading.
 constexpr Index most_labelled_vertices = EntrySource::least_bytes / sizeof(std::uint64_t);
 
-class TableSource final : public Source {
+/// Gives the elements of a table, row by row.
+class TableElements {
  public:
-  TableSource(std::shared_ptr<const File> file, const TextTable& table, const SparseHeader& header,
-              const SourceRequest& request)
-      : Source(file->name(), header, request.values),
-        file_(std::move(file)),
+  TableElements(const File& file, const TextTable& table, const SparseHeader& header,
+                bool takes_infinity, Reading& reading)
+      : cells_(file, table.separator, reading.poll),
         table_(table),
-        takes_infinity_(request.role == SparseRole::graph),
-        keeps_zeros_(request.keeps_zeros()) {}
+        header_(header),
+        reading_(reading),
+        length_(table.size.cols),
+        takes_infinity_(takes_infinity) {
+    if (!header.has_names) return;
+    column_ids_ = carve_array<std::uint64_t>(reading.memory, table.size.cols);
+    std::uint64_t count = 0;
+    table.read_header(
+        cells_, [&](std::string_view label) { column_ids_[count++ % length_] = id_of(label); });
+    if (count != length_) cells_.refuse("it was changed during the run");
+  }
 
-  SparseFindings read(const Reading& reading) const override {
-    CellStream cells(*file_, table_.separator, reading.poll);
-    const auto length = static_cast<std::uint64_t>(table_.size.cols);
-    std::span<std::byte> memory = reading.memory;
-    const auto id_of = [&](std::string_view label) {
-      check_vertex_name(cells.place(), label);
-      return reading.id_of(undoubled(label));
-    };
-    auto* const ids = carve_array<std::uint64_t>(memory, header_.has_names ? table_.size.cols : 0);
-    if (header_.has_names) {
-      std::uint64_t count = 0;
-      table_.read_header(cells,
-                         [&](std::string_view label) { ids[count++ % length] = id_of(label); });
-      if (count != length) cells.refuse("it was changed during the run");
+  std::optional<Item> operator()() {
+    if (done_ == header_.stored) return std::nullopt;
+    const std::uint64_t col = done_ % length_;
+    if (col == 0) {
+      const std::string_view label = table_.next_row(cells_);
+      row_ = header_.has_names ? id_of(label) : done_ / length_;
     }
-    std::uint64_t done = 0;
-    std::uint64_t row = 0;
-    take_turns(reading, width_, memory, [&](Batch& batch) {
-      for (Index n = 0; n < Batch::capacity && done < header_.stored; ++n, ++done) {
-        const std::uint64_t col = done % length;
-        if (col == 0) {
-          const std::string_view label = table_.next_row(cells);
-          row = header_.has_names ? id_of(label) : done / length;
-        }
-        const std::string_view cell = surveyed_cell(cells);
-        const std::complex<double> value = read_table_cell(cells.place(), cell, takes_infinity_);
-        if ((value == 0.0 && !keeps_zeros_) || value == HUGE_VAL) continue;
-        batch.put(batch.count++, header_.is_vector
-                                     ? Item{done, 0, value}
-                                     : Item{row, header_.has_names ? ids[col] : col, value});
-      }
-      report(reading, done, header_.stored);
-      return done < header_.stored;
-    });
-    file_->drop_pages(0, 0);
-    return {};
+    Item item =
+        header_.is_vector ? Item{done_} : Item{row_, header_.has_names ? column_ids_[col] : col};
+    item.value = read_table_cell(cells_.place(), surveyed_cell(cells_), takes_infinity_);
+    ++done_;
+    return item;
   }
 
  private:
-  std::shared_ptr<const File> file_;
-  TextTable table_;
+  std::uint64_t id_of(std::string_view label) const {
+    check_vertex_name(cells_.place(), label);
+    return reading_.id_of(undoubled(label));
+  }
+
+  CellStream cells_;
+  const TextTable& table_;
+  const SparseHeader& header_;
+  const Reading& reading_;
+  std::uint64_t length_;
   bool takes_infinity_;
-  bool keeps_zeros_;
+  std::uint64_t* column_ids_ = nullptr;
+  std::uint64_t done_ = 0;
+  std::uint64_t row_ = 0;
 };
 
 /// Each row has a stream of its own, and they are read side by side.
-class EdgeRowsSource final : public Source {
- public:
-  EdgeRowsSource(std::shared_ptr<const File> file, const TextTable& table,
-                 const SparseHeader& header, EntryValues values)
-      : Source(file->name(), header, values), file_(std::move(file)), table_(table) {}
-
-  SparseFindings read(const Reading& reading) const override {
-    std::array<std::optional<CellStream>, 3> rows;
-    for (int n = 0; n < 2 + width_; ++n) {
-      rows[n].emplace(*file_, table_.separator, reading.poll);
-      for (int skipped = 0; skipped <= n; ++skipped) table_.next_row(*rows[n]);
-    }
-    unsigned marks = 0;
+auto read_side_by_side(const File& file, const TextTable& table, EntryValues values,
+                       const Reading& reading, SparseFindings& findings) {
+  std::vector<CellStream> rows;
+  for (int n = 0; n < (values == EntryValues::ignored ? 2 : 3); ++n) {
+    rows.emplace_back(file, table.separator, reading.poll);
+    for (int skipped = 0; skipped <= n; ++skipped) table.next_row(rows.back());
+  }
+  return [rows = std::move(rows), left = table.size.cols, marks = 0U, values,
+          &findings]() mutable -> std::optional<Item> {
+    findings.negative_ids = (marks & Tally::negative_id) != 0;
+    if (left-- == 0) return std::nullopt;
     const auto next_id = [&](CellStream& row) {
       const std::string_view cell = surveyed_cell(row);
       return read_vertex_id(row.place(), cell, cell, marks);
     };
-    std::uint64_t done = 0;
-    take_turns(reading, width_, reading.memory, [&](Batch& batch) {
-      for (; batch.count < Batch::capacity && done < header_.stored; ++done) {
-        Item item{next_id(*rows[0]), next_id(*rows[1])};
-        if (width_ > 0)
-          item.value = read_real(rows[2]->place(), surveyed_cell(*rows[2]), lengths());
-        batch.put(batch.count++, item);
-      }
-      report(reading, done, header_.stored);
-      return done < header_.stored;
-    });
-    file_->drop_pages(0, 0);
-    return {.negative_ids = (marks & Tally::negative_id) != 0};
-  }
-
- private:
-  std::shared_ptr<const File> file_;
-  TextTable table_;
-};
+    Item item{next_id(rows[0]), next_id(rows[1])};
+    if (rows.size() > 2)
+      item.value =
+          read_real(rows[2].place(), surveyed_cell(rows[2]), values == EntryValues::lengths);
+    return item;
+  };
+}
 
 }  // namespace
 
@@ -162,7 +141,9 @@ SourcePointer open_table(const std::shared_ptr<File>& file, const TextSample& sa
       .traits = {.format = "dense matrix", .is_dense = true},
       .row_labels = is_vector && cols > 1 ? table.column_labels : table.row_labels,
       .column_labels = table.column_labels};
-  return std::make_unique<TableSource>(file, table, header, request);
+  return serial_source(file, header, request, [=](const File& text, Reading& reading, auto&) {
+    return TableElements(text, table, header, is_graph, reading);
+  });
 }
 
 SourcePointer open_edge_rows(const std::shared_ptr<File>& file, const TextSample& sample,
@@ -188,7 +169,11 @@ SourcePointer open_edge_rows(const std::shared_ptr<File>& file, const TextSample
       .traits = {.format = "rows of sources and targets",
                  .origin_of_values = "row 3",
                  .values = rows == 3 ? GraphTraits::Values::lengths : GraphTraits::Values::none}};
-  return std::make_unique<EdgeRowsSource>(file, table, header, request.values);
+  const EntryValues values = values_to_read(header, request.values);
+  return serial_source(file, header, request,
+                       [=](const File& text, Reading& reading, SparseFindings& findings) {
+                         return read_side_by_side(text, table, values, reading, findings);
+                       });
 }
 
 }  // namespace outcore::sources

@@ -1,4 +1,4 @@
-#include "runtime/vertex_ids.h"
+#include "shuffle/vertex_ids.h"
 
 #include <fmt/core.h>
 
@@ -25,6 +25,26 @@ std::optional<Index> find_in(std::span<const std::uint64_t> ids, std::uint64_t s
 }
 
 }  // namespace
+
+VertexCensus VertexCensus::of(const EntrySource& source, std::span<std::byte> memory,
+                              const std::function<void()>& poll) {
+  VertexCensus census;
+  if (source.header().has_names) census.names.emplace();
+  source.read({.memory = memory,
+               .poll = poll,
+               .sink = [&](int, const Entries& edges) { census.ids.add(edges); },
+               .id_of = [&](std::string_view name) { return census.names->add(name), 0; }});
+  return census;
+}
+
+std::uint64_t collect_names(const EntrySource& source, std::span<std::byte> memory,
+                            const std::function<void()>& poll, NameDictionary& dictionary) {
+  source.read({.memory = memory,
+               .poll = poll,
+               .sink = [](int, const Entries&) {},
+               .id_of = [&](std::string_view name) { return dictionary.insert(name), 0; }});
+  return dictionary.finish(source.header().names_may_be_numbers);
+}
 
 VertexIds::VertexIds(const NameCensus& census,
                      const std::function<std::uint64_t(NameDictionary&)>& collect)

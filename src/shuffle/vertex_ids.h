@@ -9,6 +9,22 @@
 
 namespace outcore::detail {
 
+/// What one pass over an edge list shows of its vertices.
+struct VertexCensus {
+  /// Reads all of it, on one thread.
+  static VertexCensus of(const EntrySource& source, std::span<std::byte> memory,
+                         const std::function<void()>& poll);
+
+  std::uint64_t most_vertices() const { return names ? names->most_names() : ids.most_vertices(); }
+
+  IdCensus ids;
+  std::optional<NameCensus> names = {};
+};
+
+/// Reads all of a source that has names, on one thread. Returns the number of its vertices.
+std::uint64_t collect_names(const EntrySource& source, std::span<std::byte> memory,
+                            const std::function<void()>& poll, NameDictionary& dictionary);
+
 /// The ids or the names that a file gives its vertices, in rising order, held in memory.
 class VertexIds {
  public:
