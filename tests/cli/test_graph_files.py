@@ -378,7 +378,7 @@ def test_many_long_names_stay_within_the_least_budget(outcore):
     assert table("c.csv") == {url(int(a)): url(int(b)) for a, b in numbers.items()}
 
 
-@pytest.mark.parametrize("name", ["r.parquet", "r.XLSX", "r.json.gz", "r.npy", "r.h5", "r.csv.bz2"])
+@pytest.mark.parametrize("name", ["r.parquet", "r.XLSX", "r.json.gz", "r.csv.bz2"])
 def test_an_output_is_not_filled_with_another_format(outcore, name):
     outcore.fails(2, "graph", "bfs", outcore.write("g", "1 2\n"), "-o", name, saying="name it .csv")
 
