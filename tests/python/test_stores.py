@@ -299,8 +299,10 @@ def test_damage_is_found_by_the_checksums():
     flip("a.h5", offset + 5)
     assert "chunk [1, 2] is damaged: its checksum is wrong" in refusal(*product("a.h5"))
     # A damaged index must not pass for chunks that were never written.
-    flip("a.h5", Path("a.h5").read_bytes().index(b"TREE\1"))
-    assert "a.h5/x: " in refusal(*product("a.h5"))
+    for offset_in_node in 0, 24 + 5 * 40 + 11:
+        write_hdf5(chunks=(10, 7))
+        flip("a.h5", Path("a.h5").read_bytes().index(b"TREE\1") + offset_in_node)
+        assert "a.h5/x: " in refusal(*product("a.h5"))
     os.truncate("a.h5", 5000)
     assert "truncated" in refusal(*product("a.h5"))
 

@@ -1,9 +1,11 @@
 #include "io/hdf5/hdf5_file.h"
 
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 #include <sys/file.h>
 
 #include <cstring>
+#include <mutex>
 
 #include "io/chunks/chunked_source.h"
 #include "io/copy.h"
@@ -110,7 +112,8 @@ class Hdf5Source final : public ChunkedSource {
       : ChunkedSource(name, format, dataset.stored_bytes),
         file_(std::move(file)),
         metadata_(std::move(metadata)),
-        filters_edges_(dataset.filters_edges) {}
+        filters_edges_(dataset.filters_edges),
+        stored_bytes_(dataset.stored_bytes) {}
 
  private:
   void find_chunks(const ArrayPart& positions, std::span<std::byte> /*workspace*/,
@@ -120,7 +123,10 @@ class Hdf5Source final : public ChunkedSource {
       ArrayPart elements{each.begin, chunk};
       for (std::size_t a = 0; a < chunk.size(); ++a) elements.begin[a] *= chunk[a];
       const auto found = metadata_ ? metadata_->find_chunk(elements.begin) : std::nullopt;
-      if (!found) return visit(each.begin, std::nullopt);
+      if (!found) {
+        require_sound_index(each.begin);
+        return visit(each.begin, std::nullopt);
+      }
       const bool is_filtered =
           filters_edges_ || overlap_of(elements, whole_of(format().shape)) == elements;
       visit(each.begin, StoredChunk{*file_, found->offset, found->bytes,
@@ -128,9 +134,33 @@ class Hdf5Source final : public ChunkedSource {
     });
   }
 
+  /// The usual index has no checksum, and a chunk whose key is damaged seems never to have been
+  /// written. The chunks that can be found then lack some of the bytes that the index lists.
+  void require_sound_index(const std::vector<Index>& absent) const {
+    const std::scoped_lock lock(checking_);
+    if (is_index_sound_ || !metadata_) return;
+    // In a larger grid, the search could take longer than the job.
+    constexpr Index most_chunks = 1 << 22;
+    const ArrayPart all = whole_of(format().shape);
+    if (product_of(cells_holding(all, format().chunk).size) > most_chunks) return;
+    std::uint64_t bytes = 0;
+    for_each_part(all, format().chunk, [&](const ArrayPart& chunk) {
+      if (bytes < stored_bytes_)
+        bytes += metadata_->find_chunk(chunk.begin).value_or(Hdf5Chunk{}).bytes;
+    });
+    is_index_sound_ = bytes >= stored_bytes_;
+    if (is_index_sound_) return;
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: chunk [{}] cannot be found, and the index of chunks is damaged",
+                            info().name, fmt::join(absent, ", ")));
+  }
+
   std::shared_ptr<const File> file_;
   std::unique_ptr<Hdf5File> metadata_;
   bool filters_edges_;
+  std::uint64_t stored_bytes_;
+  mutable std::mutex checking_;
+  mutable bool is_index_sound_ = false;
 };
 
 /// Its elements are part of the metadata, and take less than 64 KiB.
