@@ -68,25 +68,57 @@ inline const char* end_of_line(const char* at) {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// Null also if the number needs more than 64 bits.
-[[gnu::always_inline]] inline const char* natural(const char* at, std::uint64_t& value) {
+/// Appends any digits to `value`. It returns null if that would need more than 64 bits.
+[[gnu::always_inline]] inline const char* more_digits(const char* at, std::uint64_t& value) {
   static constexpr std::array<std::uint64_t, 9> scale{
       1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
-  int count = eight_digits(at, value);
-  if (count < 8) return count == 0 ? nullptr : at + count;
-  for (at += count; count == 8 && is_digit(*at); at += count) {
+  while (is_digit(*at)) {
     std::uint64_t part = 0;
-    count = eight_digits(at, part);
+    const int count = eight_digits(at, part);
     if (__builtin_mul_overflow(value, scale[count], &value) ||
         __builtin_add_overflow(value, part, &value))
       return nullptr;
+    if (count < 8) return at + count;
+    at += 8;
   }
   return at;
 }
 
+[[gnu::always_inline]] inline const char* natural(const char* at, std::uint64_t& value) {
+  const int count = eight_digits(at, value);
+  if (count < 8) return count == 0 ? nullptr : at + count;
+  return more_digits(at + 8, value);
+}
+
+/// Gathers the digits of a number such as `-1.25e-7` as those of an index are gathered, and leaves
+/// the conversion to fast_float. Its own loops over digits would make a line a fifth slower.
+[[gnu::always_inline]] inline const char* usual_real(const char* at, double& value) {
+  const bool negative = *at == '-';
+  at += negative ? 1 : 0;
+  std::uint64_t digits = static_cast<unsigned char>(*at) - '0';
+  if ((at = digits < 10 && at[1] == '.' ? at + 1 : natural(at, digits)) == nullptr) return nullptr;
+  const char* const fraction = at + (*at == '.' ? 1 : 0);
+  if ((at = more_digits(fraction, digits)) == nullptr) return nullptr;
+  Index exponent = fraction - at;
+  if (*at == 'e' || *at == 'E') {
+    std::uint64_t power = 0;
+    const bool falls = at[1] == '-';
+    if ((at = natural(at + (falls || at[1] == '+' ? 2 : 1), power)) == nullptr || power > 99)
+      return nullptr;
+    exponent += (falls ? -1 : 1) * static_cast<Index>(power);
+  }
+  const auto rounded =
+      fast_float::compute_float<fast_float::binary_format<double>>(exponent, digits);
+  fast_float::to_float(negative, rounded, value);
+  return rounded.power2 >= 0 ? at : nullptr;
+}
+
 /// Only finite ones.
-[[gnu::flatten]] inline const char* real(const char* at, const char* end, double& value) {
-  const auto [stop, error] = fast_float::from_chars(at, end, value);
+[[gnu::always_inline]] inline const char* real(const char* at, const char* end, double& value) {
+  if (const char* stop = usual_real(at, value)) return stop;
+  double general = 0;
+  const auto [stop, error] = fast_float::from_chars(at, end, general);
+  value = general;
   return error == std::errc{} && std::isfinite(value) ? stop : nullptr;
 }
 
