@@ -63,6 +63,7 @@ StencilResult run_stencil(Runtime& runtime, const TextInput& program,
 struct StencilOutline {
   double cell_updates = 0;  ///< Cells times steps.
   std::vector<std::string> fields;
+  double field_bytes = 0;  ///< Of all those.
 };
 
 /// Checks the program against its inputs, and plans nothing.

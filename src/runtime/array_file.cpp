@@ -4,24 +4,28 @@
 #include <fmt/ranges.h>
 
 #include "outcore/graph.h"
+#include "runtime/block_groups.h"
 #include "runtime/load.h"
 #include "support/parts.h"
 #include "support/scalars.h"
 
 namespace outcore {
+namespace {
+
+void require_same_shape(const ArrayInfo& input, const Array& array) {
+  if (input.shape == array.shape()) return;
+  throw Error(
+      ErrorKind::bad_input,
+      fmt::format("{}: its shape is ({}), but it is loaded into an array of ({})", input.name,
+                  fmt::join(input.shape, ", "), fmt::join(array.shape(), ", ")));
+}
+
+}  // namespace
 
 struct ArrayFile::State {
   std::filesystem::path path;
   detail::OpenArray opened;
   bool as_complex;
-
-  const ArraySource& source() const {
-    if (opened.source) return *opened.source;
-    throw Error(ErrorKind::bad_input, opened.info.name + ": only Graph::load reads an Array");
-  }
-  std::uint64_t workspace_bytes() const {
-    return std::max<std::uint64_t>(staging_bytes, opened.info.least_workspace);
-  }
 };
 
 ArrayFile Runtime::open_array(const Input& input) {
@@ -41,30 +45,51 @@ ArrayFile::ArrayFile(Runtime& runtime, const Input& input, bool as_complex)
 const std::filesystem::path& ArrayFile::path() const { return state_->path; }
 const ArrayInfo& ArrayFile::info() const { return state_->opened.info; }
 
+const Array* ArrayFile::array() const {
+  return state_->opened.source ? nullptr : &state_->opened.array;
+}
+
 FileCost ArrayFile::cost(const ArrayPart& part) const {
   require_inside(part, shape());
-  return state_->source().cost(part, state_->workspace_bytes());
+  return array() != nullptr ? FileCost{} : state_->opened.source->cost(part, workspace_bytes());
+}
+
+Index ArrayFile::workspace_bytes() const {
+  return std::max(staging_bytes, static_cast<Index>(info().least_workspace));
+}
+
+std::vector<Block<std::byte>> ArrayFile::blocks(const ArrayPart& part) const {
+  require_inside(part, shape());
+  if (array() == nullptr) return {};
+  return detail::blocks_of(*array(), array()->cuts().numbers_in(part));
 }
 
 void ArrayFile::read(const ArrayPart& part, Precision precision, void* to,
-                     std::span<std::byte> staging) const {
+                     std::span<std::byte> staging, Views<const std::byte> views) const {
   require_inside(part, shape());
-  const std::uint64_t bytes = state_->workspace_bytes();
+  const Target target(part, to, scalar_of(precision, state_->as_complex));
+  const auto take = [&](const Piece& piece) {
+    copy_overlap(info(), piece, target, Allowed::finite);
+  };
+  if (array() != nullptr) {
+    return detail::for_each_view(array()->cuts(), part, views,
+                                 [&](ArrayPart place, const std::byte* data) {
+                                   take(piece_at(std::move(place), data, info().scalar));
+                                 });
+  }
+  const auto bytes = static_cast<std::size_t>(workspace_bytes());
   std::optional<Arena> own;
   staging = {staging.size() >= bytes ? staging.data() : own.emplace(bytes).data(), bytes};
-  const Target target(part, to, scalar_of(precision, state_->as_complex));
-  state_->source().read(part, staging, [&](const Piece& piece) {
-    copy_overlap(info(), piece, target, Allowed::finite);
-  });
+  state_->opened.source->read(part, staging, take);
+}
+
+void ArrayFile::load_finite(Graph& graph, const Array& array) const {
+  require_same_shape(info(), array);
+  detail::load_array(graph, state_->opened, array, Allowed::finite);
 }
 
 void Graph::load(const ArrayFile& file, const Array& array) {
-  if (file.shape() != array.shape()) {
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: its shape is ({}), but it is loaded into an array of ({})",
-                            file.info().name, fmt::join(file.shape(), ", "),
-                            fmt::join(array.shape(), ", ")));
-  }
+  require_same_shape(file.info(), array);
   detail::load_array(*this, file.state_->opened, array, Allowed::all);
 }
 

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "outcore/array.h"
+#include "outcore/error.h"
+#include "outcore/kernel.h"
 #include "outcore/source.h"
 #include "support/units.h"
 
@@ -29,5 +31,15 @@ Cuts group_blocks(const Cuts& cuts, std::uint64_t block_bytes, std::uint64_t spa
 ArrayPart elements_of(const Cuts& cuts, const ArrayPart& group);
 
 std::vector<Block<std::byte>> blocks_of(const Array& array, const std::vector<Index>& numbers);
+
+/// Calls `visit(elements, data)` for each block that holds some of `part`. `views` are theirs.
+template <class Byte, class Visit>
+void for_each_view(const Cuts& cuts, const ArrayPart& part, Views<Byte> views, const Visit& visit) {
+  const std::vector<Index> numbers = cuts.numbers_in(part);
+  if (std::ssize(numbers) != views.size())
+    throw Error(ErrorKind::bad_input,
+                "the task must name the part's `blocks`, and pass their views on");
+  for (Index n = 0; n < views.size(); ++n) visit(cuts.part(numbers[n]), views[n].data);
+}
 
 }  // namespace outcore::detail

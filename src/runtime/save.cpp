@@ -42,11 +42,11 @@ struct Saving {
   }
 };
 
-void save_to_sink(Graph& graph, const Array& array, std::shared_ptr<ArraySink> made) {
+}  // namespace
+
+void detail::add_saves(Graph& graph, const Array& array, const SinkOutput& output) {
   GraphBuilder& builder = Internals::of(graph);
-  const auto output = std::make_shared<detail::SinkOutput>(builder.engine, std::move(made));
-  builder.outputs.push_back(output);
-  const ArraySink& sink = output->sink();
+  const ArraySink& sink = output.sink();
   const Cuts& cuts = array.cuts();
   if (cuts.blocks() == 0) {
     builder.file_traffic.disk_write += sink.cost(whole_of(cuts.shape())).bytes;
@@ -56,7 +56,7 @@ void save_to_sink(Graph& graph, const Array& array, std::shared_ptr<ArraySink> m
   const std::uint64_t spare = builder.io_spare(state);
   const std::uint64_t workspace = detail::workspace_for(sink.info(), spare);
   const auto saving = std::make_shared<const Saving>(
-      Saving{*output, cuts,
+      Saving{output, cuts,
              !sink.info().chunk.empty()
                  ? Cuts(cuts.shape(), sink.info().chunk)
                  : detail::group_blocks(cuts, state.shape.largest_bytes(),
@@ -77,9 +77,11 @@ void save_to_sink(Graph& graph, const Array& array, std::shared_ptr<ArraySink> m
               saving->write_unit(unit, blocks, buffer);
             },
             0, cost.bytes, requests);
-    output->claim(builder, builder.last_task());
+    output.claim(builder, builder.last_task());
   }
 }
+
+namespace {
 
 /// Hands an array to the program, once the run has filled it.
 class KeptArray final : public detail::PendingOutput {
@@ -172,8 +174,11 @@ void Graph::save(const Array& array, const Output& output) {
     builder_->outputs.push_back(std::make_shared<KeptArray>(copy, *result));
     return detail::load_array(*this, {info, nullptr, array}, copy, Allowed::all);
   }
-  if (auto sink = detail::sink_for(engine, output, info))
-    return save_to_sink(*this, array, std::move(sink));
+  if (auto sink = detail::sink_for(engine, output, info)) {
+    const auto saved = std::make_shared<detail::SinkOutput>(builder_->engine, std::move(sink));
+    builder_->outputs.push_back(saved);
+    return detail::add_saves(*this, array, *saved);
+  }
   engine.check_output(info.name);
   const std::string name = lower_case(info.name);
   if (!name.ends_with(".mtx") && !name.ends_with(".mtx.gz")) {

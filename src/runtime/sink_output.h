@@ -34,6 +34,9 @@ class SinkOutput final : public PendingOutput {
   bool is_open_ = false;
 };
 
+/// Adds the tasks that write `array` to `output`, which must outlive their run.
+void add_saves(Graph& graph, const Array& array, const SinkOutput& output);
+
 /// The sink that `output` stands for, or null if that is a file whose name tells no format for
 /// arrays of any shape. `info.chunk` is the tile in which the array is computed, if it has one.
 std::shared_ptr<ArraySink> sink_for(Engine& engine, const Output& output, const ArrayInfo& info);

@@ -185,14 +185,7 @@ void Job::ask_of_the_state() {
   read_strings();
   for (const BitString& string : strings_) indices_.push_back(string.index.value_or(0));
   questions_.amplitudes = indices_;
-  if (options_.state) {
-    questions_.file = &file_.emplace(
-        runtime_, *options_.state,
-        ArrayOutput::Contents{.name = "state",
-                              .shape = {Index{1} << circuit_.qubits},
-                              .precision = options_.run.precision.value_or(Precision::float64),
-                              .is_complex = true});
-  }
+  if (options_.state) questions_.state = &*options_.state;
 }
 
 void Job::report(const Answers& answers, CircuitResult& result) const {

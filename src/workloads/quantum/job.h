@@ -49,7 +49,6 @@ class Job {
   std::vector<BitString> strings_;
   std::vector<Pauli> paulis_;
   std::vector<Mask> indices_;
-  std::optional<ArrayOutput> file_;
   Questions questions_;
 };
 

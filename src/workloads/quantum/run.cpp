@@ -108,7 +108,8 @@ CircuitResult run_circuit(Runtime& runtime, const TextInput& program,
   // A loop's gates are staged as many at a time as there is room for.
   const Index staged = survey.has_loops ? Simulation::most_bytes_to_stage : survey.bytes_to_stage;
   const Index gates = survey.has_loops ? staged : survey.gates + survey.forks;
-  Simulation simulation(runtime, {gates, staged, survey.forks > 0, states, questions},
+  Simulation simulation(runtime,
+                        {gates, staged, survey.forks > 0, states, questions, job.circuit().qubits},
                         job.bytes() + tally.bytes() + outcome_bytes, dry_run);
 
   CircuitResult result;

@@ -21,7 +21,7 @@ Index passes_in_a_graph(const Shape& shape) {
 class Course {
  public:
   Course(Runtime& runtime, State& state, std::vector<Pass> passes, const Questions& questions,
-         const std::vector<int>& qubit_of)
+         const std::vector<int>& qubit_of, const std::optional<ArrayOutput>& file)
       : state_(state),
         passes_(std::move(passes)),
         reading_{runtime,
@@ -36,7 +36,7 @@ class Course {
     }
     if (!questions.paulis.empty()) readouts_.push_back(read_expectations(reading_));
     if (!questions.amplitudes.empty()) readouts_.push_back(read_amplitudes(reading_));
-    if (questions.file != nullptr) readouts_.push_back(save_state(reading_));
+    if (questions.state != nullptr) readouts_.push_back(save_state(reading_, *file));
   }
 
   Index passes() const {
@@ -97,6 +97,17 @@ Simulation::Simulation(Runtime& runtime, const Bound& bound, std::uint64_t reser
       reserved_(reserved + table_bytes + std::min(bound.bytes_to_stage, most_bytes_to_stage)),
       dry_run_(dry_run) {}
 
+std::optional<ArrayOutput> Simulation::output_for(const Shape& shape) const {
+  if (bound_.questions.state == nullptr) return std::nullopt;
+  const Index size = Index{1} << bound_.qubits;
+  return ArrayOutput(runtime_, *bound_.questions.state,
+                     {.name = "state",
+                      .shape = {size},
+                      .precision = shape.precision,
+                      .is_complex = true,
+                      .tile = {std::min(size, Index{1} << saved_run(shape))}});
+}
+
 void Simulation::prepare(Graph& graph) const {
   graph.reserve(reserved_);
   keep_to_one_kind_of_processor(graph);
@@ -111,6 +122,7 @@ void Simulation::add_small_task(Graph& graph, const Shape& shape, const Follow& 
 }
 
 void Simulation::run(const Shape& shape, std::vector<int> qubit_at, const Follow& follow) {
+  file_ = output_for(shape);
   if (!is_one_task(shape) || dry_run_) {
     BlockPath path(*this, State(runtime_, shape, std::move(qubit_at)));
     return follow(path);
@@ -128,6 +140,7 @@ Needs Simulation::needs(const Shape& shape) {
   const Index passes = std::min(passes_in_a_graph(shape),
                                 bound_.gates + std::ssize(questions.paulis) + shape.qubits);
   const Pass pass{below(shape.local), 0, std::vector<Sweep>(State::least_tasks)};
+  const std::optional<ArrayOutput> file = output_for(shape);
   return needs_of(runtime_, [&](Graph& graph) {
     prepare(graph);
     if (is_one_task(shape)) add_small_task(graph, shape, {});
@@ -136,7 +149,7 @@ Needs Simulation::needs(const Shape& shape) {
       state.discard(graph);
       state = state.fork();
     }
-    Course course(runtime_, state, std::vector(passes, pass), questions, order);
+    Course course(runtime_, state, std::vector(passes, pass), questions, order, file);
     for (Index n = 0; n < passes; ++n) course.add_pass(graph, n);
     course.finish(graph);
   });
@@ -145,9 +158,9 @@ Needs Simulation::needs(const Shape& shape) {
 Answers Simulation::advance(State& state, std::vector<Gate> gates, const Questions& questions,
                             const std::vector<int>& qubit_of, bool is_last_use) {
   const Mask wanted =
-      questions.file != nullptr ? moved(below(saved_run(state.shape)), qubit_of) : 0;
+      questions.state != nullptr ? moved(below(saved_run(state.shape)), qubit_of) : 0;
   Course course(runtime_, state, stage(state.shape, state.layout, std::move(gates), wanted),
-                questions, qubit_of);
+                questions, qubit_of, file_);
   for (Index done = 0; done < course.passes();) {
     // A dry run's later graphs find none of the blocks where the earlier ones would leave them.
     planned_.estimated |= dry_run_ && passes_ > 0;
@@ -164,7 +177,7 @@ Answers Simulation::advance(State& state, std::vector<Gate> gates, const Questio
     }
     carry_out(graph);
   }
-  if (questions.file != nullptr && !dry_run_) ArrayOutput::publish({*questions.file});
+  if (questions.state != nullptr && !dry_run_) ArrayOutput::publish({*file_});
   return std::move(course.answers);
 }
 
@@ -173,8 +186,7 @@ void Simulation::carry_out(Graph& graph) {
   add_plan_to(planned_, plan.statistics());
   if (dry_run_) return plan.rehearse();
   // Before the first graph, so that a long run does not find the disk too small at its end.
-  const ArrayOutput* file = bound_.questions.file;
-  if (file != nullptr && !std::exchange(file_is_open_, true)) file->open();
+  if (file_ && !std::exchange(file_is_open_, true)) file_->open();
   plan.run();
 }
 

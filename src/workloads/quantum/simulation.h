@@ -21,6 +21,7 @@ class Simulation {
     bool forks;
     Index states;  ///< Alive at once.
     const Questions& questions;
+    Index qubits;  ///< Of the circuit, and so of a state that is saved.
   };
 
   /// `reserved` is what the host program holds meanwhile.
@@ -45,6 +46,8 @@ class Simulation {
   void add_small_task(Graph& graph, const Shape& shape, const Follow& follow);
   Answers advance(State& state, std::vector<Gate> gates, const Questions& questions,
                   const std::vector<int>& qubit_of, bool is_last_use);
+  /// None unless the state is asked for.
+  std::optional<ArrayOutput> output_for(const Shape& shape) const;
   void prepare(Graph& graph) const;
   void carry_out(Graph& graph);
 
@@ -52,6 +55,7 @@ class Simulation {
   Bound bound_;
   std::uint64_t reserved_;
   bool dry_run_;
+  std::optional<ArrayOutput> file_;
   bool file_is_open_ = false;
   Index passes_ = 0;
   Statistics planned_;

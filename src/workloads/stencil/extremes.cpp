@@ -4,45 +4,53 @@
 
 #include <map>
 
+#include "support/parts.h"
 #include "workloads/common/tiles.h"
 #include "workloads/stencil/stepper.h"
 
 namespace outcore::stencil {
 namespace {
 
-/// The input is never held: each task reads a part into its workspace.
-Extremes extremes_of(Runtime& runtime, const Program& program, const Variable& input) {
+/// An array's own blocks, or else runs of whole chunks.
+Cuts parts_to_read(const ArrayFile& file) {
   constexpr Index cells_at_once = Index{1} << 18;
+  if (file.array() != nullptr) return file.array()->cuts();
+  std::vector<Index> chunk = file.info().chunk;
+  chunk.resize(file.shape().size(), 1);
+  std::vector<Index> size =
+      leading_size(Cuts(file.shape(), chunk).grid(), cells_at_once / product_of(chunk));
+  for (std::size_t a = 0; a < size.size(); ++a)
+    size[a] = std::min(size[a] * chunk[a], file.shape()[a]);
+  return {file.shape(), size};
+}
+
+/// The input is never held: each task reads a part into its workspace.
+Extremes extremes_of(Runtime& runtime, const Program& program, const ArrayFile& file) {
   constexpr Index chains = 4;
-  Cell part{};
-  for (Index left = cells_at_once, a = axes; a-- > 0; left /= part[a])
-    part[a] = std::min(input.size[a], left);
-  const Tiles parts(input.size, part);
+  const Cuts parts = parts_to_read(file);
   Graph graph(runtime);
   graph.phase("checking inputs");
   const auto partial = workload::temporary<Extremes>(runtime, graph, {chains, 1}, {1, 1});
-  // Few tasks, however large the file: the plan must fit any budget.
-  const Index tasks = std::min<Index>(parts.count(), 1024);
-  const auto in_file = [&program, &parts](Index n) {
-    return ArrayPart{program.in_file(parts[n].begin), program.in_file(parts[n].size())};
-  };
+  // Few tasks, however large a file: the plan must fit any budget.
+  const Index tasks =
+      file.array() != nullptr ? parts.blocks() : std::min<Index>(parts.blocks(), 1024);
   for (Index task = 0; task < tasks; ++task) {
-    FileCost cost;
-    for (Index n = task; n < parts.count(); n += tasks)
-      cost.bytes += input.file->cost(in_file(n)).bytes;
+    std::uint64_t bytes = 0;
+    for (Index n = task; n < parts.blocks(); n += tasks) bytes += file.cost(parts.part(n)).bytes;
     graph
-        .task("extremes", update(partial(task % chains, 0)),
-              scratch<std::byte>(cells_at_once * program.element_bytes()),
-              scratch<std::byte>(ArrayFile::staging_bytes))
+        .task("extremes", update(partial(task % chains, 0)), read(file.blocks(parts.part(task))),
+              scratch<std::byte>(product_of(parts.tile()) * program.element_bytes()),
+              scratch<std::byte>(file.workspace_bytes()))
         .io(
-            [&, task](View<Extremes> total, std::span<std::byte> values,
-                      std::span<std::byte> staging) {
-              for (Index n = task; n < parts.count(); n += tasks) {
-                input.file->read(in_file(n), program.precision, values.data(), staging);
-                total(0, 0).include(program, values.data(), parts[n].cells());
+            [&, task](View<Extremes> total, Views<const std::byte> blocks,
+                      std::span<std::byte> values, std::span<std::byte> staging) {
+              for (Index n = task; n < parts.blocks(); n += tasks) {
+                const ArrayPart part = parts.part(n);
+                file.read(part, program.precision, values.data(), staging, blocks);
+                total(0, 0).include(program, values.data(), product_of(part.size));
               }
             },
-            cost.bytes);
+            bytes);
   }
   std::array<Extremes, chains> found{};
   for (Index n = 0; n < chains; ++n) graph.fetch(partial(n, 0), &found[n]);
@@ -91,7 +99,8 @@ void check_requirements(Runtime& runtime, const Program& program) {
     std::string seen;
     requirement.code.evaluate(program.precision, values, [&](const Node& load) {
       const Variable& input = program.owner(load.which);
-      if (!known.contains(load.which)) known[load.which] = extremes_of(runtime, program, input);
+      if (!known.contains(load.which))
+        known[load.which] = extremes_of(runtime, program, *input.file);
       const bool greatest = load.offset != Cell{};
       const double value = greatest ? known[load.which].max : known[load.which].min;
       seen += fmt::format("; {}({}) is {:.7g}", greatest ? "max" : "min", input.name, value);

@@ -25,21 +25,21 @@ Index bytes_of(const Program& program, const Variable& variable, const Box& box)
 
 /// Copies between `blocks` and `dense`, which holds `box` in C order, member after member.
 template <class Byte>
-void exchange(const Program& program, const Variable& variable, const Cuts& cuts, const Box& box,
-              Views<Byte> blocks, std::byte* dense) {
+void exchange(const Program& program, const Variable& variable, const Partition& partition,
+              const Box& box, Views<Byte> blocks, std::byte* dense) {
   const Cell strides = strides_of(box.size());
   with_real(program, [&]<class T>(T) {
-    Patch(cuts, box).for_each_piece(box, [&](const Piece& piece) {
+    Patch(partition, box).for_each_fragment(box, [&](const Fragment& fragment) {
       for (Index member = 0; member < static_cast<Index>(variable.members); ++member) {
         T* there = reinterpret_cast<T*>(dense) + member * box.cells() +
-                   dot(piece.box.begin - box.begin, strides);
-        const Index offset = piece.offset + member * piece.member_stride;
+                   dot(fragment.box.begin - box.begin, strides);
+        const Index offset = fragment.offset + member * fragment.member_stride;
         if constexpr (std::is_const_v<Byte>) {
-          const auto* here = reinterpret_cast<const T*>(blocks[piece.block].data) + offset;
-          copy_cells(piece.box.size(), here, piece.strides, there, strides);
+          const auto* here = reinterpret_cast<const T*>(blocks[fragment.block].data) + offset;
+          copy_cells(fragment.box.size(), here, fragment.strides, there, strides);
         } else {
-          T* here = reinterpret_cast<T*>(blocks[piece.block].data) + offset;
-          copy_cells<T>(piece.box.size(), there, strides, here, piece.strides);
+          T* here = reinterpret_cast<T*>(blocks[fragment.block].data) + offset;
+          copy_cells<T>(fragment.box.size(), there, strides, here, fragment.strides);
         }
       }
     });
@@ -76,9 +76,14 @@ struct Sampling {
 };
 
 ArrayOutput::Contents contents_of(const Program& program, const Variable& variable,
-                                  const Output& output) {
+                                  const Output& output, const Shape* shape) {
   if (!is_picture(output.name())) {
-    return {variable.name, program.shape_of(variable), program.precision, variable.is_family};
+    ArrayOutput::Contents contents{variable.name, program.shape_of(variable), program.precision,
+                                   variable.is_family};
+    if (shape != nullptr)
+      contents.tile =
+          part_of(program, variable, Box{{}, shape->tile}.with(0, 0, shape->slice)).size;
+    return contents;
   }
   if (!variable.is_family) return {variable.name, Sampling(program).shape(), program.precision};
   throw Error(
@@ -92,27 +97,28 @@ ArrayOutput::Contents contents_of(const Program& program, const Variable& variab
 void load_variable(Graph& graph, const Job& job, std::size_t number, const Store& store) {
   const Program& program = job.setting.program;
   const Variable& variable = program.variables[number];
+  if (store.array()) return variable.file->load_finite(graph, store.array());
   const Shape& shape = job.setting.shape;
-  const Cuts& cuts = job.setting.cuts[number];
+  const Partition& partition = job.setting.partitions[number];
   const Tiles tiles(variable.size, shape.tile);
   for (Index n = 0; n < tiles.count(); ++n) {
     for (Index at = tiles[n].begin[0]; at < tiles[n].end[0]; at += shape.slice) {
       const Box box = tiles[n] & tiles[n].with(0, at, at + shape.slice);
       Blocks blocks;
-      store.append_blocks(Patch(cuts, box), blocks);
+      store.append_blocks(Patch(partition, box), blocks);
       const FileCost cost = variable.file->cost(part_of(program, variable, box));
       // A single block is in the order of the file already.
       const Index copied = blocks.size() > 1 ? bytes_of(program, variable, box) : 0;
       graph
-          .task("load", write(std::move(blocks)), scratch<std::byte>(ArrayFile::staging_bytes),
-                scratch<std::byte>(copied))
+          .task("load", write(std::move(blocks)),
+                scratch<std::byte>(variable.file->workspace_bytes()), scratch<std::byte>(copied))
           .near(job.position_of(tiles, n))
           .io(
-              [&program, &variable, &cuts, box](Views<std::byte> to, std::span<std::byte> staging,
-                                                std::span<std::byte> dense) {
+              [&program, &variable, &partition, box](
+                  Views<std::byte> to, std::span<std::byte> staging, std::span<std::byte> dense) {
                 variable.file->read(part_of(program, variable, box), program.precision,
                                     to.size() > 1 ? dense.data() : to[0].data, staging);
-                if (to.size() > 1) exchange(program, variable, cuts, box, to, dense.data());
+                if (to.size() > 1) exchange(program, variable, partition, box, to, dense.data());
               },
               cost.bytes, 0, cost.requests);
     }
@@ -120,29 +126,34 @@ void load_variable(Graph& graph, const Job& job, std::size_t number, const Store
 }
 
 FieldOutput::FieldOutput(Runtime& runtime, const Program& program, std::size_t variable,
-                         const Output& output)
+                         const Output& output, const Shape* shape)
     : program_(program),
       variable_(variable),
-      file_(runtime, output, contents_of(program, program.variables[variable], output)) {
+      file_(runtime, output, contents_of(program, program.variables[variable], output, shape)) {
   if (!is_picture(output.name())) return;
   picture_ = equal_blocks(runtime, 1, 1,
                           Box{{}, Sampling(program).pixels}.cells() * program.element_bytes());
 }
 
-void FieldOutput::save(Graph& graph, const Box& box, const Cuts& cuts, const Store& store) const {
+void FieldOutput::save(Graph& graph, const Box& box, const Partition& partition,
+                       const Store& store) const {
   const Variable& variable = program_.variables[variable_];
   Blocks blocks;
-  store.append_blocks(Patch(cuts, box), blocks);
+  store.append_blocks(Patch(partition, box), blocks);
   if (!picture_) {
-    const FileCost cost = file_.cost(part_of(program_, variable, box));
+    const ArrayPart part = part_of(program_, variable, box);
+    const FileCost cost = file_.cost(part);
     const Index copied = blocks.size() > 1 ? bytes_of(program_, variable, box) : 0;
-    graph.task("save", read(std::move(blocks)), scratch<std::byte>(copied))
+    graph
+        .task("save", read(std::move(blocks)), scratch<std::byte>(copied),
+              update(file_.blocks(part)))
         .into(file_)
         .io(
-            [this, &variable, &cuts, box](Views<const std::byte> from, std::span<std::byte> dense) {
-              if (from.size() > 1) exchange(program_, variable, cuts, box, from, dense.data());
+            [this, &variable, &partition, box](Views<const std::byte> from,
+                                               std::span<std::byte> dense, Views<std::byte> to) {
+              if (from.size() > 1) exchange(program_, variable, partition, box, from, dense.data());
               file_.write(part_of(program_, variable, box),
-                          from.size() > 1 ? dense.data() : from[0].data);
+                          from.size() > 1 ? dense.data() : from[0].data, to);
             },
             0, cost.bytes, cost.requests / 16 + cost.bytes / ArrayFile::staging_bytes);
     return;
@@ -150,14 +161,14 @@ void FieldOutput::save(Graph& graph, const Box& box, const Cuts& cuts, const Sto
   if (Sampling(program_).within(box).empty()) return;
   graph.task("sample", update((*picture_)(0, 0)), read(std::move(blocks)))
       .touches(0)
-      .cpu([this, &cuts, box](View<std::byte> picture, Views<const std::byte> from) {
+      .cpu([this, &partition, box](View<std::byte> picture, Views<const std::byte> from) {
         const Sampling sampling(program_);
         const Index bytes = program_.element_bytes();
-        Patch(cuts, box).for_each_piece(box, [&](const Piece& piece) {
-          for_each_cell(sampling.within(piece.box), [&](const Cell& pixel) {
-            const Index at =
-                piece.offset + dot(sampling.cell_of(pixel) - piece.box.begin, piece.strides);
-            std::copy_n(from[piece.block].data + at * bytes, bytes,
+        Patch(partition, box).for_each_fragment(box, [&](const Fragment& fragment) {
+          for_each_cell(sampling.within(fragment.box), [&](const Cell& pixel) {
+            const Index at = fragment.offset +
+                             dot(sampling.cell_of(pixel) - fragment.box.begin, fragment.strides);
+            std::copy_n(from[fragment.block].data + at * bytes, bytes,
                         picture.data + dot(pixel, strides_of(sampling.pixels)) * bytes);
           });
         });
@@ -165,7 +176,7 @@ void FieldOutput::save(Graph& graph, const Box& box, const Cuts& cuts, const Sto
 }
 
 void FieldOutput::finish(Graph& graph) const {
-  if (!picture_) return;
+  if (!picture_) return file_.finish(graph);
   constexpr double work_per_pixel = 2000;
   const ArrayPart whole{{0, 0}, Sampling(program_).shape()};
   graph.discard(*picture_);

@@ -23,8 +23,8 @@ Job::Job(const Runtime& runtime, const Program& program, const Shape& shape,
   stepper = on_gpus ? gpu_stepper(setting, kinds) : cpu_stepper(setting, kinds);
   for (const PassKind kind : kinds) setting.footprints[kind] = stepper->footprint(kind);
   for (const Variable& variable : program.variables) {
-    setting.cuts.emplace_back(program, variable, shape,
-                              setting.footprints.at({false, shape.depth}).margin);
+    setting.partitions.emplace_back(program, variable, shape,
+                                    setting.footprints.at({false, shape.depth}).margin);
   }
 }
 
@@ -55,8 +55,9 @@ std::uint64_t Job::host_bytes() const {
              (per_sweep + 64 * (operation.reads.size() + operation.written.size())) *
                  setting.shape.depth;
   }
-  for (const Cuts& cuts : setting.cuts) {
-    bytes += 6 * sizeof(Index) * (cuts.segments(0) + cuts.segments(1) + cuts.segments(2));
+  for (const Partition& partition : setting.partitions) {
+    bytes +=
+        6 * sizeof(Index) * (partition.segments(0) + partition.segments(1) + partition.segments(2));
   }
   return bytes;
 }

@@ -78,8 +78,8 @@ JobGraph::JobGraph(Runtime& runtime, const Job& job)
     const Variable& variable = program_.variables[n];
     std::vector<Store>& copies = stores_.emplace_back();
     while (copies.size() < (variable.changes ? 2 : 1)) {
-      copies.emplace_back(runtime, job.setting.cuts[n],
-                          static_cast<Index>(variable.members) * program_.element_bytes());
+      const bool as_array = copies.empty() && variable.file && !is_plain(*variable.file);
+      copies.emplace_back(runtime, program_, variable, job.setting.partitions[n], as_array);
     }
   }
 }
@@ -111,7 +111,10 @@ void JobGraph::record(Graph& graph, const Leg& leg) {
   } while (done < leg.end);
 
   for (const FieldOutput& output : leg.fields) output.finish(graph);
-  if (leg.end == course.steps) sum_up(graph);
+  if (leg.end == course.steps) {
+    for (const RecordOutput& output : leg.records) output.file.finish(graph);
+    sum_up(graph);
+  }
   for (std::size_t n = 0; n < stores_.size(); ++n) {
     for (const Store& copy : stores_[n]) {
       if (leg.end == course.steps || &copy != &store(n, passes_)) copy.discard(graph);
@@ -121,6 +124,13 @@ void JobGraph::record(Graph& graph, const Leg& leg) {
     graph.discard(*matrix);
   for (const Matrix<std::byte>& workspace : workspaces_) graph.discard(workspace);
   graph.discard(partial_);
+}
+
+bool JobGraph::can_repeat(const Leg& leg) const {
+  return std::ranges::none_of(program_.series,
+                              [](const Series& each) { return each.file.array() != nullptr; }) &&
+         std::ranges::none_of(leg.records,
+                              [](const RecordOutput& each) { return each.file.has_blocks(); });
 }
 
 void JobGraph::record_pass(Graph& graph, const Leg& leg, Index done) {
@@ -178,29 +188,44 @@ void JobGraph::advance(Graph& graph, const Stretch& stretch, Index n, const Bloc
   task.cuda(on_stream);
 }
 
+void JobGraph::load_series(Graph& graph, Index done, Block<std::byte> table) const {
+  const auto part_of = [this, done, steps = job_.pass_after(done).steps](const Series& series) {
+    ArrayPart part{{series.first_row + done + shift_, 0}, {steps, series.width}};
+    part.begin.resize(series.file.shape().size());
+    part.size.resize(part.begin.size());
+    return part;
+  };
+  const auto read_rows = [this, part_of](const Series& series, View<std::byte> rows, auto... more) {
+    series.file.read(part_of(series), program_.precision,
+                     rows.data + bytes_for_pass(job_, series.column), more...);
+  };
+  std::uint64_t bytes = 0;
+  Index workspace = 0;
+  for (const Series& series : program_.series) {
+    bytes += series.file.cost(part_of(series)).bytes;
+    workspace = std::max(workspace, series.file.workspace_bytes());
+  }
+  graph.task("series", write(table), scratch<std::byte>(workspace))
+      .io(
+          [this, read_rows](View<std::byte> rows, std::span<std::byte> staging) {
+            for (const Series& series : program_.series) {
+              if (series.file.array() == nullptr) read_rows(series, rows, staging);
+            }
+          },
+          bytes, 0, program_.series.size());
+  for (const Series& series : program_.series) {
+    if (series.file.array() == nullptr) continue;
+    graph.task("series", update(table), read(series.file.blocks(part_of(series))))
+        .cpu([&series, read_rows](View<std::byte> rows, Views<const std::byte> from) {
+          read_rows(series, rows, std::span<std::byte>(), from);
+        });
+  }
+}
+
 Blocks JobGraph::load_tables(Graph& graph, Index done) const {
   Blocks tables;
-  if (!program_.series.empty()) {
-    const auto part_of = [this, done, steps = job_.pass_after(done).steps](const Series& series) {
-      ArrayPart part{{series.first_row + done + shift_, 0}, {steps, series.width}};
-      part.begin.resize(series.file.shape().size());
-      part.size.resize(part.begin.size());
-      return part;
-    };
-    std::uint64_t bytes = 0;
-    for (const Series& series : program_.series) bytes += series.file.cost(part_of(series)).bytes;
-    graph
-        .task("series", write(tables.emplace_back(series_(0, passes_ % 2))),
-              scratch<std::byte>(ArrayFile::staging_bytes))
-        .io(
-            [this, part_of](View<std::byte> rows, std::span<std::byte> staging) {
-              for (const Series& series : program_.series) {
-                series.file.read(part_of(series), program_.precision,
-                                 rows.data + bytes_for_pass(job_, series.column), staging);
-              }
-            },
-            bytes, 0, program_.series.size());
-  }
+  if (!program_.series.empty())
+    load_series(graph, done, tables.emplace_back(series_(0, passes_ % 2)));
   if (points_.grid().cols > 0) tables.push_back(points_(0, 0));
   return tables;
 }
@@ -229,37 +254,39 @@ void JobGraph::save_records(Graph& graph, const Leg& leg, Index done) const {
       part.size.insert(part.size.begin(), steps);
       return part;
     };
-    graph.task("save", read(merged_records_(0, passes_ % 2)))
+    graph.task("save", read(merged_records_(0, passes_ % 2)), update(output.file.blocks(rows())))
         .into(output.file)
         .io(
-            [this, &output, &record, rows](View<const std::byte> all) {
+            [this, &output, &record, rows](View<const std::byte> all, Views<std::byte> to) {
               const std::byte* values = all.data + bytes_for_pass(job_, record.column);
               require_finite(program_, record, values, job_.course.first_step + rows().begin[0],
                              rows().size[0]);
-              output.file.write(rows(), values);
+              output.file.write(rows(), values, to);
             },
             0, output.file.cost(rows()).bytes, 2);
   }
 }
 
 void JobGraph::take_results(Graph& graph, const Leg& leg, const Box& box, Index tile) const {
-  const std::vector<Cuts>& cuts = job_.setting.cuts;
+  const std::vector<Partition>& partitions = job_.setting.partitions;
   for (const FieldOutput& output : leg.fields) {
-    output.save(graph, box, cuts[output.variable()], store(output.variable(), passes_ + 1));
+    output.save(graph, box, partitions[output.variable()], store(output.variable(), passes_ + 1));
   }
   for (std::size_t n = 0; n < program_.variables.size() && leg.end == job_.course.steps; ++n) {
     const Variable& field = program_.variables[n];
     if (field.is_input || field.previous_of) continue;
     Blocks blocks;
-    store(n, passes_ + 1).append_blocks(Patch(cuts[n], box), blocks);
+    store(n, passes_ + 1).append_blocks(Patch(partitions[n], box), blocks);
     graph.task("extremes", update(partial_(tile, 0)), read(std::move(blocks)))
         .flops(work_for_extremes * static_cast<double>(box.cells() * field.members),
                Arithmetic::vector, program_.precision)
-        .cpu([this, n](View<Extremes> all, Views<const std::byte> parts) {
-          for (Index part = 0; part < parts.size(); ++part) {
-            all.data[n].include(program_, parts[part].data,
-                                parts[part].cols / program_.element_bytes());
-          }
+        .cpu([this, n, box](View<Extremes> all, Views<const std::byte> parts) {
+          const auto members = static_cast<Index>(program_.variables[n].members);
+          Patch(job_.setting.partitions[n], box)
+              .for_each_fragment(box, [&](const Fragment& fragment) {
+                all.data[n].include(program_, parts[fragment.block].data,
+                                    members * fragment.member_stride);
+              });
         });
   }
 }

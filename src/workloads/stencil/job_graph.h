@@ -28,6 +28,8 @@ class JobGraph {
 
   /// Legs are recorded in order, and each is run before the next is recorded.
   void record(Graph& graph, const Leg& leg);
+  /// Whether its tasks name the same blocks in any steps. The rows of an `Array` differ.
+  bool can_repeat(const Leg& leg) const;
   /// Makes the graph of the last leg that was recorded take the steps from `begin` on. That leg has
   /// an even number of full passes, and is neither the first nor ends at a stop.
   void repeat_from(Index begin) { shift_ = begin - recorded_begin_; }
@@ -37,6 +39,7 @@ class JobGraph {
  private:
   void record_pass(Graph& graph, const Leg& leg, Index done);
   void advance(Graph& graph, const Stretch& stretch, Index n, const Blocks& tables) const;
+  void load_series(Graph& graph, Index done, Block<std::byte> table) const;
   Blocks load_tables(Graph& graph, Index done) const;
   void merge_records(Graph& graph, Index tile) const;
   void save_records(Graph& graph, const Leg& leg, Index done) const;

@@ -23,6 +23,16 @@ fs::path numbered(fs::path path, Index step) {
 
 fs::path identity_of(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
 
+ArrayOutput::Contents contents_of(const Program& program, const Operation& record, Index steps) {
+  constexpr Index values_in_a_tile = Index{1} << 15;
+  ArrayOutput::Contents contents{record.name, record.positions.shape, program.precision};
+  contents.shape.insert(contents.shape.begin(), steps);
+  contents.tile = contents.shape;
+  contents.tile[0] =
+      std::max<Index>(1, std::min(steps, values_in_a_tile / record.positions.count()));
+  return contents;
+}
+
 template <class Items>
 std::size_t position_named(const Items& items, const std::string& name) {
   const auto found =
@@ -43,11 +53,12 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
       fields_.emplace_back(field, output);
     } else if (!is_picture(output.name()) && extension_of(output.name()) != ".vti") {
       const std::size_t record = position_named(program.operations, name);
-      std::vector<Index> shape = program.operations[record].positions.shape;
-      shape.insert(shape.begin(), course.steps);
-      records_.push_back({record, ArrayOutput(runtime, output, {name, shape, program.precision})});
+      records_.push_back(
+          {record,
+           {runtime, output, contents_of(program, program.operations[record], course.steps)}});
     } else {
-      refuse(output.name() + ": the name of a record's file must end in .npy");
+      refuse(output.name() +
+             ": only a field goes to a .vti or .png file; give a record a .npy file");
     }
     if (output.path() != nullptr && !taken.insert(identity_of(*output.path())).second)
       refuse(output.name() + ": two outputs have this name");
@@ -71,13 +82,13 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
   }
 }
 
-Leg Outputs::leg(Index begin, Index end, bool snapshot, bool last) const {
+Leg Outputs::leg(const Shape& shape, Index begin, Index end, bool snapshot, bool last) const {
   Leg leg{begin, end, {}, records_};
   for (const auto& [field, output] : fields_) {
     if (snapshot && output.path() != nullptr)
       leg.fields.emplace_back(runtime_, program_, field,
-                              numbered(*output.path(), first_step_ + end));
-    if (last) leg.fields.emplace_back(runtime_, program_, field, output);
+                              numbered(*output.path(), first_step_ + end), &shape);
+    if (last) leg.fields.emplace_back(runtime_, program_, field, output, &shape);
   }
   return leg;
 }

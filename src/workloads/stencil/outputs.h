@@ -13,7 +13,7 @@ class Outputs {
 
   /// Opens no file. The leg saves the fields under their own names if it is the `last`, and as
   /// snapshots if it has a `snapshot`.
-  Leg leg(Index begin, Index end, bool snapshot, bool last) const;
+  Leg leg(const Shape& shape, Index begin, Index end, bool snapshot, bool last) const;
 
   const std::vector<RecordOutput>& records() const { return records_; }
   bool has_pictures() const;

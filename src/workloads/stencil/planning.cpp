@@ -34,7 +34,7 @@ template <class Use>
 auto Planning::shortened(const Shape& shape, Index passes, bool snapshot, const Use& use) const {
   const Job job(runtime_, program_, shape,
                 {course_.first_step, std::min(course_.steps, passes * shape.depth)});
-  const Leg leg = outputs_.leg(0, job.course.steps, snapshot, true);
+  const Leg leg = outputs_.leg(shape, 0, job.course.steps, snapshot, true);
   JobGraph blocks(runtime_, job);
   return use([&](Graph& graph) { blocks.record(graph, leg); });
 }

@@ -26,7 +26,7 @@ PointRange points_of(const Program& program, std::size_t operation);
 Index count_points(const Program& program);
 
 /// Reads the files, and refuses a position outside the grid.
-std::vector<Point> locate_points(const Program& program);
+std::vector<Point> locate_points(Runtime& runtime, const Program& program);
 
 /// The weight of a corner, whose coordinates are 0 or 1.
 constexpr double weight_of(const Point& point, const Cell& corner) {

@@ -18,12 +18,14 @@ Course course_of(const StencilOptions& options) {
   return {options.first_step, options.steps, options.every};
 }
 
-double bytes_of(const Program& program) {
+double storage_of(const Program& program, const Variable& variable) {
+  return static_cast<double>(Box{{}, variable.size}.cells()) *
+         static_cast<double>(variable.members * program.element_bytes());
+}
+
+double storage_of(const Program& program) {
   double bytes = 0;
-  for (const Variable& variable : program.variables) {
-    bytes += static_cast<double>(Box{{}, variable.size}.cells()) *
-             static_cast<double>(variable.members * program.element_bytes());
-  }
+  for (const Variable& variable : program.variables) bytes += storage_of(program, variable);
   return bytes;
 }
 
@@ -34,10 +36,10 @@ Statistics run_legs(Runtime& runtime, const Job& job, JobGraph& blocks, const Ou
   const Shape& shape = job.setting.shape;
   for (Index done = 0;;) {
     const Index end = std::min(course.next_stop(done), done + shape.passes_at_once * shape.depth);
-    Leg leg = outputs.leg(done, end, course.has_snapshot_at(end), end == course.steps);
+    Leg leg = outputs.leg(shape, done, end, course.has_snapshot_at(end), end == course.steps);
     // Each rank plans for all of them, which could take longer than the steps.
-    leg.is_repeated =
-        job.ranks > 1 && shape.passes_at_once % 2 == 0 && done > 0 && end < course.next_stop(done);
+    leg.is_repeated = job.ranks > 1 && shape.passes_at_once % 2 == 0 && done > 0 &&
+                      end < course.next_stop(done) && blocks.can_repeat(leg);
     Graph graph(runtime);
     blocks.record(graph, leg);
     Plan plan = graph.plan();
@@ -69,14 +71,14 @@ StencilResult run_stencil(Runtime& runtime, const TextInput& text, const Stencil
   const Course course = course_of(options);
   const Program program = check_program(runtime, read_source(runtime, text), options);
   const Outputs outputs(runtime, program, course, options);
-  if (!dry_run) require_room(runtime, bytes_of(program));
+  if (!dry_run) require_room(runtime, storage_of(program));
 
   StencilResult result;
   const Planning planning(runtime, program, course, options, outputs);
   const Shape shape = planning.choose(result.run);
   Job job(runtime, program, shape, course);
   if (!dry_run) job.stepper->compile(runtime);
-  job.setting.points = locate_points(program);
+  job.setting.points = locate_points(runtime, program);
   if (!dry_run) check_requirements(runtime, program);
 
   const bool is_one_leg = planning.is_one_leg(shape);
@@ -112,7 +114,9 @@ StencilOutline outline_stencil(Runtime& runtime, const TextInput& text,
   StencilOutline outline{
       static_cast<double>(program.grid().cells()) * static_cast<double>(course.steps), {}};
   for (const stencil::Variable& variable : program.variables) {
-    if (!variable.is_input && !variable.previous_of) outline.fields.push_back(variable.name);
+    if (variable.is_input || variable.previous_of) continue;
+    outline.fields.push_back(variable.name);
+    outline.field_bytes += stencil::storage_of(program, variable);
   }
   return outline;
 }

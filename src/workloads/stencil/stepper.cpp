@@ -16,10 +16,10 @@ Footprint footprint_of(const Schedule& schedule) {
   return footprint;
 }
 
-void Patches::add(std::size_t variable, const Cuts& cuts, const Box& box) {
+void Patches::add(std::size_t variable, const Partition& partition, const Box& box) {
   const Index first =
       entries.empty() ? 0 : entries.back().first_block + entries.back().patch.count();
-  entries.push_back({variable, Patch(cuts, box), first});
+  entries.push_back({variable, Patch(partition, box), first});
 }
 
 const Patches::Entry& Patches::of(std::size_t variable) const {
@@ -31,7 +31,7 @@ Patches Setting::gathered_by(const Stretch& stretch) const {
   Patches patches;
   for (const auto& [variable, margin] : footprints.at(stretch.kind).gathered) {
     const Box box = clipped(program, stretch.tile.grown(margin));
-    patches.add(variable, cuts[variable], box & box.with(0, stretch.begin, stretch.end));
+    patches.add(variable, partitions[variable], box & box.with(0, stretch.begin, stretch.end));
   }
   return patches;
 }
@@ -39,7 +39,7 @@ Patches Setting::gathered_by(const Stretch& stretch) const {
 Patches Setting::scattered_by(const Stretch& stretch) const {
   Patches patches;
   for (const std::size_t variable : footprints.at(stretch.kind).scattered) {
-    patches.add(variable, cuts[variable], result_of(stretch));
+    patches.add(variable, partitions[variable], result_of(stretch));
   }
   return patches;
 }

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "outcore/graph.h"
-#include "workloads/stencil/cuts.h"
+#include "workloads/stencil/partition.h"
 #include "workloads/stencil/points.h"
 #include "workloads/stencil/schedule.h"
 
@@ -48,7 +48,7 @@ struct Patches {
   };
   std::vector<Entry> entries;
 
-  void add(std::size_t variable, const Cuts& cuts, const Box& box);
+  void add(std::size_t variable, const Partition& partition, const Box& box);
   const Entry& of(std::size_t variable) const;
 };
 
@@ -67,7 +67,7 @@ struct Setting {
   const Runtime& runtime;
   const Program& program;
   Shape shape;
-  std::vector<Cuts> cuts = {};  ///< Of each variable.
+  std::vector<Partition> partitions = {};  ///< Of each variable.
   std::map<PassKind, Footprint> footprints = {};
   std::vector<Point> points = {};
 

@@ -1,11 +1,36 @@
 #include "workloads/stencil/store.h"
 
+#include "support/scalars.h"
+
 namespace outcore::stencil {
 
-Store::Store(Runtime& runtime, const Cuts& cuts, Index cell_bytes) : cuts_(cuts) {
+namespace {
+
+Array array_for(Runtime& runtime, const Program& program, const Variable& variable,
+                const Partition& partition) {
+  std::vector<std::vector<Index>> lengths;
+  if (variable.is_family) lengths.push_back({static_cast<Index>(variable.members)});
+  for (std::size_t n = 0; n < program.dimensions; ++n) {
+    std::vector<Index>& along = lengths.emplace_back();
+    for (Index segment = 0; segment < partition.segments(program.axis(n)); ++segment)
+      along.push_back(partition.stored_length(program.axis(n), segment));
+  }
+  return runtime.array(scalar_of(program.precision, false), Cuts::of_lengths(lengths));
+}
+
+}  // namespace
+
+Store::Store(Runtime& runtime, const Program& program, const Variable& variable,
+             const Partition& partition, bool as_array)
+    : partition_(partition) {
+  if (as_array) {
+    array_ = array_for(runtime, program, variable, partition);
+    return;
+  }
+  const Index cell_bytes = static_cast<Index>(variable.members) * program.element_bytes();
   for (std::size_t a = 0; a < axes; ++a) {
-    for (Index segment = 0; segment < cuts.segments(a); ++segment) {
-      ordinals_[a].push_back(counts_[a][cuts.stored_length(a, segment)]++);
+    for (Index segment = 0; segment < partition.segments(a); ++segment) {
+      ordinals_[a].push_back(counts_[a][partition.stored_length(a, segment)]++);
     }
   }
   for (const auto& [planes, along_i] : counts_[0]) {
@@ -21,7 +46,11 @@ Store::Store(Runtime& runtime, const Cuts& cuts, Index cell_bytes) : cuts_(cuts)
 
 void Store::append_blocks(const Patch& patch, Blocks& blocks) const {
   patch.for_each_segment([&](const Cell& segment) {
-    const Cell size = cuts_.stored_size(segment);
+    if (array_) {
+      const Cell grid{partition_.segments(0), partition_.segments(1), partition_.segments(2)};
+      return blocks.push_back(array_.block(dot(segment, strides_of(grid))));
+    }
+    const Cell size = partition_.stored_size(segment);
     blocks.push_back(by_size_.at(size)(
         ordinals_[0][segment[0]],
         ordinals_[1][segment[1]] * counts_[2].at(size[2]) + ordinals_[2][segment[2]]));
@@ -29,6 +58,7 @@ void Store::append_blocks(const Patch& patch, Blocks& blocks) const {
 }
 
 void Store::discard(Graph& graph) const {
+  if (array_) graph.discard(array_);
   for (const auto& entry : by_size_) graph.discard(entry.second);
 }
 

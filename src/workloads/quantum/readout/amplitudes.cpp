@@ -1,4 +1,4 @@
-/// Amplitudes by their wires' index: a few chosen ones, or all of them to a file.
+/// Amplitudes by their wires' index: a few chosen ones, or all of them to an output.
 
 #include <cstring>
 
@@ -49,34 +49,51 @@ class Chosen final : public Readout {
 
 class Saved final : public Readout {
  public:
-  using Readout::Readout;
+  Saved(const Reading& reading, const ArrayOutput& file) : Readout(reading), file_(file) {}
 
   void visit(Graph& graph, Mask first) override {
     const Mask local = reading_.last.pivots << shape_.block | below(shape_.block);
     const Mask runs = reading_.to_wires(local) & ~below(saved_run(shape_));
-    const Mask start = reading_.to_wires(first << shape_.block);
-    const ArrayOutput& file = *reading_.questions.file;
+    // Where a task also holds the output's blocks, it takes an eighth of the group's runs.
+    const Mask shares = file_.has_blocks() ? deposit(below(3), runs) : 0;
+    for_each_subset(shares, [&](Mask share) {
+      add_task(graph, first, reading_.to_wires(first << shape_.block) | share, runs & ~shares);
+    });
+  }
+
+  void finish(Graph& graph) override { file_.finish(graph); }
+
+ private:
+  void add_task(Graph& graph, Mask first, Mask start, Mask runs) const {
     // Only the first run can bring the file's header.
-    const FileCost of_others = file.cost(run_at(start | runs));
+    const FileCost of_others = file_.cost(run_at(start | runs));
     const Mask others = bit(size_of(runs)) - 1;
-    const auto kernel = [=, this, &file](Views<const std::byte> blocks, std::span<std::byte> run) {
+    std::vector<Block<std::byte>> targets;
+    for_each_subset(file_.has_blocks() ? runs : 0, [&](Mask rest) {
+      std::ranges::copy(file_.blocks(run_at(start | rest)), std::back_inserter(targets));
+    });
+    const auto kernel = [=, this](Views<const std::byte> blocks, std::span<std::byte> run,
+                                  Views<std::byte> to) {
+      Index taken = 0;
       for_each_subset(runs, [&](Mask rest) {
         reading_.runtime.check_stop();
         collect(start | rest, blocks, run.data());
-        file.write(run_at(start | rest), run.data());
+        const ArrayPart part = run_at(start | rest);
+        std::vector<detail::Buffer> views(file_.blocks(part).size());
+        for (detail::Buffer& view : views) view.data = to[taken++].data;
+        file_.write(part, run.data(), Views<std::byte>(views));
       });
     };
     graph
         .task("save", read(reading_.state.blocks(reading_.last, first)),
-              scratch<std::byte>(shape_.bytes_of(saved_run(shape_))))
-        .into(file)
-        .io(kernel, 0, file.cost(run_at(start)).bytes + others * of_others.bytes, others + 1);
+              scratch<std::byte>(shape_.bytes_of(saved_run(shape_))), update(std::move(targets)))
+        .into(file_)
+        .io(kernel, 0, file_.cost(run_at(start)).bytes + others * of_others.bytes, others + 1);
   }
 
- private:
-  /// A state of fewer qubits than the lanes is padded.
+  /// A state of fewer qubits than a vector's is padded.
   ArrayPart run_at(Mask index) const {
-    const Index size = std::min<Index>(bit(saved_run(shape_)), reading_.questions.file->shape()[0]);
+    const Index size = std::min<Index>(bit(saved_run(shape_)), file_.shape()[0]);
     return {{static_cast<Index>(index)}, {size}};
   }
 
@@ -88,6 +105,8 @@ class Saved final : public Readout {
       std::memcpy(to, block + shape_.bytes_of(0) * (index & below(shape_.block)), unit);
     }
   }
+
+  const ArrayOutput& file_;
 };
 
 }  // namespace
@@ -96,8 +115,8 @@ std::unique_ptr<Readout> read_amplitudes(const Reading& reading) {
   return std::make_unique<Chosen>(reading);
 }
 
-std::unique_ptr<Readout> save_state(const Reading& reading) {
-  return std::make_unique<Saved>(reading);
+std::unique_ptr<Readout> save_state(const Reading& reading, const ArrayOutput& file) {
+  return std::make_unique<Saved>(reading, file);
 }
 
 }  // namespace outcore::quantum

@@ -22,7 +22,7 @@ struct Questions {
   Index top = 0;
   std::span<const Pauli> paulis = {};
   std::span<const Mask> amplitudes = {};
-  const ArrayOutput* file = nullptr;
+  const Output* state = nullptr;
   Index shots = 0;
   Mask measured = 0;
   std::uint64_t seed = 0;

@@ -46,20 +46,21 @@ template <class T>
 void CpuSweeper<T>::transfer(const Sweep& sweep, const Box& cells, const Cell& placement) const {
   const bool gather = sweep.kind == Sweep::Kind::gather;
   const Patches::Entry& entry = (gather ? gathered_ : scattered_).of(sweep.subject);
-  entry.patch.for_each_piece(cells, [&](const Piece& piece) {
-    const Index block = entry.first_block + piece.block;
-    const Cell plane{1, piece.box.length(1), piece.box.length(2)};
+  entry.patch.for_each_fragment(cells, [&](const Fragment& fragment) {
+    const Index block = entry.first_block + fragment.block;
+    const Cell plane{1, fragment.box.length(1), fragment.box.length(2)};
     for (Index member = 0; member < std::ssize(sweep.buffers); ++member) {
-      for (Index i = 0; i < piece.box.length(0); ++i) {
-        T* in_ring = ring_.at(sweep.buffers[member], piece.box.begin + placement + Cell{i});
-        const Index offset = piece.offset + member * piece.member_stride + i * piece.strides[0];
+      for (Index i = 0; i < fragment.box.length(0); ++i) {
+        T* in_ring = ring_.at(sweep.buffers[member], fragment.box.begin + placement + Cell{i});
+        const Index offset =
+            fragment.offset + member * fragment.member_stride + i * fragment.strides[0];
         if (gather) {
           const auto* from = reinterpret_cast<const T*>(operands_.gathered[block].data);
-          copy_cells(plane, from + offset, piece.strides, in_ring, ring_.strides());
+          copy_cells(plane, from + offset, fragment.strides, in_ring, ring_.strides());
           continue;
         }
         auto* to = reinterpret_cast<T*>(operands_.scattered[block].data);
-        copy_cells<T>(plane, in_ring, ring_.strides(), to + offset, piece.strides);
+        copy_cells<T>(plane, in_ring, ring_.strides(), to + offset, fragment.strides);
         for (Index j = 0; j < plane[1]; ++j) {
           if (all_finite(in_ring + j * ring_.layout.row_stride, plane[2])) continue;
           setting_.blow_up(stretch_, sweep.subject);

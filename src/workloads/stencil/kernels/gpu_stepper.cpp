@@ -138,25 +138,26 @@ class GpuStepper final : public Stepper {
       const Variable& variable = program_.variables[entry.variable];
       const auto first_slot = static_cast<Index>(
           (variable.changes ? launch.half * program_.slots() : 0) + variable.first_slot);
-      const auto transfer_piece = [&](const Piece& piece, const Cell& shift) {
+      const auto transfer_piece = [&](const Fragment& fragment, const Cell& shift) {
         for (Index member = 0; member < static_cast<Index>(variable.members); ++member) {
           const Index at = (first_slot + member) * launch.held.cells() +
-                           dot(piece.box.begin + shift - launch.held.begin, strides);
+                           dot(fragment.box.begin + shift - launch.held.begin, strides);
           std::byte* held = static_cast<std::byte*>(launch.workspace) + at * bytes;
-          const Index block = entry.first_block + piece.block;
-          const Index offset = (piece.offset + member * piece.member_stride) * bytes;
-          copy(stream, gather ? Copy{operands.gathered[block].data + offset, held, piece.box.size(),
-                                     piece.strides, strides, nullptr, 0}
+          const Index block = entry.first_block + fragment.block;
+          const Index offset = (fragment.offset + member * fragment.member_stride) * bytes;
+          copy(stream, gather ? Copy{operands.gathered[block].data + offset, held,
+                                     fragment.box.size(), fragment.strides, strides, nullptr, 0}
                               : Copy{held, operands.scattered[block].data + offset,
-                                     piece.box.size(), strides, piece.strides,
+                                     fragment.box.size(), strides, fragment.strides,
                                      reinterpret_cast<int*>(operands.workspace.data),
                                      static_cast<int>(entry.variable) + 1});
         }
       };
       for_each_image(program_.size, gather ? launch.held : stretch.tile,
                      [&](const Box& cells, const Cell& shift) {
-                       entry.patch.for_each_piece(
-                           cells, [&](const Piece& piece) { transfer_piece(piece, shift); });
+                       entry.patch.for_each_fragment(cells, [&](const Fragment& fragment) {
+                         transfer_piece(fragment, shift);
+                       });
                      });
     }
   }

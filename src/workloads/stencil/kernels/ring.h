@@ -4,7 +4,7 @@
 /// the edge. Cells whose k is a multiple of `granule` start a vector.
 #pragma once
 
-#include "workloads/stencil/cuts.h"
+#include "workloads/stencil/partition.h"
 #include "workloads/stencil/schedule.h"
 
 namespace outcore::stencil {

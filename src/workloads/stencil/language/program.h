@@ -34,6 +34,11 @@ struct Variable {
   bool changes = false;                         ///< After it has its initial value.
 };
 
+/// Whether any part of it is read for the cost of its own bytes, by a task that names no blocks.
+inline bool is_plain(const ArrayFile& file) {
+  return file.array() == nullptr && file.info().chunk.empty();
+}
+
 struct Series {
   ArrayFile file;
   Index first_row;  ///< That of the run's first step.
@@ -119,7 +124,7 @@ struct Program {
     return indices;
   }
   std::vector<Index> shape_of(const Variable& variable) const {
-    return in_file(size,
+    return in_file(variable.size,
                    variable.is_family ? std::optional<Index>(variable.members) : std::nullopt);
   }
 };

@@ -1,4 +1,4 @@
-#include "workloads/stencil/cuts.h"
+#include "workloads/stencil/partition.h"
 
 namespace outcore::stencil {
 
@@ -17,8 +17,8 @@ Box clipped(const Program& program, Box box) {
   return box;
 }
 
-Cuts::Cuts(const Program& program, const Variable& variable, const Shape& shape,
-           const Reach& margin)
+Partition::Partition(const Program& program, const Variable& variable, const Shape& shape,
+                     const Reach& margin)
     : size_(program.size) {
   for (std::size_t a = 0; a < axes; ++a) {
     broadcasts_[a] = variable.size[a] == 1;
@@ -44,12 +44,12 @@ Cuts::Cuts(const Program& program, const Variable& variable, const Shape& shape,
   }
 }
 
-Index Cuts::segment_at(std::size_t axis, Index at) const {
+Index Partition::segment_at(std::size_t axis, Index at) const {
   const std::vector<Index>& bounds = bounds_[axis];
   return std::upper_bound(bounds.begin(), bounds.end(), at) - bounds.begin() - 1;
 }
 
-Box Cuts::box_of(const Cell& segment) const {
+Box Partition::box_of(const Cell& segment) const {
   Box box;
   for (std::size_t a = 0; a < axes; ++a) {
     box = box.with(a, bounds_[a][segment[a]], bounds_[a][segment[a] + 1]);
@@ -57,20 +57,20 @@ Box Cuts::box_of(const Cell& segment) const {
   return box;
 }
 
-Index Cuts::stored_length(std::size_t axis, Index segment) const {
+Index Partition::stored_length(std::size_t axis, Index segment) const {
   return broadcasts_[axis] ? 1 : bounds_[axis][segment + 1] - bounds_[axis][segment];
 }
 
-Cell Cuts::stored_size(const Cell& segment) const {
+Cell Partition::stored_size(const Cell& segment) const {
   return {stored_length(0, segment[0]), stored_length(1, segment[1]), stored_length(2, segment[2])};
 }
 
-Patch::Patch(const Cuts& cuts, const Box& box) : cuts_(&cuts) {
+Patch::Patch(const Partition& partition, const Box& box) : partition_(&partition) {
   for (std::size_t a = 0; a < axes && !box.empty(); ++a) {
-    const Index all = cuts.segments(a);
+    const Index all = partition.segments(a);
     const auto unrolled = [&](Index at) {
-      return floor_div(at, cuts.size()[a]) * all +
-             cuts.segment_at(a, floor_mod(at, cuts.size()[a]));
+      return floor_div(at, partition.size()[a]) * all +
+             partition.segment_at(a, floor_mod(at, partition.size()[a]));
     };
     const Index first = unrolled(box.begin[a]);
     const Index end = std::min(first + all, unrolled(box.end[a] - 1) + 1);
@@ -83,7 +83,8 @@ Box Patch::span_of(const Box& box) const {
   Box span;
   for (std::size_t a = 0; a < axes; ++a) {
     const auto position = [&](Index at) {
-      return std::lower_bound(segments_[a].begin(), segments_[a].end(), cuts_->segment_at(a, at)) -
+      return std::lower_bound(segments_[a].begin(), segments_[a].end(),
+                              partition_->segment_at(a, at)) -
              segments_[a].begin();
     };
     span = span.with(a, position(box.begin[a]), position(box.end[a] - 1) + 1);
@@ -91,9 +92,9 @@ Box Patch::span_of(const Box& box) const {
   return span;
 }
 
-Piece Patch::piece_of(const Cell& at, const Box& box) const {
-  const Box whole = cuts_->box_of(segment_of(at));
-  const Cell stored = cuts_->stored_size(segment_of(at));
+Fragment Patch::fragment_of(const Cell& at, const Box& box) const {
+  const Box whole = partition_->box_of(segment_of(at));
+  const Cell stored = partition_->stored_size(segment_of(at));
   Cell strides = strides_of(stored);
   for (std::size_t a = 0; a < axes; ++a) strides[a] = stored[a] < whole.length(a) ? 0 : strides[a];
   const Box part = whole & box;

@@ -54,10 +54,11 @@ void for_each_image(const Cell& size, const Box& box, const Visit& visit) {
 
 /// The first axis is cut into slices. Along the others, the faces that a tile's neighbours read are
 /// cut off it. A block holds one segment of each axis, member after member.
-class Cuts {
+class Partition {
  public:
   /// An axis along which `variable` broadcasts is one segment, stored as one cell.
-  Cuts(const Program& program, const Variable& variable, const Shape& shape, const Reach& margin);
+  Partition(const Program& program, const Variable& variable, const Shape& shape,
+            const Reach& margin);
 
   Index segments(std::size_t axis) const { return std::ssize(bounds_[axis]) - 1; }
   Index segment_at(std::size_t axis, Index at) const;
@@ -73,7 +74,7 @@ class Cuts {
 };
 
 /// The part of a box that is in one block.
-struct Piece {
+struct Fragment {
   Box box;
   Index block;   ///< Among those of its patch.
   Index offset;  ///< These count elements of the block.
@@ -84,7 +85,7 @@ struct Piece {
 /// The blocks that hold a box.
 class Patch {
  public:
-  Patch(const Cuts& cuts, const Box& box);
+  Patch(const Partition& partition, const Box& box);
 
   Index count() const { return Box{{}, counts()}.cells(); }
 
@@ -95,8 +96,8 @@ class Patch {
 
   /// `box` is in the grid itself, and is covered by the patch.
   template <class Visit>
-  void for_each_piece(const Box& box, const Visit& visit) const {
-    for_each_cell(span_of(box), [&](const Cell& at) { visit(piece_of(at, box)); });
+  void for_each_fragment(const Box& box, const Visit& visit) const {
+    for_each_cell(span_of(box), [&](const Cell& at) { visit(fragment_of(at, box)); });
   }
 
  private:
@@ -107,9 +108,9 @@ class Patch {
     return {segments_[0][at[0]], segments_[1][at[1]], segments_[2][at[2]]};
   }
   Box span_of(const Box& box) const;
-  Piece piece_of(const Cell& at, const Box& box) const;
+  Fragment fragment_of(const Cell& at, const Box& box) const;
 
-  const Cuts* cuts_;
+  const Partition* partition_;
   std::array<std::vector<Index>, axes> segments_;  ///< Rising.
 };
 
