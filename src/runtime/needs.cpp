@@ -29,11 +29,12 @@ std::uint64_t plan_bytes(Runtime& runtime, const GraphSize& size) {
   const auto count = [](double value) {
     return static_cast<std::uint64_t>(std::min(value, 0x1p40));
   };
-  const Demand demand{.tasks = count(size.tasks),
-                      .operands = count(size.operands),
-                      .blocks = count(size.blocks),
-                      .other_bytes = count(size.tasks) * usual_kernel_bytes,
-                      .changes = count(std::min(size.operands, std::max(size.tasks, size.blocks)))};
+  const Demand demand{
+      .tasks = count(size.tasks),
+      .operands = count(size.operands),
+      .blocks = count(size.blocks),
+      .other_bytes = count(size.tasks) * usual_kernel_bytes,
+      .changes = count(std::min(size.operands, std::max(size.tasks, size.operands / 4)))};
   const Budget& budget = Engine::of(runtime)->budget();
   return budget.planning(demand) - budget.planning({});
 }

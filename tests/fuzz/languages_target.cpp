@@ -56,7 +56,7 @@ void check_instruction(const quantum::Circuit& circuit, std::size_t n) {
 void feed_stencil(Rig& rig, std::string_view input) {
   using Kind = stencil::Statement::Kind;
   const auto parts = parts_of(input, 2);
-  const stencil::Source source{"a.stencil", std::string(parts[0])};
+  const stencil::SourceText source{"a.stencil", std::string(parts[0])};
   StencilOptions options{.steps = 4};
   for (const stencil::Statement& statement : stencil::parse_statements(source)) {
     const std::string name(statement.target.name);

@@ -22,7 +22,7 @@ quantum::Survey four_qubits() {
 
 void feed_small(Rig& rig, std::string_view input) {
   const std::string_view reader = input.substr(0, input.find('\n'));
-  const workload::Source source{
+  const workload::SourceText source{
       "list", std::string(input.substr(std::min(input.size(), reader.size() + 1)))};
   detail::Engine::of(rig.runtime)->warnings.clear();
   if (reader == "machine") {

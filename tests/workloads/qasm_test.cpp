@@ -521,7 +521,7 @@ TEST_F(Qasm, MemoryIsAdmittedBeforeItIsTaken) {
   const Admit tight = [](std::uint64_t wanted) {
     if (wanted > (1U << 20U)) throw std::bad_alloc();
   };
-  const workload::Source unfinished{"big", "gate g a {" + repeated("x a;", 100000)};
+  const workload::SourceText unfinished{"big", "gate g a {" + repeated("x a;", 100000)};
   EXPECT_THROW(read_qasm(runtime_, unfinished, {}, tight), std::bad_alloc);
 }
 

@@ -45,13 +45,13 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-Source Source::read(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes) {
-  Source source{input.name(), read_text(runtime, input, most_bytes)};
+SourceText SourceText::read(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes) {
+  SourceText source{input.name(), read_text(runtime, input, most_bytes)};
   if (source.text.starts_with("\xef\xbb\xbf")) source.text.erase(0, 3);
   return source;
 }
 
-void Source::refuse(Place place, std::string_view cause) const {
+void SourceText::refuse(Place place, std::string_view cause) const {
   constexpr std::size_t context = 100;
   const auto at = static_cast<std::size_t>(place);
   const std::string_view all = text;

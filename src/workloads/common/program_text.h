@@ -13,11 +13,11 @@ namespace outcore::workload {
 /// An offset in the text.
 enum class Place : std::uint32_t {};
 
-struct Source {
+struct SourceText {
   std::string name;
   std::string text;
 
-  static Source read(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes);
+  static SourceText read(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes);
 
   /// Throws `name:line:column: cause`, with the line and a caret below it.
   [[noreturn]] void refuse(Place place, std::string_view cause) const;

@@ -252,7 +252,8 @@ Index states_needed(const Survey& survey, Index shots) {
 Answers follow_circuit(const Job& job, const Shape& shape, Simulation& simulation, Tally& tally) {
   Follower follower(job, simulation, tally);
   const Branch root = follower.root(shape.qubits);
-  // The lanes keep their qubits, which a saved state needs to be the lowest wires.
+  // The positions within a vector keep their qubits, which a saved state needs to be the lowest
+  // wires.
   Answers answers;
   simulation.run(shape, follower.last_order(root),
                  [&](Path& path) { answers = follower.follow(root, path); });

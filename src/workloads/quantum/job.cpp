@@ -17,7 +17,7 @@
 namespace outcore::quantum {
 namespace {
 
-using workload::Source;
+using workload::SourceText;
 
 constexpr std::uint64_t mib = 1 << 20;
 constexpr std::uint64_t most_list_bytes = 256 * mib;
@@ -41,6 +41,13 @@ std::string_view option_on_the_state(const CircuitOptions& options) {
   if (options.observable || !options.terms.empty()) return "--observable";
   if (options.amplitudes || !options.bit_strings.empty()) return "--amplitudes";
   return options.state ? "--state" : "";
+}
+
+/// 53 bits pass through JSON whole.
+std::uint64_t random_seed() {
+  // Opening the device asks the processor what it can do, which is slow in a virtual machine.
+  thread_local std::random_device device;
+  return std::uniform_int_distribution<Mask>(0, below(53))(device);
 }
 
 /// `format_size` ends long before this does.
@@ -68,11 +75,7 @@ Job::Job(Runtime& runtime, const TextInput& program, const CircuitOptions& optio
                             most_qubits));
   }
   questions_.shots = options.shots.value_or(survey_->forks > 0 ? usual_shots : 0);
-  // 53 bits pass through JSON whole.
-  std::random_device device;
-  questions_.seed = runtime.pin([&] {
-    return options.seed.value_or(std::uniform_int_distribution<Mask>(0, below(53))(device));
-  });
+  questions_.seed = runtime.pin([&] { return options.seed ? *options.seed : random_seed(); });
   if (questions_.shots > 0 && (survey_->measurements == 0 || survey_->measured_bits == 0)) {
     if (circuit_.other_basis) {
       source_.refuse(
@@ -110,26 +113,26 @@ void Job::afford(std::uint64_t bytes) const {
   require_budget(runtime_, needs, " to read this far, and more to go on");
 }
 
-Source Job::read(const TextInput& input, std::uint64_t most_bytes) {
+SourceText Job::read(const TextInput& input, std::uint64_t most_bytes) {
   std::error_code missing;
   const std::uint64_t size = input.contents() != nullptr
                                  ? input.contents()->size()
                                  : std::filesystem::file_size(input.name(), missing);
   afford(size <= most_bytes ? size : 0);
-  Source source = Source::read(runtime_, input, most_bytes);
+  SourceText source = SourceText::read(runtime_, input, most_bytes);
   bytes_ += source.text.size();
   return source;
 }
 
-Source Job::read_list(const TextInput& input, std::uint64_t bytes_per_entry) {
-  Source source = read(input, most_list_bytes);
+SourceText Job::read_list(const TextInput& input, std::uint64_t bytes_per_entry) {
+  SourceText source = read(input, most_list_bytes);
   bytes_ += bytes_per_entry * most_entries(source);
   afford(0);
   return source;
 }
 
 void Job::read_circuit(const TextInput& program) {
-  const Source& source = source_ = read(program, most_qasm_bytes);
+  const SourceText& source = source_ = read(program, most_qasm_bytes);
   std::uint64_t held = 0;
   circuit_ = read_qasm(runtime_, source, options_.settings,
                        [&](std::uint64_t bytes) { afford(held = bytes); });
@@ -160,7 +163,7 @@ void Job::read_terms() {
   bytes_ += bytes_per_term * options_.terms.size();
   afford(0);
   for (const auto& [pauli, coefficient] : options_.terms) {
-    const Source text{"observable", pauli.empty() ? "I" : pauli};
+    const SourceText text{"observable", pauli.empty() ? "I" : pauli};
     if (!std::isfinite(coefficient)) text.refuse({}, "the coefficient of this term is not finite");
     terms_.emplace_back(read_pauli(text, *survey_)).coefficient *= coefficient;
   }

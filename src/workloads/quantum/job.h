@@ -29,9 +29,9 @@ class Job {
  private:
   /// Throws unless the budget holds so much more.
   void afford(std::uint64_t bytes) const;
-  workload::Source read(const TextInput& input, std::uint64_t most_bytes);
+  workload::SourceText read(const TextInput& input, std::uint64_t most_bytes);
   /// Also counts what its entries become.
-  workload::Source read_list(const TextInput& input, std::uint64_t bytes_per_entry);
+  workload::SourceText read_list(const TextInput& input, std::uint64_t bytes_per_entry);
   void read_circuit(const TextInput& program);
   void read_terms();
   void read_strings();
@@ -41,7 +41,7 @@ class Job {
   const CircuitOptions& options_;
   std::uint64_t room_;
   std::uint64_t bytes_ = 0;
-  workload::Source source_;
+  workload::SourceText source_;
   Circuit circuit_;
   std::optional<Survey> survey_;
   std::vector<std::string> expected_;

@@ -7,14 +7,14 @@
 #include <cmath>
 
 #include "outcore/error.h"
-#include "support/spelling.h"
+#include "workloads/common/spelling.h"
 #include "workloads/quantum/printed_operator.h"
 
 namespace outcore::quantum {
 namespace {
 
 using workload::minus_sign;
-using workload::Source;
+using workload::SourceText;
 using Words = std::vector<std::string_view>;
 
 constexpr std::string_view digits = "0123456789";
@@ -28,7 +28,7 @@ bool is_nearly_all(std::string_view word, std::string_view allowed) {
 /// Passes over comments, empty lines, and titles. A title stands above the first line that
 /// `may_be_entry`, which must hold for a mistyped entry too.
 template <class MayBeEntry, class Visit>
-void for_each_entry(const Source& file, std::string_view what, const MayBeEntry& may_be_entry,
+void for_each_entry(const SourceText& file, std::string_view what, const MayBeEntry& may_be_entry,
                     const Visit& visit) {
   bool begun = false;
   for (std::string_view rest = file.text; !rest.empty();) {
@@ -69,7 +69,7 @@ bool starts_a_pauli(std::string_view word) {
 }
 
 /// A real number, which Python may have written as a complex one.
-double read_coefficient(const Source& file, std::string_view word) {
+double read_coefficient(const SourceText& file, std::string_view word) {
   const bool negated = word.starts_with(minus_sign) && word != minus_sign;
   if (negated) word.remove_prefix(minus_sign.size());
   const auto number_at = [&](const char* at, double& value) {
@@ -97,7 +97,7 @@ bool is_accountants_negative(std::string_view line, std::string_view number) {
          line.find_first_of("[*") == std::string_view::npos;
 }
 
-Term read_term(const Source& file, std::string_view line, Words words, PauliProduct& product) {
+Term read_term(const SourceText& file, std::string_view line, Words words, PauliProduct& product) {
   const std::string_view start = words[0];
   if (words.size() > 1 && words.back() == "+") words.pop_back();
   const double sign = words[0] == "-" || words[0] == minus_sign ? -1 : 1;
@@ -128,7 +128,7 @@ Term read_term(const Source& file, std::string_view line, Words words, PauliProd
   return term;
 }
 
-BitString read_bit_string(const Source& file, std::span<const std::string_view> words,
+BitString read_bit_string(const SourceText& file, std::span<const std::string_view> words,
                           const std::vector<int>& wire_of) {
   BitString string{{}, 0};
   for (const std::string_view word : words) {
@@ -151,7 +151,7 @@ BitString read_bit_string(const Source& file, std::span<const std::string_view> 
 
 }  // namespace
 
-std::uint64_t most_entries(const Source& file) {
+std::uint64_t most_entries(const SourceText& file) {
   const auto count = [&](char c) {
     return static_cast<std::uint64_t>(std::count(file.text.begin(), file.text.end(), c));
   };
@@ -161,13 +161,13 @@ std::uint64_t most_entries(const Source& file) {
   return lines + (file.text.find('[') == std::string::npos ? 0 : (count('\'') + count('"')) / 2);
 }
 
-Term read_pauli(const Source& text, const Survey& survey) {
+Term read_pauli(const SourceText& text, const Survey& survey) {
   const Words words = words_of(text, text.text);
   if (words.empty()) refuse_at(text, text.text, "the Pauli string is empty");
   return PauliProduct(text, survey).read(words);
 }
 
-std::vector<Term> read_observable(const Source& file, const Survey& survey) {
+std::vector<Term> read_observable(const SourceText& file, const Survey& survey) {
   if (is_printed_operator(file.text)) return read_printed_operator(file, survey);
   std::vector<Term> terms;
   PauliProduct product(file, survey);
@@ -182,18 +182,18 @@ std::vector<Term> read_observable(const Source& file, const Survey& survey) {
   return terms;
 }
 
-void BitStrings::add(const Source& source, std::span<const std::string_view> words) {
+void BitStrings::add(const SourceText& source, std::span<const std::string_view> words) {
   BitString string = read_bit_string(source, words, survey_.wire_of);
   if (seen_.insert(string.bits).second) strings.push_back(std::move(string));
 }
 
-void BitStrings::read_one(const Source& text) {
+void BitStrings::read_one(const SourceText& text) {
   const Words words = words_of(text, text.text);
   if (words.empty()) refuse_at(text, text.text, "the string of bits is empty");
   add(text, words);
 }
 
-void BitStrings::read_lines(const Source& file) {
+void BitStrings::read_lines(const SourceText& file) {
   const auto may_be_entry = [&](const Words& words) {
     const auto is_string = [&](std::string_view word) {
       return word.size() == survey_.wire_of.size() && is_nearly_all(word, "01OoIl");

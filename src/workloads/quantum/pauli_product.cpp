@@ -8,7 +8,7 @@
 
 namespace outcore::quantum {
 
-std::vector<std::string_view> words_of(const workload::Source& source, std::string_view line) {
+std::vector<std::string_view> words_of(const workload::SourceText& source, std::string_view line) {
   constexpr std::string_view separators = " \t,;:*[]()\"'|>";
   constexpr std::size_t most_words = 1 << 17;
   std::vector<std::string_view> words;
@@ -77,7 +77,7 @@ void PauliProduct::add(Term& term, char letter, std::size_t qubit, std::string_v
   if (is_all({&letter, 1}, "YZyz")) term.pauli.signs |= bit(wire);
 }
 
-double real_coefficient(const workload::Source& source, std::string_view at, Complex value) {
+double real_coefficient(const workload::SourceText& source, std::string_view at, Complex value) {
   if (!std::isfinite(std::abs(value))) refuse_at(source, at, "this is not a coefficient");
   if (std::abs(value.imag()) > 1e-12 * std::max(1.0, std::abs(value.real()))) {
     refuse_at(source, at, "an observable's coefficients must be real");

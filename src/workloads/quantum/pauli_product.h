@@ -21,17 +21,17 @@ inline bool is_all(std::string_view word, std::string_view allowed) {
 }
 
 /// Refuses at `part`, which is a view of the source's text, as all views here are.
-[[noreturn]] inline void refuse_at(const workload::Source& source, std::string_view part,
+[[noreturn]] inline void refuse_at(const workload::SourceText& source, std::string_view part,
                                    std::string_view cause) {
   source.refuse(static_cast<workload::Place>(part.data() - source.text.data()), cause);
 }
 
 /// Blanks, commas, brackets, quotes and the like separate words.
-std::vector<std::string_view> words_of(const workload::Source& source, std::string_view line);
+std::vector<std::string_view> words_of(const workload::SourceText& source, std::string_view line);
 
 class PauliProduct {
  public:
-  PauliProduct(const workload::Source& source, const Survey& survey)
+  PauliProduct(const workload::SourceText& source, const Survey& survey)
       : source_(source), wire_of_(survey.wire_of), named_in_(wire_of_.size()) {}
 
   /// Starts the next string, in which any qubit may be named again.
@@ -44,13 +44,13 @@ class PauliProduct {
  private:
   void add(Term& term, char letter, std::size_t qubit, std::string_view at);
 
-  const workload::Source& source_;
+  const workload::SourceText& source_;
   const std::vector<int>& wire_of_;
   std::vector<std::uint32_t> named_in_;  ///< The last string that named each qubit.
   std::uint32_t string_ = 1;
 };
 
 /// The real part, where the imaginary one is no more than rounding.
-double real_coefficient(const workload::Source& source, std::string_view at, Complex value);
+double real_coefficient(const workload::SourceText& source, std::string_view at, Complex value);
 
 }  // namespace outcore::quantum

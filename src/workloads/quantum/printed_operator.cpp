@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "support/spelling.h"
+#include "workloads/common/spelling.h"
 #include "workloads/quantum/qasm/lexer.h"
 
 namespace outcore::quantum {
@@ -33,7 +33,7 @@ bool is_line_of_a_sum(std::string_view line) {
 
 class OperatorReader {
  public:
-  OperatorReader(const workload::Source& file, const Survey& survey)
+  OperatorReader(const workload::SourceText& file, const Survey& survey)
       : file_(file), lexer_(file, "#"), product_(file, survey) {}
 
   std::vector<Term> read() {
@@ -323,7 +323,7 @@ class OperatorReader {
     return term;
   }
 
-  const workload::Source& file_;
+  const workload::SourceText& file_;
   qasm::Lexer lexer_;
   PauliProduct product_;
   std::vector<Product> products_;
@@ -348,7 +348,7 @@ bool is_printed_operator(std::string_view text) {
   return false;
 }
 
-std::vector<Term> read_printed_operator(const workload::Source& file, const Survey& survey) {
+std::vector<Term> read_printed_operator(const workload::SourceText& file, const Survey& survey) {
   return OperatorReader(file, survey).read();
 }
 

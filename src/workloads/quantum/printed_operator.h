@@ -9,6 +9,6 @@ namespace outcore::quantum {
 /// Whether the text is such an operator, and not a table with a term on each line.
 bool is_printed_operator(std::string_view text);
 
-std::vector<Term> read_printed_operator(const workload::Source& file, const Survey& survey);
+std::vector<Term> read_printed_operator(const workload::SourceText& file, const Survey& survey);
 
 }  // namespace outcore::quantum

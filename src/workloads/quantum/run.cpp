@@ -17,7 +17,7 @@ class ShapeChoice {
   ShapeChoice(Runtime& runtime, Simulation& simulation, int wires, Precision precision)
       : runtime_(runtime),
         simulation_(simulation),
-        qubits_(std::max(wires, lane_qubits)),
+        qubits_(std::max(wires, vector_qubits)),
         precision_(precision) {}
 
   /// Also reports the least budgets.
@@ -46,8 +46,15 @@ class ShapeChoice {
 
   /// Where a task's blocks and the plan together are about the smallest.
   Shape frugal() const {
-    const auto bytes_of = [](const Shape& shape) {
-      return shape.bytes_of(shape.local) + 2048 * shape.blocks() + 8192 * shape.groups();
+    const auto bytes_of = [this](const Shape& shape) {
+      // A pass has a task for each group, and the readouts have a few for each block.
+      constexpr double usual_passes = 32;
+      const auto blocks = static_cast<double>(shape.blocks());
+      const GraphSize graph{
+          .tasks = usual_passes * static_cast<double>(shape.groups()) + 4 * blocks,
+          .operands = usual_passes * blocks,
+          .blocks = blocks};
+      return shape.bytes_of(shape.local) + plan_bytes(runtime_, graph);
     };
     const int least_worth_cutting = std::max(16, Shape::least_local(qubits_));
     Shape best = with_local(qubits_);

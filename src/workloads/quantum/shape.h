@@ -14,7 +14,8 @@ struct Shape {
   static constexpr int most_block_bits = 20;
 
   static int least_local(int all_qubits) {
-    return std::min(all_qubits, std::max(lane_qubits, all_qubits - most_block_bits) + most_targets);
+    return std::min(all_qubits,
+                    std::max(vector_qubits, all_qubits - most_block_bits) + most_targets);
   }
 
   Shape(int all_qubits, int local_qubits, Precision number, bool for_gpu)
@@ -29,7 +30,8 @@ struct Shape {
                             : std::clamp(for_planner, usual, local - most_targets);
     chunk = std::min(local, (for_gpu ? gpu_chunk_qubits : most_chunk_qubits) - wider);
     // Shorter runs would spare some sweeps, but lie on too few sets of a CPU's cache.
-    run = std::max(lane_qubits, std::min({block, chunk - most_targets, for_gpu ? 0 : 10 - wider}));
+    run =
+        std::max(vector_qubits, std::min({block, chunk - most_targets, for_gpu ? 0 : 10 - wider}));
   }
 
   Index bytes_of(int count) const {

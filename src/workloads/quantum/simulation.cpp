@@ -130,7 +130,7 @@ void Simulation::run(const Shape& shape, std::vector<int> qubit_at, const Follow
   Graph graph(runtime_);
   prepare(graph);
   add_small_task(graph, shape, follow);
-  carry_out(graph);
+  plan_and_run(graph);
 }
 
 Needs Simulation::needs(const Shape& shape) {
@@ -175,13 +175,13 @@ Answers Simulation::advance(State& state, std::vector<Gate> gates, const Questio
       course.finish(graph);
       if (is_last_use) state.discard(graph);
     }
-    carry_out(graph);
+    plan_and_run(graph);
   }
   if (questions.state != nullptr && !dry_run_) ArrayOutput::publish({*file_});
   return std::move(course.answers);
 }
 
-void Simulation::carry_out(Graph& graph) {
+void Simulation::plan_and_run(Graph& graph) {
   Plan plan = graph.plan();
   add_plan_to(planned_, plan.statistics());
   if (dry_run_) return plan.rehearse();

@@ -49,7 +49,7 @@ class Simulation {
   /// None unless the state is asked for.
   std::optional<ArrayOutput> output_for(const Shape& shape) const;
   void prepare(Graph& graph) const;
-  void carry_out(Graph& graph);
+  void plan_and_run(Graph& graph);
 
   Runtime& runtime_;
   Bound bound_;

@@ -64,8 +64,7 @@ double Planning::score(const Shape& shape) const {
 }
 
 Shape Planning::choose(RunReport& report) const {
-  const bool on_gpus = runtime_.gpus() > 0;
-  const Shape frugal = frugal_shape(program_, course_, options_, on_gpus);
+  const Shape frugal = frugal_shape(program_, course_, options_, runtime_);
   Needs least = measure(frugal);
   const std::uint64_t to_compile =
       Job(runtime_, program_, frugal, course_).stepper->least_memory(runtime_);

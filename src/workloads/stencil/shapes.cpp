@@ -5,6 +5,7 @@
 #include "outcore/error.h"
 #include "runtime/needs.h"
 #include "runtime/runtime_state.h"
+#include "support/units.h"
 #include "workloads/stencil/costs.h"
 
 namespace outcore::stencil {
@@ -21,9 +22,8 @@ constexpr double for_a_byte_of_disk = 25;
 struct Estimate {
   double time;        ///< For each step.
   double task_bytes;  ///< Of a tile that is under way, with its next slice.
-  double plan_bytes;  ///< For the blocks.
-  double pass_bytes;  ///< Of the plan, for each pass in a graph.
-  double tasks;       ///< In a pass.
+  GraphSize loading;  ///< The blocks, and the tasks that load and save them.
+  GraphSize pass;     ///< What each pass adds to a graph.
 };
 
 class Model {
@@ -105,14 +105,16 @@ class Model {
     const double waiting =
         on_disk ? for_a_byte_of_disk * (cells * moved + 1e5 * tasks * variables * segments / depth)
                 : 0;
+    const double blocks = tiles * slices * segments * variables;
     const double on_points =
         static_cast<double>(program_.recorded_points + program_.series_width) * depth * element;
     return {std::max(working, waiting) + 0.2 * std::min(working, waiting),
             cross * (workspace * element +
                      std::min(2 * slice, padded[0] + slice) * (read_bytes_ + written_bytes_)) +
-                2 * on_points + variables * segments * 12288,
-            tiles * slices * segments * variables * 1500, tasks * (400 + 80 * variables * segments),
-            tasks};
+                2 * on_points + variables * segments * 3 * page_bytes,
+            {.tasks = tiles * slices, .operands = blocks, .blocks = 2 * blocks},
+            // A task writes its own blocks, and reads about three times as many.
+            {.tasks = tasks, .operands = tasks * 4 * (1 + variables * segments)}};
   }
 
   double state_bytes() const { return static_cast<double>(program_.grid().cells()) * read_bytes_; }
@@ -164,28 +166,29 @@ class Model {
 }  // namespace
 
 std::vector<Shape> likely_shapes(const Program& program, const Course& course,
-                                 const StencilOptions& options, const Runtime& runtime,
+                                 const StencilOptions& options, Runtime& runtime,
                                  const Needs& room) {
   const Model model(program, course, options, runtime.gpus() > 0);
-  const auto host_room =
-      static_cast<double>(room.host_room) / static_cast<double>(room.plan_factor);
+  const auto host_room = static_cast<double>(room.host_room);
   const auto memories = static_cast<double>(room.task_memories);
   const double task_room = static_cast<double>(room.task_room) * memories;
   const double workers = room.task_workers * memories;
   std::map<Index, std::pair<double, Shape>> by_depth;
   model.for_each_shape([&](Shape shape) {
     const Estimate alone = model.estimate(shape, false);
-    const double for_plan = alone.plan_bytes + alone.pass_bytes;
+    const auto for_pass = static_cast<double>(plan_bytes(runtime, alone.pass));
+    const double for_plan = static_cast<double>(plan_bytes(runtime, alone.loading)) + for_pass;
     const double fitting =
         std::floor(0.9 * (1 - for_plan / host_room) * task_room / memories / alone.task_bytes) *
         memories;
-    if (fitting < 1 || alone.tasks > most_tasks_in_a_pass) return;
+    if (fitting < 1 || alone.pass.tasks > most_tasks_in_a_pass) return;
     shape.abreast = static_cast<Index>(std::min(fitting, workers));
     const bool on_disk =
         model.state_bytes() + static_cast<double>(shape.abreast) * alone.task_bytes > task_room;
     // A checkpoint pins the graphs, and they should still fit a smaller budget.
-    const double spare = std::min(host_room / 32, has_checkpoints(runtime) ? 1e6 : 32e6);
-    shape.passes_at_once = static_cast<Index>(std::max(1.0, spare / alone.pass_bytes));
+    const double most_operands = has_checkpoints(runtime) ? 3e4 : 1e6;
+    shape.passes_at_once = static_cast<Index>(
+        std::max(1.0, std::min(host_room / 32 / for_pass, most_operands / alone.pass.operands)));
     if (runtime.ranks() > 1) shape.passes_at_once += shape.passes_at_once % 2;
     const double time = model.estimate(shape, on_disk).time;
     shape.abreast = ceil_div(shape.abreast, runtime.ranks());
@@ -200,18 +203,20 @@ std::vector<Shape> likely_shapes(const Program& program, const Course& course,
 }
 
 Shape frugal_shape(const Program& program, const Course& course, const StencilOptions& options,
-                   bool on_gpus) {
+                   Runtime& runtime) {
   if (options.depth && (*options.depth < 1 || *options.depth > most_depth)) {
     throw Error(ErrorKind::bad_input, fmt::format("a depth of {} is out of range: use 1 to {}",
                                                   *options.depth, most_depth));
   }
-  const Model model(program, course, options, on_gpus);
+  const Model model(program, course, options, runtime.gpus() > 0);
   std::optional<Shape> best;
   double least = HUGE_VAL;
   model.for_each_shape([&](const Shape& shape) {
     const Estimate estimate = model.estimate(shape, true);
-    const double bytes = estimate.task_bytes + estimate.plan_bytes + estimate.pass_bytes;
-    if (bytes >= least || estimate.tasks > most_tasks_in_a_pass) return;
+    const double bytes =
+        estimate.task_bytes + static_cast<double>(plan_bytes(runtime, estimate.loading) +
+                                                  plan_bytes(runtime, estimate.pass));
+    if (bytes >= least || estimate.pass.tasks > most_tasks_in_a_pass) return;
     least = bytes;
     best = shape;
   });

@@ -8,11 +8,11 @@ namespace outcore::stencil {
 
 /// The likeliest first. They should fit in `room`, but only a count of their graph can tell.
 std::vector<Shape> likely_shapes(const Program& program, const Course& course,
-                                 const StencilOptions& options, const Runtime& runtime,
+                                 const StencilOptions& options, Runtime& runtime,
                                  const Needs& room);
 
 /// The shape that needs the least memory. It does not depend on the budget.
 Shape frugal_shape(const Program& program, const Course& course, const StencilOptions& options,
-                   bool on_gpus);
+                   Runtime& runtime);
 
 }  // namespace outcore::stencil

@@ -24,7 +24,7 @@ struct Weight {
   double max;  ///< Within a rounding.
 };
 
-/// Of the squared magnitudes of at least 2^`lane_qubits` amplitudes.
+/// Of the squared magnitudes of at least 2^`vector_qubits` amplitudes.
 Weight weigh(Precision precision, const std::byte* amplitudes, int qubits);
 
 /// The sum over all n of ±a[n] b[n ^ flips], negative where `n & signs` has an odd count of ones.

@@ -16,20 +16,20 @@ namespace outcore::quantum::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T>
-using Tag = hn::CappedTag<T, bit(lane_qubits)>;
+using Tag = hn::CappedTag<T, bit(vector_qubits)>;
 
 constexpr Mask vectors_in_run = 32;
 
 template <class T>
 Weight weigh_as(const T* parts, Mask count) {
   constexpr Tag<T> tag;
-  constexpr Mask lanes = hn::MaxLanes(tag);
-  const Mask run = std::min(count, 2 * lanes * vectors_in_run);
+  constexpr Mask width = hn::MaxLanes(tag);
+  const Mask run = std::min(count, 2 * width * vectors_in_run);
   auto max = hn::Zero(tag);
   double total = 0;
   for (Mask first = 0; first < count; first += run) {
     auto sum = hn::Zero(tag);
-    for (Mask n = first; n < first + run; n += 2 * lanes) {
+    for (Mask n = first; n < first + run; n += 2 * width) {
       hn::Vec<Tag<T>> re;
       hn::Vec<Tag<T>> im;
       hn::LoadInterleaved2(tag, parts + n, re, im);
@@ -45,21 +45,21 @@ Weight weigh_as(const T* parts, Mask count) {
 template <class T>
 double overlap_as(const T* a, const T* b, Mask count, Mask flips, Mask signs) {
   constexpr Tag<T> tag;
-  constexpr Mask lanes = hn::MaxLanes(tag);
-  const Mask run = std::min(count, lanes * vectors_in_run);
-  HWY_ALIGN T sign_at[lanes * vectors_in_run] = {1};
+  constexpr Mask width = hn::MaxLanes(tag);
+  const Mask run = std::min(count, width * vectors_in_run);
+  HWY_ALIGN T sign_at[width * vectors_in_run] = {1};
   for (Mask size = 1; size < run; size *= 2) {
     for (Mask n = 0; n < size; ++n)
       sign_at[size + n] = (signs & size) != 0 ? -sign_at[n] : sign_at[n];
   }
   const hn::RebindToSigned<Tag<T>> numbers;
   const auto shuffle =
-      hn::IndicesFromVec(tag, hn::Xor(hn::Iota(numbers, 0), hn::Set(numbers, flips % lanes)));
-  flips -= flips % lanes;
+      hn::IndicesFromVec(tag, hn::Xor(hn::Iota(numbers, 0), hn::Set(numbers, flips % width)));
+  flips -= flips % width;
   double total = 0;
   for (Mask first = 0; first < count; first += run) {
     auto sum = hn::Zero(tag);
-    for (Mask n = first; n < first + run; n += lanes) {
+    for (Mask n = first; n < first + run; n += width) {
       const auto partner = hn::TableLookupLanes(hn::Load(tag, b + (n ^ flips)), shuffle);
       const auto sign = hn::Load(tag, sign_at + (n - first));
       sum = hn::MulAdd(hn::Mul(hn::Load(tag, a + n), partner), sign, sum);

@@ -1,5 +1,5 @@
 /// In the cache, a chunk is a vector of real parts, one of imaginary parts, and so on. A gate on a
-/// qubit within a vector takes shuffled copies of it, with a coefficient for each lane. Highway
+/// qubit within a vector takes shuffled copies of it, with a coefficient for each element. Highway
 /// compiles the first part once for each instruction set.
 
 #include <algorithm>
@@ -22,12 +22,12 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T>
 class Chunk {
-  using Tag = hn::CappedTag<T, bit(lane_qubits)>;
+  using Tag = hn::CappedTag<T, bit(vector_qubits)>;
   using Vector = hn::Vec<Tag>;
   static constexpr Tag tag{};
-  static constexpr Mask lanes = hn::MaxLanes(tag);
-  static constexpr Mask in_vector = lanes - 1;
-  static constexpr Mask unit = bit(lane_qubits);
+  static constexpr Mask width = hn::MaxLanes(tag);
+  static constexpr Mask in_vector = width - 1;
+  static constexpr Mask unit = bit(vector_qubits);
 
   struct Vectors {
     Vector re;
@@ -59,11 +59,11 @@ class Chunk {
   }
 
   static HWY_INLINE Vectors load(const T* at) {
-    return {hn::Load(tag, at), hn::Load(tag, at + lanes)};
+    return {hn::Load(tag, at), hn::Load(tag, at + width)};
   }
   static HWY_INLINE void store(Vectors value, T* at) {
     hn::Store(value.re, tag, at);
-    hn::Store(value.im, tag, at + lanes);
+    hn::Store(value.im, tag, at + width);
   }
   static HWY_INLINE Vectors times(Vectors a, Vectors b) {
     return {hn::NegMulAdd(a.im, b.im, hn::Mul(a.re, b.re)),
@@ -100,7 +100,7 @@ class Chunk {
 
   void gather() const {
     for_each_unit([data = data_](Mask index, const T* from) {
-      for (Mask n = 0; n < unit; n += lanes) {
+      for (Mask n = 0; n < unit; n += width) {
         Vectors x;
         hn::LoadInterleaved2(tag, from + 2 * n, x.re, x.im);
         store(x, data + 2 * (index + n));
@@ -109,18 +109,18 @@ class Chunk {
   }
 
   void scatter() const {
-    constexpr int half = (most_chunk_qubits - lane_qubits) / 2;
+    constexpr int half = (most_chunk_qubits - vector_qubits) / 2;
     std::uint32_t sources[2][bit(half)] = {};
-    for (int n = 0; n < qubits_ - lane_qubits; ++n) {
+    for (int n = 0; n < qubits_ - vector_qubits; ++n) {
       std::uint32_t* table = sources[n / half];
       const Mask size = bit(n % half);
       for (Mask k = 0; k < size; ++k)
-        table[size + k] = table[k] | bit(chunks_.source[lane_qubits + n]);
+        table[size + k] = table[k] | bit(chunks_.source[vector_qubits + n]);
     }
     for_each_unit([&sources, data = data_](Mask index, T* to) {
       const Mask source =
           sources[0][index / unit % bit(half)] | sources[1][index / unit / bit(half)];
-      for (Mask n = 0; n < unit; n += lanes) {
+      for (Mask n = 0; n < unit; n += width) {
         const Vectors x = load(data + 2 * (source + n));
         hn::StoreInterleaved2(x.re, x.im, tag, to + 2 * n);
       }
@@ -151,7 +151,7 @@ class Chunk {
     }
   }
 
-  /// Row by row, for the vectors at `word`. A column's low bits say which lanes it exchanges.
+  /// Row by row, for the vectors at `word`. A column's low bits say which elements it exchanges.
   HWY_NOINLINE void find_coefficients(const Step& step, Mask word, T* to) const {
     const Mask side = bit(size_of(step.targets));
     const Mask copies = bit(size_of(step.targets & in_vector));
@@ -160,20 +160,20 @@ class Chunk {
     };
     if (((step.targets | step.selectors | step.controls) & in_vector) == 0) {
       const Pair<double>* matrix = matrix_at(word);
-      for (Mask n = 0; n < side * side; ++n) store(spread(matrix[n]), to + 2 * lanes * n);
+      for (Mask n = 0; n < side * side; ++n) store(spread(matrix[n]), to + 2 * width * n);
       return;
     }
-    for (Mask lane = 0; lane < lanes; ++lane) {
-      const Pair<double>* matrix = matrix_at(word | lane);
-      const Mask own = extract(lane, step.targets);
-      const bool acts = ((lane ^ step.ones) & step.controls & in_vector) == 0;
-      T* next = to + lane;
+    for (Mask element = 0; element < width; ++element) {
+      const Pair<double>* matrix = matrix_at(word | element);
+      const Mask own = extract(element, step.targets);
+      const bool acts = ((element ^ step.ones) & step.controls & in_vector) == 0;
+      T* next = to + element;
       for (Mask row = 0; row < side; row += copies) {
-        for (Mask column = 0; column < side; ++column, next += 2 * lanes) {
+        for (Mask column = 0; column < side; ++column, next += 2 * width) {
           const Pair<double> x = acts ? matrix[(row | own) * side + (column ^ own)]
                                       : Pair<double>{row == column ? 1.0 : 0.0, 0};
           next[0] = static_cast<T>(x.re);
-          next[lanes] = static_cast<T>(x.im);
+          next[width] = static_cast<T>(x.im);
         }
       }
     }
@@ -182,7 +182,7 @@ class Chunk {
   /// With so many targets across vectors, and so many within them.
   template <int Across, int Within>
   HWY_NOINLINE void apply(const Step& step) const {
-    if constexpr (bit(Within) <= lanes) {
+    if constexpr (bit(Within) <= width) {
       constexpr Mask rows = bit(Across);
       constexpr Mask copies = bit(Within);
       Mask offsets[rows];
@@ -193,7 +193,7 @@ class Chunk {
         const auto flips = hn::Set(numbers, deposit(c, step.targets));
         shuffles[c] = hn::IndicesFromVec(tag, hn::Xor(hn::Iota(numbers, 0), flips));
       }
-      HWY_ALIGN T coefficients[2 * lanes * rows * rows * copies];
+      HWY_ALIGN T coefficients[2 * width * rows * rows * copies];
       const Mask vectors = below(qubits_) & ~in_vector;
       const Mask free = vectors & ~(step.targets | step.selectors | step.controls);
       Mask selected = 0;
@@ -222,10 +222,10 @@ class Chunk {
     }
 #pragma GCC unroll 8
     for (Mask row = 0; row < Rows; ++row) {
-      const T* line = coefficients + 2 * lanes * side * row;
+      const T* line = coefficients + 2 * width * side * row;
       Vectors sum = times(load(line), in[0]);
 #pragma GCC unroll 8
-      for (Mask n = 1; n < side; ++n) sum = times_plus(load(line + 2 * lanes * n), in[n], sum);
+      for (Mask n = 1; n < side; ++n) sum = times_plus(load(line + 2 * width * n), in[n], sum);
       store(sum, at + offsets[row]);
     }
   }
@@ -275,9 +275,9 @@ class Chunk {
     Factors factors;
     find_factors(step, 0, half, factors);
     HWY_ALIGN T low[2 * std::size(factors.re)];
-    for (Mask n = 0; n < bit(half); n += lanes) {
-      std::copy_n(factors.re + n, lanes, low + 2 * n);
-      std::copy_n(factors.im + n, lanes, low + 2 * n + lanes);
+    for (Mask n = 0; n < bit(half); n += width) {
+      std::copy_n(factors.re + n, width, low + 2 * n);
+      std::copy_n(factors.im + n, width, low + 2 * n + width);
     }
     find_factors(step, half, qubits_ - half, factors);
 

@@ -14,7 +14,7 @@
 namespace outcore::quantum {
 
 /// The lowest positions never change their qubits, so that amplitudes move as whole vectors.
-inline constexpr int lane_qubits = 4;
+inline constexpr int vector_qubits = 4;
 /// A wider gate costs more than the narrow ones that it could replace.
 inline constexpr int most_targets = 3;
 /// In single precision: 512 KiB of a core's cache, and 32 KiB of a GPU's shared memory.
@@ -51,7 +51,7 @@ struct Step {
 };
 
 constexpr int low_half_of(int chunk_qubits) {
-  return chunk_qubits < 2 * lane_qubits ? lane_qubits : (chunk_qubits + 1) / 2;
+  return chunk_qubits < 2 * vector_qubits ? vector_qubits : (chunk_qubits + 1) / 2;
 }
 
 /// Its masks are over the index within a group.

@@ -1,5 +1,5 @@
-/// Where a reading puts the circuit. A file is read twice: the first reading only counts, so that
-/// the second can take exactly the memory that was admitted.
+/// Where a reading puts the circuit. A large one is read twice: the first reading only counts, so
+/// that the second can take exactly the memory that was admitted.
 #pragma once
 
 #include <fmt/core.h>
@@ -16,11 +16,12 @@ class Builder {
  public:
   Builder(const Runtime& runtime, const Admit& admit) : runtime_(runtime), admit_(admit) {}
 
-  /// Ends the first reading. The second must make the same calls.
-  void start_storing() {
-    admit_(held_ + size_.instructions * sizeof(Instruction) + size_.operands * sizeof(Operand) +
-           size_.entries * sizeof(Complex) + size_.conditions * sizeof(Condition) +
-           size_.condition_bytes + size_.registers * sizeof(std::uint32_t));
+  /// Ends the first reading, and returns whether a second is needed. That must make the same calls.
+  bool start_second_reading() {
+    admit_(held_ + stored_bytes());
+    // Variables come before the registers, whose bits were numbered without them.
+    if (stores_ && size_.variable_bits == 0) return false;
+    circuit_ = {};
     circuit_.instructions.reserve(size_.instructions);
     circuit_.operands.reserve(size_.operands);
     circuit_.matrices.reserve(size_.entries);
@@ -28,17 +29,22 @@ class Builder {
     circuit_.registers.reserve(size_.registers);
     circuit_.variable_bits = size_.variable_bits;
     size_ = {};
-    stores_ = true;
+    is_first_ = false;
+    return stores_ = true;
   }
 
   Circuit finish(std::uint32_t qubits) {
     circuit_.qubits = qubits;
+    circuit_.instructions.shrink_to_fit();
+    circuit_.operands.shrink_to_fit();
+    circuit_.matrices.shrink_to_fit();
+    circuit_.conditions.shrink_to_fit();
     return std::move(circuit_);
   }
 
   /// Accounts for memory that a reading holds until it ends.
   void hold(std::uint64_t bytes) {
-    if (stores_) return;
+    if (!is_first_) return;
     held_ += bytes;
     admit_(held_);
   }
@@ -48,7 +54,7 @@ class Builder {
   }
 
   /// Names the statement that errors point at, and the one in the main file that leads to it.
-  void move_to(const Source& source, Place place, Place in_main_file) {
+  void move_to(const SourceText& source, Place place, Place in_main_file) {
     source_ = &source;
     place_ = place;
     in_main_file_ = in_main_file;
@@ -144,6 +150,8 @@ class Builder {
  private:
   /// The library, the table of shared matrices, and the work on small statements.
   static constexpr std::uint64_t fixed_bytes = 128U << 10U;
+  /// A first reading stores the circuit for as long as it is no larger.
+  static constexpr std::uint64_t most_bytes_at_first = 128U << 10U;
 
   /// The limits keep these within their types.
   struct Size {
@@ -157,6 +165,12 @@ class Builder {
     std::uint64_t steps = 0;
   };
 
+  std::uint64_t stored_bytes() const {
+    return size_.instructions * sizeof(Instruction) + size_.operands * sizeof(Operand) +
+           size_.entries * sizeof(Complex) + size_.conditions * sizeof(Condition) +
+           size_.condition_bytes + size_.registers * sizeof(std::uint32_t);
+  }
+
   std::uint32_t add_condition(Condition condition) {
     constexpr std::uint64_t allocator_bytes = 64;
     borrow(3 * condition.bytes());
@@ -167,8 +181,15 @@ class Builder {
     return size_.conditions++;
   }
 
+  void stop_storing_if_large() {
+    if (!is_first_ || !stores_ || stored_bytes() <= most_bytes_at_first) return;
+    stores_ = false;
+    circuit_ = {};
+  }
+
   std::uint32_t append(Instruction instruction) {
     foresee({.instructions = 1});
+    stop_storing_if_large();
     instruction.place = in_main_file_;
     if (stores_) circuit_.instructions.push_back(instruction);
     return size_.instructions++;
@@ -176,12 +197,13 @@ class Builder {
 
   const Runtime& runtime_;
   const Admit& admit_;
-  bool stores_ = false;
+  bool is_first_ = true;
+  bool stores_ = true;
   Size size_;
   Circuit circuit_;
   std::uint64_t held_ = fixed_bytes;
   std::uint64_t borrowed_ = 0;
-  const Source* source_ = nullptr;
+  const SourceText* source_ = nullptr;
   Place place_ = {};
   Place in_main_file_ = {};
 };

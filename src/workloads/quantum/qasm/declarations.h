@@ -136,14 +136,14 @@ class Declarations {
       lexer.refuse(name.place, fmt::format("the input \"{0}\" has no value: give --set {0}=VALUE",
                                            name.spelling));
     }
-    const Source text{"--set " + setting->first, setting->second};
+    const SourceText text{"--set " + setting->first, setting->second};
     Lexer digits(text);
     scope_.values.emplace(name.spelling, read_value(digits, {}, type, is_angle));
     if (digits.peek().kind != Token::Kind::file_end) digits.expected("the end of the value");
   }
 
   /// Refuses a setting that no input took.
-  void check_settings(const Source& source) const {
+  void check_settings(const SourceText& source) const {
     for (const auto& [name, value] : settings_) {
       if (inputs_.contains(name)) continue;
       throw Error(ErrorKind::bad_input, fmt::format("--set {0}: {1} has no input \"{0}\"{2}", name,

@@ -147,6 +147,14 @@ double read_constant(Lexer& lexer, const Scope& scope, bool refuses_caret) {
   return value;
 }
 
+/// Nearly every index is one digit or two, which need no formula.
+std::int64_t read_index(Lexer& lexer, const Scope& scope) {
+  const Token& next = lexer.peek();
+  const bool is_plain = next.kind == Token::Kind::number && next.spelling.size() <= 2 &&
+                        next.number == std::floor(next.number) && lexer.is_followed_by(']');
+  return is_plain ? static_cast<std::int64_t>(lexer.take().number) : read_integer(lexer, scope);
+}
+
 }  // namespace
 
 void read_expression(Lexer& lexer, const Scope& scope, Formula& formula) {
@@ -220,7 +228,7 @@ Range read_range(Lexer& lexer, const Scope& scope, const Names<Range>& registers
     lexer.refuse(place, "slices and sets of indices are not supported");
   };
   refuse_slice();
-  const std::int64_t index = read_integer(lexer, scope);
+  const std::int64_t index = read_index(lexer, scope);
   refuse_slice();
   if (index < 0 || index >= whole.size) {
     lexer.refuse(place, fmt::format("index {} is out of range: \"{}\" has size {}", index,

@@ -250,7 +250,7 @@ void Gates::refuse_name(const Lexer& lexer, const Token& name) const {
                            hint.empty() ? "; define it with \"gate\" before its first use" : hint));
 }
 
-void Gates::check_qubits(const Source& source, Place place, const Call& call) {
+void Gates::check_qubits(const SourceText& source, Place place, const Call& call) {
   const std::size_t wanted = call.negated.size() + call.gate->qubits;
   if (call.qubits.size() != wanted) {
     source.refuse(

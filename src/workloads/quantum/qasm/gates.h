@@ -58,7 +58,7 @@ class Gates {
   /// takes any qubits and does nothing, without a gate.
   void read_call(Lexer& lexer, const Scope& scope, Call& call) const;
   /// Refuses a call whose `qubits` are too many, too few or not all different.
-  void check_qubits(const Source& source, Place place, const Call& call);
+  void check_qubits(const SourceText& source, Place place, const Call& call);
 
  private:
   /// The gates of that name, which differ in their number of angles.

@@ -10,11 +10,11 @@ namespace outcore::quantum::qasm {
 
 class Includes {
  public:
-  Includes(Runtime& runtime, Builder& builder, const Source& main_file)
+  Includes(Runtime& runtime, Builder& builder, const SourceText& main_file)
       : runtime_(runtime), builder_(builder), open_{identity(main_file.name)} {}
 
   /// Opens the file that `name` gives, beside the one that `lexer` reads, until `leave`.
-  const Source& enter(const Lexer& lexer, const Token& name) {
+  const SourceText& enter(const Lexer& lexer, const Token& name) {
     constexpr std::size_t longest_path = 4096;
     constexpr std::uint64_t steps_to_find = 4096;
     if (name.spelling.size() > longest_path) lexer.refuse(name.place, "this path is too long");
@@ -25,7 +25,7 @@ class Includes {
     }
     if (!sources_.contains(key)) sources_.emplace(key, load(lexer, name, path));
     open_.push_back(key);
-    const Source& source = sources_.at(key);
+    const SourceText& source = sources_.at(key);
     builder_.spend(steps_to_find + source.text.size() / 8);
     return source;
   }
@@ -39,7 +39,7 @@ class Includes {
     return error ? path : canonical;
   }
 
-  Source load(const Lexer& lexer, const Token& name, const std::filesystem::path& path) {
+  SourceText load(const Lexer& lexer, const Token& name, const std::filesystem::path& path) {
     constexpr std::uint64_t bytes_for_paths = 16U << 10U;
     std::error_code error;
     const std::uint64_t size = std::min(std::filesystem::file_size(path, error), most_qasm_bytes);
@@ -49,7 +49,7 @@ class Includes {
     }
     builder_.hold(size + bytes_for_paths);
     try {
-      return Source::read(runtime_, path, size);
+      return SourceText::read(runtime_, path, size);
     } catch (const Error& failure) {
       if (failure.kind() != ErrorKind::bad_input) throw;
       lexer.refuse(name.place, fmt::format("cannot include {}", failure.what()));
@@ -58,7 +58,7 @@ class Includes {
 
   Runtime& runtime_;
   Builder& builder_;
-  std::map<std::string, Source> sources_;
+  std::map<std::string, SourceText> sources_;
   std::vector<std::string> open_;
 };
 

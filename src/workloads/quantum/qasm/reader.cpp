@@ -15,7 +15,7 @@ namespace {
 /// Reads a file once, and runs each statement as it is read.
 class Reading final : Statements {
  public:
-  Reading(Builder& builder, Includes& includes, const Settings& settings, const Source& source)
+  Reading(Builder& builder, Includes& includes, const Settings& settings, const SourceText& source)
       : builder_(builder),
         includes_(includes),
         main_file_(source),
@@ -235,7 +235,7 @@ class Reading final : Statements {
 
   Builder& builder_;
   Includes& includes_;
-  const Source& main_file_;
+  const SourceText& main_file_;
   Lexer lexer_;
   Place in_main_file_ = {};
   Scope scope_;
@@ -252,13 +252,14 @@ class Reading final : Statements {
 }  // namespace
 }  // namespace qasm
 
-Circuit read_qasm(Runtime& runtime, const workload::Source& source, const Settings& settings,
+Circuit read_qasm(Runtime& runtime, const workload::SourceText& source, const Settings& settings,
                   const Admit& admit) {
   qasm::Builder builder(runtime, admit);
   qasm::Includes includes(runtime, builder, source);
-  qasm::Reading(builder, includes, settings, source).run();
-  builder.start_storing();
-  return builder.finish(qasm::Reading(builder, includes, settings, source).run());
+  const auto read = [&] { return qasm::Reading(builder, includes, settings, source).run(); };
+  const std::uint32_t qubits = read();
+  if (builder.start_second_reading()) read();
+  return builder.finish(qubits);
 }
 
 }  // namespace outcore::quantum

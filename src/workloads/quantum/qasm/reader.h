@@ -20,7 +20,7 @@ using Settings = std::vector<std::pair<std::string, std::string>>;
 using Admit = std::function<void(std::uint64_t bytes)>;
 
 /// The last call of `admit` covers the result. The runtime reads included files.
-Circuit read_qasm(Runtime& runtime, const workload::Source& source, const Settings& settings,
+Circuit read_qasm(Runtime& runtime, const workload::SourceText& source, const Settings& settings,
                   const Admit& admit);
 
 }  // namespace outcore::quantum

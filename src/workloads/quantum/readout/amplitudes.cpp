@@ -98,8 +98,8 @@ class Saved final : public Readout {
   }
 
   void collect(Mask start, Views<const std::byte> blocks, std::byte* to) const {
-    const Index unit = shape_.bytes_of(lane_qubits);
-    for (Mask n = 0; n < bit(saved_run(shape_)); n += bit(lane_qubits), to += unit) {
+    const Index unit = shape_.bytes_of(vector_qubits);
+    for (Mask n = 0; n < bit(saved_run(shape_)); n += bit(vector_qubits), to += unit) {
       const Mask index = reading_.to_positions(start | n);
       const std::byte* block = blocks[extract(index >> shape_.block, reading_.last.pivots)].data;
       std::memcpy(to, block + shape_.bytes_of(0) * (index & below(shape_.block)), unit);

@@ -50,7 +50,8 @@ class Readout {
 std::unique_ptr<Readout> read_probabilities(const Reading& reading);
 std::unique_ptr<Readout> read_expectations(const Reading& reading);
 std::unique_ptr<Readout> read_amplitudes(const Reading& reading);
-/// The lanes must hold the lowest wires, and the last pass the `saved_run` lowest.
+/// The positions within a vector must hold the lowest wires, and the last pass the `saved_run`
+/// lowest.
 std::unique_ptr<Readout> save_state(const Reading& reading, const ArrayOutput& file);
 
 inline int saved_run(const Shape& shape) { return std::min(shape.block, 16); }

@@ -126,7 +126,7 @@ std::vector<Gate> fuse(std::vector<Gate> gates) {
 double cost_of(const Roles& roles) {
   // The cache bounds one target, and the multiply-adds more. A diagonal gate shares its step.
   constexpr std::array<double, most_targets + 1> by_targets{1.5, 3, 4.5, 9.5};
-  const auto skipping = static_cast<double>(bit(size_of(roles.controls & ~below(lane_qubits))));
+  const auto skipping = static_cast<double>(bit(size_of(roles.controls & ~below(vector_qubits))));
   return 0.1 * static_cast<double>(bit(size_of(roles.selectors))) +
          by_targets[size_of(roles.targets)] / skipping;
 }

@@ -56,9 +56,14 @@ Roles Roles::joined(const Roles& other) const {
 Complex Gate::element(Mask row, Mask column) const {
   if (!contains(targets, row ^ column)) return 0;
   if ((row & controls) != ones) return row == column ? 1 : 0;
-  const Mask side = bit(size_of(targets));
-  return values[(extract(row, selectors) * side + extract(row, targets)) * side +
-                extract(column, targets)];
+  Mask side = 1;
+  Mask packed_row = 0;
+  Mask packed_column = 0;
+  for (Mask rest = targets; rest != 0; rest &= rest - 1, side *= 2) {
+    if ((row & lowest_of(rest)) != 0) packed_row |= side;
+    if ((column & lowest_of(rest)) != 0) packed_column |= side;
+  }
+  return values[(extract(row, selectors) * side + packed_row) * side + packed_column];
 }
 
 Gate Gate::renamed(const std::vector<int>& names) const {

@@ -27,7 +27,7 @@ std::vector<Mask> cut_into_passes(const Shape& shape, const Layout& layout,
   for (const Roles& roles : all_gates) gates.push_back({roles});
   const Mask all = below(shape.qubits);
   // While all qubits are 0, any layout is the same state.
-  Selection selection{all, shape.local, layout.qubits_below(lane_qubits),
+  Selection selection{all, shape.local, layout.qubits_below(vector_qubits),
                       layout.unmixed == all ? all : layout.qubits_below(shape.block), shape.block};
   std::vector<Mask> passes;
   do {
@@ -81,7 +81,7 @@ class Sweeps {
 
  private:
   Selection from(Mask present) const {
-    return {held_, shape_.chunk, layout_.qubits_below(lane_qubits), present, shape_.run};
+    return {held_, shape_.chunk, layout_.qubits_below(vector_qubits), present, shape_.run};
   }
 
   Mask leaving() const { return layout_.qubits_below(shape_.block) & ~next_held_; }
@@ -131,7 +131,7 @@ class Sweeps {
   std::vector<int> order_after(Mask positions, Mask asked_next) const {
     std::vector<int> order;
     for_each_member(positions, [&](int position) { order.push_back(layout_.qubit_at[position]); });
-    const auto movable = order.begin() + lane_qubits;
+    const auto movable = order.begin() + vector_qubits;
     std::stable_partition(movable, order.end(),
                           [&](int qubit) { return contains(next_held_, bit(qubit)); });
     auto low = movable;
@@ -171,7 +171,7 @@ std::vector<Pass> stage(const Shape& shape, Layout& layout, std::vector<Gate> ga
   const auto held_in = [&](std::size_t n) { return n < stages.size() ? stages[n] : anything; };
   if (layout.unmixed == below(shape.qubits)) {
     for (const Mask first : {held_in(1), held_in(0)}) {
-      std::stable_partition(layout.qubit_at.begin() + lane_qubits, layout.qubit_at.end(),
+      std::stable_partition(layout.qubit_at.begin() + vector_qubits, layout.qubit_at.end(),
                             [&](int qubit) { return contains(first, bit(qubit)); });
     }
   }

@@ -28,14 +28,14 @@ constexpr std::string_view prelude = R"(
 #define BYTES 16
 #endif
 constexpr long W = BYTES / sizeof(real);
-typedef real lanes __attribute__((vector_size(BYTES)));
+typedef real reals __attribute__((vector_size(BYTES)));
 typedef real loose __attribute__((vector_size(BYTES), aligned(4), may_alias));
 struct Call { long begin[3], end[3], placement[3], step, row; };
 
 INLINE double from_bits(unsigned long long bits) { return __builtin_bit_cast(double, bits); }
-INLINE lanes splat(real x) { return x - lanes{}; }
-INLINE lanes load(const real* at) { return *(const loose*)at; }
-INLINE lanes counting() {
+INLINE reals splat(real x) { return x - reals{}; }
+INLINE reals load(const real* at) { return *(const loose*)at; }
+INLINE reals counting() {
   static constexpr real numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   return load(numbers);
 }
@@ -43,11 +43,11 @@ INLINE auto between(long from, long to) {
   return (counting() >= splat(from)) & (counting() < splat(to));
 }
 // A load across two cache lines costs more than two loads and a shuffle.
-template <long K> INLINE lanes shifted(const real* at) {
+template <long K> INLINE reals shifted(const real* at) {
 #if defined(__AVX512F__) && __has_builtin(__builtin_shufflevector)
   constexpr long s = (K % W + W) % W;
   if constexpr (s != 0) {
-    const lanes a = load(at + K - s), b = load(at + K - s + W);
+    const reals a = load(at + K - s), b = load(at + K - s + W);
     if constexpr (W == 8) return __builtin_shufflevector(a, b, s, s+1, s+2, s+3, s+4, s+5, s+6, s+7);
     else return __builtin_shufflevector(a, b, s, s+1, s+2, s+3, s+4, s+5, s+6, s+7,
                                         s+8, s+9, s+10, s+11, s+12, s+13, s+14, s+15);
@@ -55,7 +55,7 @@ template <long K> INLINE lanes shifted(const real* at) {
 #endif
   return load(at + K);
 }
-INLINE lanes fused(lanes a, lanes b, lanes c) {
+INLINE reals fused(reals a, reals b, reals c) {
 #if defined(__AVX512F__)
   return X86(512_mask)(a, b, c, -1, 4);
 #elif defined(__FMA__)
@@ -65,7 +65,7 @@ INLINE lanes fused(lanes a, lanes b, lanes c) {
 #endif
 }
 // Or else GCC puts a plane's arithmetic off until its store, and spills all that it has loaded.
-INLINE lanes finished(lanes x) {
+INLINE reals finished(reals x) {
 #if defined(__x86_64__)
   asm volatile("" : "+v"(x));
 #endif
@@ -73,12 +73,12 @@ INLINE lanes finished(lanes x) {
 }
 #define UNARY(name) \
   INLINE double f_##name(double x) { return __builtin_##name(x); } \
-  static lanes f_##name(lanes x) { \
+  static reals f_##name(reals x) { \
     for (int l = 0; l < W; ++l) x[l] = REAL(name)(x[l]); \
     return x; }
 #define BINARY(name) \
   INLINE double f_##name(double x, double y) { return __builtin_##name(x, y); } \
-  static lanes f_##name(lanes x, lanes y) { \
+  static reals f_##name(reals x, reals y) { \
     for (int l = 0; l < W; ++l) x[l] = REAL(name)(x[l], y[l]); \
     return x; }
 UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(sin) UNARY(cos) UNARY(exp) UNARY(log) UNARY(tanh)
@@ -107,7 +107,7 @@ const long at = j * ROW + k_first;
 {arrays}
 for (int l = 0; l < W; ++l) {{
 const double k = (double)k_first + l;
-{for_lane}}}
+{for_element}}}
 {for_vector}
 if (edge) {{
 const auto in_box = between(k0 - k_first, k1 - k_first);
@@ -147,9 +147,9 @@ class KernelWriter {
         fmt::arg("buffer_stride", layout.buffer_stride),
         fmt::arg("plane_stride", layout.plane_stride), fmt::arg("planes", layout.planes),
         fmt::arg("for_call", for_call_ + tables()), fmt::arg("for_plane", for_plane_),
-        fmt::arg("for_row", for_row_), fmt::arg("arrays", arrays_), fmt::arg("for_lane", for_lane_),
-        fmt::arg("for_vector", for_vector_), fmt::arg("blends", blends_),
-        fmt::arg("stores", stores_));
+        fmt::arg("for_row", for_row_), fmt::arg("arrays", arrays_),
+        fmt::arg("for_element", for_element_), fmt::arg("for_vector", for_vector_),
+        fmt::arg("blends", blends_), fmt::arg("stores", stores_));
   }
 
  private:
@@ -185,17 +185,17 @@ class KernelWriter {
       (node.varies == 0 ? for_call_ : node.varies == 1 ? for_plane_ : for_row_) += text;
     } else if (node.op == Op::narrow) {
       arrays_ += fmt::format("real a{}[W];\n", id);
-      for_lane_ += fmt::format("a{}[l] = v{};\n", id, node.operands[0]);
-      for_vector_ += fmt::format("const lanes v{0} = load(a{0});\n", id);
+      for_element_ += fmt::format("a{}[l] = v{};\n", id, node.operands[0]);
+      for_vector_ += fmt::format("const reals v{0} = load(a{0});\n", id);
     } else if (node.narrow) {
       for_vector_ += text;
     } else if (node.varies == along_k && is_costly(node.op) && tabled_.size() < most_tables) {
       tabled_.push_back(id);
       for_column_ += text;
-      for_lane_ += fmt::format("const double v{0} = t{0}[k_first - first + l];\n", id);
+      for_element_ += fmt::format("const double v{0} = t{0}[k_first - first + l];\n", id);
     } else {
       if (node.varies == along_k) for_column_ += text;
-      for_lane_ += text;
+      for_element_ += text;
     }
   }
 
@@ -219,7 +219,7 @@ class KernelWriter {
         partial ? pointer(position_of(operation_, operation_.written[n]), plane) + " + at" : to;
     const std::string out = fmt::format("out{}_{}", n, plane);
     for_vector_ +=
-        fmt::format("lanes {} = {}(v{});\n", out, together_ > 1 ? "finished" : "", value);
+        fmt::format("reals {} = {}(v{});\n", out, together_ > 1 ? "finished" : "", value);
     blends_ +=
         fmt::format("{0} = in_region ? {0} : in_box ? load({1}) : load({2});\n", out, old, to);
     stores_ += fmt::format("if ({0} == 0 || {0} < planes) *(loose*)({1}) = {2};\n", plane, to, out);
@@ -232,7 +232,7 @@ class KernelWriter {
   Code code_;
   std::set<std::string> pointers_;
   std::vector<NodeId> tabled_;
-  std::string for_call_, for_column_, for_plane_, for_row_, arrays_, for_lane_, for_vector_;
+  std::string for_call_, for_column_, for_plane_, for_row_, arrays_, for_element_, for_vector_;
   std::string blends_, stores_;
 };
 

@@ -81,7 +81,7 @@ std::string statement_of(const Program& program, const Code& code, NodeId id, In
             : node.used().empty()   ? leaf(node)
                                     : computation_of(code, node);
   }
-  return fmt::format("const {} v{} = {};\n", node.narrow ? "lanes" : "double", id, value);
+  return fmt::format("const {} v{} = {};\n", node.narrow ? "reals" : "double", id, value);
 }
 
 std::size_t position_of(const Operation& operation, std::size_t slot) {

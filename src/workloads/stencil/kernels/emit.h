@@ -1,7 +1,7 @@
 /// Nodes as C++ text, for either processor. Nothing of the user's file gets into it but numbers.
 ///
-/// The text needs the types `real` and `lanes`, `from_bits`, `splat`, `fused`, and `f_sin` and its
-/// kin for both `double` and `lanes`; and the variable `step`.
+/// The text needs the types `real` and `reals`, `from_bits`, `splat`, `fused`, and `f_sin` and its
+/// kin for both `double` and `reals`; and the variable `step`.
 #pragma once
 
 #include <functional>

@@ -8,7 +8,7 @@ namespace outcore::stencil {
 /// and `slots`. It works with any number of threads and blocks.
 constexpr std::string_view gpu_prelude = R"(
 #define INLINE __device__ __forceinline__
-typedef real lanes;
+typedef real reals;
 struct Box { long begin[3], end[3]; };
 struct Point { long cell, number; double shares[3]; };
 struct Rule { int kind; double value; };

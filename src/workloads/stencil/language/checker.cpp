@@ -301,7 +301,7 @@ class Checker {
 
 }  // namespace
 
-Program check_program(Runtime& runtime, Source source, const StencilOptions& options) {
+Program check_program(Runtime& runtime, SourceText source, const StencilOptions& options) {
   Program program;
   program.source = std::move(source);
   Checker(runtime, program, options).check(parse_statements(program.source));

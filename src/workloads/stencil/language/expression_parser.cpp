@@ -193,13 +193,6 @@ Token ExpressionParser::take() {
   return token;
 }
 
-bool ExpressionParser::is_next(std::string_view spelling) {
-  const Token& token = peek();
-  return token.kind == Token::Kind::name
-             ? lower_case(token.spelling) == spelling
-             : token.kind == Token::Kind::symbol && token.spelling == spelling;
-}
-
 bool ExpressionParser::joins_whole_numbers(std::size_t comma) const {
   const auto is_whole = [](const Token& token) {
     return token.kind == Token::Kind::number && token.spelling.find('.') == std::string_view::npos;
@@ -249,7 +242,7 @@ void ExpressionParser::require_shallow(int depth, Place place) const {
                                     most_nesting));
 }
 
-std::string_view text_of(const Source& source, const std::vector<Expr>& list) {
+std::string_view text_of(const SourceText& source, const std::vector<Expr>& list) {
   if (list.empty()) return {};
   const std::string_view all = source.text;
   const auto first = static_cast<std::size_t>(list.front().place);
@@ -257,7 +250,7 @@ std::string_view text_of(const Source& source, const std::vector<Expr>& list) {
   return all.substr(first, all.find_first_not_of("0123456789", last) - first);
 }
 
-Expr parse_expression(const Source& source) {
+Expr parse_expression(const SourceText& source) {
   ExpressionParser parser(source);
   Expr expr = parser.expression();
   if (parser.peek().kind != Token::Kind::file_end) parser.refuse("an operator");

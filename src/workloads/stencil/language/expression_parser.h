@@ -8,7 +8,8 @@ namespace outcore::stencil {
 /// A cursor over the tokens, and precedence climbing on it.
 class ExpressionParser {
  public:
-  explicit ExpressionParser(const Source& source) : source_(source), tokens_(tokens_of(source)) {}
+  explicit ExpressionParser(const SourceText& source)
+      : source_(source), tokens_(tokens_of(source)) {}
 
   Expr expression();
   Expr name();
@@ -33,7 +34,7 @@ class ExpressionParser {
   Expr unary();
   Expr primary();
   Expr item();
-  bool is_next(std::string_view spelling);
+  bool is_next(std::string_view spelling) { return peek().is(spelling); }
   bool joins_whole_numbers(std::size_t comma) const;
   Expr join(Expr::Kind kind, Place place, std::vector<Expr> parts,
             std::string_view name = {}) const;
@@ -41,7 +42,7 @@ class ExpressionParser {
   Expr operation(Op op, Place place, Operands... operands) const;
   void require_shallow(int depth, Place place) const;
 
-  const Source& source_;
+  const SourceText& source_;
   std::vector<Token> tokens_;
   std::size_t next_ = 0;
   int open_brackets_ = 0;

@@ -1,8 +1,6 @@
 #include "workloads/stencil/language/lexer.h"
 
-#include <fmt/core.h>
-
-#include <charconv>
+#include <cmath>
 
 namespace outcore::stencil {
 namespace {
@@ -15,102 +13,55 @@ constexpr std::string_view singles = "+-*/%^<>!?:,=()[]{}'";
 /// What comes of pasting from a paper, or of writing Python.
 constexpr std::pair<std::string_view, std::string_view> lookalikes[] = {
     {workload::minus_sign, "-"}, {"\u2019", "'"}, {"\u2032", "'"}, {"**", "^"}};
-constexpr std::string_view no_break_space = "\u00a0";
 
-using workload::is_digit;
 using workload::letter_length;
+using workload::no_break_space;
+using workload::Scanner;
 
-class Lexer {
- public:
-  explicit Lexer(const Source& source) : source_(source), rest_(source.text) {}
-
-  Token next() {
-    skip_blanks();
-    if (rest_.empty()) return take(TokenKind::file_end, 0);
-    const char first = rest_.front();
-    if (first == '\n' || first == '\r' || first == ';') return take(TokenKind::line_end, 1);
-    if (is_digit(first) || (first == '.' && rest_.size() > 1 && is_digit(rest_[1])))
-      return number();
-    if (letter_length(rest_) > 0) return name();
-    return first == '"' ? text() : symbol();
+void skip_blanks(std::string_view& rest) {
+  for (std::size_t length = 1; length > 0; rest.remove_prefix(length)) {
+    length = rest.starts_with('#')              ? rest.find_first_of("\r\n")
+             : rest.starts_with(no_break_space) ? no_break_space.size()
+                                                : rest.find_first_not_of(" \t");
+    length = std::min(length, rest.size());
   }
+}
 
- private:
-  Place here() const { return static_cast<Place>(source_.text.size() - rest_.size()); }
+Token scan_number(Scanner& scanner) {
+  const Token token = scanner.cut_number();
+  if (std::isnan(token.number)) scanner.source->refuse(token.place, "this number is out of range");
+  if (letter_length(scanner.rest) > 0 || scanner.rest.starts_with('.'))
+    scanner.refuse("a number ends here; to multiply, write *");
+  return token;
+}
 
-  Token take(TokenKind kind, std::size_t length) {
-    const Token token{kind, here(), rest_.substr(0, length)};
-    rest_.remove_prefix(length);
-    return token;
+Token scan_symbol(Scanner& scanner) {
+  for (const auto& [typed, meant] : lookalikes) {
+    if (scanner.rest.starts_with(typed)) return scanner.cut_symbol(typed, meant);
   }
-
-  void skip_blanks() {
-    for (std::size_t length = 1; length > 0; rest_.remove_prefix(length)) {
-      length = rest_.starts_with('#')              ? rest_.find_first_of("\r\n")
-               : rest_.starts_with(no_break_space) ? no_break_space.size()
-                                                   : rest_.find_first_not_of(" \t");
-      length = std::min(length, rest_.size());
-    }
+  for (const std::string_view pair : pairs) {
+    if (scanner.rest.starts_with(pair)) return scanner.cut(TokenKind::symbol, 2);
   }
+  if (singles.find(scanner.rest.front()) == std::string_view::npos) scanner.refuse_character();
+  return scanner.cut(TokenKind::symbol, 1);
+}
 
-  Token number() {
-    double value = 0;
-    const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
-    if (error != std::errc{}) source_.refuse(here(), "this number is out of range");
-    Token token = take(TokenKind::number, static_cast<std::size_t>(end - rest_.begin()));
-    if (letter_length(rest_) > 0 || rest_.starts_with('.')) {
-      source_.refuse(here(), "a number ends here; to multiply, write *");
-    }
-    token.number = value;
-    return token;
-  }
-
-  Token name() {
-    std::size_t length = 0;
-    while (const std::size_t more = letter_length(rest_.substr(length))) length += more;
-    if (length > longest_name) {
-      source_.refuse(here(), fmt::format("a name has at most {} bytes", longest_name));
-    }
-    return take(TokenKind::name, length);
-  }
-
-  Token text() {
-    const std::size_t end = rest_.find_first_of("\"\r\n", 1);
-    if (end == std::string_view::npos || rest_[end] != '"') {
-      source_.refuse(here(), "this quote is not closed on its line");
-    }
-    Token token = take(TokenKind::text, end + 1);
-    token.spelling = token.spelling.substr(1, end - 1);
-    return token;
-  }
-
-  Token symbol() {
-    for (const auto& [typed, meant] : lookalikes) {
-      if (rest_.starts_with(typed)) return {TokenKind::symbol, take({}, typed.size()).place, meant};
-    }
-    for (const std::string_view pair : pairs) {
-      if (rest_.starts_with(pair)) return take(TokenKind::symbol, 2);
-    }
-    if (singles.find(rest_.front()) != std::string_view::npos) return take(TokenKind::symbol, 1);
-    const auto byte = static_cast<unsigned char>(rest_.front());
-    source_.refuse(here(),
-                   byte >= ' ' && byte <= '~'
-                       ? "this character has no meaning here"
-                       : fmt::format("unexpected byte 0x{:02x}: the file must be UTF-8 text, "
-                                     "with only letters outside ASCII",
-                                     byte));
-  }
-
-  const Source& source_;
-  std::string_view rest_;
-};
+Token scan_token(Scanner& scanner) {
+  skip_blanks(scanner.rest);
+  if (scanner.rest.empty()) return scanner.cut(TokenKind::file_end, 0);
+  const char first = scanner.rest.front();
+  if (first == '\n' || first == '\r' || first == ';') return scanner.cut(TokenKind::line_end, 1);
+  if (scanner.is_at_number()) return scan_number(scanner);
+  if (letter_length(scanner.rest) > 0) return scanner.cut_name(longest_name);
+  return first == '"' ? scanner.cut_text() : scan_symbol(scanner);
+}
 
 }  // namespace
 
-std::vector<Token> tokens_of(const Source& source) {
-  Lexer lexer(source);
-  std::vector<Token> tokens{lexer.next()};
-  while (tokens.back().kind != TokenKind::file_end) tokens.push_back(lexer.next());
+std::vector<Token> tokens_of(const SourceText& source) {
+  Scanner scanner(source);
+  std::vector<Token> tokens{scan_token(scanner)};
+  while (tokens.back().kind != TokenKind::file_end) tokens.push_back(scan_token(scanner));
   return tokens;
 }
 

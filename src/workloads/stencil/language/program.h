@@ -95,7 +95,7 @@ struct Requirement {
 };
 
 struct Program {
-  Source source;
+  SourceText source;
   std::size_t dimensions = 0;
   Cell size{};
   Precision precision = Precision::float64;
@@ -130,7 +130,7 @@ struct Program {
 };
 
 /// Parses and checks `source`, with the settings, inputs and steps of `options`.
-Program check_program(Runtime& runtime, Source source, const StencilOptions& options);
+Program check_program(Runtime& runtime, SourceText source, const StencilOptions& options);
 
 /// Refuses a read that can leave the grid with no rule, and fills in each operation's `reads` and
 /// the program's `periodic`.

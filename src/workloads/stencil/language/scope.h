@@ -22,7 +22,7 @@ struct Symbol {
 
 class Scope {
  public:
-  explicit Scope(const Source& source) : source_(source) {}
+  explicit Scope(const SourceText& source) : source_(source) {}
 
   /// `name` must be new, and not built in.
   Symbol& declare(const Expr& name, Symbol symbol);
@@ -35,7 +35,7 @@ class Scope {
   [[noreturn]] void refuse_unknown(const Expr& name) const;
 
  private:
-  const Source& source_;
+  const SourceText& source_;
   std::map<std::string, Symbol, std::less<>> symbols_;
 };
 

@@ -9,7 +9,7 @@ using Kind = Statement::Kind;
 
 class StatementParser {
  public:
-  explicit StatementParser(const Source& source) : source_(source), in_(source) {}
+  explicit StatementParser(const SourceText& source) : source_(source), in_(source) {}
 
   std::vector<Statement> file() {
     std::vector<Statement> all;
@@ -134,13 +134,13 @@ class StatementParser {
     }
   }
 
-  const Source& source_;
+  const SourceText& source_;
   ExpressionParser in_;
 };
 
 }  // namespace
 
-std::vector<Statement> parse_statements(const Source& source) {
+std::vector<Statement> parse_statements(const SourceText& source) {
   return StatementParser(source).file();
 }
 

@@ -1,4 +1,4 @@
-/// A stencil file as it is written. Its names point into the `Source`.
+/// A stencil file as it is written. Its names point into the `SourceText`.
 #pragma once
 
 #include <optional>
@@ -53,11 +53,11 @@ struct Statement {
   std::optional<Place> doubtful_comma = {};  ///< In a table, one that may be a decimal comma.
 };
 
-std::vector<Statement> parse_statements(const Source& source);
+std::vector<Statement> parse_statements(const SourceText& source);
 /// For a source that is one expression.
-Expr parse_expression(const Source& source);
+Expr parse_expression(const SourceText& source);
 
 /// The text of a list that has all of its commas, and the digits beside them.
-std::string_view text_of(const Source& source, const std::vector<Expr>& list);
+std::string_view text_of(const SourceText& source, const std::vector<Expr>& list);
 
 }  // namespace outcore::stencil

@@ -1,4 +1,4 @@
-#include "support/spelling.h"
+#include "workloads/common/spelling.h"
 
 #include <fmt/core.h>
 
