@@ -11,6 +11,7 @@
 #include "support/errors.h"
 #include "support/folder.h"
 #include "support/parts.h"
+#include "support/units.h"
 
 namespace outcore::testing {
 namespace {

@@ -138,7 +138,7 @@ class GpuStepper final : public Stepper {
       const Variable& variable = program_.variables[entry.variable];
       const auto first_slot = static_cast<Index>(
           (variable.changes ? launch.half * program_.slots() : 0) + variable.first_slot);
-      const auto transfer_piece = [&](const Fragment& fragment, const Cell& shift) {
+      const auto transfer_fragment = [&](const Fragment& fragment, const Cell& shift) {
         for (Index member = 0; member < static_cast<Index>(variable.members); ++member) {
           const Index at = (first_slot + member) * launch.held.cells() +
                            dot(fragment.box.begin + shift - launch.held.begin, strides);
@@ -156,7 +156,7 @@ class GpuStepper final : public Stepper {
       for_each_image(program_.size, gather ? launch.held : stretch.tile,
                      [&](const Box& cells, const Cell& shift) {
                        entry.patch.for_each_fragment(cells, [&](const Fragment& fragment) {
-                         transfer_piece(fragment, shift);
+                         transfer_fragment(fragment, shift);
                        });
                      });
     }
