@@ -18,6 +18,7 @@ LAYERS = (
     *("jit", "report", "runtime", "workloads", "probe", "job", "cli"),
 )
 COMMON = "workloads/common"
+ROUTES = "workloads/routes"
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 Parts = tuple[str, ...]
@@ -36,7 +37,7 @@ def may_use(user: Parts, used: Parts) -> bool:
     if user[0] not in LAYERS:
         return False
     if user[0] == used[0]:
-        return folder_of(used) == COMMON
+        return folder_of(used) == COMMON or folder_of(user) == ROUTES
     return LAYERS.index(used[0]) < LAYERS.index(user[0])
 
 

@@ -17,6 +17,8 @@ CHECK = Path(__file__).resolve().parents[2] / ".ci/check_layers.py"
         ("src/backends/cpu/a.h", "backends/disk/file.h", False),
         ("src/workloads/dense/a.h", "outcore/graph.h", True),
         ("src/workloads/dense/a.h", "workloads/sparse/kernels.h", False),
+        ("src/workloads/routes/a.h", "workloads/sparse/sparse.h", True),
+        ("src/workloads/common/a.h", "workloads/sparse/sparse.h", False),
         ("include/outcore/a.h", "machine/machine.h", False),
     ],
 )

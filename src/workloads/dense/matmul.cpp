@@ -1,7 +1,5 @@
 /// The matrix product, as the i-j-k loop nest.
 
-#include "outcore/matmul.h"
-
 #include <array>
 
 #include "runtime/files.h"
@@ -9,8 +7,8 @@
 #include "support/scalars.h"
 #include "workloads/common/exact_product.h"
 #include "workloads/common/inputs.h"
-#include "workloads/common/sparse_routes.h"
 #include "workloads/common/tile_choice.h"
+#include "workloads/dense/dense.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore {
@@ -142,18 +140,10 @@ RunReport multiply(Runtime& runtime, const Product& product, Scalar scalar,
 }  // namespace
 }  // namespace dense
 
-RunReport matmul(Runtime& runtime, const Input& a, const Input& b, const Output& output,
-                 const RunOptions& options) {
-  const MatrixFile left = workload::open_input(runtime, a, options);
-  const MatrixFile rows = left.dimensions() == 1 ? as_row(left) : left;
-  const Index inner = rows.size().cols;
-  const dense::Product product{rows, workload::open_input(runtime, b, options, {.rows = inner}),
-                               output};
-  workload::require_rows(product.b, left, left.dimensions() - 1);
-  if (left.is_sparse())
-    return workload::multiply_sparse(runtime, a, left, product.b, output, options);
-  const Scalar scalar = workload::working_scalar({product.a, product.b}, options.precision);
-  return dense::multiply(runtime, product, scalar, options);
+RunReport dense::multiply_dense(Runtime& runtime, const MatrixFile& a, const MatrixFile& b,
+                                const Output& output, const RunOptions& options) {
+  return multiply(runtime, {a, b, output}, workload::working_scalar({a, b}, options.precision),
+                  options);
 }
 
 }  // namespace outcore

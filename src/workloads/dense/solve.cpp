@@ -11,9 +11,9 @@
 #include "support/scalars.h"
 #include "workloads/common/inputs.h"
 #include "workloads/common/methods.h"
-#include "workloads/common/sparse_routes.h"
 #include "workloads/common/tile_choice.h"
 #include "workloads/dense/careful_solve.h"
+#include "workloads/dense/dense.h"
 #include "workloads/dense/solve_tiles.h"
 #include "workloads/dense/submit.h"
 #include "workloads/dense/verdict.h"
@@ -260,11 +260,8 @@ class Solver {
 }  // namespace
 }  // namespace dense
 
-SolveResult solve(Runtime& runtime, const Input& a, const SolveOptions& options) {
-  if (will_iterate(options.method, open_matrix(runtime, a, {.square = true}))) {
-    return workload::solve_iteratively(runtime, a, options);
-  }
-  return dense::Solver(runtime, a, options).run();
+SolveResult dense::solve_directly(Runtime& runtime, const Input& a, const SolveOptions& options) {
+  return Solver(runtime, a, options).run();
 }
 
 Factors::Factors(Runtime& runtime, const Input& a, Method method, const RunOptions& options)

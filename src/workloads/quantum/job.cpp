@@ -75,7 +75,6 @@ Job::Job(Runtime& runtime, const TextInput& program, const CircuitOptions& optio
                             most_qubits));
   }
   questions_.shots = options.shots.value_or(survey_->forks > 0 ? usual_shots : 0);
-  questions_.seed = runtime.pin([&] { return options.seed ? *options.seed : random_seed(); });
   if (questions_.shots > 0 && (survey_->measurements == 0 || survey_->measured_bits == 0)) {
     if (circuit_.other_basis) {
       source_.refuse(
@@ -90,6 +89,10 @@ Job::Job(Runtime& runtime, const TextInput& program, const CircuitOptions& optio
   questions_.measured = below(
       static_cast<int>(std::min<Index>(survey_->wires, survey_->measurements + survey_->forks)));
   if (survey_->forks == 0) ask_of_the_state();
+}
+
+void Job::pin_seed() {
+  questions_.seed = runtime_.pin([&] { return options_.seed ? *options_.seed : random_seed(); });
 }
 
 Index Job::most_turns() const {

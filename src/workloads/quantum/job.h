@@ -18,6 +18,10 @@ class Job {
   /// The most memory that it and its answers take.
   std::uint64_t bytes() const { return bytes_; }
 
+  /// A run calls it once. An outline does not, since a checkpoint counts the values that are
+  /// pinned.
+  void pin_seed();
+
   /// How often a `while` may repeat in one shot, with the loops inside it.
   Index most_turns() const;
   /// Ends the run, and points at a statement of the circuit.

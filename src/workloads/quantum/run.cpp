@@ -101,7 +101,8 @@ CircuitResult run_circuit(Runtime& runtime, const TextInput& program,
   using namespace quantum;  // NOLINT(google-build-using-namespace)
   const bool dry_run = options.run.dry_run;
   const Precision precision = options.run.precision.value_or(Precision::float64);
-  const Job job(runtime, program, options);
+  Job job(runtime, program, options);
+  job.pin_seed();
   const Survey& survey = job.survey();
   const Questions& questions = job.questions();
   if (!dry_run)

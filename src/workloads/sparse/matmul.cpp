@@ -7,9 +7,9 @@
 #include "support/scalars.h"
 #include "workloads/common/exact_product.h"
 #include "workloads/common/inputs.h"
-#include "workloads/common/sparse_routes.h"
 #include "workloads/common/tiles.h"
 #include "workloads/sparse/matrix/multiply.h"
+#include "workloads/sparse/sparse.h"
 
 namespace outcore {
 namespace sparse {
@@ -140,16 +140,16 @@ class SparseProduct {
 }  // namespace
 }  // namespace sparse
 
-RunReport workload::multiply_sparse(Runtime& runtime, const Input& input, const MatrixFile& a,
-                                    const MatrixFile& b, const Output& output,
-                                    const RunOptions& options) {
-  const Scalar scalar = working_scalar({a, b}, options.precision);
+RunReport sparse::multiply_sparse(Runtime& runtime, const Input& input, const MatrixFile& a,
+                                  const MatrixFile& b, const Output& output,
+                                  const RunOptions& options) {
+  const Scalar scalar = workload::working_scalar({a, b}, options.precision);
   try {
     return with_scalar(scalar, [&]<class T>(T) {
-      return sparse::SparseProduct<T>(runtime, input, a, b, output, options).run();
+      return SparseProduct<T>(runtime, input, a, b, output, options).run();
     });
-  } catch (const Inexact& inexact) {
-    refuse_inexact_product(a, b, scalar, inexact);
+  } catch (const workload::Inexact& inexact) {
+    workload::refuse_inexact_product(a, b, scalar, inexact);
   }
 }
 

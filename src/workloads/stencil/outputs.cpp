@@ -51,14 +51,13 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
         field < program.variables.size()) {
       const FieldOutput checked(runtime, program, field, output);
       fields_.emplace_back(field, output);
-    } else if (!is_picture(output.name()) && extension_of(output.name()) != ".vti") {
+    } else if (takes_any_array(runtime, output)) {
       const std::size_t record = position_named(program.operations, name);
       records_.push_back(
           {record,
            {runtime, output, contents_of(program, program.operations[record], course.steps)}});
     } else {
-      refuse(output.name() +
-             ": only a field goes to a .vti or .png file; give a record a .npy file");
+      refuse(output.name() + ": the name of a record's output must end in .npy, .zarr, .h5 or .nc");
     }
     if (output.path() != nullptr && !taken.insert(identity_of(*output.path())).second)
       refuse(output.name() + ": two outputs have this name");

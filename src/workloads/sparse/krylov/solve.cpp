@@ -10,10 +10,10 @@
 #include "support/duration.h"
 #include "support/scalars.h"
 #include "workloads/common/inputs.h"
-#include "workloads/common/sparse_routes.h"
 #include "workloads/sparse/krylov/convergence.h"
 #include "workloads/sparse/krylov/requirements.h"
 #include "workloads/sparse/prediction.h"
+#include "workloads/sparse/sparse.h"
 
 namespace outcore {
 namespace sparse {
@@ -355,8 +355,8 @@ class Solver {
 }  // namespace
 }  // namespace sparse
 
-SolveResult workload::solve_iteratively(Runtime& runtime, const Input& a,
-                                        const SolveOptions& options) {
+SolveResult sparse::solve_iteratively(Runtime& runtime, const Input& a,
+                                      const SolveOptions& options) {
   return sparse::Solver(runtime, a, options).run();
 }
 

@@ -1,9 +1,9 @@
-/// Where `solve` and `matmul` hand over to the sparse workload.
+/// The sparse halves of `solve` and `matmul`.
 #pragma once
 
 #include "outcore/solve.h"
 
-namespace outcore::workload {
+namespace outcore::sparse {
 
 SolveResult solve_iteratively(Runtime& runtime, const Input& a, const SolveOptions& options);
 
@@ -11,4 +11,4 @@ SolveResult solve_iteratively(Runtime& runtime, const Input& a, const SolveOptio
 RunReport multiply_sparse(Runtime& runtime, const Input& input, const MatrixFile& a,
                           const MatrixFile& b, const Output& output, const RunOptions& options);
 
-}  // namespace outcore::workload
+}  // namespace outcore::sparse
