@@ -18,14 +18,17 @@ std::shared_ptr<ArraySink> sink_for_contents(detail::Engine& engine, const Outpu
                                              const ArrayOutput::Contents& contents) {
   if (auto sink = detail::sink_for(engine, output, info)) return sink;
   if (contents.is_complex)
-    throw Error(ErrorKind::bad_input, info.name + ": the name of this output must end in .npy");
+    throw Error(ErrorKind::bad_input,
+                info.name + ": the name of this output must end in .npy, .zarr, .h5 or .nc");
   if (extension_of(info.name) == ".vti" && info.shape.size() <= (contents.has_members ? 4 : 3)) {
     const Index members = contents.has_members ? info.shape[0] : 1;
     return detail::raw_file_sink(engine, info, {format_vti_header(contents), members, vti_footer});
   }
   if (is_picture(info.name) && info.shape.size() == 2) return detail::picture_sink(engine, info);
-  throw Error(ErrorKind::bad_input,
-              info.name + ": the name of this output must end in .npy, .vti or .png");
+  throw Error(
+      ErrorKind::bad_input,
+      info.name +
+          ": the name of this output must end in .npy, .vti or .png, or in .zarr, .h5 or .nc");
 }
 
 /// Cuts at the edges of the tiles and of the chunks. Neither the task that writes a tile nor the

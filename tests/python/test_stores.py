@@ -444,6 +444,29 @@ def test_a_stencil_reads_and_writes_three_axes(monkeypatch, tmp_path):
         assert (read_output(name) == 2 * values).all()
 
 
+def test_a_stencils_snapshots_and_records_go_to_zarr(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    Path("p.stencil").write_text(
+        "grid 20, 30 f64\nfield u = i + j\nstage { u' = 2 * u }\nrecord r = u at (3, :)\n"
+    )
+    outputs = "--out", "u=u.zarr", "--out", "r=r.zarr"
+    run("stencil", "p.stencil", "--steps", 5, "--every", 2, *outputs, "--tile", 8)
+    start = np.add.outer(np.arange(20), np.arange(30))
+    assert (read_output("u_000004.zarr") == 16 * start).all()
+    assert (read_output("u.zarr") == 32 * start).all()
+    assert (read_output("r.zarr") == np.outer([2, 4, 8, 16, 32], start[3])).all()
+
+
+def test_a_circuits_state_goes_to_every_store():
+    Path("c.qasm").write_text("qubit[13] q; for int n in [0:12] { ry(n + 1) q[n]; }")
+    expected = np.ones(1)
+    for half in np.arange(1, 14) / 2:
+        expected = np.kron([np.cos(half), np.sin(half)], expected)
+    for name in "s.zarr", "s.h5":
+        run("circuit", "c.qasm", "--state", name, "--tile", 11)
+        np.testing.assert_allclose(read_output(name), expected, atol=1e-14)
+
+
 def test_an_output_replaces_nothing_but_its_like():
     write_zarr()
     write_hdf5()

@@ -17,6 +17,11 @@ Index passes_in_a_graph(const Shape& shape) {
   return shape.groups() == 1 ? 1 : std::clamp<Index>((Index{1} << 16) / shape.blocks(), 8, 256);
 }
 
+/// The readouts declare no arithmetic, so the prediction is only true of a few of them.
+bool are_brief(const Questions& questions) {
+  return questions.shots <= Index{1} << 16 && questions.paulis.size() <= 64;
+}
+
 /// The passes of some gates, and then those of the questions.
 class Course {
  public:
@@ -166,6 +171,7 @@ Answers Simulation::advance(State& state, std::vector<Gate> gates, const Questio
     planned_.estimated |= dry_run_ && passes_ > 0;
     Graph graph(runtime_);
     prepare(graph);
+    if (is_small(state.shape) && are_brief(questions)) trust_costs(graph);
     const Index end = std::min(course.passes(), done + passes_in_a_graph(state.shape));
     for (; done < end; ++done) {
       graph.phase("pass " + std::to_string(++passes_));
