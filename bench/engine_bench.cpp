@@ -98,7 +98,7 @@ void measure_tasks(int threads) {
   }
   // The steps of this one are too many to keep, so each window is planned during the run.
   constexpr Index many = 100'000;
-  Ring tight({.memory = parse_size("28M"), .device = "cpu", .threads = threads});
+  Ring tight({.memory = parse_size("37M"), .device = "cpu", .threads = threads});
   Plan long_plan = tight.plan(many);
   measure("run a plan whose steps are not kept" + on, "task", many, 3, [&] { long_plan.run(); });
 

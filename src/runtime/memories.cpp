@@ -57,7 +57,7 @@ std::uint64_t Memories::room_for_plans(std::uint64_t host_bytes) const {
   // That holds the steps of some millions of tasks.
   constexpr std::uint64_t most_bytes = 256 * mib;
   const std::uint64_t room = layout_.planning + untouched_bytes(host_bytes);
-  return std::min(most_bytes, room - std::min(room, graph_bytes_));
+  return std::min(most_bytes, room - std::min(room, graph_bytes_ + buffer_bytes_));
 }
 
 void Memories::adapt_layout(const Budget& budget, const Demand& demand) {
@@ -100,9 +100,10 @@ void Memories::provide(const std::vector<std::uint64_t>& high_water) {
     for (std::size_t device = 0; device < devices_.all.size(); ++device)
       devices_.all[device]->reserve(layout_.machine[Machine::device(device)].capacity);
     arena_.emplace(setup_.budget);
-    arena_->limit(layout_.machine[MemoryId::host].capacity);
   }
   if (host_bytes <= touched_bytes_) return;
+  // Clearing a huge page would take longer than a plan runs that needs only a few small ones.
+  arena_->limit(host_bytes < huge_page_bytes / 2 ? 0 : layout_.machine[MemoryId::host].capacity);
   if (!devices_.all.empty()) devices_.all.front()->pin({arena_->data(), host_bytes});
   touched_bytes_ = host_bytes;
 }

@@ -61,6 +61,9 @@ class Memories {
   PlanCache& plans() { return plans_; }
   /// Says that a plan has been made, so that the memory which that took is now free.
   void note_planning() { most_heap_bytes_ = std::max(most_heap_bytes_, graph_bytes_); }
+  /// Says what the next plan needs of the layout's reserve, beside `graph_bytes`: its buffers, and
+  /// the records of the blocks that other graphs have left.
+  void set_buffer_bytes(std::uint64_t bytes) { buffer_bytes_ = bytes; }
   /// What `plans` may hold, while a plan uses so much of the host's arena.
   std::uint64_t room_for_plans(std::uint64_t host_bytes = 0) const;
 
@@ -98,6 +101,7 @@ class Memories {
   pid_t process_;
   std::list<ArrayState*> arrays_;
   std::uint64_t graph_bytes_ = 0;
+  std::uint64_t buffer_bytes_ = 0;
   /// The most that graphs and plans have held since the allocator last gave memory back.
   std::uint64_t most_heap_bytes_ = 0;
   Layout layout_;

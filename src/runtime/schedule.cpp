@@ -116,6 +116,9 @@ void Schedule::prepare() {
   const Stopwatch watch;
   const Demand demand = builder_->demand();
   require_fit(engine_, demand);
+  const std::uint64_t planning = engine_.budget().planning(demand);
+  buffer_bytes_ = planning - std::min(planning, memories_.graph_bytes());
+  memories_.set_buffer_bytes(buffer_bytes_);
   memories_.adapt_layout(engine_.budget(), demand);
   const Machine machine = machine_for(*builder_, memories_.layout());
   // A task that the host took from a device may not fit in a smaller arena.
@@ -203,7 +206,8 @@ Statistics Schedule::planned_statistics(const Summary& summary) const {
   for (const auto& ingest : builder_->ingests)
     planned.scratch_bytes += ingest->sizes.expected_spill;
   // The plans that are kept lie in what the graphs leave of their reserve, and then in the arena.
-  const std::uint64_t planning = memories_.graph_bytes() + memories_.plans().bytes();
+  const std::uint64_t planning =
+      memories_.graph_bytes() + buffer_bytes_ + memories_.plans().bytes();
   planned.peak_bytes += planning - std::min(planning, memories_.layout().planning);
   const Budget& budget = engine_.budget();
   for (std::size_t n = index(MemoryId::host); n < machine_.memories.size(); ++n) {
@@ -357,6 +361,7 @@ void Schedule::join_ranks() {
 void Schedule::execute(Lineage lineage, bool reports_progress) {
   // Providing may evict any plan from the cache, but spares the current one's single window.
   memories_.plans().find(key_);
+  memories_.set_buffer_bytes(buffer_bytes_);
   memories_.provide(summary_.high_water);
   const std::shared_ptr<const VerifiedPlan> kept = memories_.plans().find(key_);
   join_ranks();

@@ -65,6 +65,7 @@ class Schedule {
   std::optional<std::uint64_t> epoch_;
   bool is_loop_ = false;
   PlanKey key_{};
+  std::uint64_t buffer_bytes_ = 0;  ///< See `Memories::set_buffer_bytes`.
   Machine machine_;
   std::vector<ArrayState*> arrays_;
   BlockTable blocks_;

@@ -92,12 +92,13 @@ TEST_F(RunningAgain, AGraphThatDiffersInOneOperandIsPlannedAnew) {
   EXPECT_EQ(count(2), 4);
 }
 
-TEST_F(RunningAgain, KeptPlansGiveWayToBlocksThatNeedTheirMemory) {
+TEST_F(RunningAgain, KeptPlansGiveWayToBlocksAndBuffers) {
   detail::Memories& memories = detail::Engine::of(runtime_)->memories;
   adding(1, 48'000).run();
   ASSERT_GT(memories.plans().bytes(), 3 * mib / 2);
   const Matrix<int> large = runtime_.matrix<int>({64, 1 << 18}, {1, 1 << 18});
   Graph graph(runtime_);
+  graph.reserve(24 * mib);
   for (const Block<int>& block : large.column(0)) graph.task("fill", write(block)).cpu([](auto) {});
   graph.plan().run();
   EXPECT_LT(memories.plans().bytes(), mib / 2);

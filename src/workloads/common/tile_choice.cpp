@@ -12,6 +12,7 @@
 #include "outcore/tile_choice.h"
 #include "runtime/needs.h"
 #include "runtime/tasks.h"
+#include "support/units.h"
 
 namespace outcore::workload {
 namespace {
@@ -20,6 +21,7 @@ namespace {
 constexpr std::array<Index, 21> widths{32768, 16384, 8192, 6144, 4096, 3072, 2048,
                                        1536,  1024,  768,  640,  512,  384,  320,
                                        256,   192,   128,  96,   64,   48,   32};
+constexpr Index small_side = 128;
 constexpr double most_tasks = 2e7;
 /// Counting more than this for each width would make a refusal slow.
 constexpr double most_tasks_to_count = 4e6;
@@ -92,6 +94,10 @@ TileChoice widest_tile(Runtime& runtime, const TileProblem& problem, std::option
       break;
 
     const TileChoice choice = measure(runtime, problem, tile);
+    // Trying narrower tiles would take longer than so small a problem, and save a MiB at most.
+    if (!best && problem.longest_side <= small_side / 2 && choice.least_device_memory == 0 &&
+        choice.least_memory <= of_no_tasks + mib)
+      return choice;
     // From here on the plan grows by more than the tiles shrink.
     if (choice.least_memory > least) break;
     if (choice.needs.fits_devices) least = std::min(least, choice.least_memory);
@@ -108,7 +114,6 @@ TileChoice widest_tile(Runtime& runtime, const TileProblem& problem, std::option
 
 TileChoice fastest_tile(Runtime& runtime, const TileProblem& problem, const TileChoice& widest) {
   // So small a problem is done in less time than the forecasts would take.
-  constexpr Index small_side = 128;
   if (problem.longest_side <= small_side) return widest;
   const auto forecast_for = [&](const TileChoice& choice) {
     return forecast_of(runtime, [&](Graph& graph) { problem.record(graph, choice); });
