@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstdio>
 #include <ctime>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,6 +62,16 @@ class Ring {
 
   explicit Ring(const Options& options) : runtime_(options) {}
 
+  /// Leaves no part of the arena unused.
+  void fill_memory() {
+    const auto mebibytes = static_cast<Index>(runtime_.budget() >> 20U);
+    ballast_ = runtime_.matrix<char>({mebibytes, 1 << 20}, {1, 1 << 20});
+    Graph graph(runtime_);
+    for (const auto& block : ballast_->column(0))
+      graph.task("fill", update(block)).cpu([](auto) {});
+    graph.plan().run();
+  }
+
   Plan plan(Index tasks, double seconds_each = 0) {
     Graph graph(runtime_);
     for (Index task = 0; task < tasks; ++task) {
@@ -80,6 +91,7 @@ class Ring {
 
  private:
   Runtime runtime_;
+  std::optional<Matrix<char>> ballast_;
   Matrix<double> ring_ = runtime_.matrix<double>({blocks, 2}, {1, 1});
 };
 
@@ -96,10 +108,11 @@ void measure_tasks(int threads) {
     Plan plan = ring.plan(tasks);
     measure("run again a plan" + of, "task", count, rounds, [&] { plan.run(); });
   }
-  // The steps of this one are too many to keep, so each window is planned during the run.
+  // There is no room to keep the steps of this one, so each window is planned during the run.
   constexpr Index many = 100'000;
-  Ring tight({.memory = parse_size("37M"), .device = "cpu", .threads = threads});
+  Ring tight({.memory = parse_size("64M"), .device = "cpu", .threads = threads});
   Plan long_plan = tight.plan(many);
+  tight.fill_memory();
   measure("run a plan whose steps are not kept" + on, "task", many, 3, [&] { long_plan.run(); });
 
   Ring ring(ample);
