@@ -45,6 +45,7 @@ struct Engine {
   void check_stop() const;
   void warn(std::string message);
   const std::vector<std::string>& warnings() const { return warnings_; }
+  void clear_warnings() { warnings_.clear(); }
 
   const Options options;
   Team* const team;  ///< Of one, also where the plans are for a described cluster.

@@ -26,10 +26,11 @@ class OpenFiles {
   std::shared_ptr<const InputFolder> open_folder(const std::filesystem::path& path,
                                                  const std::filesystem::path& guarded,
                                                  const std::function<void()>& poll);
-  /// Makes an open input one for good.
+  /// Makes an open input stay one until `close_kept`.
   const File& keep(std::shared_ptr<const File> input) {
     return *kept_.emplace_back(std::move(input));
   }
+  void close_kept() { kept_.clear(); }
   /// The open inputs that have been read since the last call.
   std::vector<std::shared_ptr<const File>> take_inputs_read() const;
   /// Throws if a folder that has been read since the last call has changed.

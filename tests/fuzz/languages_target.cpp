@@ -69,7 +69,7 @@ void feed_stencil(Rig& rig, std::string_view input) {
       options.settings.emplace_back(name, parts[1]);
     }
   }
-  detail::Engine::of(rig.runtime)->warnings.clear();
+  detail::Engine::of(rig.runtime)->clear_warnings();
   stencil::check_program(rig.runtime, source, options);
 }
 
@@ -79,7 +79,7 @@ void feed_qasm(Rig& rig, std::string_view input) {
     if (input.find(way_out) != std::string_view::npos) return;
   }
   const auto parts = parts_of(input, 3);
-  detail::Engine::of(rig.runtime)->texts_read.clear();
+  detail::Engine::of(rig.runtime)->files.close_kept();
   rig.write("more.inc", parts.size() > 1 ? parts[1] : "");
   quantum::Settings settings;
   if (parts.size() > 2) settings.emplace_back("theta", parts[2]);

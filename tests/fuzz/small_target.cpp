@@ -24,7 +24,7 @@ void feed_small(Rig& rig, std::string_view input) {
   const std::string_view reader = input.substr(0, input.find('\n'));
   const workload::SourceText source{
       "list", std::string(input.substr(std::min(input.size(), reader.size() + 1)))};
-  detail::Engine::of(rig.runtime)->warnings.clear();
+  detail::Engine::of(rig.runtime)->clear_warnings();
   if (reader == "machine") {
     const Hardware hardware = read_hardware(rig.write("machine.json", source.text));
     demand(hardware.cpu.cores > 0 && !format_hardware(hardware).empty(), "a machine has cores");
