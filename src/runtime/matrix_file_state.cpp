@@ -32,6 +32,16 @@ bool has_own_reader(detail::Engine& engine, const Input& input) {
   return detail::is_array_store(*input.path()) || npy_file_at(engine, *input.path()) != nullptr;
 }
 
+/// Whether it is an `Array` that can only be a matrix of lengths, and so needs no snapshot.
+bool is_plain_adjacency(const Input& input, const GraphInput& how, bool undirected) {
+  if (input.array() == nullptr || how.unweighted || !how.columns.empty()) return false;
+  const std::vector<Index>& shape = input.array()->shape();
+  const bool is_no_edge_list = shape.size() == 2 && shape[0] == shape[1] && shape[0] > 3;
+  return !(undirected && how.directed) &&
+         (how.format == GraphFormat::matrix ||
+          (how.format == GraphFormat::automatic && is_no_edge_list));
+}
+
 detail::MatrixFileState as_matrix(const std::shared_ptr<detail::Engine>& engine,
                                   const detail::OpenArray& array) {
   const ArrayInfo& info = array.info;
@@ -74,6 +84,9 @@ std::pair<detail::MatrixFileState, GraphReading> detail::open_graph_input(
     bool undirected) {
   if (inputs.size() == 1 && inputs[0].path() != nullptr && description_in(*inputs[0].path()))
     return {open_input(engine, inputs[0]), {"description", {}, undirected, ""}};
+  if (inputs.size() == 1 && is_plain_adjacency(inputs[0], request.input, undirected))
+    return {open_input(engine, inputs[0]),
+            {"dense matrix", {}, undirected, GraphTraits{}.origin_of_values}};
   const auto input = std::make_shared<const SparseInput>(engine, inputs, request, undirected);
   if (!input->source->header().is_graph && !request.input.unweighted &&
       has_own_reader(*engine, inputs[0]))

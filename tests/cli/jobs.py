@@ -108,7 +108,7 @@ JOBS = {
     "sparse matmul": sparse_matmul,
     "bfs": graph("bfs", "--undirected"),
     "pagerank": graph("pagerank"),
-    "components": graph("components"),
+    "components": graph("components", "--vertices", "out/vertices.npy"),
     "color": graph("color"),
     "convert": convert,
     "rmat": lambda _: ("generate", "rmat", 14, "-o", "out/g.txt.gz"),

@@ -144,6 +144,34 @@ def test_a_dry_run_predicts_a_pass_and_writes_nothing(outcore, algorithm):
     assert json.loads(Path("t.json").read_text())["traceEvents"]
 
 
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("prefix", ["", "é"])
+def test_vectors_hold_what_the_table_does(outcore, algorithm, prefix):
+    np.savetxt("g.txt", skewed_edges(300, 400) * 7 - 50, f"{prefix}%d", encoding="utf-8")
+    words = "graph", algorithm, "g.txt", "--format", "names" if prefix else "edges"
+    outcore.ok(*words, "-o", "out.csv")
+    outcore.ok(*words, "-o", "values.npy", "--vertices", "ids.npy")
+    values, ids = np.load("values.npy"), np.load("ids.npy")
+    if prefix:
+        ids = np.char.decode(ids.view(f"S{ids.shape[1]}")[:, 0], "utf-8")
+        values = ids[values] if algorithm == "components" else values
+    table = np.loadtxt("out.csv", str, delimiter=",", skiprows=1, encoding="utf-8")
+    np.testing.assert_array_equal(ids, table[:, 0].astype(ids.dtype))
+    np.testing.assert_array_equal(values, table[:, 1].astype(values.dtype))
+
+
+def test_a_vector_alone_needs_vertices_that_count_from_zero(outcore):
+    path = np.column_stack([np.arange(300_000), np.arange(300_000) // 2])
+    words = "graph", "bfs", outcore.save("g.npy", path), "--undirected", "--source", 1
+    outcore.ok(*words, "-o", "x.npy", "--memory", outcore.least(*words, "-o", "x.npy"))
+    np.testing.assert_array_equal(np.load("x.npy")[1:], np.frexp(np.arange(1, 300_000))[1] - 1)
+    words = "graph", "bfs", outcore.save("g.npy", path[:9] + 1), "-o", "y.npy"
+    outcore.fails(2, *words, saying="are not 0 to 8")
+    outcore.fails(2, *words, "--vertices", "./y.npy", saying="both the values and the vertices")
+    outcore.fails(2, *words, "--vertices", "g.npy", saying="one of the inputs")
+    outcore.fails(2, *words, "--vertices", "v.csv", saying="name their file .npy")
+
+
 def load_folder(name):
     arrays = tuple(np.load(f"{name}/{part}.npy") for part in ("data", "indices", "indptr"))
     return sp.csr_matrix(arrays, json.loads(Path(name, "format.json").read_text())["shape"])
@@ -209,7 +237,7 @@ def test_what_a_spreadsheet_or_a_split_has_damaged_is_named(outcore):
         outcore.fails(2, "graph", "bfs", outcore.write("g.txt", text), saying="is not an edge")
     parts = outcore.write("p1.csv", "target,source\n2,1\n"), outcore.write("p2.csv", "3,2\n")
     outcore.fails(2, "graph", "bfs", *parts, saying="p2.csv: it has no header")
-    outcore.fails(2, "graph", "bfs", parts[0], "-o", "o.npy", saying="name it .csv")
+    outcore.fails(2, "graph", "bfs", parts[0], "-o", "o.npz", saying="name it .csv")
     gaps = outcore.write("g.csv", "source,target,weight\n1,2,50\n2,3,\n")
     outcore.fails(2, "convert", gaps, "-o", "g", saying="g.csv:3")
     assert outcore.ok("graph", "bfs", outcore.write("g.txt", " 0 1\n 1 2\n")).result["edges"] == 2

@@ -151,6 +151,12 @@ TEST_F(SparseInputs, ADenseMatrixIsReadChunkByChunk) {
   const auto chunked = held(path, {side, side}, {300, 150});
   EXPECT_EQ(levels_of(chunked), levels);
   EXPECT_EQ(chunked->decoded, 8);
+
+  Array distances;
+  apsp(runtime_, chunked, {.output = distances});
+  EXPECT_EQ(apsp(runtime_, distances).edges, side * (side - 1) / 2);
+  EXPECT_EQ(bfs(runtime_, distances).level_sizes, (std::vector<std::uint32_t>{1, side - 1}));
+
   path[400 * side + 170] = NAN;
   EXPECT_THAT(
       [&] {

@@ -36,7 +36,7 @@ class SparseProduct {
   RunReport run() {
     const Stopwatch watch;
     const Requirements wanted = requirements();
-    const Needs needs = require(runtime_, wanted);
+    const Needs needs = require(wanted);
     const SparseMatrix a =
         options_.dry_run ? imagine_matrix(runtime_, blocking_, a_.outline().entries)
                          : build_matrix<T>(runtime_, a_,

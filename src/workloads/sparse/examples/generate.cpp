@@ -7,6 +7,7 @@
 #include "runtime/needs.h"
 #include "runtime/stream_output.h"
 #include "support/text.h"
+#include "support/units.h"
 #include "workloads/common/inputs.h"
 #include "workloads/common/tiles.h"
 #include "workloads/sparse/examples/example_file.h"
@@ -80,8 +81,8 @@ class Legs {
     const Needs needs = needs_of(runtime, [&](Graph& graph) { record(graph, 0); });
     require_budget(runtime, needs);
     least_memory_ = needs.least_memory;
-    // A block's pages, and its share of the plan. A ring that did not fit would go to scratch.
-    constexpr Index overhead = 8192;
+    // A block's last page, and its share of the plan. A ring that did not fit would go to scratch.
+    const auto overhead = static_cast<Index>(page_bytes + plan_bytes(runtime, {0, 0, 1}));
     const Index room = static_cast<Index>(needs.host_room) / (block_bytes_ + overhead) - 1;
     ring_ = std::clamp<Index>(room, 1, std::min<Index>(2 * needs.task_workers + 6, pieces_per_leg));
   }

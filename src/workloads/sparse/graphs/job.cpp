@@ -62,7 +62,7 @@ GraphJob::GraphJob(Runtime& owner, const Inputs& inputs, const GraphOptions& giv
   const Requirements wanted = requirements(known);
   spare = wanted.plan_bytes + (file.is_edge_list() ? SparseFile::least_room : wanted.host_task);
   // Only a pass over an edge list tells what it needs, and the run makes one anyway.
-  if (!file.is_edge_list() || options.run.dry_run || !measure(runtime, wanted).fits) check_budget();
+  if (!file.is_edge_list() || options.run.dry_run || !measure(wanted).fits) check_budget();
 }
 
 Blocking GraphJob::blocking_of(Extent size, bool with_values) const {
@@ -101,7 +101,7 @@ Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
 void GraphJob::check_budget() {
   const SparseFile::Outline outline = file.outline();
   listing_bytes_ = listing_bytes(outline);
-  needs = require(runtime, requirements(outline));
+  needs = require(requirements(outline));
   result.run.least_memory = needs.least_memory;
   result.run.least_device_memory = needs.least_device_memory;
 }

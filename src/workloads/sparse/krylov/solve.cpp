@@ -86,7 +86,7 @@ class Solver {
     const Stopwatch watch;
     const Requirements wanted =
         requirements_of(runtime_, files_, blocking_, a_, options_.method, iteration_);
-    const Needs needs = require(runtime_, wanted);
+    const Needs needs = require(wanted);
     const bool dry = options_.run.dry_run;
     const SparseMatrix matrix =
         dry ? imagine_matrix(runtime_, blocking_, a_.outline().entries) : read(wanted);

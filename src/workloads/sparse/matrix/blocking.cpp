@@ -34,7 +34,11 @@ std::uint64_t Blocking::room_to_build() const {
 }
 
 void Requirements::add_plan(std::uint64_t tasks, std::uint64_t blocks, std::uint64_t operands) {
-  plan_bytes += plan_factor * (520 * tasks + 700 * blocks + (plan_factor > 1 ? 80 : 20) * operands);
+  constexpr std::uint64_t usual_operands = 8;
+  plan_bytes += outcore::plan_bytes(
+      runtime, {.tasks = static_cast<double>(tasks),
+                .operands = static_cast<double>(usual_operands * tasks + operands),
+                .blocks = static_cast<double>(blocks)});
 }
 
 void Requirements::add_products(const Blocking& blocking, std::uint64_t entries,
@@ -44,8 +48,8 @@ void Requirements::add_products(const Blocking& blocking, std::uint64_t entries,
   add_plan(panels * (pieces + slots / least_slots / 2), pieces, (panels + 1) * slots);
 }
 
-Needs measure(Runtime& runtime, const Requirements& requirements) {
-  return needs_of(runtime, [&](Graph& graph) {
+Needs measure(const Requirements& requirements) {
+  return needs_of(requirements.runtime, [&](Graph& graph) {
     constexpr std::uint64_t for_sorting = 1U << 19U;
     graph.reserve(requirements.plan_bytes + requirements.reading_bytes + for_sorting);
     const auto bytes = static_cast<Index>(std::max(requirements.host_task, SparseFile::least_room));
@@ -59,9 +63,9 @@ Needs measure(Runtime& runtime, const Requirements& requirements) {
   });
 }
 
-Needs require(Runtime& runtime, const Requirements& requirements) {
-  const Needs needs = measure(runtime, requirements);
-  require_budget(runtime, needs);
+Needs require(const Requirements& requirements) {
+  const Needs needs = measure(requirements);
+  require_budget(requirements.runtime, needs);
   return needs;
 }
 

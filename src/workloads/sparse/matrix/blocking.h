@@ -36,10 +36,10 @@ constexpr std::uint64_t block_bytes(std::uint64_t bytes) { return (bytes / 4096 
 
 /// Upper bounds for all of a workload's graphs, known before its matrix is.
 struct Requirements {
-  Requirements(Runtime& runtime, const SparseFile& file)
-      : plan_factor(needs_of(runtime).plan_factor), reading_bytes(file.heap_bytes()) {}
+  Requirements(Runtime& owner, const SparseFile& file)
+      : runtime(owner), reading_bytes(file.heap_bytes()) {}
 
-  std::uint64_t plan_factor;
+  Runtime& runtime;
   std::uint64_t reading_bytes;
   std::uint64_t plan_bytes = 0;
   std::uint64_t host_task = 0;
@@ -53,9 +53,9 @@ struct Requirements {
   void add_products(const Blocking& blocking, std::uint64_t entries, std::uint64_t panels);
 };
 
-Needs measure(Runtime& runtime, const Requirements& requirements);
+Needs measure(const Requirements& requirements);
 /// Throws `BudgetError` unless they fit.
-Needs require(Runtime& runtime, const Requirements& requirements);
+Needs require(const Requirements& requirements);
 
 /// The least that a product takes at once of the tiles that a piece needs.
 constexpr std::uint64_t least_slots = 4;
