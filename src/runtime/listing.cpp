@@ -14,7 +14,7 @@ void count_graph(Listing& listing) {
       listing.source->read({.memory = {arena.data(), Listing::memory_bytes},
                             .poll = [&] { listing.input->engine->check_stop(); },
                             .sink =
-                                [&](int /*lane*/, const Entries& entries) {
+                                [&](int /*thread*/, const Entries& entries) {
                                   listing.stored += static_cast<std::uint64_t>(entries.count);
                                   if (has_ids) collector.add(entries);
                                 }});
@@ -76,7 +76,7 @@ SparseFindings Listing::for_each(std::span<std::byte> memory,
     return static_cast<std::uint32_t>(*found);
   };
   std::uint64_t count = 0;
-  const auto sink = [&](int /*lane*/, const Entries& entries) {
+  const auto sink = [&](int /*thread*/, const Entries& entries) {
     count += static_cast<std::uint64_t>(entries.count);
     if (count > stored) throw changed();
     for (Index i = 0; i < entries.count; ++i) {

@@ -59,26 +59,27 @@ class EntrySourceTest : public ::testing::Test {
   }
 
   /// With the least memory, filled with what could be taken for text.
-  Edges read(const EntrySource& source, int lanes = 1) {
-    const std::uint64_t bytes = (lanes + 1) * EntrySource::least_bytes;
+  Edges read(const EntrySource& source, int threads = 1) {
+    const std::uint64_t bytes = (threads + 1) * EntrySource::least_bytes;
     const Arena arena(bytes);
     std::fill_n(arena.data(), bytes, std::byte{'\n'});
     Edges edges;
     std::mutex mutex;
-    findings_ = source.read({&crew_, lanes, {arena.data(), bytes}, {}, [&](int, const Entries& e) {
-                               const std::lock_guard lock(mutex);
-                               append(edges, e);
-                             }});
-    if (lanes > 1) std::sort(edges.begin(), edges.end());
+    findings_ =
+        source.read({&crew_, threads, {arena.data(), bytes}, {}, [&](int, const Entries& e) {
+                       const std::lock_guard lock(mutex);
+                       append(edges, e);
+                     }});
+    if (threads > 1) std::sort(edges.begin(), edges.end());
     return edges;
   }
 
-  Edges read(const std::string& text, EntryValues values = EntryValues::numbers, int lanes = 1) {
-    return read(*open({folder_.write("g", text)}, values), lanes);
+  Edges read(const std::string& text, EntryValues values = EntryValues::numbers, int threads = 1) {
+    return read(*open({folder_.write("g", text)}, values), threads);
   }
 
-  void expect_refusal(const std::string& text, const std::string& words, int lanes = 1) {
-    EXPECT_THAT([&] { read(text, EntryValues::lengths, lanes); },
+  void expect_refusal(const std::string& text, const std::string& words, int threads = 1) {
+    EXPECT_THAT([&] { read(text, EntryValues::lengths, threads); },
                 testing::fails_with(ErrorKind::bad_input, words));
   }
 
@@ -101,7 +102,7 @@ class EntrySourceTest : public ::testing::Test {
   SparseFindings findings_;
 };
 
-TEST_F(EntrySourceTest, AnyLanesGiveTheSameEdgesEvenIfTheyRunInTurn) {
+TEST_F(EntrySourceTest, AnyThreadsGiveTheSameEdgesEvenIfTheyRunInTurn) {
   Edges expected;
   const auto source = open({folder_.write("g", many_lines("\n", &expected))});
   EXPECT_NEAR(static_cast<double>(source->header().stored), many, many / 4.0);

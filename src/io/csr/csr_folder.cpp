@@ -6,7 +6,7 @@
 #include <atomic>
 
 #include "io/csr/csr_format.h"
-#include "io/entries/lanes.h"
+#include "io/entries/parcels.h"
 #include "io/entries/row_walker.h"
 #include "io/entries/sources.h"
 #include "support/text.h"

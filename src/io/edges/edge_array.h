@@ -4,7 +4,7 @@
 
 #include "io/edges/edge_columns.h"
 #include "io/entries/array_stream.h"
-#include "io/entries/lanes.h"
+#include "io/entries/parcels.h"
 
 namespace outcore::sources {
 

@@ -104,7 +104,7 @@ class EdgeSource final : public Source {
         bytes = part->file_bytes();
         read_edge_array(*part++->array, of_part, values_, marks);
       } else {
-        // The lanes work on several small text files at once.
+        // The threads work on several small text files at once.
         std::vector<std::unique_ptr<EdgeLines>> owned;
         std::vector<const LineFormat*> texts;
         for (; part != parts_.end() && part->text; ++part) {

@@ -80,21 +80,21 @@ class CsrFolder {
 /// An open input. Only headers and first lines have been read.
 class EntrySource {
  public:
-  /// A reading with n lanes takes at least n + 1 times this, and is fastest from `ample_bytes`
+  /// A reading with n threads takes at least n + 1 times this, and is fastest from `ample_bytes`
   /// each.
   static constexpr std::uint64_t least_bytes = std::uint64_t{1} << 20;
   static constexpr std::uint64_t ample_bytes = std::uint64_t{4} << 20;
 
   struct Reading {
-    Workers* workers = nullptr;  ///< May be null with one lane, and entries then come in order.
-    int lanes = 1;
+    Workers* workers = nullptr;  ///< May be null with one thread, and entries then come in order.
+    int threads = 1;
     std::span<std::byte> memory;  ///< Aligned to a page. See also `SparseHeader::heap_bytes`.
-    std::function<void()> poll;   ///< Called often, from any lane. It may throw.
-    /// Called from all lanes at once, in no order. Indices start at 0, and nothing is mirrored.
+    std::function<void()> poll;   ///< Called often, from any thread. It may throw.
+    /// Called from all threads at once, in no order. Indices start at 0, and nothing is mirrored.
     /// Before a fault is thrown it may get entries from beyond it, even more than `stored`.
-    std::function<void(int lane, const Entries&)> sink;
-    std::function<void(double fraction)> progress = {};  ///< From any lane.
-    /// For `SparseHeader::has_names`, from any lane. It gets every vertex, even one with no edge.
+    std::function<void(int thread, const Entries&)> sink;
+    std::function<void(double fraction)> progress = {};  ///< From any thread.
+    /// For `SparseHeader::has_names`, from any thread. It gets every vertex, even one with no edge.
     std::function<std::uint64_t(std::string_view name)> id_of = {};
   };
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "io/entries/lanes.h"
+#include "io/entries/parcels.h"
 #include "io/entries/row_walker.h"
 #include "io/entries/scipy_matrix.h"
 #include "io/entries/sources.h"
@@ -156,7 +156,7 @@ class ScipySource final : public Source {
 
   SparseFindings read(const Reading& reading) const override {
     std::span<std::byte> rest = reading.memory;
-    const std::span<std::byte> batches = carve(rest, reading.lanes * Batch::bytes);
+    const std::span<std::byte> batches = carve(rest, reading.threads * Batch::bytes);
     const std::span<std::byte> memory = carve(rest, std::min(rest.size(), ample_bytes));
     if (matrix_.is_padded()) {
       PaddedEntries entries(matrix_, memory, lengths(), reading.poll);

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "io/entries/lanes.h"
+#include "io/entries/parcels.h"
 #include "io/entries/sources.h"
 
 namespace outcore::sources {

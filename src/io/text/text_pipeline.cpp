@@ -51,9 +51,9 @@ class Pipeline {
         width_(width),
         findings_(findings),
         memory_(reading.memory),
-        batches_(carve(memory_, reading.lanes * Batch::bytes)),
+        batches_(carve(memory_, reading.threads * Batch::bytes)),
         input_(carve(memory_, inflater_input_bytes)),
-        ring_(2 * static_cast<std::size_t>(reading.lanes) + 2),
+        ring_(2 * static_cast<std::size_t>(reading.threads) + 2),
         slot_bytes_(std::min(round_down(memory_.size() / ring_.size(), page_bytes),
                              lead_bytes + largest_request + page_bytes)),
         settled_tally_{.marks = marks} {
@@ -63,8 +63,8 @@ class Pipeline {
   unsigned run() {
     {
       const std::jthread reader([this] { guarded([this] { read_files(); }); });
-      const auto lane_body = [this](int lane) { guarded([&] { parse_parcels(lane); }); };
-      guarded([&] { run_lanes(reading_, lane_body); });
+      const auto body = [this](int thread) { guarded([&] { parse_parcels(thread); }); };
+      guarded([&] { run_threads(reading_, body); });
     }
     if (failure_) std::rethrow_exception(failure_);
     return settled_tally_.marks;
@@ -156,9 +156,9 @@ class Pipeline {
     return failure_ || taken_ == filled_ ? nullptr : &ring_[taken_++ % ring_.size()];
   }
 
-  void parse_parcels(int lane) {
-    std::span<std::byte> memory = batches_.subspan(lane * Batch::bytes);
-    Batch batch = batch_for(reading_, lane, memory, width_);
+  void parse_parcels(int thread) {
+    std::span<std::byte> memory = batches_.subspan(thread * Batch::bytes);
+    Batch batch = batch_for(reading_, thread, memory, width_);
     while (Parcel* parcel = take()) {
       Tally tally;
       try {

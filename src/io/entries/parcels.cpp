@@ -1,4 +1,4 @@
-#include "io/entries/lanes.h"
+#include "io/entries/parcels.h"
 
 #include <algorithm>
 #include <atomic>
@@ -7,13 +7,15 @@
 
 namespace outcore::sources {
 
-void run_lanes(const Reading& reading, const std::function<void(int lane)>& body) {
-  if (reading.lanes == 1) return body(0);
-  reading.workers->parallel_for(reading.lanes, [&](Index lane) { body(static_cast<int>(lane)); });
+void run_threads(const Reading& reading, const std::function<void(int thread)>& body) {
+  if (reading.threads == 1) return body(0);
+  reading.workers->parallel_for(reading.threads,
+                                [&](Index thread) { body(static_cast<int>(thread)); });
 }
 
-Batch batch_for(const Reading& reading, int lane, std::span<std::byte>& memory, int width) {
-  return {memory, width, [&reading, lane](const Entries& entries) { reading.sink(lane, entries); }};
+Batch batch_for(const Reading& reading, int thread, std::span<std::byte>& memory, int width) {
+  return {memory, width,
+          [&reading, thread](const Entries& entries) { reading.sink(thread, entries); }};
 }
 
 void report(const Reading& reading, std::uint64_t done, std::uint64_t total) {
@@ -26,17 +28,17 @@ void for_each_parcel(
     const Reading& reading, int width, std::uint64_t count,
     const std::function<void(std::uint64_t parcel, Batch&, std::span<std::byte> memory)>& body) {
   const std::uint64_t share = std::min(
-      round_down(reading.memory.size() / reading.lanes, page_bytes), EntrySource::ample_bytes);
+      round_down(reading.memory.size() / reading.threads, page_bytes), EntrySource::ample_bytes);
   std::atomic<std::uint64_t> next = 0;
   std::atomic<std::uint64_t> done = 0;
   std::mutex mutex;
   std::uint64_t first_failed = count;
   std::exception_ptr failure;
-  run_lanes(reading, [&](int lane) {
+  run_threads(reading, [&](int thread) {
     std::uint64_t parcel = 0;
     try {
-      std::span<std::byte> memory = reading.memory.subspan(lane * share, share);
-      Batch batch = batch_for(reading, lane, memory, width);
+      std::span<std::byte> memory = reading.memory.subspan(thread * share, share);
+      Batch batch = batch_for(reading, thread, memory, width);
       while ((parcel = next++) < count) {
         body(parcel, batch, memory);
         batch.flush();
@@ -58,11 +60,11 @@ void take_turns(const Reading& reading, int width, std::span<std::byte> memory,
   std::mutex mutex;
   bool more = true;
   std::exception_ptr failure;
-  run_lanes(reading, [&](int lane) {
+  run_threads(reading, [&](int thread) {
     std::unique_lock lock(mutex);
     try {
-      std::span<std::byte> own = memory.subspan(lane * Batch::bytes);
-      Batch batch = batch_for(reading, lane, own, width);
+      std::span<std::byte> own = memory.subspan(thread * Batch::bytes);
+      Batch batch = batch_for(reading, thread, own, width);
       while (more) {
         more = fill(batch);
         lock.unlock();
