@@ -91,8 +91,6 @@ Needs Budget::needs(const Demand& demand) const {
   const std::uint64_t with_grown_io = (fixed + io_task_floor) / 2 * 3;
   Needs needs{.least_memory =
                   round_up(base + std::max(fixed + demand.host_task, with_grown_io), mib)};
-  needs.plan_factor =
-      (machine.ranks() > 1 ? 4 + machine.ranks() / 4 : 1) + (has_checkpoints ? 1 : 0);
   for (const DeviceLimit& device : devices) {
     needs.least_device_memory =
         std::max(needs.least_device_memory, device.taken + demand.device_task);

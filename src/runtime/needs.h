@@ -20,8 +20,6 @@ struct Needs {
   int task_memories = 0;        ///< How many such memories all ranks have,
   int task_workers = 0;         ///< and how many tasks run at once in each.
   std::uint64_t tasks = 0;      ///< In the graph, whether or not it fits.
-  /// About how many times more a plan takes than on one rank with no checkpoints.
-  std::uint64_t plan_factor = 1;
 };
 
 /// What the simulator expects of a graph.
