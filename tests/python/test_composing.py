@@ -42,6 +42,12 @@ def test_tasks_and_workloads_take_each_others_arrays(runtime):
     np.testing.assert_allclose(x, np.linalg.solve(A @ A + 1, B), atol=1e-6)
 
 
+def test_a_stencil_goes_on_from_its_own_fields(runtime):
+    doubling = "grid 9, 4 f64\nfield u = 1\nstage { u' = 2 * u }"
+    fields = outcore.stencil(doubling, 3, out=runtime)
+    assert (outcore.stencil(doubling, 2, inputs=fields)["u"] == 32).all()
+
+
 def test_a_call_on_a_runtime_takes_no_other_budget_or_runtime(runtime):
     kept = outcore.matmul(A, A, out=runtime)
     with pytest.raises(outcore.InputError, match="takes no memory"):

@@ -250,6 +250,9 @@ def test_a_small_budget_holds_with_chunks_of_any_shape(added_mib, write, chunks,
 def test_what_hdf5_keeps_in_its_cache_counts(added_mib):
     write_plain(np.eye(2000), (200, 200))
     source = "h5py.File('a.h5', rdcc_nbytes=20 << 20)['a']"
+    # A plain dataset is read from its file, past the cache.
+    assert added_mib(IMPORTS + source, "assert outcore.solve(a, memory='31M').all()") <= 31
+    source = f"outcore.Dataset({source}, missing=0)"
     with pytest.raises(outcore.BudgetError, match="20.* MiB of HDF5's caches") as caught:
         outcore.solve(eval(source), memory="31M")
     least = caught.value.least_memory
