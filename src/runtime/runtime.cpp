@@ -74,10 +74,6 @@ void Runtime::warn(std::string message) { engine_->warn(std::move(message)); }
 
 const std::vector<std::string>& Runtime::warnings() const { return engine_->warnings(); }
 
-const std::filesystem::path& scratch_folder(const Runtime& runtime) {
-  return detail::Engine::of(runtime)->options.scratch;
-}
-
 bool has_checkpoints(const Runtime& runtime) {
   return detail::Engine::of(runtime)->options.checkpoints.has_value();
 }

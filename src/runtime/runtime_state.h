@@ -1,7 +1,6 @@
 /// What built-in workloads, the command line and Python ask of a `Runtime`, beyond its own calls.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -9,7 +8,6 @@
 
 namespace outcore {
 
-const std::filesystem::path& scratch_folder(const Runtime& runtime);
 bool has_checkpoints(const Runtime& runtime);
 /// For people: whose speeds the predictions rest on.
 std::string origin_of_speeds(const Runtime& runtime);
