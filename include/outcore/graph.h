@@ -194,7 +194,8 @@ class Graph {
                    std::uint64_t requests);
   /// Notes that the task can run at `place`. Returns storage for its kernel, or null if none is
   /// needed.
-  void* offer(std::size_t task, detail::Place place, std::size_t bytes, std::size_t alignment);
+  void* allocate_kernel(std::size_t task, detail::Place place, std::size_t bytes,
+                        std::size_t alignment);
   void attach(std::size_t task, detail::Place place, detail::Kernel* kernel,
               void (*destroy)(detail::Kernel*));
 
@@ -312,7 +313,7 @@ class Task {
     struct Stored : detail::Kernel {
       Body body;
     };
-    void* storage = graph_->offer(index_, place, sizeof(Stored), alignof(Stored));
+    void* storage = graph_->allocate_kernel(index_, place, sizeof(Stored), alignof(Stored));
     if (storage == nullptr) return *this;
     const auto run = [](const detail::Kernel& self, const detail::Call& call) {
       static_cast<const Stored&>(self).body(call);

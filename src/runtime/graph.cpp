@@ -102,9 +102,9 @@ void Graph::set_traffic(std::size_t task, std::uint64_t read_bytes, std::uint64_
   builder_->file_traffic.disk_write += written_bytes;
 }
 
-void* Graph::offer(std::size_t task, detail::Place place, std::size_t bytes,
-                   std::size_t alignment) {
-  return builder_->offer(task, place, bytes, alignment);
+void* Graph::allocate_kernel(std::size_t task, detail::Place place, std::size_t bytes,
+                             std::size_t alignment) {
+  return builder_->allocate_kernel(task, place, bytes, alignment);
 }
 
 void Graph::attach(std::size_t task, detail::Place place, detail::Kernel* kernel,

@@ -92,7 +92,8 @@ TaskInfo* GraphBuilder::describe(std::size_t task) {
   return storing_ ? &graph[static_cast<TaskId>(task)] : nullptr;
 }
 
-void* GraphBuilder::offer(std::size_t task, Place place, std::size_t bytes, std::size_t alignment) {
+void* GraphBuilder::allocate_kernel(std::size_t task, Place place, std::size_t bytes,
+                                    std::size_t alignment) {
   const bool stored = describe(task) != nullptr;
   (place == Place::cuda ? last_->on_cuda : last_->on_host) = true;
   if (place != Place::cuda) last_->on_cpu = place == Place::cpu;

@@ -45,7 +45,7 @@ class GraphBuilder {
   std::size_t last_task() const { return demand_.tasks - 1; }
   /// Null if tasks are not being stored. Only the last task may be described.
   TaskInfo* describe(std::size_t task);
-  void* offer(std::size_t task, Place place, std::size_t bytes, std::size_t alignment);
+  void* allocate_kernel(std::size_t task, Place place, std::size_t bytes, std::size_t alignment);
   void attach(std::size_t task, Place place, Kernel* kernel, void (*destroy)(Kernel*));
   void set_for_host(std::size_t task);
   void set_repeatable(std::size_t task, const std::function<FileCost(Index)>& cost_of_block);
