@@ -36,18 +36,20 @@ void InputSources::add_stored(const std::shared_ptr<const ArraySource>& source,
 
 InputSources::Fingerprint InputSources::fingerprint_of(const ArraySource& source) {
   const ArrayInfo& info = source.info();
-  const auto earlier = setup_.checkpointer ? setup_.checkpointer->earlier_input() : std::nullopt;
+  const Manifest::Input earlier =
+      setup_.checkpointer ? setup_.checkpointer->earlier_input().value_or(Manifest::Input{})
+                          : Manifest::Input{};
   const std::uint64_t bytes =
       std::max(info.least_workspace, std::min(info.most_workspace, 512 * kib));
   // No graph that reads it can fit then, and the first one will name the budget that would do.
   if (bytes > setup_.budget().room_for_plans() && bytes == info.least_workspace)
-    return earlier ? Fingerprint{earlier->bytes, earlier->checksum} : Fingerprint{};
+    return {earlier.bytes, earlier.checksum};
   if (bytes > 512 * kib) setup_.memories.make_room(bytes);
   const Arena workspace(bytes);
   const auto& poll = setup_.check_stop;
   // Checkpoints that were begun on a `.npy` copy of a chunked array are told by their length.
   const std::uint64_t npy_bytes = npy_file_bytes(info);
-  if (info.chunk.empty() || (earlier && earlier->bytes == npy_bytes))
+  if (info.chunk.empty() || earlier.bytes == npy_bytes)
     return {npy_bytes, checksum_as_npy(source, {workspace.data(), bytes}, poll)};
   return {0, checksum_by_chunks(source, {workspace.data(), bytes}, poll)};
 }

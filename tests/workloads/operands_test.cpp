@@ -211,21 +211,21 @@ TEST_P(Operands, AreRefusedByAStencilIfTheyHoldNaNAndNothingIsPublished) {
 }
 
 TEST_P(Operands, TakeTheStateOfACircuitAtAnyTile) {
-  for (const auto& [qubits, tile] : {std::pair(2, 4), {13, 13}, {13, 9}, {18, 18}}) {
-    SCOPED_TRACE(std::to_string(qubits) + " qubits in tiles of " + std::to_string(tile));
-    const std::string text = "const int N = " + std::to_string(qubits) +
+  for (const auto& [width, tile] : {std::pair(2, 4), {13, 13}, {13, 9}, {18, 18}}) {
+    SCOPED_TRACE(std::to_string(width) + " qubits in tiles of " + std::to_string(tile));
+    const std::string text = "const int N = " + std::to_string(width) +
                              "; qubit[N] q; for int n in [0:N-1] { ry(n + 1) q[n]; }"
                              "cx q[N-1], q[0]; s q[1];";
     Result state;
     run_circuit(runtime_, TextInput::of("turns", text),
                 {.state = output_to(state, 3000), .run = {.tile = tile}});
     const Values& found = values_of(state);
-    ASSERT_EQ(std::ssize(found), 2 << qubits);
+    ASSERT_EQ(std::ssize(found), 2 << width);
     double worst = 0;
-    for (int index = 0; index < 1 << qubits; ++index) {
-      const int before = index ^ index >> (qubits - 1);
+    for (int index = 0; index < 1 << width; ++index) {
+      const int before = index ^ index >> (width - 1);
       std::complex<double> expected = (index & 2) != 0 ? std::complex<double>(0, 1) : 1;
-      for (int n = 0; n < qubits; ++n)
+      for (int n = 0; n < width; ++n)
         expected *= (before >> n & 1) != 0 ? std::sin((n + 1) / 2.0) : std::cos((n + 1) / 2.0);
       const double error =
           std::abs(expected - std::complex(found[2 * index], found[2 * index + 1]));

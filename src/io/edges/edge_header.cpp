@@ -221,9 +221,10 @@ EdgeTable table_of_names(SampleLines lines, const GraphInput& input) {
 EdgeTable table_of_numbers(SampleLines lines, const GraphInput& input) {
   const auto is_edge = [&](const SampleLine& line) {
     if (starts_with_number(line) || is_spreadsheet_error(line.text)) return true;
-    const auto source = input.columns.empty() ? std::nullopt : find_column(input.columns[0], {});
+    if (input.columns.empty()) return false;
+    const std::size_t source = find_column(input.columns[0], {}).value_or(SIZE_MAX);
     const auto cells = own_cells(line);
-    return source && *source < cells.size() && is_number(cells[*source]);
+    return source < cells.size() && is_number(cells[source]);
   };
   const auto count = static_cast<std::size_t>(std::ranges::find_if(lines, is_edge) - lines.begin());
   if (count == lines.size() || count > most_lines_above_data + 1)
