@@ -62,7 +62,7 @@ std::vector<Job> dense_jobs() {
        [](Runtime& runtime) {
          solve(runtime, "a.mtx", {.output = "out/x.mtx.gz", .run = in_tiles});
        },
-       0, "cpu", false, true},
+       std::nullopt, "cpu", false, true},
       {"factors", general,
        [](Runtime& runtime) {
          Factors(runtime, "a.npy", Method::lu, in_tiles).solve("a.npy", "out/x.npy");
