@@ -220,6 +220,8 @@ class Call(Inputs):
             "dry_run": self.dry_run,
             "is_brief": keywords.get("is_brief") and not self.readings,
         }
+        for keyword in options.keys() & {"trace", "report"}:
+            self.refuse_as_output(options[keyword])
         if self.has_checkpoints:
             own = {key: options[key] for key in options.keys() - {"out", "inputs", "summary"}}
             keywords["identity"] = identity_of({**own, **labels})

@@ -2,6 +2,7 @@
 
 import numbers
 import sys
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -47,9 +48,25 @@ def is_one_array(table: Any) -> bool:
     return first.dtype.kind in "biufc" and np.may_share_memory(first, again)
 
 
-def as_array(source: Any) -> Any:
-    """Leaves datasets as they are, and keeps the masks of a list's rows."""
+def refuse_group(name: str, source: Any) -> None:
+    """Such as an open file, or a Dataset of xarray."""
+    if hasattr(source, "shape"):
+        return
+    if isinstance(source, Mapping) or hasattr(source, "variables") or hasattr(source, "array_keys"):
+        keys = list(getattr(source, "data_vars", getattr(source, "variables", source)))
+        raise InputError(
+            f"{name}: this {type(source).__name__} is no array, but holds {keys[:10]}; "
+            "choose one of them, as by source[name]"
+        )
+
+
+def as_array(name: str, source: Any, may_change: bool = False) -> Any:
+    """Leaves datasets as they are, and keeps the masks of a list's rows. A DataFrame or a masked
+    array that `may_change` is a dataset, since a view would miss a new column or mask."""
     if type(source) is np.ndarray:
+        return source
+    refuse_group(name, source)
+    if may_change and (hasattr(source, "iloc") or np.ma.isMaskedArray(source)) and source.shape:
         return source
     if isinstance(source, list | tuple) and any(isinstance(x, np.ma.MaskedArray) for x in source):
         source = np.ma.stack(source)
@@ -72,7 +89,7 @@ def type_of_table(name: str, table: Any) -> np.dtype[Any]:
 def labels_of(source: Any, axis: int) -> Any:
     """Those of a DataFrame, a Series or a DataArray; otherwise None."""
     source = source.source if isinstance(source, Dataset) else source
-    if hasattr(source, "indexes") and hasattr(source, "dims"):
+    if all(hasattr(source, key) for key in ("indexes", "dims", "shape")):
         return source.indexes.get(source.dims[axis]) if source.dims else None
     return source.axes[axis] if hasattr(source, "iloc") else None
 
@@ -98,7 +115,7 @@ class Reader:
     def __init__(self, name: str, given: Any, allows_nan: bool = False) -> None:
         """With `allows_nan`, NaN is a value unless `given` says what stands for it."""
         dataset = given if isinstance(given, Dataset) else Dataset(given)
-        source = described = as_array(dataset.source)
+        source = described = as_array(name, dataset.source, may_change=True)
         if comes_from(source, "xarray"):
             source = source.data if source.chunks else getattr(source, "variable", source)
         if not source.shape or any(side != side for side in source.shape):
@@ -136,9 +153,11 @@ class Reader:
     def read(self, box: Box) -> NDArray[Any]:
         if hasattr(self.source, "iloc"):
             table = self.source.iloc[box]
-            if self.stored.kind in "fc":
-                return np.asarray(table.to_numpy(self.stored, na_value=np.nan))
-            values = table.to_numpy(self.stored, na_value=0)
+            # Its columns may have been replaced since an earlier run.
+            dtype = np.result_type(self.stored, type_of_table(self.name, table))
+            if dtype.kind in "fc":
+                return np.asarray(table.to_numpy(dtype, na_value=np.nan))
+            values = table.to_numpy(dtype, na_value=0)
             part = np.ma.array(values, mask=table.isna().to_numpy())
         else:
             part = self.source[box]
@@ -163,8 +182,9 @@ class Reader:
         """`box` says where the part lies."""
         values, missing = self.packing.unpack(np.asarray(part))
         missing |= np.ma.getmask(part)
-        if values.dtype.kind in "fc" and not self.allows_nan:
-            missing |= np.isnan(values)
+        if values.dtype.kind in "fc":
+            # netCDF4 masks NaN where that is the fill value.
+            missing = missing & ~np.isnan(values) if self.allows_nan else missing | np.isnan(values)
         if not missing.any():
             return np.require(values, self.dtype, "A")
         if self.missing is None:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import MIB, SCALARS
 from ._call import Call
-from ._chunks import comes_from
 from ._datasets import Box, Reader, type_of_table
 from ._errors import InputError
 from ._options import as_text
@@ -69,6 +68,39 @@ def adjacency_of(graph: Any, is_sorted: bool) -> Adjacency | None:
     return Adjacency(graph, graph.index.sort_values() if is_sorted else graph.index)
 
 
+def edges_of_networkx(graph: Any, counts_repeats: bool) -> tuple[list[Any], bool]:
+    """From a graph or a view of its edges: a list of them, and whether they lead both ways."""
+    if hasattr(graph, "is_directed"):
+        if any(degree == 0 for _, degree in graph.degree):
+            raise InputError(
+                "<graph>: its edges leave out its isolated vertices; pass "
+                "networkx.to_scipy_sparse_array(G) to keep them, or G.edges(data=True) to drop them"
+            )
+        graph = graph.edges(data=True)
+    view = getattr(graph, "_viewer", graph)
+    if not hasattr(view, "dataview"):
+        raise InputError(f"<graph>: pass a NetworkX graph or its edges, not {type(graph).__name__}")
+    has_keys = view._graph.is_multigraph() and (graph is view or graph.keys)
+    # With a dict, even two pairs of numbers are edges, and no matrix.
+    edges = [(*edge[:2], *(edge[3 if has_keys else 2 :] or [{}])) for edge in graph]
+    if counts_repeats and view._graph.is_multigraph() and edges and type(edges[0][2]) is dict:
+        # Without weights, the repeats of an undirected edge would count as one.
+        edges = [(tail, head, {"weight": 1, **cells}) for tail, head, cells in edges]
+    return edges, not view._graph.is_directed()
+
+
+def require_one_reading(frame: Any, columns: Sequence[str]) -> None:
+    """A number in `columns` is a place from 1, but the caller may mean a label."""
+    labels = [str(label) for label in frame.columns]
+    numbers = [word for word in columns if word.isdecimal()]
+    are_both = all(word in labels and 1 <= int(word) <= len(labels) for word in numbers)
+    if are_both and any(labels[int(word) - 1] != word for word in numbers):
+        raise InputError(
+            f"<graph>: columns {', '.join(numbers)} could be its labels, or places from 1; give "
+            'its columns names, as by add_prefix("c"), and choose by those'
+        )
+
+
 def is_table(graph: Any) -> bool:
     """A DataFrame of one type of numbers is an array, unless its columns have names."""
     if is_frame(graph):
@@ -77,8 +109,7 @@ def is_table(graph: Any) -> bool:
         return not (is_unnamed and is_array and is_numeric(graph))
     if isinstance(graph, np.ndarray):
         return graph.ndim == 2 and graph.size > 0 and isinstance(graph[0, 0], str)
-    is_list = isinstance(graph, list | tuple) or comes_from(graph, "networkx")
-    first = next(iter(graph), None) if is_list else None
+    first = next(iter(graph), None) if isinstance(graph, list | tuple) else None
     return isinstance(first, list | tuple) and any(isinstance(x, str | Mapping) for x in first)
 
 
@@ -154,7 +185,6 @@ def input_of_table(call: Call, graph: Any) -> _core.Input:
     if is_frame(graph):
         names, columns = graph.columns, [series for _, series in graph.items()]
     else:
-        graph = list(graph) if comes_from(graph, "networkx") else graph
         names, columns = map(list, zip(*columns_of_list(graph).items(), strict=True))
 
     @functools.cache

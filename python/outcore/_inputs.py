@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import DTYPES, MIB, SCALARS, Source, mapped_file, shared_mapping
-from ._datasets import Dataset, Reader, as_array, is_dataset
+from ._datasets import Dataset, Reader, as_array
 from ._errors import Error, InputError
 from ._options import Path, as_text
 from ._reading import FIXED_BYTES, Reading
-from ._stores import path_of_store
+from ._stores import files_behind, path_of_store
 from ._tiles import Array
 
 # The data, and then the minor and the major indices.
@@ -56,12 +56,14 @@ class Inputs:
         self.in_place: list[Reading] = []
         self.files: list[str] = []
         """Those behind the inputs of which the engine knows only the values."""
+        self.datasets: list[Any] = []
+        """As they were given. They are searched for files only if an output would replace one."""
         self.held: list[object] = []
         self._has_mappings = False
         self._folder: str | None = None
 
     def close(self) -> None:
-        self.held, self.readings, self.in_place = [], [], []
+        self.held, self.readings, self.in_place, self.datasets = [], [], [], []
         self.remove_files()
 
     def remove_files(self) -> None:
@@ -85,7 +87,9 @@ class Inputs:
         return os.path.join(self._folder, name.replace("/", "_"))
 
     def refuse_as_output(self, path: Path) -> None:
-        for each in filter(os.path.exists, self.files if os.path.exists(path) else ()):
+        if not os.path.exists(path):
+            return
+        for each in filter(os.path.exists, {*self.files, *files_behind(self.datasets)}):
             if os.path.samefile(path, each):
                 raise InputError(
                     f"{path}: the output is one of the inputs, which are never changed"
@@ -119,12 +123,11 @@ class Inputs:
             source = source.source
         if hasattr(source, "tocoo"):
             return self._sparse(name, source)
-        source = as_array(source)
-        return (
-            self._dataset(Reader(name, source, self.is_for_tasks))
-            if is_dataset(source)
-            else self.array(name, source)
-        )
+        source = as_array(name, source, self.is_for_tasks)
+        if type(source) is np.ndarray:
+            return self.array(name, source)
+        self.datasets.append(source)
+        return self._dataset(Reader(name, source, self.is_for_tasks))
 
     def array(self, name: str, array: NDArray[Any]) -> _core.Input:
         if array.dtype.kind not in "biufc":

@@ -22,15 +22,7 @@ DEFAULT_FILL = {
     "f8": 15 * 2.0**119,
 }
 
-# A store may leave out the chunks that hold only its fill value, so 0 and 1 are data. From this
-# magnitude on, a fill value is a mark such as -9999.
-LEAST_MARK = 999
 SCALING = "scale_factor", "add_offset"
-
-
-def as_mark(fill: Any) -> Any:
-    is_real = isinstance(fill, int | float | np.integer | np.floating)
-    return fill if is_real and LEAST_MARK <= abs(float(fill)) < np.inf else None
 
 
 def packing_of(name: str, source: Any, dtype: np.dtype[Any]) -> "Packing":
@@ -55,13 +47,12 @@ def attributes_of(source: Any, dtype: np.dtype[Any]) -> Mapping[str, Any]:
     if comes_from(source, "scipy") and not getattr(source, "maskandscale", True):
         fill, attributes = default, source._attributes
     elif (dataset := hdf5_dataset(source)) is not None:
-        fill, attributes = as_mark(dataset.fillvalue), dataset.attrs
+        fill, attributes = default if dataset.fillvalue == default else None, dataset.attrs
     elif comes_from(source, "zarr"):
         # In version 2 of the format, xarray and netCDF keep the fill value outside the attributes.
         attributes = dict(source.attrs)
-        fill = (
-            source.fill_value if "_ARRAY_DIMENSIONS" in attributes else as_mark(source.fill_value)
-        )
+        version = getattr(getattr(source, "metadata", None), "zarr_format", 2)
+        fill = source.fill_value if version == 2 and "_ARRAY_DIMENSIONS" in attributes else None
     else:
         return {}
     keys = "_FillValue missing_value valid_range valid_min valid_max scale_factor add_offset"

@@ -16,7 +16,7 @@ from ._arrays import DTYPES, Source
 from ._blas import blas_threads
 from ._call import warn
 from ._closures import OuterVariables
-from ._errors import InputError
+from ._errors import Error, InputError
 from ._inputs import Inputs
 from ._options import Path, as_text
 from ._plan import Plan
@@ -136,7 +136,8 @@ class Graph:
 
         Its type is by default the source's, but double for integers and single for `float16`.
         `dtype` may be the source's own, or real or complex in single or double precision. Each run
-        reads the source as it is then, so a dataset must stay open.
+        reads an array, a DataFrame or a dataset as it is then, so a dataset must stay open. A list
+        and a LIL or DOK matrix are copied now. A file is opened now, and must stay as it is.
         """
         session, inputs = self._runtime._session, self._inputs
         reserved, earlier = inputs.reading_bytes(), len(inputs.readings)
@@ -221,8 +222,22 @@ class Graph:
         for path in self._outputs:
             self._inputs.refuse_as_output(path)
         self._require_awaited_tiles()
-        with self._inputs.being_read(), blas_threads(1):
-            self._graph.run()
+        types = {each.reader: each.reader.dtype for each in self._inputs.in_place}
+        try:
+            with self._inputs.being_read(), blas_threads(1):
+                self._graph.run()
+        except Error as error:
+            name, is_changed, _ = str(error).partition(": it was changed during the run")
+            if is_changed:
+                error.args = (
+                    f"{name}: it was changed after load() opened it, and must stay as it was; "
+                    "load it in a new Graph to read what it holds now",
+                )
+            raise
+        finally:
+            # A reader widens its type for a second attempt, but the recorded tasks keep theirs.
+            for reader, dtype in types.items():
+                reader.dtype = dtype
         for array, changed in self._changed.items():
             array._states[changed] = SETTLED
 

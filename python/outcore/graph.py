@@ -1,9 +1,10 @@
 """Algorithms on graphs whose edges need not fit in memory.
 
 A graph is a SciPy sparse matrix, a square array, an E x 2 or 2 x E array of edges, a DataFrame or a
-list of edges, a file, or a list of files that hold one edge list. Vertices go by its own ids or
-names, and those of a DataFrame with the same labels on both axes by these labels. `out` sends the
-values to a CSV file in place of returning them, or to an array's file with the ids in `vertices`.
+list of edges, a NetworkX graph or its edges, a file, or a list of files that hold one edge list.
+Vertices go by its own ids or names, and those of a DataFrame with the same labels on both axes by
+these labels. `out` sends the values to a CSV file in place of returning them, or to an array's file
+with the ids in `vertices`.
 
 `undirected=True` lets each edge also lead back, and `directed=True` overrides a file that calls
 itself undirected. `pagerank` uses a matrix's values or a column named as a weight, and `apsp` uses
@@ -25,11 +26,22 @@ from . import _core
 from ._arrays import Source
 from ._call import Call, expected_bytes
 from ._checkpoints import label_of
-from ._edge_tables import Adjacency, adjacency_of, input_of_table, is_table, names_of
+from ._chunks import comes_from
+from ._edge_tables import (
+    Adjacency,
+    adjacency_of,
+    edges_of_networkx,
+    input_of_table,
+    is_frame,
+    is_table,
+    names_of,
+    require_one_reading,
+)
 from ._errors import InputError
 from ._options import Options, Path, as_text
 from ._plan import Plan
 from ._results import Out
+from ._tiles import Runtime
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -85,15 +97,20 @@ class Values:
 def _keywords(call: Call, graph: Source) -> tuple[dict[str, Any], dict[str, Any]]:
     """What says which graph is meant, for the library and for a checkpoint."""
     options, algorithm = call.options, call.name.removeprefix("graph.")
+    is_undirected = False
+    if comes_from(graph, "networkx"):
+        graph, is_undirected = edges_of_networkx(graph, algorithm == "pagerank")
     is_many = isinstance(graph, list | tuple) and graph and isinstance(graph[0], str | os.PathLike)
     parts = graph if is_many else [graph]
     columns = options.get("columns")
     columns = columns.split(",") if isinstance(columns, str) else columns or []
+    if is_frame(graph):
+        require_one_reading(graph, [str(column).strip() for column in columns])
     labels = {
         "ALGORITHM": algorithm,
         "FILE": [label_of("<graph>", part) for part in parts],
         "columns": ",".join(map(str, columns)) or None,
-        "undirected": options.get("undirected") or not options.get("directed", True),
+        "undirected": options.get("undirected") or not options.get("directed", not is_undirected),
     }
     keywords = {
         "algorithm": algorithm,
@@ -114,6 +131,11 @@ def _run(
 ) -> Values | Plan:
     call = Call(f"graph.{name}", known, options, dry_run, [graph])
     out, source = options.get("out"), options.get("source")
+    if isinstance(out, Runtime) or isinstance(options.get("vertices"), Runtime):
+        raise InputError(
+            f"{name}() cannot keep its values in a Runtime; name a file, or leave out unset to "
+            "have them returned"
+        )
     if adjacency := adjacency_of(graph, is_sorted=True):
         if out is not None:
             raise InputError(

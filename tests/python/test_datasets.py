@@ -343,14 +343,102 @@ def test_what_xarray_passes_on_is_missing_all_the_same(stored, options, chunks):
     np.testing.assert_allclose(loaded(outcore.Dataset(source, missing=0)), expected.filled(0))
 
 
-def test_a_fill_value_that_is_a_mark_is_missing():
+def test_the_fill_value_of_a_plain_array_is_data():
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("a", (4, 2), "f8", fillvalue=-9999)[:3] = 1
     zarr.full((4, 2), -9999.0, chunks=(2, 2), store="a.zarr")[:3] = 1
-    for source in h5py.File("a.h5")["a"], zarr.open("a.zarr"):
-        with pytest.raises(outcore.InputError, match=r"element \[3, 0\] is missing"):
-            outcore.matmul(source, [1, 1])
-        assert loaded(outcore.Dataset(source, raw=True))[3, 0] == -9999
+    opened = h5py.File("a.h5")["a"], zarr.open("a.zarr")
+    for source in "a.h5", "a.zarr", *opened, *(outcore.Dataset(x, missing=0) for x in opened):
+        assert outcore.matmul(source, [1, 1]).tolist() == [2, 2, 2, -19998]
+
+
+def mapped(path):
+    return np.load(path, "r")
+
+
+BEHIND = {
+    "xarray": ("k.nc", lambda path: xarray.open_dataarray(path)[:5]),
+    "xarray on dask": ("k.nc", lambda path: 2 * xarray.open_dataarray(path, chunks={})),
+    "xarray on h5netcdf": ("k.nc", lambda path: xarray.open_dataarray(path, engine="h5netcdf")),
+    "netCDF4": ("k.nc", lambda path: netCDF4.Dataset(path)["data"]),
+    "dask on zarr": ("k.zarr", lambda path: dask.array.from_zarr(path)[:5]),
+    "dask on h5py": ("k.h5", lambda path: dask.array.from_array(h5py.File(path)["data"]) + 1),
+    "xarray on a memmap": ("k.npy", lambda path: xarray.DataArray(mapped(path))),
+    "a wrapper": ("k.npy", lambda path: outcore.Dataset(Watched(mapped(path)), missing=0)),
+}
+
+
+@pytest.mark.parametrize("library", BEHIND)
+def test_an_output_cannot_replace_the_file_behind_a_dataset(library):
+    path, open_array = BEHIND[library]
+    for name in path, "other-" + path:
+        outcore.matmul(KELVIN, np.eye(20), out=name)
+    source, unrelated = open_array(path), open_array("other-" + path)
+    graph = outcore.Graph(outcore.Runtime(memory="64M"))
+    for call in (
+        lambda: outcore.matmul(source, np.zeros((20, 2)), out=path),
+        lambda: outcore.matmul(source, np.zeros((20, 2)), report=path),
+        lambda: graph.save(graph.load(source, 8), path),
+    ):
+        with pytest.raises(outcore.InputError, match="one of the inputs"):
+            call()
+    np.testing.assert_array_equal(loaded(path), KELVIN)
+    outcore.matmul(source, np.zeros((20, 2)), out="other-" + path)
+    assert not loaded("other-" + path).any()
+    del unrelated
+
+
+def test_an_output_cannot_replace_a_file_that_the_caller_keeps_open():
+    for path in "k.npy", "k.nc":
+        outcore.matmul(KELVIN, np.eye(20), out=path)
+    array, file = mapped("k.npy"), h5netcdf.File("k.nc")
+    for source, path in (dask.array.from_array(array), "k.npy"), (file["data"], "k.nc"):
+        with pytest.raises(outcore.InputError, match="one of the inputs"):
+            outcore.matmul(source, np.eye(20), out=path)
+
+
+def test_each_run_reads_frames_and_masks_as_they_are():
+    frame, whole = pd.DataFrame(np.ones((3, 2))), pd.DataFrame(np.ones((3, 2), int))
+    masked, rows = np.ma.ones((3, 2)), [[1.0]]
+    graph = outcore.Graph(outcore.Runtime(memory="200M"))
+    copies = [graph.fetch(graph.load(each, 2)) for each in (frame, rows, whole, masked)]
+    graph.run()
+    frame *= 2
+    frame[0] = rows[0][0] = 5.0
+    graph.run()
+    assert (copies[0].tolist(), copies[1].tolist()) == ([[5, 2]] * 3, [[1]])
+    masked[1, 0] = np.ma.masked
+    with pytest.raises(outcore.InputError, match=r"element \[1, 0\] is missing"):
+        graph.run()
+    masked[1, 0], whole[0] = 1, 0.5
+    with pytest.raises(outcore.InputError, match="came as float64, but its type is int64"):
+        graph.run()
+    with pytest.raises(outcore.InputError, match="came as float64, but its type is int64"):
+        graph.run()
+
+
+def test_a_loaded_file_must_stay_as_it_was():
+    np.save("a.npy", KELVIN)
+    os.utime("a.npy", (0, 0))
+    graph = outcore.Graph(outcore.Runtime(memory="64M"))
+    graph.fetch(graph.load("a.npy", 8))
+    graph.run()
+    np.save("a.npy", 2 * KELVIN)
+    with pytest.raises(outcore.Error, match="a.npy: it was changed after load.*new Graph"):
+        graph.run()
+
+
+@pytest.mark.parametrize("library", ["netCDF4", "h5py", "xarray", "dask"])
+def test_a_load_takes_nan_that_is_the_fill_value(library):
+    write_netcdf(stored := np.where(KELVIN > 295, np.nan, KELVIN), np.nan)
+    np.testing.assert_array_equal(loaded(FILES[library]()["t"]), stored)
+
+
+@pytest.mark.parametrize("library", ["netCDF4", "h5py", "h5netcdf", "xarray", "zarr 3"])
+def test_a_whole_file_is_refused_with_its_variables(library):
+    write_netcdf(KELVIN)
+    with pytest.raises(outcore.InputError, match="<a>: this .* is no array, but holds .*'t'"):
+        outcore.solve(FILES[library](), KELVIN)
 
 
 def test_coordinates_in_another_order_are_not_paired_by_position():

@@ -100,3 +100,51 @@ def test_the_dicts_of_a_list_of_edges_hold_its_weights(network):
 def test_values_and_their_vertices_go_to_arrays_in_files():
     outcore.graph.bfs(np.array([[7, 9], [9, 4], [4, 4]]), source=7, out="l.npy", vertices="v.npy")
     assert (np.load("v.npy").tolist(), np.load("l.npy").tolist()) == ([4, 7, 9], [2, 0, 1])
+
+
+def test_a_networkx_graph_and_its_views_know_their_direction(network):
+    for graph in nx.karate_club_graph(), network:
+        for given, weight in (
+            (graph, "weight"),
+            (graph.edges(data=True), "weight"),
+            (graph.edges, None),
+        ):
+            expected = nx.pagerank(graph, weight=weight, tol=1e-13, max_iter=999)
+            assert as_dict(outcore.graph.pagerank(given)) == pytest.approx(expected, abs=1e-8)
+    path = nx.path_graph(3)
+    assert outcore.graph.bfs(path.edges, source=2).values.tolist() == [2, 1, 0]
+    assert outcore.graph.bfs(path.edges, source=2, directed=True).values.tolist() == [-1, -1, 0]
+    path.add_node(7)
+    with pytest.raises(outcore.InputError, match="isolated vertices; pass"):
+        outcore.graph.pagerank(path)
+
+
+@pytest.mark.parametrize("kind", [nx.MultiGraph, nx.MultiDiGraph])
+def test_a_multigraphs_keys_are_no_lengths(kind):
+    graph = kind([(0, 1), (0, 1), (1, 2), (2, 3), (3, 3)])
+    for given in graph, graph.edges, graph.edges(), graph.edges(keys=True, data=True):
+        np.testing.assert_array_equal(outcore.graph.apsp(given), nx.floyd_warshall_numpy(graph))
+        expected = pytest.approx(nx.pagerank(graph, tol=1e-13, max_iter=999), abs=1e-8)
+        assert as_dict(outcore.graph.pagerank(given)) == expected
+
+
+def test_columns_that_could_be_labels_or_places_are_refused():
+    frame = pd.DataFrame([[1, 2, 3], [4, 5, 6]])
+    with pytest.raises(outcore.InputError, match="labels, or places"):
+        outcore.graph.components(frame, columns=(1, 2))
+    for given, columns in (
+        (frame, (2, 3)),
+        (frame.set_axis([1, 2, 3], axis=1), (2, 3)),
+        (frame.add_prefix("c"), ("c1", "c2")),
+    ):
+        assert outcore.graph.components(given, columns=columns).vertices.tolist() == [2, 3, 5, 6]
+
+
+def test_a_runtime_does_not_keep_the_values_of_vertices():
+    with pytest.raises(outcore.InputError, match="cannot keep its values in a Runtime"):
+        outcore.graph.bfs(nx.path_graph(4), out=outcore.Runtime(memory="64M"))
+
+
+def test_pagerank_that_does_not_converge_is_a_solve_error(network):
+    with pytest.raises(outcore.SolveError, match="did not converge"):
+        outcore.graph.pagerank(network, max_iterations=1)

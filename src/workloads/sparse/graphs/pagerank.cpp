@@ -176,7 +176,7 @@ GraphResult rank_vertices(GraphJob& job, const SparseMatrix& matrix,
         "tolerance {:g}",
         job.file.name(), job.result.iterations, change, options.tolerance);
     if (!options.keep_unconverged)
-      throw Error(ErrorKind::failed, cause + "; --keep-unconverged keeps the last iterate");
+      throw SolveError(cause + "; --keep-unconverged keeps the last iterate");
     job.runtime.warn(cause);
   }
   job.note_end(matrix, job.result.iterations, 28,
