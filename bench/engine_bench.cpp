@@ -20,6 +20,8 @@ namespace {
 using namespace outcore;  // NOLINT(google-build-using-namespace)
 using Clock = std::chrono::steady_clock;
 
+constexpr double most_for_a_task = 2;  ///< In µs.
+
 std::string_view wanted_cases;
 
 double seconds_since(Clock::time_point began) {
@@ -50,8 +52,12 @@ void measure(const std::string& name, const char* unit, double units, int rounds
   }
   std::ranges::sort(wall);
   std::ranges::sort(cpu);
-  std::printf("| %s | %s | %.3f | %.3f |\n", name.c_str(), unit, 1e6 * wall[rounds / 2] / units,
-              1e6 * cpu[rounds / 2] / units);
+  const double each = 1e6 * wall[rounds / 2] / units;
+  std::printf("| %s | %.4g µs of CPU time | | **%.4g** µs for each %s%s |\n", name.c_str(),
+              1e6 * cpu[rounds / 2] / units, each, unit,
+              unit != std::string_view("task") ? ""
+              : each <= most_for_a_task        ? " (≤ 2)"
+                                               : " (≤ 2, **missed**)");
   std::fflush(stdout);
 }
 
@@ -118,7 +124,7 @@ void measure_tasks(int threads) {
   Ring ring(ample);
   const Index tasks = 4 * Ring::blocks;
   Plan busy = ring.plan(tasks, 200e-6);
-  measure("run tasks of 200 us" + on, "task on each thread", static_cast<double>(tasks) / threads,
+  measure("run tasks of 200 µs" + on, "task on each thread", static_cast<double>(tasks) / threads,
           3, [&] { busy.run(); });
 }
 
@@ -162,7 +168,6 @@ void measure_tiny_jobs() {
 
 int main(int argc, char** argv) {
   if (argc > 1) wanted_cases = argv[1];
-  std::printf("| case | for each | us | us of CPU |\n|---|---|---|---|\n");
   measure_tiny_jobs();
   const int cores = Runtime().threads();
   measure_tasks(1);
