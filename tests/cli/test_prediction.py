@@ -168,7 +168,7 @@ def test_devices_that_cannot_be_had_are_refused(outcore, options, saying):
 
 
 def test_a_dry_run_warns_of_a_scratch_disk_that_is_too_small(outcore):
-    words = "matmul", "general:2000000", "general:2000000", "-o", "c.npy", "--tile", 32768
+    words = "solve", "spd:2000000", "--tile", 32768, "--method", "cholesky"
     warnings = outcore.ok(*words, "--memory", "40G", "--dry-run").json["warnings"]
     assert any("not enough disk space" in warning for warning in warnings)
 

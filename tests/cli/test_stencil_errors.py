@@ -104,7 +104,7 @@ def test_a_bad_file_is_refused(outcore, text, saying):
         ("--set rate", "is not NAME=VALUE"),
         ("--in heat=wrong.npy", 'wrong.npy: its shape is (9, 8), but "heat" needs (8, 9)'),
         ("--in heat=nan.npy", "nan.npy: element [3, 4] is NaN"),
-        ("--in heat=s.stencil", "not a .npy file"),
+        ("--in heat=s.stencil", "not a .npy, Zarr or HDF5 file"),
         ("--in heat=nan.npy --out heat=nan.npy", "inputs, which are never changed"),
         ("--in heat=u_000002.npy --out heat=u.npy --every 2", "u_000002.npy: the output is one of"),
         ("--report s.stencil", "inputs, which are never changed"),

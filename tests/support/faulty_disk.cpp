@@ -6,9 +6,9 @@
 ///   FAULT_PLAIN=1         no O_TMPFILE, O_DIRECT, fallocate or renameat2; transfers come up short
 ///   FAULT_KILL=n          the n-th call of pwrite, fsync or rename raises SIGKILL,
 ///   FAULT_SIGNAL=s        or that signal
-///   FAULT_ON_READ=path    the first pread of that file raises that signal
-///   FAULT_AFTER=path      writes and calls count only once that file exists
-///   FAULT_NFS=1           as on NFS, a write that is neither direct nor synchronous covers whole
+///   FAULT_ON_READ=path    the first pread of that file, of more than a signature, raises that
+///   signal FAULT_AFTER=path      writes and calls count only once that file exists FAULT_NFS=1 as
+///   on NFS, a write that is neither direct nor synchronous covers whole
 ///                         pages, with zeros where this process has written nothing
 ///   FAULT_NETWORK=n       the n-th call of MPI_Testsome fails
 ///   FAULT_RANK=r          only that rank of Open MPI has these faults
@@ -119,7 +119,7 @@ ssize_t pwrite(int fd, const void* data, std::size_t count, off_t offset) {
 
 ssize_t pread(int fd, void* data, std::size_t count, off_t offset) {
   static std::atomic<long> total;
-  note_read(fd);
+  if (count > 8) note_read(fd);
   if (is_past("FAULT_READS", total, shortened(count))) return fail(EIO);
   return forward<ssize_t>("pread", fd, data, shortened(count), offset);
 }

@@ -18,20 +18,22 @@ struct RowSoFar {
   double size;
   double sum;
   double diagonal;
-  double largest_other;
-  double smallest;  ///< Of those that are not zero.
+  double signed_sum;  ///< Of the real and the imaginary parts.
+  double smallest;    ///< Of those that are not zero.
 
   Balance balance() const {
     if (size == 0) return {};
-    const bool is_tie = std::min(diagonal, largest_other) * Balance::slack >= size &&
-                        smallest * Balance::slack * Balance::slack < size;
+    // The large entries cancel with their signs, or with that of the diagonal against the others.
+    const double rest =
+        std::max(smallest, std::min(std::abs(signed_sum), std::abs(2 * diagonal - sum)));
+    const bool is_tie = rest * Balance::slack * Balance::slack < size;
     return {1,
             size,
             size,
             sum / size,
             diagonal > 0 && diagonal * Balance::slack < size,
             is_tie ? size : 0,
-            is_tie ? size / smallest : 0};
+            is_tie ? size / rest : 0};
   }
 };
 
@@ -135,8 +137,8 @@ void BalanceSurvey<T>::add(const Piece& piece) {
           const double size = rough_magnitude(value);
           open.size = std::max(open.size, size);
           open.sum += size;
-          double& kept = row == col ? open.diagonal : open.largest_other;
-          kept = std::max(kept, size);
+          open.signed_sum += std::real(value) + std::imag(value);
+          if (row == col) open.diagonal = size;
           if (size > 0 && (open.smallest == 0 || size < open.smallest)) open.smallest = size;
         });
         *found.data = {balance, open};

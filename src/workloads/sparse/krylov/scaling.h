@@ -18,9 +18,8 @@ struct Balance {
   /// Some element of the diagonal is not zero, but far below its row's size. Then it may be the
   /// columns that are badly scaled.
   bool has_weak_diagonal = false;
-  /// A tie is a row whose diagonal and at least one other entry are far larger than the rest, as
-  /// where a penalty couples unknowns. These are the largest size of one, and the largest ratio of
-  /// two entries in one.
+  /// A tie is a row whose large entries cancel, beside far smaller ones, as where a penalty couples
+  /// unknowns. These are the largest size of one, and the largest ratio of a size to what is left.
   double tie_size = 0;
   double tie_ratio = 0;
 
