@@ -41,7 +41,10 @@ class Keywords {
 
   template <class Target>
   void read_real(const char* name, Target& target) const {
-    if (const auto value = find<double>(name, "a number")) target = *value;
+    const auto found = find<double>(name, "a number");
+    if (!found) return;
+    const double value = *found;
+    target = value;
   }
 
   template <class Number = Index, class Target>

@@ -89,7 +89,7 @@ class Operands : public ::testing::TestWithParam<Holder> {
   }
 
   Input input_of(const Sizes& shape, const Values& values) {
-    const Input source = memory_source({"values", shape}, values.data());
+    Input source = memory_source({"values", shape}, values.data());
     if (GetParam() == Holder::memory) return source;
     if (GetParam() == Holder::chunks)
       return std::make_shared<ChunkedSource>(shape, Sizes(shape.size(), 7), values);
@@ -132,7 +132,8 @@ constexpr Index rows = 37;
 constexpr Index columns = 45;
 
 /// All values are whole numbers, so the results are exact.
-const TextInput drift = TextInput::of("drift", R"(grid 37, 45 f64
+TextInput drift() {
+  return TextInput::of("drift", R"(grid 37, 45 f64
 input c
 series w
 points at_cells
@@ -143,6 +144,7 @@ boundary u periodic
 stage { u' = u[-1,0] + u[0,1] + c + w; f{q in 2}' = f{q} + q + 1 }
 record r = u at at_cells
 )");
+}
 
 Values drift_by_hand(const Values& u, const Values& c, double w) {
   Values next(u.size());
@@ -165,7 +167,7 @@ TEST_P(Operands, ServeAStencilAsFieldsInputsSeriesPointsAndRecords) {
   Result u;
   Result f;
   Result r;
-  run_stencil(runtime_, drift,
+  run_stencil(runtime_, drift(),
               {.steps = steps,
                .inputs = {{"u", input_of({rows, columns}, start)},
                           {"f", input_of({2, rows, columns}, family)},
@@ -194,8 +196,9 @@ TEST_P(Operands, ServeAStencilAsFieldsInputsSeriesPointsAndRecords) {
   EXPECT_TRUE(std::filesystem::exists(folder_ / "u_000010.npy"));
 }
 
-const TextInput doubling =
-    TextInput::of("doubling", "grid 37, 45 f64\nfield u = 0\nstage { u' = 2 * u }");
+TextInput doubling() {
+  return TextInput::of("doubling", "grid 37, 45 f64\nfield u = 0\nstage { u' = 2 * u }");
+}
 
 TEST_P(Operands, AreRefusedByAStencilIfTheyHoldNaNAndNothingIsPublished) {
   Values start = random_values(rows * columns);
@@ -204,7 +207,7 @@ TEST_P(Operands, AreRefusedByAStencilIfTheyHoldNaNAndNothingIsPublished) {
   const StencilOptions options{.steps = 1,
                                .inputs = {{"u", input_of({rows, columns}, start)}},
                                .outputs = {{"u", output_to(u, 10)}}};
-  EXPECT_THAT([&] { run_stencil(runtime_, doubling, options); },
+  EXPECT_THAT([&] { run_stencil(runtime_, doubling(), options); },
               fails_with(ErrorKind::bad_input, "[20, 30]"));
   EXPECT_FALSE(u.array);
   EXPECT_TRUE(GetParam() == Holder::memory || u.values.empty());
@@ -243,7 +246,7 @@ TEST(StencilInput, IsDecodedOnceThoughItsChunksCutAcrossTheTiles) {
   const auto source = std::make_shared<ChunkedSource>(Sizes{rows, columns}, Sizes{rows, 20}, start);
   Runtime runtime({.device = "cpu"});
   const StencilResult result =
-      run_stencil(runtime, doubling, {.steps = 1, .inputs = {{"u", source}}, .run = {.tile = 8}});
+      run_stencil(runtime, doubling(), {.steps = 1, .inputs = {{"u", source}}, .run = {.tile = 8}});
   EXPECT_EQ(result.fields.at(0).sum, 2 * rows * columns);
   EXPECT_EQ(source->decoded, 3);
 }
@@ -252,17 +255,17 @@ TEST(StencilOptions, TakeAListOfFiles) {
   const Folder folder;
   const StencilOptions::Files files{{"u", folder / "u.npy"}};
   Runtime runtime({.device = "cpu"});
-  const auto program = folder.write("a.stencil", *doubling.contents());
+  const auto program = folder.write("a.stencil", *doubling().contents());
   run_stencil(runtime, program, {.steps = 1, .outputs = files});
   EXPECT_THAT(outline_stencil(runtime, program, {.inputs = files}).fields,
               ::testing::ElementsAre("u"));
 }
 
-const TextInput tilted = TextInput::of("tilted", "qubit[2] q; ry(1) q[0]; cx q[0], q[1];");
+TextInput tilted() { return TextInput::of("tilted", "qubit[2] q; ry(1) q[0]; cx q[0], q[1];"); }
 
 TEST(CircuitLists, AreTakenAsValuesAndAsText) {
   Runtime runtime({.device = "cpu"});
-  const CircuitResult result = run_circuit(runtime, tilted,
+  const CircuitResult result = run_circuit(runtime, tilted(),
                                            {.observable = TextInput::of("sum", "2 XX\n"),
                                             .amplitudes = TextInput::of("list", "11\n"),
                                             .terms = {{"Z0", 3}, {"", -1}},
@@ -271,11 +274,11 @@ TEST(CircuitLists, AreTakenAsValuesAndAsText) {
   ASSERT_EQ(result.amplitudes.size(), 2);
   EXPECT_NEAR(result.amplitudes[0].second.real(), std::sin(0.5), 1e-15);
   EXPECT_NEAR(result.amplitudes[1].second.real(), std::cos(0.5), 1e-15);
-  EXPECT_THAT([&] { run_circuit(runtime, tilted, {.bit_strings = {"012"}}); },
+  EXPECT_THAT([&] { run_circuit(runtime, tilted(), {.bit_strings = {"012"}}); },
               fails_with(ErrorKind::bad_input, "amplitudes:1:3: expected 0 or 1"));
   EXPECT_THAT(
       [&] {
-        run_circuit(runtime, tilted, {.terms = {{"ZZ", NAN}}});
+        run_circuit(runtime, tilted(), {.terms = {{"ZZ", NAN}}});
       },
       fails_with(ErrorKind::bad_input, "not finite"));
 }

@@ -46,8 +46,8 @@ class HeldSource final : public ArraySource {
 };
 
 template <class T>
-auto held(std::vector<T> elements, std::vector<Index> shape = {}, std::vector<Index> chunk = {},
-          bool fortran_order = false) {
+auto held(std::vector<T> elements, std::vector<Index> shape = {},
+          const std::vector<Index>& chunk = {}, bool fortran_order = false) {
   if (shape.empty()) shape = {std::ssize(elements)};
   return std::make_shared<HeldSource<T>>(std::move(elements), shape, chunk, fortran_order);
 }

@@ -66,7 +66,7 @@ sources::SourcePointer open_path(const std::filesystem::path& path, const Source
                                            : "a Matrix Market file");
   if (format == Format::npz)
     return sources::open_scipy(sources::sparse_matrix_in(file), request.values);
-  if (format == Format::market) return sources::open_market(std::move(file), request);
+  if (format == Format::market) return sources::open_market(file, request);
   if (request.role == SparseRole::matrix)
     sources::refuse(path, "it is a DIMACS graph; outcore convert makes a matrix of it");
   return sources::open_dimacs(std::move(file), request.values);

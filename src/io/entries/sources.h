@@ -37,7 +37,7 @@ Extent checked_size(const std::string& name, const std::vector<Index>& shape);
 SourcePointer text_source(std::unique_ptr<const LineFormat> format, const SparseHeader& header,
                           EntryValues values);
 
-SourcePointer open_market(std::shared_ptr<File> file, const SourceRequest& request);
+SourcePointer open_market(const std::shared_ptr<File>& file, const SourceRequest& request);
 bool is_dimacs_comment(std::string_view line);
 bool is_dimacs_problem(std::string_view line);
 SourcePointer open_dimacs(std::shared_ptr<File> file, EntryValues values);

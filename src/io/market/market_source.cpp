@@ -61,7 +61,7 @@ class CoordinateLines final : public LineFormat {
 
 }  // namespace
 
-SourcePointer open_market(std::shared_ptr<File> file, const SourceRequest& request) {
+SourcePointer open_market(const std::shared_ptr<File>& file, const SourceRequest& request) {
   const EntryValues values = request.values;
   const MarketReader reader(*file, {}, values == EntryValues::lengths);
   const MarketHeader& market = reader.header();

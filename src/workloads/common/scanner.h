@@ -44,7 +44,7 @@ struct Scanner {
   bool is_at_number() const { return has_digit_at(rest.starts_with('.') ? 1 : 0); }
 
   Token cut(Token::Kind kind, std::size_t length) {
-    const Token token{kind, here(), {rest.data(), length}};
+    const Token token{kind, here(), rest.substr(0, length)};
     rest.remove_prefix(length);
     return token;
   }

@@ -108,7 +108,7 @@ class Reader final : public Hdf5File {
         members.push_back({name, type == H5L_TYPE_SOFT ? Role::no_array : Role::data});
         continue;
       }
-      const Handle object = open_object(group + "/" + name);
+      const Handle object = open_object(std::string(group).append("/").append(name));
       if (H5Iget_type(object) != H5I_DATATYPE) members.push_back({name, role_of(object)});
     }
     return members;

@@ -65,8 +65,9 @@ void Lexer::expected(std::string_view what) const {
 }
 
 std::string Lexer::comma_hint(Place start) const {
+  const auto from_start = std::string_view(source().text).substr(static_cast<std::size_t>(start));
   return workload::decimal_comma_hint(
-      {&source().text[static_cast<std::size_t>(start)], scanner_.rest.data()});
+      from_start.substr(0, from_start.size() - scanner_.rest.size()));
 }
 
 void Lexer::check_depth(int depth) const {

@@ -9,7 +9,7 @@
 namespace outcore::sparse {
 
 std::optional<Matrix<double>> sum_weights(const GraphJob& job, const SortedEntries& entries) {
-  const Matrix<double> totals = job.per_vertex<double>();
+  Matrix<double> totals = job.per_vertex<double>();
   double least = HUGE_VAL;
   double largest = 0;
   std::pair<Index, Index> least_edge;

@@ -17,7 +17,7 @@ class Starts {
       : system_(system), goal_(goal), polishes_(polishes), b_(system.select(column)) {
     if (goal.balance.is_even() || b_.scaled.two == 0) return;
     // The scaled residual hides a tie's equation. Large elements of b hide it from the other.
-    hiding_ = {b_.plain.two / (goal.balance.least * b_.scaled.two),
+    hiding_ = {b_.plain.two / (goal.balance.typical() * b_.scaled.two),
                goal.balance.contrast_of_ties()};
     const double factor = std::min(hiding_.plain, hiding_.scaled) / Balance::slack;
     if (factor > 1) goal_.aim = std::min(goal.aim, std::max(goal.aim / factor, goal.epsilon));

@@ -33,7 +33,9 @@ struct RowSoFar {
             sum / size,
             diagonal > 0 && diagonal * Balance::slack < size,
             is_tie ? size : 0,
-            is_tie ? size / rest : 0};
+            is_tie ? size / rest : 0,
+            is_tie ? 0 : 1,
+            is_tie ? 0 : std::ilogb(size)};
   }
 };
 
@@ -45,7 +47,9 @@ Balance joined(const Balance& a, const Balance& b) {
           std::max(a.scaled_norm, b.scaled_norm),
           a.has_weak_diagonal || b.has_weak_diagonal,
           std::max(a.tie_size, b.tie_size),
-          std::max(a.tie_ratio, b.tie_ratio)};
+          std::max(a.tie_ratio, b.tie_ratio),
+          a.other_rows + b.other_rows,
+          a.sum_of_exponents + b.sum_of_exponents};
 }
 
 /// Element `row` of a random vector, divided by the square root of the diagonal.

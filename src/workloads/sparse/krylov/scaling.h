@@ -2,6 +2,8 @@
 /// where the sizes differ much, residuals are also measured with each row divided by its size.
 #pragma once
 
+#include <cmath>
+
 #include "workloads/sparse/matrix/multiply.h"
 
 namespace outcore::sparse {
@@ -22,9 +24,19 @@ struct Balance {
   /// unknowns. These are the largest size of one, and the largest ratio of a size to what is left.
   double tie_size = 0;
   double tie_ratio = 0;
+  Index other_rows = 0;
+  Index sum_of_exponents = 0;  ///< Of their sizes, to the base 2.
+
+  /// The geometric mean of the sizes of the rows that are no ties.
+  double typical() const {
+    if (other_rows == 0) return least;
+    return std::exp2(static_cast<double>(sum_of_exponents) / static_cast<double>(other_rows));
+  }
 
   /// By how much dividing a tie by its size shrinks the equation in its small entries.
-  double contrast_of_ties() const { return most == 0 ? 0 : std::min(tie_size / least, tie_ratio); }
+  double contrast_of_ties() const {
+    return most == 0 ? 0 : std::min(tie_size / typical(), tie_ratio);
+  }
 
   /// Whether the matrix can be taken as it is: its rows are alike, and their squares are in range.
   bool is_even() const {
