@@ -5,6 +5,7 @@ other benchmarks. Run it while nothing else does.
 
 import argparse
 import os
+import re
 import shutil
 import statistics
 import sys
@@ -100,6 +101,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="the build folder of the other outcore")
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--matching", default="", help="time only the commands that match this")
     parser.add_argument("--circuits", type=Path, help="the folder that circuits.py needs")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
@@ -119,7 +121,11 @@ def main() -> int:
             for build in (BUILD, other) if group == options.only[0] else ():
                 run(build, "machine", shared)
             for line in GROUPS[group]:
-                met &= compare(line, other, shared, options.repeats)
+                if re.search(options.matching, line):
+                    met &= compare(line, other, shared, options.repeats)
+                elif line.startswith(("generate", "convert")):
+                    for build in BUILD, other:
+                        run(build, line, shared)
             os.chdir(ROOT)
             shutil.rmtree(shared)
     return 0 if met else MISSED

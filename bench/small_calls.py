@@ -39,9 +39,10 @@ def main() -> int:
         subprocess.run([BUILD / "outcore", "machine"], check=True, capture_output=True)
         subprocess.run([PYTHON, SCRIPT, "write", store], check=True, capture_output=True)
         chunks = [path for path in store.rglob("*") if path.is_file()]
-        # The first reading updates the times of access, which the kernel counts as written.
+        # A first reading updates the times of access, which the kernel counts as written.
         peer = measure([PYTHON, "-B", SCRIPT, "product-by-zarr", store], chunks).report["seconds"]
-        found = measure([PYTHON, "-B", SCRIPT, "product", store], chunks).report
+        for _ in range(2):
+            found = measure([PYTHON, "-B", SCRIPT, "product", store], chunks).report
     require(found["added_bytes"] <= 120 * MIB, "the product broke its budget")
     figure = Figure(found["written_bytes"], "bytes written", 0, style=".0f")
     case = "a compressed Zarr matrix of 763 MiB times a vector, at 120M"

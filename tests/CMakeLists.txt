@@ -10,6 +10,9 @@ outcore_compile_quickly(engine_tests)
 target_include_directories(engine_tests PRIVATE .)
 target_link_libraries(engine_tests PRIVATE
   outcore_planner outcore_engine GTest::gtest_main GTest::gmock)
+if(TARGET outcore_hdf5)
+  add_dependencies(engine_tests outcore_hdf5)
+endif()
 gtest_discover_tests(engine_tests DISCOVERY_MODE PRE_TEST)
 
 file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp fuzz/*_target.cpp fuzz/main.cpp)

@@ -121,6 +121,6 @@ inline double real(std::string_view text) {
 inline constexpr const char* matrix_input_help =
     "A .npy, .npz, Zarr, HDF5 or Matrix Market file, a table of numbers in text, or a converted "
     "folder";
-inline constexpr const char* matrix_output_help = "A .npy, .zarr, .h5, .mtx or .mtx.gz file";
+inline constexpr const char* matrix_output_help = "A .npy, .zarr, .h5, .nc, .mtx or .mtx.gz file";
 
 }  // namespace outcore::cli

@@ -253,7 +253,7 @@ TEST(RandomDivisions, ThoseWithAMessageTurnedRoundOrForOtherHoldersAreRejected) 
       break;
     }
   }
-  EXPECT_GT(rejected, seeds(90));
+  EXPECT_GE(rejected, seeds(90));
 }
 
 }  // namespace

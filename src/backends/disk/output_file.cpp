@@ -48,6 +48,8 @@ void check_output_path(const fs::path& path) {
   if (fs::exists(target) && !fs::is_regular_file(target)) {
     refuse("the output exists and is not a regular file");
   }
+  if (fs::is_regular_file(target.parent_path()))
+    refuse("an output is a whole file, and cannot be written into another file");
   if (!fs::is_directory(target.parent_path())) refuse("the output's directory does not exist");
   if (access(target.parent_path().c_str(), W_OK | X_OK) != 0) {
     throw_errno(ErrorKind::bad_input, path, "cannot write in its directory");

@@ -36,7 +36,7 @@ struct CircuitCommand : Workload<CircuitResult> {
         option("--amplitudes", "FILE", own.amplitudes, path,
                "The amplitudes of the bit strings in this file, one on each line"),
         option("--state", "FILE", own.state, path,
-               "Write the state vector to a .npy, .zarr or .h5 file"),
+               "Write the state vector to a .npy, .zarr, .h5 or .nc file"),
         option(
             "--max-turns", "N", own.max_turns, number<Index>(1),
             "Fail if a while loop repeats more often. By default 100000, or 1000 past 14 qubits"),

@@ -48,11 +48,12 @@ struct GraphCommand : Workload<AlgorithmResult> {
     all.insert(
         all.end(),
         {option("-o,--output", "FILE", own.output, path,
-                "A .csv or .tsv file with a line for each vertex, or a .npy, .zarr or .h5 file for "
+                "A .csv or .tsv file with a line for each vertex, or a .npy, .zarr, .h5 or .nc "
+                "file for "
                 "the values alone. For apsp a matrix, with inf for no path"),
          in_group("bfs pagerank components color",
                   option("--vertices", "FILE", own.vertices, path,
-                         "A .npy, .zarr or .h5 file for the ids that go with such values")),
+                         "A .npy, .zarr, .h5 or .nc file for the ids that go with such values")),
          in_group("bfs", option("--source", "ID", own.source, path,
                                 "By default the vertex with the most edges")),
          in_group("pagerank", option("--top", "K", own.top, number<Index>(0),

@@ -22,7 +22,8 @@ struct StencilCommand : Workload<StencilResult> {
         pairs("--in", "NAME=FILE", own.inputs,
               "A .npy, Zarr or HDF5 file for an input, a field, a series or points"),
         pairs("--out", "NAME=FILE", own.outputs,
-              "A .npy, .zarr or .h5 file for a field or a record; for a field also .vti or .png"),
+              "A .npy, .zarr, .h5 or .nc file for a field or a record; for a field also .vti or "
+              ".png"),
         option("--every", "N", own.every, number<Index>(1),
                "Also save the fields every N steps, as u_000100.npy"),
         option("--first-step", "N", own.first_step, number<Index>(0),

@@ -12,7 +12,7 @@
 namespace outcore {
 namespace {
 
-constexpr std::size_t buffer_bytes = 256 * kib;
+constexpr std::size_t bytes_per_buffer = 256 * kib;
 constexpr Index most_narrow = std::numeric_limits<std::int32_t>::max();
 /// Converted at a time, on the stack.
 constexpr Index batch_size = 1024;
@@ -40,7 +40,7 @@ CsrWriter::CsrWriter(OutputFolder& folder, const CsrContents& contents,
   const auto entries = static_cast<Index>(contents.entries);
   const auto start = [&](std::optional<NumpyWriter>& writer, const NumpyMember& array) {
     writer.emplace(std::vector{array}, false)
-        .start(folder.add(array.name + ".npy", meter), buffer_bytes);
+        .start(folder.add(array.name + ".npy", meter), bytes_per_buffer);
   };
   const auto bytes = static_cast<int>(bytes_of(contents.scalar));
   start(data_, {"data", is_complex(contents.scalar) ? 'c' : 'f', bytes, {entries}});
@@ -48,7 +48,7 @@ CsrWriter::CsrWriter(OutputFolder& folder, const CsrContents& contents,
   start(indptr_, {"indptr", 'i', wide_starts_ ? 8 : 4, {rows + 1}});
   if (contents.has_lengths) start(lengths_, {"lengths", 'f', bytes, {entries}});
   if (contents.has_names) {
-    names_.emplace(folder.add("names.txt", meter), 0, buffer_bytes);
+    names_.emplace(folder.add("names.txt", meter), 0, bytes_per_buffer);
   } else if (contents.has_ids) {
     start(ids_, {"ids", contents.signed_ids ? 'i' : 'u', 8, {rows}});
   }
