@@ -59,7 +59,7 @@ GROUPS = {
     "long_runs": [
         "generate spd 16384 -o spd.npy",
         "mpirun solve spd.npy --method cholesky --memory 200M --threads 1",
-        "solve spd.npy --method cholesky --memory 400M --checkpoint saved --checkpoint-every 3s",
+        "solve spd.npy --method cholesky --memory 400M --checkpoint saved --checkpoint-every 3",
     ],
     "planning": [
         f"solve spd:89000 --method cholesky {PLAN}",
