@@ -74,7 +74,7 @@ std::string find_wide_integer_of(Session& session, const Input& input) {
   return found;
 }
 
-const Binding arrays_binding([](py::module_& module) {
+void bind_arrays(py::module_& module) {
   using Sizes = std::vector<Index>;
   py::class_<Held<Array>>(module, "Array")
       .def(py::init([](const std::shared_ptr<Session>& session) {
@@ -90,7 +90,8 @@ const Binding arrays_binding([](py::module_& module) {
       .def("as_output", [](const Held<Array>& self) { return Output(self.get()); });
   module.def("describe", describe_input);
   module.def("find_wide_integer", find_wide_integer_of);
-});
+}
+const Binding arrays_binding(bind_arrays);
 
 }  // namespace
 }  // namespace outcore::python

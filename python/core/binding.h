@@ -9,10 +9,7 @@ namespace outcore::python {
 /// A file defines one of these, and so adds its names to the module.
 struct Binding {
   using Bind = void (*)(py::module_&);
-  template <class Lambda>
-  explicit Binding(Lambda bind) noexcept {
-    all().push_back(bind);
-  }
+  explicit Binding(Bind bind) noexcept { all().push_back(bind); }
 
   static std::vector<Bind>& all() {
     static std::vector<Bind> binds;

@@ -40,7 +40,8 @@ py::dict call_circuit(Session& session, const Keywords& keywords) {
   return report;
 }
 
-const Binding circuit_binding([](py::module_& module) { module.def("circuit", call_circuit); });
+void bind_circuit(py::module_& module) { module.def("circuit", call_circuit); }
+const Binding circuit_binding(bind_circuit);
 
 }  // namespace
 }  // namespace outcore::python

@@ -34,7 +34,8 @@ py::dict call_algorithm(Session& session, const Keywords& keywords) {
   return run_job(session, job, keywords);
 }
 
-const Binding graph_binding([](py::module_& module) { module.def("graph", call_algorithm); });
+void bind_graph(py::module_& module) { module.def("graph", call_algorithm); }
+const Binding graph_binding(bind_graph);
 
 }  // namespace
 }  // namespace outcore::python

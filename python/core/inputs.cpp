@@ -125,7 +125,7 @@ Input input_of_table(Session& session, const std::string& name,
   return table;
 }
 
-const Binding inputs_binding([](py::module_& module) {
+void bind_inputs(py::module_& module) {
   py::list scalars;
   for (int scalar = 0; scalar <= static_cast<int>(Scalar::float16); ++scalar)
     scalars.append(name_of(static_cast<Scalar>(scalar)));
@@ -139,7 +139,8 @@ const Binding inputs_binding([](py::module_& module) {
   py::class_<TextInput>(module, "TextInput")
       .def(py::init<std::string>())
       .def_static("of", TextInput::of);
-});
+}
+const Binding inputs_binding(bind_inputs);
 
 }  // namespace
 }  // namespace outcore::python

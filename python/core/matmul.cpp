@@ -15,7 +15,8 @@ py::dict call_matmul(Session& session, const Keywords& keywords) {
   return run_job(session, job, keywords);
 }
 
-const Binding matmul_binding([](py::module_& module) { module.def("matmul", call_matmul); });
+void bind_matmul(py::module_& module) { module.def("matmul", call_matmul); }
+const Binding matmul_binding(bind_matmul);
 
 }  // namespace
 }  // namespace outcore::python

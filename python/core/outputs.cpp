@@ -34,11 +34,12 @@ Output output_of_result(Session& session, py::handle place) {
   });
 }
 
-const Binding outputs_binding([](py::module_& module) {
+void bind_outputs(py::module_& module) {
   py::class_<Output>(module, "Output")
       .def(py::init<std::string>())
       .def_static("of_result", output_of_result);
-});
+}
+const Binding outputs_binding(bind_outputs);
 
 }  // namespace
 }  // namespace outcore::python

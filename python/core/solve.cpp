@@ -51,7 +51,7 @@ py::dict call_factor(const std::shared_ptr<Session>& session, const Keywords& ke
   return report;
 }
 
-const Binding solve_binding([](py::module_& module) {
+void bind_solve(py::module_& module) {
   module.def("solve", call_solve);
   module.def("factor", call_factor);
   py::class_<Held<Factors>>(module, "Factors")
@@ -59,7 +59,8 @@ const Binding solve_binding([](py::module_& module) {
         Factors& factors = self.get();
         self.session().run([&] { factors.solve(b, output); });
       });
-});
+}
+const Binding solve_binding(bind_solve);
 
 }  // namespace
 }  // namespace outcore::python

@@ -33,10 +33,11 @@ std::vector<std::string> list_fields(Session& session, const Keywords& keywords)
   return fields;
 }
 
-const Binding stencil_binding([](py::module_& module) {
+void bind_stencil(py::module_& module) {
   module.def("stencil", call_stencil);
   module.def("list_fields", list_fields);
-});
+}
+const Binding stencil_binding(bind_stencil);
 
 }  // namespace
 }  // namespace outcore::python

@@ -108,7 +108,7 @@ void run_recorded(const HeldGraph& self) {
   self.session().run([&] { recorded.planned().run(); });
 }
 
-const Binding tasks_binding([](py::module_& module) {
+void bind_tasks(py::module_& module) {
   py::class_<Lease>(module, "Lease", py::buffer_protocol()).def_buffer([](const Lease& lease) {
     return py::buffer_info(lease.bytes.data(), 1, "B", std::ssize(lease.bytes), lease.is_read_only);
   });
@@ -132,7 +132,8 @@ const Binding tasks_binding([](py::module_& module) {
            })
       .def("rehearse", rehearse)
       .def("run", run_recorded);
-});
+}
+const Binding tasks_binding(bind_tasks);
 
 }  // namespace
 }  // namespace outcore::python
