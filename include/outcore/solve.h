@@ -6,22 +6,34 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "outcore/workload.h"
 
 namespace outcore {
 
-/// `automatic` iterates on a sparse file of an order above 20,000, and is otherwise direct.
-enum class Method { automatic, cholesky, lu, cg, bicgstab, gmres };
+enum class Method {
+  automatic,  ///< Chooses among the others by their predicted costs.
+  cholesky,
+  lu,
+  ldlt,    ///< Dense factors of a symmetric or Hermitian matrix that need not be definite.
+  sparse,  ///< Sparse factors: Cholesky, LDLᵀ or LU, whichever suits the matrix.
+  cg,
+  bicgstab,
+  gmres,
+  minres,
+};
 
 enum class Preconditioner {
   none,
   jacobi,
-  ilu,  ///< Incomplete factors, with no fill, of blocks along the diagonal.
+  ilu,        ///< Incomplete factors, with no fill, of blocks along the diagonal.
+  amg,        ///< Algebraic multigrid by aggregation.
+  automatic,  ///< `jacobi`, unless `Method::automatic` expects `amg` to be faster.
 };
 
 struct IterationOptions {
-  Preconditioner preconditioner = Preconditioner::jacobi;
+  Preconditioner preconditioner = Preconditioner::automatic;
   /// For ‖b − Ax‖₂ / ‖b‖₂, both as it is and with scaled rows. By default 1e-8. In single precision
   /// it is 3e-4, and the method goes on to 1e-5 as far as rounding lets it.
   std::optional<double> tolerance = {};
@@ -33,6 +45,9 @@ struct IterationOptions {
   /// No convergence is then a warning, and the last iterate the result.
   bool keep_unconverged = false;
   IterationLog log = {};
+  /// For `amg`: vectors that A maps nearly to zero, such as rigid-body modes, as the columns of a
+  /// matrix with A's rows. By default one vector of ones.
+  std::optional<Input> modes = {};
 };
 
 struct SolveOptions {
@@ -42,6 +57,28 @@ struct SolveOptions {
   Method method = Method::automatic;
   RunOptions run = {};
   IterationOptions iteration = {};
+  /// Factors a dense matrix in single precision, and refines the solution to double precision.
+  bool mixed_precision = false;
+};
+
+/// What sparse factors add to a result. A dry run fills it too.
+struct SparseFactorReport {
+  Method factorization = Method::lu;  ///< `cholesky`, `ldlt` or `lu`.
+  std::string ordering;
+  std::uint64_t entries = 0;  ///< In the factors.
+  std::uint64_t bytes = 0;
+  double flops = 0;
+  Index fronts = 0;
+  Index largest_front = 0;     ///< Its order.
+  Index perturbed_pivots = 0;  ///< Those that were too small, and were replaced.
+  double analysis_seconds = 0;
+};
+
+/// What the preconditioner `amg` adds to a result.
+struct MultigridReport {
+  Index levels = 0;
+  double operator_complexity = 0;  ///< The entries on all levels for each entry of A.
+  double setup_seconds = 0;
 };
 
 /// A dry run fills only `run` and `method`. It predicts one iteration of an iterative method.
@@ -64,6 +101,15 @@ struct SolveResult {
   /// The residual with each row divided by its size. It is the same where the rows are alike.
   double scaled_residual = 0;
   double tolerance = 0;
+  Preconditioner preconditioner = Preconditioner::none;  ///< The one that the iteration used.
+  /// Why `Method::automatic` took this method for a sparse matrix. It is otherwise empty.
+  std::string reason = {};
+  /// The largest |b − Ax|ᵢ / (|A||x| + |b|)ᵢ, if the method has measured it.
+  std::optional<double> componentwise_error = {};
+  Index refinements = 0;         ///< The steps that improved a direct method's solution.
+  bool mixed_precision = false;  ///< Whether factors in single precision gave the solution.
+  std::optional<SparseFactorReport> sparse_factors = {};
+  std::optional<MultigridReport> multigrid = {};
 };
 
 /// Solves A·X = B. Throws `SolveError` if no digit of X could be trusted.

@@ -38,7 +38,7 @@ py::dict run_job(Session& session, job::Job& job, const ListOptions& options,
   keywords.read<std::string>("command", settings.command);
   keywords.read<std::string>("title", settings.title);
   keywords.read_text("precision", settings.run.precision,
-                     cli::one_of<Precision>(cli::precision_names));
+                     [&job](const std::string& text) { return cli::read_precision(text, job); });
   keywords.read_count("tile", settings.run.tile, 1);
   keywords.read<std::string>("trace", settings.trace);
   keywords.read<std::string>("report", settings.report);

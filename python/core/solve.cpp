@@ -24,8 +24,9 @@ py::dict call_solve(Session& session, const Keywords& keywords) {
   keywords.read_count("max_iterations", iteration.max_iterations, 0);
   keywords.read_count("restart", iteration.restart, 1);
   keywords.read<Input>("x0", iteration.x0);
+  keywords.read<Input>("modes", iteration.modes);
   iteration.keep_unconverged = keywords.is_set("keep_unconverged");
-  for (const char* name : {"preconditioner", "tol", "max_iterations", "restart", "x0"}) {
+  for (const char* name : {"preconditioner", "tol", "max_iterations", "restart", "x0", "modes"}) {
     if (!keywords[name].is_none())
       job.given.push_back({.name = name + std::string("="), .group = cli::SolveCommand::iterative});
   }

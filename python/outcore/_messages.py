@@ -6,12 +6,12 @@ import re
 FLAGS = "dry-run keep-unconverged directed undirected unweighted zero-edges no-zero-edges"
 VALUED = (
     "memory scratch threads device device-memory gpus precision tile checkpoint method tol "
-    "preconditioner max-iterations restart x0 format columns source damping vertices shots top "
-    "expect observable amplitudes state max-turns steps every first-step depth set in out"
+    "preconditioner max-iterations restart x0 modes format columns source damping vertices shots "
+    "top expect observable amplitudes state max-turns steps every first-step depth set in out"
 )
 CHOICES = (
-    "single double cholesky lu cg bicgstab gmres none jacobi ilu edges names edge-rows adjlist "
-    "metis matrix"
+    "single double mixed cholesky lu ldlt sparse cg bicgstab gmres minres none jacobi ilu amg "
+    "edges names edge-rows adjlist metis matrix"
 )
 NUMBER = r"-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|inf|nan)(?!,\d)"
 OPTION = (

@@ -32,7 +32,7 @@ class Defaults(Resources, total=False):
 
 class Placement(Defaults, total=False):
     emulate: Path | None
-    precision: Literal["single", "double"] | None
+    precision: Literal["single", "double", "mixed"] | None
     tile: int | None
     summary: dict[str, Any] | None
 

@@ -22,17 +22,21 @@ if TYPE_CHECKING:
 
 class SolveOptions(Options, total=False):
     out: Out
-    method: Literal["auto", "cholesky", "lu", "cg", "bicgstab", "gmres"] | None
-    preconditioner: Literal["none", "jacobi", "ilu"] | None
+    method: (
+        Literal["auto", "cholesky", "lu", "ldlt", "sparse", "cg", "bicgstab", "gmres", "minres"]
+        | None
+    )
+    preconditioner: Literal["auto", "none", "jacobi", "ilu", "amg"] | None
     tol: float | None
     max_iterations: int | None
     restart: int | None
     x0: Source
+    modes: Source
     keep_unconverged: bool
 
 
 class FactorOptions(Placement, total=False):
-    method: Literal["auto", "cholesky", "lu"] | None
+    method: Literal["auto", "cholesky", "lu", "ldlt", "sparse"] | None
 
 
 @overload
@@ -54,10 +58,11 @@ def solve(
 
     Raises `SolveError`, a `numpy.linalg.LinAlgError`, if there is no solution to be had.
     """
-    out, x0 = options.get("out"), options.get("x0")
-    call = Call("solve", SolveOptions, options, dry_run, [a, b, x0, out])
+    out, x0, modes = options.get("out"), options.get("x0"), options.get("modes")
+    call = Call("solve", SolveOptions, options, dry_run, [a, b, x0, modes, out])
     require_same_order(labels_of(a, 0), b)
-    given = {role: each for role, each in [("b", b), ("x0", x0)] if each is not None}
+    operands = {"b": b, "x0": x0, "modes": modes}
+    given = {role: each for role, each in operands.items() if each is not None}
 
     def attempt() -> Any:
         inputs = {role: call.input(f"<{role}>", each) for role, each in {"a": a, **given}.items()}
@@ -67,6 +72,8 @@ def solve(
             labels["B"] = label_of("<b>", b)
         if x0 is not None:
             labels["x0"] = x0 if isinstance(x0, str | os.PathLike) else "<x0>"
+        if modes is not None:
+            labels["modes"] = label_of("<modes>", modes)
         call.run(_core.solve, labels, **inputs, out=x.output, is_brief=is_brief(options, a, b))
         return call.take(x)
 

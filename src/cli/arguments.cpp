@@ -25,9 +25,12 @@ std::vector<Option> options_of_all(Arguments& arguments) {
 std::vector<Option> options_of_workloads(Arguments& arguments) {
   job::Settings& settings = arguments.settings;
   Options& runtime = settings.runtime;
+  const auto precision = [&arguments](const std::string& text) {
+    return read_precision(text, dynamic_cast<job::Job&>(*arguments.command));
+  };
   return {
-      option("--precision", "single|double", settings.run.precision,
-             one_of<Precision>(precision_names), "By default that of the inputs, or double"),
+      option("--precision", "single|double", settings.run.precision, precision,
+             "By default that of the inputs, or double. solve and factor also take mixed"),
       option("--gpus", "N", runtime.gpus, number(1, 64), "Use only the N best-connected GPUs"),
       option("--device-memory", "SIZE", runtime.device_memory, parse_size, "Cap for each device"),
       option("--threads", "N", runtime.threads, number(1, 4096),

@@ -97,6 +97,12 @@ struct Listed {
   }
 };
 
+/// Reads the value of `--precision`. The results of mixed precision are in double precision.
+inline Precision read_precision(const std::string& text, job::Job& job) {
+  if (lower_case(text) == "mixed" && job.use_mixed_precision()) return Precision::float64;
+  return one_of<Precision>(std::array{"single", "double"})(text);
+}
+
 inline std::string name_of(const std::optional<Output>& output) {
   return output ? output->name() : "";
 }

@@ -96,8 +96,6 @@ auto one_of(const std::array<const char*, Count>& names) {
   };
 }
 
-inline constexpr std::array precision_names{"single", "double"};
-
 inline std::string path(const std::string& text) {
   if (text.empty()) throw Error(ErrorKind::bad_input, "the name is empty");
   return text;

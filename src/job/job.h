@@ -62,6 +62,8 @@ class Job {
   /// Whether it is worth measuring the machine, which takes longer than a small job
   /// does. It may open the inputs, and so may throw as the run would.
   virtual bool is_large(Glance& /*glance*/) const { return false; }
+  /// Asks for mixed precision, and returns whether the workload has it.
+  virtual bool use_mixed_precision() { return false; }
   /// Lets the workload show its iterations.
   virtual void log_to(const Display& /*display*/) {}
   /// Runs the workload, and keeps its result.

@@ -9,8 +9,9 @@
 namespace outcore::cli {
 
 struct SolveCommand : Workload<SolveResult> {
-  static constexpr std::array methods{"auto", "cholesky", "lu", "cg", "bicgstab", "gmres"};
-  static constexpr std::array preconditioners{"none", "jacobi", "ilu"};
+  static constexpr std::array methods{"auto", "cholesky", "lu",    "ldlt",  "sparse",
+                                      "cg",   "bicgstab", "gmres", "minres"};
+  static constexpr std::array preconditioners{"none", "jacobi", "ilu", "amg", "auto"};
   static constexpr const char* iterative = "Iterative methods";
 
   std::optional<Input> a;
@@ -27,11 +28,13 @@ struct SolveCommand : Workload<SolveResult> {
         option("B", "FILE", own.b, path, "The right-hand sides. By default A times all ones"),
         option("-o,--output", "FILE", own.output, path, matrix_output_help),
         option("--method", "METHOD", own.method, one_of<Method>(methods),
-               "auto, cholesky, lu, cg, bicgstab or gmres. auto iterates on a sparse file of an "
-               "order above 20000")};
+               "auto, the dense factors cholesky, lu or ldlt, the factors sparse, or the "
+               "iterations cg, "
+               "bicgstab, gmres or minres")};
     for (const Option& each :
-         {option("--preconditioner", "none|jacobi|ilu", iteration.preconditioner,
-                 one_of<Preconditioner>(preconditioners), "By default jacobi"),
+         {option("--preconditioner", "none|jacobi|ilu|amg", iteration.preconditioner,
+                 one_of<Preconditioner>(preconditioners),
+                 "By default jacobi, unless --method auto prefers amg"),
           option("--tol", "T", iteration.tolerance, real,
                  "For the residual, relative to B. By default 1e-8, or 3e-4 in single precision"),
           option("--max-iterations", "N", iteration.max_iterations, number<Index>(0),
@@ -39,7 +42,10 @@ struct SolveCommand : Workload<SolveResult> {
           option("--restart", "N", iteration.restart, number<Index>(1),
                  "The length of GMRES's cycles. By default 30"),
           option("--x0", "FILE", iteration.x0, path, "The first guess. By default zeros"),
-          flag("--keep-unconverged", iteration.keep_unconverged, "Succeed with the last iterate")})
+          flag("--keep-unconverged", iteration.keep_unconverged, "Succeed with the last iterate"),
+          option("--modes", "FILE", iteration.modes, path,
+                 "For amg: the rigid-body modes, or other vectors that A maps nearly to zero, as "
+                 "columns")})
       all.push_back(in_group(iterative, each));
     return all;
   }
@@ -55,6 +61,8 @@ struct SolveCommand : Workload<SolveResult> {
       return will_iterate(own.method, matrix);
     });
   }
+
+  bool use_mixed_precision() override { return own.mixed_precision = true; }
 
   void log_to(const job::Display& display) override {
     own.iteration.log = display.log_of("residual", true);
@@ -75,7 +83,8 @@ struct SolveCommand : Workload<SolveResult> {
   }
 
   Account account(bool is_dry) const override {
-    constexpr std::array titles{"", "Cholesky", "LU", "CG", "BiCGSTAB", "GMRES"};
+    constexpr std::array titles{"",   "Cholesky", "LU",    "LDLT",  "sparse factors",
+                                "CG", "BiCGSTAB", "GMRES", "MINRES"};
     const auto [rows, cols] = result->run.size;
     Account account{
         .headline = fmt::format(

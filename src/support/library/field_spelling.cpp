@@ -19,11 +19,16 @@ struct Spelling {
 constexpr std::array irregular{
     Spelling{"--precision single", "precision = Precision::float32"},
     Spelling{"--precision double", "precision = Precision::float64"},
+    Spelling{"--precision mixed", "mixed_precision"},
     Spelling{"--method cholesky", "method = Method::cholesky"},
     Spelling{"--method lu", "method = Method::lu"},
+    Spelling{"--method ldlt", "method = Method::ldlt"},
+    Spelling{"--method sparse", "method = Method::sparse"},
     Spelling{"--method cg", "method = Method::cg"},
     Spelling{"--method bicgstab", "method = Method::bicgstab"},
     Spelling{"--method gmres", "method = Method::gmres"},
+    Spelling{"--method minres", "method = Method::minres"},
+    Spelling{"--preconditioner amg", "preconditioner = Preconditioner::amg"},
     Spelling{"--preconditioner jacobi", "preconditioner = Preconditioner::jacobi"},
     Spelling{"--format edges", "format = GraphFormat::edges"},
     Spelling{"--format names", "format = GraphFormat::names"},
@@ -39,7 +44,7 @@ constexpr std::array irregular{
 
 constexpr std::string_view regular =
     " alone amplitudes columns damping depth device device-memory directed distance dry-run every "
-    "expect first-step format gpus keep-unconverged max-iterations max-turns memory method "
+    "expect first-step format gpus keep-unconverged max-iterations max-turns memory method modes "
     "no-zero-edges observable precision preconditioner restart scratch shots source state steps "
     "threads tile top undirected unweighted vertices x0 zero-edges ";
 

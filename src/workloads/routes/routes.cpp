@@ -1,5 +1,6 @@
 /// `solve` and `matmul`, which hand a job to the dense workload or to the sparse one.
 
+#include "outcore/error.h"
 #include "outcore/matmul.h"
 #include "runtime/files.h"
 #include "runtime/processors.h"
@@ -11,10 +12,26 @@
 namespace outcore {
 namespace {
 
-SolveResult route_solve(Runtime& runtime, const Input& a, const SolveOptions& options) {
-  if (will_iterate(options.method, open_matrix(runtime, a, {.square = true})))
-    return sparse::solve_iteratively(runtime, a, options);
-  return dense::solve_directly(runtime, a, options);
+void refuse_if(bool is_asked_for, const std::string& option) {
+  if (is_asked_for) throw Error(ErrorKind::bad_input, option + " is not available");
+}
+
+SolveResult route_solve(Runtime& runtime, const Input& a, SolveOptions options) {
+  refuse_if(options.method == Method::ldlt, "--method ldlt");
+
+  refuse_if(options.mixed_precision, "--precision mixed");
+
+  refuse_if(options.method == Method::sparse, "--method sparse");
+
+  refuse_if(options.method == Method::minres, "--method minres");
+
+  refuse_if(options.iteration.preconditioner == Preconditioner::amg, "--preconditioner amg");
+
+  if (!will_iterate(options.method, open_matrix(runtime, a, {.square = true})))
+    return dense::solve_directly(runtime, a, options);
+  Preconditioner& preconditioner = options.iteration.preconditioner;
+  if (preconditioner == Preconditioner::automatic) preconditioner = Preconditioner::jacobi;
+  return sparse::solve_iteratively(runtime, a, options);
 }
 
 RunReport route_product(Runtime& runtime, const Input& a, const Input& b, const Output& output,
