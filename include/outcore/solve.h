@@ -32,6 +32,13 @@ enum class Preconditioner {
   automatic,  ///< `jacobi`, unless `Method::automatic` expects `amg` to be faster.
 };
 
+/// How dense LU picks its pivots.
+enum class Pivoting {
+  automatic,   ///< `tournament` from four ranks on, unless the tile is given. Otherwise `partial`.
+  partial,     ///< As LAPACK does. One task factors a whole column of tiles.
+  tournament,  ///< The tiles of a column put up rows in rounds, so that ranks share the work.
+};
+
 struct IterationOptions {
   Preconditioner preconditioner = Preconditioner::automatic;
   /// For ‖b − Ax‖₂ / ‖b‖₂, both as it is and with scaled rows. By default 1e-8. In single precision
@@ -59,6 +66,15 @@ struct SolveOptions {
   IterationOptions iteration = {};
   /// Factors a dense matrix in single precision, and refines the solution to double precision.
   bool mixed_precision = false;
+  Pivoting pivoting = Pivoting::automatic;
+};
+
+/// These mean what they do in `SolveOptions`. The method does not iterate.
+struct FactorOptions {
+  Method method = Method::automatic;
+  RunOptions run = {};
+  bool mixed_precision = false;
+  Pivoting pivoting = Pivoting::automatic;
 };
 
 /// What sparse factors add to a result. A dry run fills it too.
@@ -110,6 +126,8 @@ struct SolveResult {
   bool mixed_precision = false;  ///< Whether factors in single precision gave the solution.
   std::optional<SparseFactorReport> sparse_factors = {};
   std::optional<MultigridReport> multigrid = {};
+  Pivoting pivoting = Pivoting::automatic;  ///< That of dense LU. It stays `automatic` otherwise.
+  std::uint64_t factor_file_bytes = 0;      ///< Of the factor file that was written or read.
 };
 
 /// Solves A·X = B. Throws `SolveError` if no digit of X could be trusted.

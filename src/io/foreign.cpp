@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "io/factors/directory.h"
 #include "io/npy/header.h"
 #include "io/text/line_reader.h"
 #include "support/text.h"
@@ -25,6 +26,8 @@ constexpr const char* classic_netcdf =
 
 constexpr std::array signatures{
     Signature{0, npy_magic, "it is a gzipped .npy file; gunzip it first"},
+    Signature{0, factor_magic,
+              "it is a factor file, which can only stand for A in a solve, and not gzipped"},
     Signature{0, "PK\3\4", "it is a gzipped zip archive; gunzip it first"},
     Signature{257, "ustar", "it is a tar archive; extract it with tar -xf, and name a file in it"},
     Signature{4, "1AY&SY", "it is compressed with bzip2; unpack it with bunzip2"},

@@ -133,6 +133,25 @@ class ChunkedHdf5Sink final : public ArraySink {
   std::unique_ptr<Hdf5ChunkIndex> index_;
 };
 
+class ByteFileSink final : public FileSink {
+ public:
+  ByteFileSink(Engine& engine, const std::string& name, std::function<void(const File&)> start)
+      : FileSink(engine, {name, {}, Scalar::uint8}), start_(std::move(start)) {}
+
+  void open() override {
+    if (create(0)) start_(file());
+  }
+  void write(const ArrayPart& part, std::span<const Piece> pieces,
+             std::span<std::byte> /*workspace*/) const override {
+    const auto bytes = static_cast<std::size_t>(part.size[0]);
+    file().write(part.begin[0], {pieces.front().data, bytes});
+    file().settle(part.begin[0], bytes);
+  }
+
+ private:
+  std::function<void(const File&)> start_;
+};
+
 class PictureSink final : public FileSink {
  public:
   using FileSink::FileSink;
@@ -175,6 +194,11 @@ std::shared_ptr<ArraySink> hdf5_file_sink(Engine& engine, ArrayInfo info,
   const ChunkEncoder encoder(info, all, ChunkEncoder::Wrapper::zlib);
   engine.input_sources.reserve_for_library("codecs", 0, encoder.heap_bytes());
   return std::make_shared<ChunkedHdf5Sink>(engine, std::move(layout), encoder);
+}
+
+std::shared_ptr<ArraySink> byte_file_sink(Engine& engine, const std::string& name,
+                                          std::function<void(const File&)> start) {
+  return std::make_shared<ByteFileSink>(engine, name, std::move(start));
 }
 
 std::shared_ptr<ArraySink> picture_sink(Engine& engine, ArrayInfo info) {

@@ -14,6 +14,11 @@ std::shared_ptr<ArraySink> raw_file_sink(Engine& engine, ArrayInfo info, RawFram
 std::shared_ptr<ArraySink> hdf5_file_sink(Engine& engine, ArrayInfo info,
                                           const StoreOptions& options, bool as_netcdf);
 
+/// Its parts are stretches of bytes, each in one piece. When it opens, one rank calls `start`,
+/// which takes the file's space and writes what no task does.
+std::shared_ptr<ArraySink> byte_file_sink(Engine& engine, const std::string& name,
+                                          std::function<void(const File&)> start);
+
 /// It takes a real array of two axes, in one piece.
 std::shared_ptr<ArraySink> picture_sink(Engine& engine, ArrayInfo info);
 

@@ -19,4 +19,8 @@ std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t offset) {
   return sum;
 }
 
+std::uint64_t seeded_checksum(std::span<const std::byte> bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
 }  // namespace outcore
