@@ -74,7 +74,7 @@ target_link_libraries(outcore_engine PUBLIC
   PkgConfig::xxhash PkgConfig::zstd PkgConfig::blosc PNG::PNG Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB workload_sources CONFIGURE_DEPENDS src/workloads/*/*.cpp src/workloads/*/*/*.cpp src/probe/*.cpp)
-list(FILTER workload_sources EXCLUDE REGEX "/src/workloads/[a-z]+/cuda/")
+list(FILTER workload_sources EXCLUDE REGEX "/src/workloads/[a-z]+/(cuda|plugin)/")
 add_library(outcore_workloads OBJECT ${workload_sources})
 outcore_compile_by_folder(outcore_workloads)
 target_link_libraries(outcore_workloads PUBLIC outcore_engine LAPACK::LAPACK)
@@ -135,6 +135,8 @@ if(MPI_FOUND)
   add_dependencies(outcore_cli outcore_mpi)
   list(APPEND outcore_plugins outcore_mpi)
 endif()
+
+include(cmake/ordering.cmake)
 
 if(OUTCORE_HDF5)
   include(cmake/hdf5.cmake)

@@ -19,6 +19,8 @@ LAYERS = (
 )
 COMMON = "workloads/common"
 ROUTES = "workloads/routes"
+# The fronts of sparse factors are dense matrices.
+BUILDS_ON = {("workloads/multifrontal", "workloads/dense")}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 Parts = tuple[str, ...]
@@ -37,7 +39,8 @@ def may_use(user: Parts, used: Parts) -> bool:
     if user[0] not in LAYERS:
         return False
     if user[0] == used[0]:
-        return folder_of(used) == COMMON or folder_of(user) == ROUTES
+        pair = folder_of(user), folder_of(used)
+        return pair[1] == COMMON or pair[0] == ROUTES or pair in BUILDS_ON
     return LAYERS.index(used[0]) < LAYERS.index(user[0])
 
 

@@ -1,5 +1,5 @@
-# Run by CPack: the .deb depends on the packages that the program links, and recommends those that
-# the HDF5 plug-in links.
+# Run by CPack: the .deb depends on the packages that the program and the ordering plug-in link, and
+# recommends those that the HDF5 plug-in links.
 
 get_filename_component(folder ${CPACK_OUTCORE_PROGRAM} DIRECTORY)
 set(folder ${folder}/depends)
@@ -12,7 +12,8 @@ function(packages_linked_by file variable)
   set(${variable} "${packages}" PARENT_SCOPE)
 endfunction()
 
-packages_linked_by(${CPACK_OUTCORE_PROGRAM} CPACK_DEBIAN_PACKAGE_DEPENDS)
+packages_linked_by("${CPACK_OUTCORE_PROGRAM};${CPACK_OUTCORE_ORDERING_PLUGIN}"
+  CPACK_DEBIAN_PACKAGE_DEPENDS)
 if(EXISTS ${CPACK_OUTCORE_HDF5_PLUGIN})
   packages_linked_by(${CPACK_OUTCORE_HDF5_PLUGIN} CPACK_DEBIAN_PACKAGE_RECOMMENDS)
 endif()

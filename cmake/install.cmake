@@ -19,9 +19,10 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "${PROJECT_DESCRIPTION}")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A C++20 library and a command line.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
-# The plug-ins are loaded only on demand, so what they link is not required.
+# These plug-ins are loaded only on demand, so what they link is not required.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "g++, openmpi-bin")
 set(CPACK_OUTCORE_HDF5_PLUGIN ${PROJECT_BINARY_DIR}/liboutcore_hdf5.so)
+set(CPACK_OUTCORE_ORDERING_PLUGIN ${PROJECT_BINARY_DIR}/liboutcore_ordering.so)
 set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_SOURCE_DIR}/cmake/depends.cmake)
 set(CPACK_OUTCORE_PROGRAM ${PROJECT_BINARY_DIR}/outcore)
 set(CPACK_STRIP_FILES ON)

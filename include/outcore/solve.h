@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -57,6 +58,9 @@ struct IterationOptions {
   std::optional<Input> modes = {};
 };
 
+/// The ordering and the fronts of one sparse matrix.
+struct SparseAnalysis;
+
 struct SolveOptions {
   /// The right-hand sides. Without them b = A·1, and the solution is all ones.
   std::optional<Input> b = {};
@@ -64,6 +68,9 @@ struct SolveOptions {
   Method method = Method::automatic;
   RunOptions run = {};
   IterationOptions iteration = {};
+  /// From an earlier result with the same A, B and tile. A dry run of `Method::sparse` then need
+  /// not analyse A again, as each budget of a sweep would.
+  std::shared_ptr<const SparseAnalysis> analysis = {};
   /// Factors a dense matrix in single precision, and refines the solution to double precision.
   bool mixed_precision = false;
   Pivoting pivoting = Pivoting::automatic;
@@ -88,6 +95,7 @@ struct SparseFactorReport {
   Index largest_front = 0;     ///< Its order.
   Index perturbed_pivots = 0;  ///< Those that were too small, and were replaced.
   double analysis_seconds = 0;
+  std::shared_ptr<const SparseAnalysis> analysis = {};
 };
 
 /// What the preconditioner `amg` adds to a result.

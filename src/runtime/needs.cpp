@@ -15,9 +15,14 @@ Needs needs_of(Runtime& runtime, const std::function<void(Graph&)>& build) {
   const auto builder = std::make_shared<GraphBuilder>(Engine::of(runtime), true);
   auto graph = Internals::make<Graph>(builder);
   if (build) build(graph);
-  builder->close();
-  Engine& engine = *Engine::of(runtime);
-  const Demand demand = builder->demand();
+  return needs_of(graph);
+}
+
+Needs needs_of(Graph& graph) {
+  GraphBuilder& builder = Internals::of(graph);
+  builder.close();
+  Engine& engine = *builder.engine;
+  const Demand demand = builder.demand();
   engine.search_seconds += counting_seconds(demand.operands);
   Needs needs = engine.budget().needs(demand);
   needs.tasks = demand.tasks;

@@ -33,6 +33,9 @@ struct Forecast {
 /// Counts the graph that `build` records, without storing it. By default, one with no tasks.
 Needs needs_of(Runtime& runtime, const std::function<void(Graph&)>& build = {});
 
+/// The same for a graph that has been recorded. It ends the recording.
+Needs needs_of(Graph& graph);
+
 /// The counts of a graph that is not recorded. They are estimates, and may be far beyond any
 /// budget.
 struct GraphSize {

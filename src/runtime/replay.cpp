@@ -10,4 +10,9 @@ void depart_from_old_checkpoints(Runtime& runtime) {
     checkpointer->skip_to(runtime.pin([&] { return checkpointer->first_new_pass(); }));
 }
 
+bool may_begin_with(Runtime& runtime, const std::string& way) {
+  const auto& checkpointer = detail::Engine::of(runtime)->checkpointer;
+  return !checkpointer || checkpointer->pin_if_begun_with(way);
+}
+
 }  // namespace outcore

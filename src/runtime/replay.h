@@ -9,4 +9,8 @@ namespace outcore {
 /// the rest again. Those blocks must not have changed since.
 void depart_from_old_checkpoints(Runtime& runtime);
 
+/// Notes a way of working that earlier releases did not have. Returns false if the job goes on from
+/// a checkpoint that was begun without it, and so has to end as it began.
+bool may_begin_with(Runtime& runtime, const std::string& way);
+
 }  // namespace outcore

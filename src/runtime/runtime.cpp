@@ -90,6 +90,22 @@ void reserve_for_caller(Runtime& runtime, std::uint64_t bytes, std::uint64_t ear
   engine.budget().base += bytes - earlier_bytes;
 }
 
+void reserve_for_library(Runtime& runtime, const std::string& name, std::uint64_t bytes) {
+  detail::Engine::of(runtime)->input_sources.reserve_for_library(name, bytes, 0);
+}
+
+Runtime runtime_that_runs(Runtime& runtime) {
+  detail::Engine& engine = *detail::Engine::of(runtime);
+  if (!engine.resources.plans_only) return runtime;
+  const Options& given = engine.options;
+  return Runtime({.memory = engine.budget().real_room,
+                  .device = "cpu",
+                  .scratch = given.scratch,
+                  .stop = given.stop,
+                  .alone = true,
+                  .lent = given.lent});
+}
+
 void spill(Runtime& runtime) { detail::Engine::of(runtime)->memories.vacate(); }
 
 std::shared_ptr<const void> keep_mapped(const Runtime& runtime) {

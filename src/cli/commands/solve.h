@@ -73,6 +73,7 @@ struct SolveCommand : Workload<SolveResult> {
     options.run = run;
     // A run knows its method, which the dry runs of a sweep could only guess.
     if (result && result->method != Method::cholesky) options.method = result->method;
+    if (result && result->sparse_factors) options.analysis = result->sparse_factors->analysis;
     SolveResult solved = solve(runtime, *a, options);
     const auto unused = std::ranges::find(given, iterative, &Option::group);
     if (!is_iterative(solved.method) && unused != given.end()) {
@@ -133,6 +134,20 @@ struct SolveCommand : Workload<SolveResult> {
                            {"tolerance", result->tolerance},
                            {"converged", result->converged}});
     }
+    if (const auto& factors = result->sparse_factors) {
+      summary["plan"]["factors"] = {
+          {"factorization", methods[static_cast<std::size_t>(factors->factorization)]},
+          {"ordering", factors->ordering},
+          {"entries", factors->entries},
+          {"bytes", factors->bytes},
+          {"flops", factors->flops},
+          {"fronts", factors->fronts},
+          {"largest_front", factors->largest_front}};
+      summary["time"]["analysis_s"] = factors->analysis_seconds;
+      found["perturbed_pivots"] = factors->perturbed_pivots;
+    }
+    if (result->componentwise_error) found["componentwise_error"] = *result->componentwise_error;
+    found["refinements"] = result->refinements;
     const std::complex<double> sign = result->det_sign;
     found.update(
         {{"log_abs_det", result->log_abs_det},

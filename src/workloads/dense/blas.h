@@ -11,7 +11,7 @@
 namespace outcore::dense {
 
 /// The values are BLAS's letters.
-enum class Op : char { none = 'N', adjoint = 'C' };
+enum class Op : char { none = 'N', adjoint = 'C', transpose = 'T' };
 enum class Side : char { left = 'L', right = 'R' };
 enum class Triangle : char { lower = 'L', upper = 'U' };
 enum class Diagonal : char { general = 'N', unit = 'U' };

@@ -153,6 +153,17 @@ int HostBlas<T>::getrf(int m, int n, Columns<T> a, int* pivots, std::span<T> /*w
 }
 
 template <class T>
+int HostBlas<T>::sytrf_lower(Op mirror, int n, Columns<T> a, T* below_diagonal, int* pivots,
+                             std::span<T> workspace) const {
+  const int room = narrow(std::ssize(workspace));
+  int info = 0;
+  const auto turn = take_turn_at_blas();
+  (mirror == Op::transpose ? Lapack<T>::sytrf : Lapack<T>::hetrf)(
+      "L", &n, a.data, &a.leading, below_diagonal, pivots, workspace.data(), &room, &info, 1);
+  return info;
+}
+
+template <class T>
 void HostBlas<T>::factor_qr(int m, int n, Columns<T> a, std::span<T> workspace) const {
   const int panel = std::min(n, narrow(qr_panel));
   int info = 0;
@@ -172,6 +183,11 @@ void HostBlas<T>::form_q(int m, int n, Columns<T> a, std::span<T> workspace) con
   int info = 0;
   const auto turn = take_turn_at_blas();
   Lapack<T>::orgqr(&m, &n, &n, a.data, &a.leading, scales, workspace.data(), &room, &info);
+}
+
+template <class T>
+void HostBlas<T>::copy(In<T> from, View<T> to) const {
+  std::copy_n(from.data, from.rows * from.cols, to.data);
 }
 
 template <class T>

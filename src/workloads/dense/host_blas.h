@@ -26,6 +26,10 @@ class HostBlas {
   /// These two return LAPACK's `info`.
   int potrf_upper(int n, Columns<T> a, std::span<T> workspace) const;
   int getrf(int m, int n, Columns<T> a, int* pivots, std::span<T> workspace) const;
+  /// LAPACK's `hetrf_rk` on the lower triangle, or with `Op::transpose` its `sytrf_rk`. It returns
+  /// `info`. `workspace` holds 64·n elements.
+  int sytrf_lower(Op mirror, int n, Columns<T> a, T* below_diagonal, int* pivots,
+                  std::span<T> workspace) const;
   /// Householder QR, for m ≥ n. It leaves R in the upper triangle, and `form_q` then turns a into
   /// Q. Both take the same workspace, of `qr_workspace(n)` elements.
   void factor_qr(int m, int n, Columns<T> a, std::span<T> workspace) const;
@@ -33,6 +37,8 @@ class HostBlas {
   static constexpr Index qr_panel = 64;
   static constexpr Index qr_workspace(Index n) { return (2 * qr_panel + 1) * n; }
 
+  /// Both are whole blocks.
+  void copy(In<T> from, View<T> to) const;
   void transpose(In<T> from, View<T> to) const;
   void interchange(Views<T> tiles, Interchanges interchanges, const int* pivots) const;
 

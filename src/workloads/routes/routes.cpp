@@ -7,6 +7,7 @@
 #include "workloads/common/inputs.h"
 #include "workloads/common/methods.h"
 #include "workloads/dense/dense.h"
+#include "workloads/multifrontal/multifrontal.h"
 #include "workloads/sparse/sparse.h"
 
 namespace outcore {
@@ -20,8 +21,6 @@ SolveResult route_solve(Runtime& runtime, const Input& a, SolveOptions options) 
   refuse_if(options.method == Method::ldlt, "--method ldlt");
 
   refuse_if(options.mixed_precision, "--precision mixed");
-
-  refuse_if(options.method == Method::sparse, "--method sparse");
 
   refuse_if(options.method == Method::minres, "--method minres");
 
@@ -48,6 +47,7 @@ RunReport route_product(Runtime& runtime, const Input& a, const Input& b, const 
 }  // namespace
 
 SolveResult solve(Runtime& runtime, const Input& a, const SolveOptions& options) {
+  if (options.method == Method::sparse) return multifrontal::Job(runtime, a, options).run().result;
   // How soon an iteration converges cannot be known ahead.
   constexpr Index usual_iterations = 200;
   const Index iterations =

@@ -1,0 +1,165 @@
+#include "workloads/multifrontal/analysis/dissection.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "machine/host.h"
+#include "outcore/error.h"
+
+namespace outcore::multifrontal {
+namespace {
+
+constexpr Row deepest_level = 24;
+/// What METIS takes for a graph of any size.
+constexpr Index bytes_per_part = 64 * kib;
+
+/// A part of at most so many nodes is left whole.
+constexpr Index leaf_nodes(Index nodes) { return std::max<Index>(400, nodes / 200); }
+constexpr Index most_parts(Index nodes) { return nodes / leaf_nodes(nodes) + 1; }
+constexpr Index metis_bytes(Index nodes, Index edges) { return 120 * nodes + 28 * edges; }
+
+/// Nodes that only separators join to the others, as a range of `Dissection::nodes_`.
+struct Part {
+  Row begin = 0;
+  Row end = 0;
+  Index edges = 0;  ///< An upper bound.
+
+  Row size() const { return end - begin; }
+  Index weight() const { return metis_bytes(size(), edges) + bytes_per_part; }
+};
+
+class Dissection {
+ public:
+  /// Sets the level of each node's separator, from 1 at the top, or else 0.
+  Dissection(const NodeGraph& graph, Row* levels, Pool& pool)
+      : graph_(graph),
+        levels_(levels, graph.nodes),
+        nodes_(pool.take<Row>(graph.nodes)),
+        local_(pool.take<Row>(graph.nodes)) {
+    std::ranges::fill(levels_, 0);
+    std::iota(nodes_.begin(), nodes_.end(), 0);
+  }
+
+  /// Returns the two halves, or nothing if the memory is too small.
+  std::optional<std::array<Part, 2>> split(const Part& part, Row level, Pool pool) const {
+    const std::span<Row> nodes = nodes_.subspan(part.begin, part.size());
+    const auto starts = pool.take<Row>(part.size() + 1, 0);
+    const auto weights = pool.take<Row>(part.size());
+    const auto sides = pool.take<Row>(part.size());
+    const auto neighbours = pool.take<Row>(part.edges);
+    for (Row n = 0; n < part.size(); ++n) local_[nodes[n]] = n;
+    Row edges = 0;
+    for (Row n = 0; n < part.size(); ++n) {
+      for (const Row other : graph_.neighbours_of(nodes[n])) {
+        if (levels_[other] == 0) neighbours[edges++] = local_[other];
+      }
+      starts[n + 1] = edges;
+      weights[n] = graph_.weight_of(nodes[n]);
+    }
+    if (edges == 0) return std::array<Part, 2>{};
+    if (!ordering_library().separate({part.size(), starts.data(), neighbours.data()},
+                                     weights.data(), sides.data(), pool.rest()))
+      return std::nullopt;
+    const auto lefts = static_cast<Row>(std::ranges::count(sides, 0));
+    if (lefts == 0 || std::ranges::count(sides, 1) == 0) return std::array<Part, 2>{};
+    std::array halves{Part{part.begin, part.begin}, Part{part.begin + lefts, part.begin + lefts}};
+    const std::span<Row> before = weights;
+    std::ranges::copy(nodes, before.begin());
+    for (Row n = 0; n < part.size(); ++n) {
+      if (sides[n] == OrderingLibrary::in_separator) {
+        levels_[before[n]] = level;
+      } else {
+        nodes_[halves[sides[n]].end++] = before[n];
+        halves[sides[n]].edges += starts[n + 1] - starts[n];
+      }
+    }
+    return halves;
+  }
+
+  /// The leaves come first and the top separator last, and no set is empty.
+  void turn_levels_into_sets() const {
+    std::array<Row, deepest_level + 1> sets{};
+    for (const Row level : levels_) sets[level] = 1;
+    std::exclusive_scan(sets.rbegin(), sets.rend() - 1, sets.rbegin(), std::exchange(sets[0], 0));
+    for (Row& level : levels_) level = sets[level];
+  }
+
+ private:
+  const NodeGraph& graph_;
+  std::span<Row> levels_;
+  std::span<Row> nodes_;
+  std::span<Row> local_;
+};
+
+}  // namespace
+
+const OrderingLibrary& ordering_library() {
+  const auto load = [] {
+    const std::filesystem::path path = find_plugin("liboutcore_ordering.so");
+    void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    void* entry = plugin != nullptr ? dlsym(plugin, "outcore_ordering_library") : nullptr;
+    if (entry == nullptr) {
+      throw Error(ErrorKind::bad_input,
+                  fmt::format("cannot load the ordering plug-in, which needs METIS and CAMD: {}",
+                              dlerror()));  // NOLINT(concurrency-mt-unsafe): per thread in glibc
+    }
+    using Entry = const OrderingLibrary*(const char*);
+    if (const auto* loaded = reinterpret_cast<Entry*>(entry)(OUTCORE_VERSION)) return loaded;
+    throw Error(ErrorKind::bad_input, path.string() + ": it belongs to another version of outcore");
+  };
+  static const OrderingLibrary* const library = load();
+  return *library;
+}
+
+Index dissection_bytes(const NodeCounts& counts) {
+  return 20 * Index{counts.nodes} + 4 * counts.edges + 128 * most_parts(counts.nodes);
+}
+
+Index separator_bytes(const NodeCounts& counts) {
+  return metis_bytes(counts.nodes, counts.edges) + bytes_per_part * most_parts(counts.nodes);
+}
+
+bool dissect(const Runtime& runtime, Workers& workers, const NodeGraph& graph, Row* sets,
+             Pool pool) {
+  const Dissection dissection(graph, sets, pool);
+  const auto own_bytes = [](const Part& part) {
+    return 12 * Index{part.size()} + 4 * part.edges + 96;
+  };
+  std::vector<Part> parts{{0, graph.nodes, graph.starts[graph.nodes]}};
+  for (Row level = 1; level <= deepest_level; ++level) {
+    std::erase_if(parts, [&](const Part& part) { return part.size() <= leaf_nodes(graph.nodes); });
+    std::ranges::stable_sort(parts, std::greater(), &Part::size);
+    // Each part has memory of its own, so the outcome does not depend on the number of threads.
+    auto spare = static_cast<double>(pool.rest().size());
+    double weight = 0;
+    for (const Part& part : parts) {
+      spare -= static_cast<double>(own_bytes(part) + 16);
+      weight += static_cast<double>(part.weight());
+    }
+    Pool shares = pool;
+    std::vector<Pool> pools;
+    for (const Part& part : parts) {
+      const auto share = static_cast<Index>(spare * static_cast<double>(part.weight()) / weight);
+      pools.emplace_back(shares.take<std::byte>(own_bytes(part) + share));
+    }
+    std::vector<std::optional<std::array<Part, 2>>> halves(parts.size());
+    workers.parallel_for(std::ssize(parts), [&](Index n) {
+      runtime.check_stop();
+      halves[n] = dissection.split(parts[n], level, pools[n]);
+    });
+    parts.clear();
+    for (const auto& pair : halves) {
+      if (!pair) return false;
+      parts.insert(parts.end(), pair->begin(), pair->end());
+    }
+  }
+  dissection.turn_levels_into_sets();
+  return true;
+}
+
+}  // namespace outcore::multifrontal
