@@ -26,6 +26,7 @@ def commands(folder: str, circuits: str | None) -> dict[str, list[str | Path]]:
         "stencils",
         "apsp",
         "sparse",
+        "iterations",
         "long_runs",
         "libraries",
         "lazy_arrays",

@@ -1,5 +1,7 @@
-/// Solves Poisson's equation on a cube with PETSc's CG and Jacobi, and prints the seconds of the
-/// solve alone. The matrix is that of `outcore generate poisson3d`. bench/sparse.py builds this.
+/// Solves Poisson's equation on a cube with PETSc's CG, and prints the seconds. With Jacobi's
+/// preconditioner they are of the solve alone. If PETSc's options name another with `-pc_type`,
+/// they include its set-up. The matrix is that of `outcore generate poisson3d`. bench/sparse.py
+/// builds this.
 
 #include <petscksp.h>
 
@@ -40,9 +42,14 @@ PetscErrorCode time_solve(Mat a, Vec b, Vec x) {
   PetscCall(KSPGetPC(solver, &preconditioner));
   PetscCall(PCSetType(preconditioner, PCJACOBI));
   PetscCall(KSPSetNormType(solver, KSP_NORM_UNPRECONDITIONED));
-  PetscCall(KSPSetTolerances(solver, 1e-8, PETSC_DEFAULT, PETSC_DEFAULT, 1));
-  // One step first: Jacobi finds its diagonal, and the vectors get their pages, only when used.
-  PetscCall(KSPSolve(solver, b, x));
+  PetscCall(KSPSetFromOptions(solver));
+  PetscBool has_set_up = PETSC_FALSE;
+  PetscCall(PetscOptionsHasName(nullptr, nullptr, "-pc_type", &has_set_up));
+  if (has_set_up == PETSC_FALSE) {
+    // One step first: Jacobi finds its diagonal, and the vectors get their pages, only when used.
+    PetscCall(KSPSetTolerances(solver, 1e-8, PETSC_DEFAULT, PETSC_DEFAULT, 1));
+    PetscCall(KSPSolve(solver, b, x));
+  }
   PetscCall(KSPSetTolerances(solver, 1e-8, PETSC_DEFAULT, PETSC_DEFAULT, 100000));
 
   PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
@@ -69,7 +76,7 @@ PetscErrorCode time_solve(Mat a, Vec b, Vec x) {
 
 int main(int argc, char** argv) {
   PetscCall(PetscInitialize(&argc, &argv, nullptr, nullptr));
-  PetscCheck(argc == 2, PETSC_COMM_WORLD, PETSC_ERR_USER, "usage: with_petsc SIDE");
+  PetscCheck(argc >= 2, PETSC_COMM_WORLD, PETSC_ERR_USER, "usage: with_petsc SIDE [OPTION]...");
   Mat a = nullptr;
   Vec x = nullptr;
   Vec b = nullptr;

@@ -18,6 +18,7 @@
 #include "outcore/matrix.h"
 #include "outcore/matrix_file.h"
 #include "outcore/operands.h"
+#include "outcore/operator.h"
 #include "outcore/options.h"
 #include "outcore/ranks.h"
 #include "outcore/recording.h"

@@ -34,7 +34,7 @@ from ._circuit import CircuitResult, circuit
 from ._datasets import Dataset
 from ._errors import BudgetError, Error, InputError, SolveError
 from ._lazy import compute, persist, plan
-from ._matmul import matmul
+from ._matmul import matmul, operator
 from ._options import config
 from ._plan import Plan
 from ._ranks import count_ranks, this_rank
@@ -64,6 +64,7 @@ __all__ = [
     "factor",
     "graph",
     "matmul",
+    "operator",
     "persist",
     "plan",
     "read",

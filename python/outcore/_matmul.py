@@ -9,12 +9,14 @@ from ._arrays import Source
 from ._call import Call, expected_bytes, is_brief
 from ._checkpoints import label_of
 from ._datasets import labels_of, require_same_order
-from ._options import Options
+from ._options import Options, Placement
 from ._plan import Plan
 from ._results import Out
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from ._linear_operator import Operator
 
 
 class MatmulOptions(Options, total=False):
@@ -53,3 +55,16 @@ def matmul(a: Source, b: Source, *, dry_run: bool = False, **options: Unpack[Mat
         return call.take(product)
 
     return call.perform(attempt)
+
+
+def operator(a: Source, **options: Unpack[Placement]) -> Operator:
+    """Returns a as a SciPy `LinearOperator`, for `eigsh`, `lobpcg`, `svds` and the like.
+
+    The matrix, sparse or dense, is read once, and is not needed afterwards. As much of it as the
+    budget allows stays in memory, and each product reads the rest from scratch. Products are in the
+    matrix's precision, unless `precision` names another. The vectors are the caller's own arrays,
+    and do not count against the budget. It takes no checkpoint, trace, report or dry run.
+    """
+    from ._linear_operator import Operator
+
+    return Operator(a, options)

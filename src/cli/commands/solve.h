@@ -109,7 +109,8 @@ struct SolveCommand : Workload<SolveResult> {
     if (is_iterative(result->method)) {
       return labelled("iterations", fmt::format("{}{}", result->iterations,
                                                 result->converged ? "" : ", not converged")) +
-             labelled("residual", fmt::format("{:.1e}", result->residual)) + error;
+             labelled("residual", fmt::format("{:.1e}", result->residual)) + error +
+             format_multigrid();
     }
     const std::complex<double> sign = result->det_sign;
     const std::string shown = sign.imag() != 0
@@ -120,6 +121,14 @@ struct SolveCommand : Workload<SolveResult> {
            labelled("log|det|", fmt::format("{:.10g}, sign {}", result->log_abs_det, shown));
   }
 
+  std::string format_multigrid() const {
+    if (!result->multigrid) return {};
+    const auto [levels, complexity, seconds] = *result->multigrid;
+    return labelled("multigrid",
+                    fmt::format("{} level{} with {:.2f} times A's entries, set up in {:.2f} s",
+                                levels, levels == 1 ? "" : "s", complexity, seconds));
+  }
+
   void add_json(Json& summary, bool /*is_dry*/) const override {
     const char* method = methods[static_cast<std::size_t>(result->method)];
     summary["plan"]["method"] = method;
@@ -127,7 +136,14 @@ struct SolveCommand : Workload<SolveResult> {
     found.update({{"method", method},
                   {"n", result->run.size.rows},
                   {"backward_error", result->backward_error}});
+    if (const auto& multigrid = result->multigrid) {
+      summary["plan"]["multigrid"] = {{"levels", multigrid->levels},
+                                      {"operator_complexity", multigrid->operator_complexity},
+                                      {"setup_s", multigrid->setup_seconds}};
+    }
     if (is_iterative(result->method)) {
+      summary["plan"]["preconditioner"] =
+          preconditioners[static_cast<std::size_t>(result->preconditioner)];
       return found.update({{"iterations", result->iterations},
                            {"residual", result->residual},
                            {"scaled_residual", result->scaled_residual},

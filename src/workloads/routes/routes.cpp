@@ -22,10 +22,6 @@ SolveResult route_solve(Runtime& runtime, const Input& a, SolveOptions options) 
 
   refuse_if(options.mixed_precision, "--precision mixed");
 
-  refuse_if(options.method == Method::minres, "--method minres");
-
-  refuse_if(options.iteration.preconditioner == Preconditioner::amg, "--preconditioner amg");
-
   if (!will_iterate(options.method, open_matrix(runtime, a, {.square = true})))
     return dense::solve_directly(runtime, a, options);
   Preconditioner& preconditioner = options.iteration.preconditioner;

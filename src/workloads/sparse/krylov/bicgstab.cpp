@@ -26,11 +26,12 @@ class BiCgStab final : public Iteration {
  public:
   using Iteration::Iteration;
 
-  Ending run(double unit, double norm, const Monitor& monitor) override {
+  void run(std::span<Course> courses) override {
+    activate_unended(courses);
     execute([&](Graph& graph) {
-      system_.compute(graph, [=](Scalars s) {
-        s[scale] = unit;
-        s[rho] = norm * norm;
+      compute(graph, courses, [](const Course& course, Scalars s) {
+        s[scale] = course.scale;
+        s[rho] = course.norm * course.norm;
         s[beta] = s[minus_omega] = 0;
       });
       system_.for_each_strip([&](Index strip) {
@@ -38,37 +39,27 @@ class BiCgStab final : public Iteration {
                         {assign(shadow_, one, r), assign(p_, one, r), assign(v_, one, r)});
       });
     });
-    std::optional<Ending> ending;
-    execute([&](Graph& graph) { record_iteration(graph); },
-            [&] {
-              const std::vector<Complex>& s = system_.seen;
-              const double left = std::sqrt(s[squares].real());
-              ending = monitor(left);
-              // The shadow is orthogonal to r, as far as rounding lets one tell.
-              if (!ending && (s[beta] == 0.0 || std::abs(s[rho]) <= 1e-15 * norm * left))
-                ending = Ending::restart;
-              return !ending;
-            });
-    return *ending;
+    iterate(courses, [&](const Course& course) {
+      const std::span<const Complex> s = system_.seen(course.column);
+      const double left = std::sqrt(s[squares].real());
+      const std::optional<Ending> ending = course.monitor(left);
+      // The shadow is orthogonal to r, as far as rounding lets one tell.
+      const bool breaks_down = s[beta] == 0.0 || std::abs(s[rho]) <= 1e-15 * course.norm * left;
+      return !ending && breaks_down ? Ending::restart : ending;
+    });
   }
 
   void record_iteration(Graph& graph) override {
-    system_.sweep(
-        graph, y_, v_,
-        [&](Index strip) {
-          precondition(graph, strip, {add(p_, minus_omega, v_), assign(p_, one, r, beta)}, p_, y_);
-        },
-        [&](Index strip) { system_.combine(graph, strip, {dot(shadow_, v_)}); });
+    system_.sweep(graph, y_, v_,
+                  precondition(graph, {add(p_, minus_omega, v_), assign(p_, one, r, beta)}, p_, y_),
+                  [&](Index strip) { system_.combine(graph, strip, {dot(shadow_, v_)}); });
     system_.reduce(graph, [](auto sums, Scalars s) {
       s[minus_alpha] = -quotient(s[rho], sums[0]);
       s[alpha_step] = -s[minus_alpha] * s[scale];
     });
     system_.sweep(
         graph, y_, t_,
-        [&](Index strip) {
-          precondition(graph, strip, {add(Space::x, alpha_step, y_), add(r, minus_alpha, v_)}, r,
-                       y_);
-        },
+        precondition(graph, {add(System::x, alpha_step, y_), add(r, minus_alpha, v_)}, r, y_),
         [&](Index strip) {
           system_.combine(graph, strip, {dot(t_, r), dot(t_, t_)});
         });
@@ -79,7 +70,7 @@ class BiCgStab final : public Iteration {
     system_.for_each_strip([&](Index strip) {
       system_.combine(
           graph, strip,
-          {add(Space::x, omega_step, y_), add(r, minus_omega, t_), dot(shadow_, r), dot(r, r)});
+          {add(System::x, omega_step, y_), add(r, minus_omega, t_), dot(shadow_, r), dot(r, r)});
     });
     system_.reduce(graph, [](auto sums, Scalars s) {
       s[beta] = quotient(sums[0], s[rho]) * quotient(s[minus_alpha], s[minus_omega]);

@@ -17,35 +17,35 @@ class ConjugateGradients final : public Iteration {
         scales_estimate_(scales_estimate),
         estimate_(scales_estimate ? weighted_squares(r, System::inverse_diagonal) : dot(r, r)) {}
 
-  Ending run(double unit, double norm, const Monitor& monitor) override {
-    execute([&](Graph& graph) {
-      system_.compute(graph, [unit](Scalars s) { s[scale] = unit; });
-      system_.for_each_strip([&](Index strip) {
-        precondition(graph, strip, {}, r, p_);
-        system_.combine(graph, strip, {dot(r, p_), estimate_});
-      });
-      system_.reduce(graph, [](auto sums, Scalars s) {
-        s[rho] = sums[0].real();
-        s[first_squares] = sums[1];
-      });
-      record_product(graph, [](Index) {});
+  void run(std::span<Course> courses) override {
+    if (activate(courses, [](const Course& course) { return !course.goes_on; }))
+      execute([&](Graph& graph) { record_start(graph, courses); });
+    // These turn a scaled estimate into the norm that the monitor expects.
+    std::vector<double> gauges(system_.panel.width, 1);
+    for (Course& course : courses) {
+      const Complex first = system_.seen(course.column)[course.goes_on ? squares : first_squares];
+      if (scales_estimate_) gauges[course.column] = course.norm / std::sqrt(first.real());
+      course.ending = check_curvature(system_.seen(course.column));
+    }
+    iterate(courses, [&](const Course& course) {
+      const std::span<const Complex> s = system_.seen(course.column);
+      const auto ending = course.monitor(gauges[course.column] * std::sqrt(s[squares].real()));
+      return ending ? ending : check_curvature(s);
     });
-    return iterate(norm / std::sqrt(system_.seen[first_squares].real()), monitor);
-  }
-
-  Ending go_on(double /*unit*/, double norm, const Monitor& monitor) override {
-    return iterate(norm / std::sqrt(system_.seen[squares].real()), monitor);
   }
 
   void record_iteration(Graph& graph) override {
-    system_.for_each_strip([&](Index strip) {
-      if (z_ == r) {
-        return system_.combine(graph, strip,
-                               {add(r, minus_alpha, q_), estimate_, dot(r, r, weights())});
-      }
-      precondition(graph, strip, {add(r, minus_alpha, q_)}, r, z_);
-      system_.combine(graph, strip, {estimate_, dot(r, z_)});
-    });
+    if (z_ == r) {
+      system_.for_each_strip([&](Index strip) {
+        system_.combine(graph, strip, {add(r, minus_alpha, q_), estimate_, dot(r, r, weights())});
+      });
+    } else {
+      const auto set_z = precondition(graph, {add(r, minus_alpha, q_)}, r, z_);
+      system_.for_each_strip([&](Index strip) {
+        set_z(strip);
+        system_.combine(graph, strip, {estimate_, dot(r, z_)});
+      });
+    }
     system_.reduce(graph, [](auto sums, Scalars s) {
       s[squares] = sums[0];
       s[beta] = sums[1].real() / s[rho].real();
@@ -53,23 +53,23 @@ class ConjugateGradients final : public Iteration {
     });
     record_product(graph, [&](Index strip) {
       system_.combine(graph, strip,
-                      {add(Space::x, step, p_), assign(p_, one, z_, beta, weights())});
+                      {add(System::x, step, p_), assign(p_, one, z_, beta, weights())});
     });
   }
 
  private:
-  /// `gauge` turns a scaled estimate into the norm that the monitor expects.
-  Ending iterate(double gauge, const Monitor& monitor) {
-    std::optional<Ending> ending = check_curvature();
-    if (ending) return *ending;
-    execute([&](Graph& graph) { record_iteration(graph); },
-            [&] {
-              ending =
-                  monitor((scales_estimate_ ? gauge : 1) * std::sqrt(system_.seen[squares].real()));
-              if (!ending) ending = check_curvature();
-              return !ending;
-            });
-    return *ending;
+  void record_start(Graph& graph, std::span<const Course> courses) {
+    compute(graph, courses, [](const Course& course, Scalars s) { s[scale] = course.scale; });
+    const auto set_p = precondition(graph, {}, r, p_);
+    system_.for_each_strip([&](Index strip) {
+      set_p(strip);
+      system_.combine(graph, strip, {dot(r, p_), estimate_});
+    });
+    system_.reduce(graph, [](auto sums, Scalars s) {
+      s[rho] = sums[0].real();
+      s[first_squares] = sums[1];
+    });
+    record_product(graph, [](Index) {});
   }
 
   void record_product(Graph& graph, const std::function<void(Index)>& set_direction) {
@@ -82,14 +82,13 @@ class ConjugateGradients final : public Iteration {
     });
   }
 
-  std::optional<Ending> check_curvature() const {
-    const double along_p = system_.seen[curvature].real();
+  static std::optional<Ending> check_curvature(std::span<const Complex> s) {
+    const double along_p = s[curvature].real();
     if (!std::isfinite(along_p)) return Ending::diverged;
-    if (along_p > 0 && std::isfinite(system_.seen[step].real())) return std::nullopt;
+    if (along_p > 0 && std::isfinite(s[step].real())) return std::nullopt;
     // With a tolerance of nothing, the sums underflow in the end.
-    return std::sqrt(system_.seen[squares].real()) < 1e-30 && system_.seen[beta] != 0.0
-               ? Ending::claimed
-               : Ending::indefinite;
+    return std::sqrt(s[squares].real()) < 1e-30 && s[beta] != 0.0 ? Ending::claimed
+                                                                  : Ending::indefinite;
   }
 
   bool scales_estimate_;
@@ -97,7 +96,7 @@ class ConjugateGradients final : public Iteration {
   VectorId p_ = system_.vector();
   VectorId q_ = system_.vector();
   /// The preconditioned residual is stored only where it is costly.
-  VectorId z_ = preconditioner_ == Preconditioner::ilu ? system_.vector() : r;
+  VectorId z_ = is_diagonal() ? r : system_.vector();
 };
 
 }  // namespace

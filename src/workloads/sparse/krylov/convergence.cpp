@@ -1,5 +1,7 @@
 #include "workloads/sparse/krylov/convergence.h"
 
+#include <deque>
+
 namespace outcore::sparse {
 namespace {
 
@@ -13,8 +15,9 @@ constexpr double hopeless_growth = 1e16;
 /// The starts of a method on one column.
 class Starts {
  public:
-  Starts(System& system, Index column, const Goal& goal, bool polishes)
-      : system_(system), goal_(goal), polishes_(polishes), b_(system.select(column)) {
+  /// It keeps `at` up to date.
+  Starts(Index own_column, const RowNorms& b, const Goal& goal, bool polishes, Convergence& at)
+      : column(own_column), goal_(goal), polishes_(polishes), b_(b), at_(at) {
     if (goal.balance.is_even() || b_.scaled.two == 0) return;
     // The scaled residual hides a tie's equation. Large elements of b hide it from the other.
     hiding_ = {b_.plain.two / (goal.balance.typical() * b_.scaled.two),
@@ -23,40 +26,40 @@ class Starts {
     if (factor > 1) goal_.aim = std::min(goal.aim, std::max(goal.aim / factor, goal.epsilon));
   }
 
-  Convergence run(Iteration& method, Index iterations_so_far) {
-    if (own(b_).most == 0) {
-      system_.clear_solution();
-      return {};
+  bool is_b_zero() const { return own(b_).most == 0; }
+  /// A scaled estimate may be of another norm, so its claim may be false without any drift.
+  bool may_go_on() const {
+    return goal_.steering == Steering::scaled_estimate && last_ == Ending::claimed;
+  }
+  /// What b − Ax is multiplied by, to give the method's r.
+  double unit() const { return 1 / scale_of_b(); }
+
+  /// Given the norms of the true residual and of x. There is none if the column is done. The log
+  /// follows the first column that is active in `panel`.
+  std::optional<Course> next_course(const RowNorms& r, const Norms& x, const Panel& panel) {
+    if (const std::optional<State> end = judge(r, x)) {
+      at_.state = is_good_enough(*end) ? State::converged : *end;
+      if (at_.state == State::converged && are_ties_hidden()) at_.state = State::hidden;
+      return std::nullopt;
     }
     const double scale = scale_of_b();
-    at_.iterations = iterations_so_far;
-    for (;;) {
-      // CG's scaled estimate is of another norm, so its claim may be false without any drift.
-      const bool may_go_on =
-          goal_.steering == Steering::scaled_estimate && last_ == Ending::claimed;
-      const auto [r, x] = system_.residual(may_go_on ? VectorId::none : method.r, 1 / scale);
-      if (const std::optional<State> end = judge(r, x)) {
-        at_.state = is_good_enough(*end) ? State::converged : *end;
-        if (at_.state == State::converged && are_ties_hidden()) at_.state = State::hidden;
-        return at_;
-      }
-      const double target = next_target(own(r).two / own(b_).two);
-      const Monitor monitor = [&](double norm) -> std::optional<Ending> {
-        const double estimate = norm / (own(b_).two / scale);
-        ++at_.iterations;
-        if (goal_.log) goal_.log(at_.iterations, estimate);
-        if (estimate <= target) return Ending::claimed;
-        if (!(estimate < hopeless_growth * best_)) return Ending::diverged;
-        return at_.iterations >= goal_.max_iterations ? std::optional(Ending::cut_off)
-                                                      : std::nullopt;
-      };
-      const bool goes_on =
-          may_go_on && fruitless_ < 2 && own_backward_error(r, x) > 1000 * goal_.epsilon;
-      if (may_go_on && !goes_on) system_.residual(method.r, 1 / scale);
-      last_ = (method.*(goes_on ? &Iteration::go_on : &Iteration::run))(scale, own(r).two / scale,
-                                                                        monitor);
-    }
+    const double target = next_target(own(r).two / own(b_).two);
+    const Monitor monitor = [this, scale, target, &panel](double norm) -> std::optional<Ending> {
+      const double estimate = norm / (own(b_).two / scale);
+      ++at_.iterations;
+      if (goal_.log && std::countr_zero(panel.active) == column)
+        goal_.log(at_.iterations, estimate);
+      if (estimate <= target) return Ending::claimed;
+      if (!(estimate < hopeless_growth * best_)) return Ending::diverged;
+      return at_.iterations >= goal_.max_iterations ? std::optional(Ending::cut_off) : std::nullopt;
+    };
+    const bool goes_on =
+        may_go_on() && fruitless_ < 2 && own_backward_error(r, x) > 1000 * goal_.epsilon;
+    return Course{column, scale, own(r).two / scale, goes_on, monitor};
   }
+  void note(Ending ending) { last_ = ending; }
+
+  const Index column;
 
  private:
   /// The norms that the method estimates.
@@ -131,31 +134,82 @@ class Starts {
     return std::max(least, goal_.aim * lead_ * (polishes_ ? 0.25 : 1));
   }
 
-  System& system_;
   Goal goal_;
   bool polishes_;
   RowNorms b_;
+  Convergence& at_;
   /// How many times larger than each residual that of the equations in the ties may be.
   struct {
     double plain = 0;
     double scaled = 0;
   } hiding_;
-  Convergence at_;
   Ending last_ = Ending::restart;
   double best_ = HUGE_VAL;
   double lead_ = 1;
   int fruitless_ = 0;
 };
 
-}  // namespace
-
-Convergence converge(System& system, Iteration& method, Index column, const Goal& goal) {
-  return Starts(system, column, goal, false).run(method, 0);
+/// Checks the open columns together, and starts those that are not done together, until all are.
+void run_together(System& system, Iteration& method, std::vector<Starts*> open) {
+  std::vector<double> units(system.panel.width);
+  while (!open.empty()) {
+    system.panel.active = 0;
+    for (const Starts* each : open) {
+      system.panel.active |= Panel::bit_of(each->column);
+      units[each->column] = each->may_go_on() ? 0 : each->unit();
+    }
+    const auto norms = system.residual(method.r, units);
+    std::vector<Course> courses;
+    system.panel.active = 0;
+    for (Starts* each : std::exchange(open, {})) {
+      const auto& [r, x] = norms[each->column];
+      const std::optional<Course> course = each->next_course(r, x, system.panel);
+      if (!course) continue;
+      courses.push_back(*course);
+      open.push_back(each);
+      if (!each->may_go_on() || course->goes_on) continue;
+      system.panel.active |= Panel::bit_of(each->column);
+      units[each->column] = each->unit();
+    }
+    if (system.panel.active != 0) system.residual(method.r, units);
+    if (!courses.empty()) method.run(courses);
+    for (std::size_t n = 0; n < open.size(); ++n) open[n]->note(*courses[n].ending);
+  }
 }
 
-Convergence polish(System& system, Iteration& method, Index column, const Goal& goal,
-                   const Convergence& so_far) {
-  return Starts(system, column, goal, true).run(method, so_far.iterations);
+}  // namespace
+
+std::vector<Convergence> converge(System& system, Iteration& method, Index panel,
+                                  const Goal& goal) {
+  const std::vector<RowNorms> b = system.select(panel);
+  std::vector<Convergence> columns(b.size());
+  std::deque<Starts> starts;
+  std::vector<Starts*> open;
+  system.panel.active = 0;
+  for (Index column = 0; column < std::ssize(b); ++column) {
+    Starts& each = starts.emplace_back(column, b[column], goal, false, columns[column]);
+    if (each.is_b_zero()) {
+      system.panel.active |= Panel::bit_of(column);
+    } else {
+      open.push_back(&each);
+    }
+  }
+  if (system.panel.active != 0) system.clear_solution();
+  run_together(system, method, open);
+  return columns;
+}
+
+void polish(System& system, Iteration& method, Index panel, const Goal& goal,
+            std::span<Convergence> columns) {
+  if (std::ranges::count(columns, State::at_rounding, &Convergence::state) == 0) return;
+  const std::vector<RowNorms> b = system.select(panel);
+  std::deque<Starts> starts;
+  std::vector<Starts*> open;
+  for (Index column = 0; column < std::ssize(b); ++column) {
+    if (columns[column].state == State::at_rounding)
+      open.push_back(&starts.emplace_back(column, b[column], goal, true, columns[column]));
+  }
+  run_together(system, method, open);
 }
 
 }  // namespace outcore::sparse

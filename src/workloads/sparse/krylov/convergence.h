@@ -43,14 +43,16 @@ struct Goal {
   Steering steering = Steering::plain;
 };
 
-/// Runs a method on one column until the true residual is small, both as it is and with scaled
-/// rows. A method's own estimate drifts from the truth, so each claim is checked, and a false one
-/// starts it again. It ends `at_rounding` as soon as rounding explains what is left.
-Convergence converge(System& system, Iteration& method, Index column, const Goal& goal);
+/// Runs a method on the columns of one panel until each one's true residual is small, both as it is
+/// and with scaled rows. A method's own estimate drifts from the truth, so each claim is checked,
+/// and a false one starts it again. A column ends `at_rounding` as soon as rounding explains what
+/// is left.
+std::vector<Convergence> converge(System& system, Iteration& method, Index panel, const Goal& goal);
 
-/// Goes on with a column that is `at_rounding`, for as long as fresh starts gain anything. If only
-/// the rows' sizes then keep the residual above the tolerance, the column has converged.
-Convergence polish(System& system, Iteration& method, Index column, const Goal& goal,
-                   const Convergence& so_far);
+/// Goes on with those of a panel's `columns` that are `at_rounding`, for as long as fresh starts
+/// gain anything. If only the rows' sizes then keep a residual above the tolerance, that column has
+/// converged.
+void polish(System& system, Iteration& method, Index panel, const Goal& goal,
+            std::span<Convergence> columns);
 
 }  // namespace outcore::sparse

@@ -53,6 +53,13 @@ class LeastSquares {
   std::vector<Complex> side_;
 };
 
+/// What a column has of its cycle so far.
+struct Cycle {
+  LeastSquares problem;
+  double norm = 1;  ///< Of its last basis vector.
+  std::vector<Complex> solution = {};
+};
+
 class Gmres final : public Iteration {
  public:
   Gmres(Runtime& runtime, System& system, Preconditioner preconditioner, Index restart)
@@ -60,28 +67,43 @@ class Gmres final : public Iteration {
     for (Index n = 0; n < restart; ++n) basis_.push_back(system.vector());
   }
 
-  Ending run(double scale, double norm, const Monitor& monitor) override {
-    LeastSquares problem(norm);
-    std::optional<Ending> ending;
-    for (Index count = 1; !ending; ++count) {
-      execute([&](Graph& graph) { record_step(graph, count, norm); });
-      std::vector<Complex> column;
-      for (Index n = 0; n < count; ++n) column.push_back(system_.seen[element_of(n)]);
-      norm = std::sqrt(system_.seen[squares].real());
-      const bool added = problem.add(std::move(column), norm);
-      ending = monitor(problem.residual());
-      if (!ending && (count == restart_ || !added || !(norm > 0))) ending = Ending::restart;
+  void run(std::span<Course> courses) override {
+    for (const Course& course : courses)
+      cycles_[course.column] = {LeastSquares(course.norm), course.norm};
+    for (Index count = 1; activate_unended(courses); ++count) {
+      execute([&](Graph& graph) { record_step(graph, count); });
+      for (Course& course : courses) {
+        if (!course.ending) extend(course, count);
+      }
     }
-    const std::vector<Complex> y = problem.solution();
-    if (!y.empty()) execute([&](Graph& graph) { record_update(graph, y, scale); });
-    return *ending;
+    for (Index count = 1; count <= restart_; ++count) {
+      const auto has_as_many = [&](const Course& course) {
+        return std::ssize(cycles_[course.column].solution) == count;
+      };
+      if (activate(courses, has_as_many))
+        execute([&](Graph& graph) { record_update(graph, courses, count); });
+    }
   }
 
-  void record_iteration(Graph& graph) override { record_step(graph, (restart_ + 1) / 2, 1); }
+  void record_iteration(Graph& graph) override { record_step(graph, (restart_ + 1) / 2); }
 
  private:
-  /// Makes the basis vector after the first `count`, the last of which still has length `norm`.
-  void record_step(Graph& graph, Index count, double norm) {
+  /// Takes in what step `count` has found.
+  void extend(Course& course, Index count) {
+    const std::span<const Complex> s = system_.seen(course.column);
+    Cycle& cycle = cycles_[course.column];
+    std::vector<Complex> column;
+    for (Index n = 0; n < count; ++n) column.push_back(s[element_of(n)]);
+    cycle.norm = std::sqrt(s[squares].real());
+    const bool added = cycle.problem.add(std::move(column), cycle.norm);
+    course.ending = course.monitor(cycle.problem.residual());
+    if (!course.ending && (count == restart_ || !added || !(cycle.norm > 0)))
+      course.ending = Ending::restart;
+    if (course.ending) cycle.solution = cycle.problem.solution();
+  }
+
+  /// Makes the basis vector after the first `count`, the last of which has not been normalised yet.
+  void record_step(Graph& graph, Index count) {
     const VectorId last = basis_[count - 1];
     const VectorId next = basis_[count];
     const auto project = [&](Index strip) {
@@ -90,16 +112,12 @@ class Gmres final : public Iteration {
     const auto subtract = [&](Index strip) {
       for_groups(graph, strip, count, [&](Index n) { return add(next, factor_of(n), basis_[n]); });
     };
-    system_.compute(graph, [norm](Scalars s) {
+    system_.compute(graph, [this](Index column, Scalars s) {
       std::fill(s.begin() + of_basis, s.end(), 0);
-      s[inverse_norm] = 1 / norm;
+      s[inverse_norm] = 1 / cycles_[column].norm;
     });
-    system_.sweep(
-        graph, z_, next,
-        [&](Index strip) {
-          precondition(graph, strip, {assign(last, inverse_norm, last)}, last, z_);
-        },
-        project);
+    system_.sweep(graph, z_, next,
+                  precondition(graph, {assign(last, inverse_norm, last)}, last, z_), project);
     take_projections(graph, count);
     system_.for_each_strip([&](Index strip) {
       subtract(strip);
@@ -127,17 +145,23 @@ class Gmres final : public Iteration {
     }
   }
 
-  /// x += scale · M⁻¹ · basis · y
-  void record_update(Graph& graph, const std::vector<Complex>& y, double scale) {
-    system_.compute(graph, [&y, scale](Scalars s) {
-      for (Index n = 0; n < std::ssize(y); ++n) s[factor_of(n)] = y[n];
-      s[inverse_norm] = scale;
+  /// x += scale · M⁻¹ · basis · solution, for solutions of `count` elements.
+  void record_update(Graph& graph, std::span<const Course> courses, Index count) {
+    compute(graph, courses, [this, count](const Course& course, Scalars s) {
+      for (Index n = 0; n < count; ++n) s[factor_of(n)] = cycles_[course.column].solution[n];
+      s[inverse_norm] = course.scale;
     });
-    system_.for_each_strip([&](Index strip) {
-      for_groups(graph, strip, std::ssize(y),
+    const auto set_r = [&](Index strip) {
+      for_groups(graph, strip, count,
                  [&](Index n) { return assign(r, factor_of(n), basis_[n], n == 0 ? zero : one); });
-      precondition(graph, strip, {}, r, z_);
-      system_.combine(graph, strip, {add(Space::x, inverse_norm, z_)});
+    };
+    const bool needs_all_of_r = preconditioner_ == Preconditioner::amg;
+    if (needs_all_of_r) system_.for_each_strip(set_r);
+    const auto set_z = precondition(graph, {}, r, z_);
+    system_.for_each_strip([&](Index strip) {
+      if (!needs_all_of_r) set_r(strip);
+      set_z(strip);
+      system_.combine(graph, strip, {add(System::x, inverse_norm, z_)});
     });
   }
 
@@ -153,6 +177,7 @@ class Gmres final : public Iteration {
   Index restart_;
   VectorId z_ = system_.vector();
   std::vector<VectorId> basis_{r};
+  std::vector<Cycle> cycles_ = std::vector(system_.panel.width, Cycle{LeastSquares(1)});
 };
 
 }  // namespace

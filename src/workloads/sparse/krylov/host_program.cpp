@@ -7,6 +7,7 @@
 
 #include "support/numbers.h"
 #include "support/scalars.h"
+#include "workloads/sparse/matrix/panel.h"
 
 namespace outcore::sparse {
 namespace {
@@ -49,11 +50,12 @@ void set(T* target, T factor, const Term& term, const T* keep, Index count) {
 }  // namespace
 
 template <class T>
-void run_program(const Program& program, View<const std::complex<double>> scalars,
+void run_program(const Program& program, Index column, View<const std::complex<double>> scalars,
                  Views<const T> read, Views<T> changed, Views<std::complex<double>> sums) {
   std::array<const T*, Program::most_vectors> vectors{};
-  for (Index n = 0; n < read.size(); ++n) vectors[n] = read[n].data;
-  for (Index n = 0; n < changed.size(); ++n) vectors[read.size() + n] = changed[n].data;
+  for (Index n = 0; n < read.size(); ++n) vectors[n] = column_of(read[n], column);
+  for (Index n = 0; n < changed.size(); ++n)
+    vectors[read.size() + n] = column_of(changed[n], column);
   const Index length = read.size() > 0 ? read[0].rows : changed[0].rows;
   std::array<Wide<T>, Program::most_instructions> totals{};
 
@@ -68,9 +70,10 @@ void run_program(const Program& program, View<const std::complex<double>> scalar
               step.is_square ? sum_of<T>(term, term, count) : sum_of<T>(target, term, count);
           return;
         }
-        const T keep = narrowed<T>(scalars.data[step.keep]);
-        set(changed[step.target - read.size()].data + first, narrowed<T>(scalars.data[step.factor]),
-            term, step.keep == zero ? nullptr : &keep, count);
+        const T keep = narrowed<T>(scalars(column, step.keep));
+        set(column_of(changed[step.target - read.size()], column) + first,
+            narrowed<T>(scalars(column, step.factor)), term, step.keep == zero ? nullptr : &keep,
+            count);
       };
       const T* source = vectors[step.source] + first;
       if (step.weight == Instruction::none) {
@@ -82,12 +85,12 @@ void run_program(const Program& program, View<const std::complex<double>> scalar
       }
     }
   }
-  if (sums.size() > 0) std::copy(totals.begin(), totals.end(), sums[0].data);
+  if (sums.size() > 0) std::copy(totals.begin(), totals.end(), &sums[0](column, 0));
 }
 
-#define OUTCORE_INSTANTIATE(T)                                                                \
-  template void run_program(const Program&, View<const std::complex<double>>, Views<const T>, \
-                            Views<T>, Views<std::complex<double>>);
+#define OUTCORE_INSTANTIATE(T)                                                       \
+  template void run_program(const Program&, Index, View<const std::complex<double>>, \
+                            Views<const T>, Views<T>, Views<std::complex<double>>);
 OUTCORE_FOR_EACH_SCALAR(OUTCORE_INSTANTIATE)
 #undef OUTCORE_INSTANTIATE
 

@@ -131,15 +131,19 @@ void IncompleteFactors<T>::factor(Graph& graph, const Matrix<T>& inverse, bool d
 }
 
 template <class T>
-void IncompleteFactors<T>::substitute(Graph& graph, Index strip, Block<T> from, Block<T> to) const {
+void IncompleteFactors<T>::substitute(Graph& graph, Index strip, Block<T> from, Block<T> to,
+                                      const Panel* panel) const {
   for (const Piece& piece : matrix_.strip(strip)) {
     const Index n = &piece - matrix_.pieces.data();
     graph.task("substitute", read(blocks_(n, 0)), read(from), update(to))
         .touches(2.0 * static_cast<double>(Factors<T>::bytes(piece, counts_[n])))
         .near(matrix_.position_of(strip))
-        .cpu([&piece, count = counts_[n]](View<const std::byte> block, View<const T> r, View<T> z) {
-          solve_with(Factors<T>(piece, count, block.data), r.data + piece.first_row,
-                     z.data + piece.first_row);
+        .cpu([&piece, count = counts_[n], panel](View<const std::byte> block, View<const T> r,
+                                                 View<T> z) {
+          panel->for_each_active([&](Index column) {
+            solve_with(Factors<T>(piece, count, block.data), column_of(r, column) + piece.first_row,
+                       column_of(z, column) + piece.first_row);
+          });
         });
   }
 }

@@ -3,6 +3,7 @@
 /// Hermitian too. A row that spans pieces keeps only its diagonal.
 #pragma once
 
+#include "workloads/sparse/matrix/panel.h"
 #include "workloads/sparse/matrix/sparse_matrix.h"
 
 namespace outcore::sparse {
@@ -26,7 +27,7 @@ class IncompleteFactors {
   std::uint64_t bytes() const { return bytes_; }
   /// `inverse` is that of the diagonal. With `definite`, all pivots come out positive.
   void factor(Graph& graph, const Matrix<T>& inverse, bool definite) const;
-  void substitute(Graph& graph, Index strip, Block<T> from, Block<T> to) const;
+  void substitute(Graph& graph, Index strip, Block<T> from, Block<T> to, const Panel* panel) const;
 
  private:
   const SparseMatrix& matrix_;

@@ -16,7 +16,19 @@ enum class Ending : std::uint8_t {
 /// Is told a method's estimate of ‖r‖₂ after each iteration, and may end it.
 using Monitor = std::function<std::optional<Ending>(double)>;
 
-/// A method improves x, given r = (b − Ax) / scale. The scale keeps its sums in range.
+/// One start of a method on a column of the panel, whose r is (b − Ax) / scale. The scale keeps the
+/// method's sums in range.
+struct Course {
+  Index column;
+  double scale;
+  double norm;  ///< The first value of the method's estimate: r's, unless it is scaled.
+  /// Whether it follows a claim, with r as the method left it. The method keeps what it has learnt.
+  bool goes_on;
+  Monitor monitor;
+  std::optional<Ending> ending = {};
+};
+
+/// A method improves the columns of x, all in step.
 class Iteration {
  public:
   Iteration(Runtime& runtime, System& system, Preconditioner preconditioner)
@@ -25,39 +37,40 @@ class Iteration {
   Iteration(const Iteration&) = delete;
   Iteration& operator=(const Iteration&) = delete;
 
-  /// `norm` is the first value of the method's estimate: r's, unless CG scales that.
-  virtual Ending run(double scale, double norm, const Monitor& monitor) = 0;
-  /// Follows a claim, with r as the method left it. It may keep what it has learnt.
-  virtual Ending go_on(double scale, double norm, const Monitor& monitor) {
-    return run(scale, norm, monitor);
-  }
+  /// Returns when each course has its ending.
+  virtual void run(std::span<Course> courses) = 0;
   /// A typical iteration.
   virtual void record_iteration(Graph& graph) = 0;
 
   const VectorId r;
 
  protected:
-  /// Adds `steps`, and then to = M⁻¹ · from: in the same task, unless that takes the factors.
-  void precondition(Graph& graph, Index strip, std::vector<Operation> steps, VectorId from,
-                    VectorId to) {
-    const bool factors = preconditioner_ == Preconditioner::ilu;
-    if (!factors) steps.push_back(assign(to, one, from, zero, weights()));
-    if (!steps.empty()) system_.combine(graph, strip, steps, 0);
-    if (factors) system_.substitute(graph, strip, from, to);
+  /// For `steps`, and then to = M⁻¹ · from. The caller calls the result for each strip in turn,
+  /// before it uses that strip of `to`. Only a cycle of multigrid, which needs all of `from`, has
+  /// been recorded by then.
+  std::function<void(Index)> precondition(Graph& graph, std::vector<Operation> steps, VectorId from,
+                                          VectorId to);
+  /// Whether the preconditioner is only a weight for each element.
+  bool is_diagonal() const {
+    return preconditioner_ == Preconditioner::none || preconditioner_ == Preconditioner::jacobi;
   }
   VectorId weights() const {
     return preconditioner_ == Preconditioner::jacobi ? System::inverse_diagonal : VectorId::none;
   }
 
+  /// Makes the columns of the courses that are `chosen` the active ones. Returns whether there are
+  /// any.
+  bool activate(std::span<const Course> courses, const std::function<bool(const Course&)>& chosen);
+  bool activate_unended(std::span<const Course> courses);
+  /// A task that calls `change` for the active courses and their scalars.
+  void compute(Graph& graph, std::span<const Course> courses,
+               std::function<void(const Course&, Scalars)> change) const;
   /// Runs what `record` adds, again for as long as `again` says so, and fetches the scalars each
   /// time.
-  void execute(const std::function<void(Graph&)>& record, const std::function<bool()>& again = {}) {
-    Graph graph(runtime_);
-    system_.prepare(graph);
-    record(graph);
-    system_.fetch(graph);
-    graph.plan().repeat(again ? again : [] { return false; });
-  }
+  void execute(const std::function<void(Graph&)>& record, const std::function<bool()>& again = {});
+  /// Repeats the iteration for the courses that have not ended. After each, `judge` may end them.
+  void iterate(std::span<Course> courses,
+               const std::function<std::optional<Ending>(const Course&)>& judge);
 
   Runtime& runtime_;
   System& system_;
@@ -68,6 +81,9 @@ class Iteration {
 /// hand.
 std::unique_ptr<Iteration> make_cg(Runtime& runtime, System& system, Preconditioner preconditioner,
                                    bool scales_estimate);
+/// With `scales_estimate`, its estimate is of r divided by the rows' sizes.
+std::unique_ptr<Iteration> make_minres(Runtime& runtime, System& system,
+                                       Preconditioner preconditioner, bool scales_estimate);
 std::unique_ptr<Iteration> make_bicgstab(Runtime& runtime, System& system,
                                          Preconditioner preconditioner);
 std::unique_ptr<Iteration> make_gmres(Runtime& runtime, System& system,
@@ -76,7 +92,9 @@ std::unique_ptr<Iteration> make_gmres(Runtime& runtime, System& system,
 /// How many of GMRES's basis vectors a task takes.
 constexpr Index basis_group = 8;
 
-/// The scalars that any method needs.
+/// The scalars that any method needs, with that length of GMRES's cycles.
 constexpr std::size_t scalars_for(Index restart) { return 16 + 2 * (restart + 1); }
+/// MINRES needs as many as cycles of this length do.
+constexpr Index restart_like_minres = 2;
 
 }  // namespace outcore::sparse

@@ -7,8 +7,11 @@
 
 namespace outcore::sparse {
 
-/// Beside those of the system itself.
+/// For each right-hand side that is iterating, beside B and X.
 Index vectors_of(Method method, const IterationOptions& iteration);
+
+/// How many right-hand sides iterate together: as many as leave half of the room to the matrix.
+Index panel_width(const Needs& needs, const SystemFiles& files, Index vectors);
 
 /// `runtime` and `files` must outlive the result.
 Requirements requirements_of(Runtime& runtime, const SystemFiles& files, const Blocking& blocking,

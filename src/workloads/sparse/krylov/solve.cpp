@@ -12,6 +12,7 @@
 #include "workloads/common/inputs.h"
 #include "workloads/sparse/krylov/convergence.h"
 #include "workloads/sparse/krylov/requirements.h"
+#include "workloads/sparse/multigrid/modes.h"
 #include "workloads/sparse/prediction.h"
 #include "workloads/sparse/sparse.h"
 
@@ -21,13 +22,40 @@ namespace {
 
 using State = Convergence::State;
 
+/// About how much longer it takes to set multigrid up than to read its matrix.
+constexpr double setup_per_reading = 3;
+
+constexpr bool is_for_hermitian(Method method) {
+  return method == Method::cg || method == Method::minres;
+}
+
 const char* name_of(Method method) {
+  if (method == Method::minres) return "MINRES";
   return method == Method::cg ? "CG" : method == Method::gmres ? "GMRES" : "BiCGSTAB";
+}
+
+MatrixFile open_modes(Runtime& runtime, const SolveOptions& options, Index order) {
+  MatrixFile modes =
+      workload::open_input(runtime, *options.iteration.modes, options.run, {.rows = order});
+  const auto [rows, cols] = modes.size();
+  if (rows == order && cols >= 1 && cols <= Modes::most && !is_complex(modes.scalar()))
+    return modes;
+  throw Error(
+      ErrorKind::bad_input,
+      fmt::format("{}: it is {}{}, but the modes must be real, with {} rows and from 1 to {} "
+                  "columns",
+                  modes.path().string(), is_complex(modes.scalar()) ? "complex and " : "",
+                  workload::shape_of(modes), order, Modes::most));
 }
 
 SystemFiles open_files(Runtime& runtime, const Input& input, const SolveOptions& options) {
   const auto [a, b, scalar] = workload::open_system(runtime, input, options);
   SystemFiles files{scalar, b ? b->size() : Extent{a.size().rows, 1}, b, {}, options.output};
+  if (options.iteration.modes && options.iteration.preconditioner == Preconditioner::amg) {
+    files.modes = open_modes(runtime, options, files.size.rows);
+  } else if (options.iteration.modes) {
+    runtime.warn("--modes has no effect without --preconditioner amg");
+  }
   if (!options.iteration.x0) return files;
   files.x0 =
       workload::open_input(runtime, *options.iteration.x0, options.run, {.rows = files.size.rows});
@@ -73,9 +101,11 @@ Convergence worst_of(std::span<const Convergence> columns) {
 
 class Solver {
  public:
-  Solver(Runtime& runtime, const Input& a, const SolveOptions& options)
+  Solver(Runtime& runtime, const Input& a, const SolveOptions& options,
+         const Persistence& persistence)
       : runtime_(runtime),
         options_(options),
+        persistence_(persistence),
         files_(open_files(runtime, a, options)),
         a_(runtime, a, {.shape = {.square = true}}),
         iteration_(completed(options.iteration, files_.size.rows)),
@@ -100,12 +130,17 @@ class Solver {
                    needs.least_device_memory,
                    report};
 
-    const auto system =
-        System::create(runtime_, matrix, files_, needs, scalars_for(iteration_.restart));
+    result_.preconditioner = iteration_.preconditioner;
+
+    choose_panel(needs);
+    const bool may_be_minres = options_.method == Method::minres || uses_multigrid();
+    const auto system = System::create(
+        runtime_, matrix, files_, needs, panel_,
+        scalars_for(std::max(iteration_.restart, may_be_minres ? restart_like_minres : 0)));
     dry ? rehearse(*system, matrix) : solve(*system, matrix);
-    result_.run.sparse->vector_bytes = static_cast<std::uint64_t>(bytes_of(
-        {files_.size.rows, vectors_of(result_.method, iteration_) + 2 * files_.size.cols + 1},
-        files_.scalar));
+    const Index vectors = vectors_of(result_.method, iteration_) * panel_.width;
+    result_.run.sparse->vector_bytes = static_cast<std::uint64_t>(
+        bytes_of({files_.size.rows, vectors + 2 * files_.size.cols + 1}, files_.scalar));
     return result_;
   }
 
@@ -118,10 +153,34 @@ class Solver {
     });
   }
 
-  void factor(System& system, const SparseMatrix& matrix) {
-    if (iteration_.preconditioner != Preconditioner::ilu) return;
-    result_.run.sparse->matrix_bytes =
-        matrix.bytes + system.factor(survey_, result_.method == Method::cg, options_.run.dry_run);
+  bool uses_multigrid() const {
+    return iteration_.preconditioner == Preconditioner::amg && files_.size.rows > 0;
+  }
+
+  void choose_panel(const Needs& needs) {
+    if (files_.size.cols <= 1 || !may_begin_with(runtime_, "right-hand sides in panels")) return;
+    const Method method = options_.method == Method::automatic ? Method::minres : options_.method;
+    panel_.width =
+        runtime_.pin([&] { return panel_width(needs, files_, vectors_of(method, iteration_)); });
+  }
+
+  void set_up_preconditioner(System& system, const SparseMatrix& matrix) {
+    const bool dry = options_.run.dry_run;
+    SparseReport& report = *result_.run.sparse;
+    if (iteration_.preconditioner == Preconditioner::ilu) {
+      report.matrix_bytes =
+          matrix.bytes + system.factor(survey_, is_for_hermitian(result_.method), dry);
+    } else if (uses_multigrid() && !system.multigrid) {
+      const Stopwatch watch;
+      system.coarsen(survey_, dry);
+      result_.multigrid = system.multigrid->report();
+      result_.multigrid->setup_seconds =
+          dry ? setup_per_reading * report.read_seconds : watch.seconds();
+      report.matrix_bytes = matrix.bytes + system.multigrid->matrix_bytes();
+    } else if (!uses_multigrid() && result_.method == Method::minres &&
+               survey_.first_not_positive) {
+      system.make_diagonal_definite();
+    }
   }
 
   std::unique_ptr<Iteration> start(System& system) {
@@ -129,10 +188,11 @@ class Solver {
     if (result_.method == Method::bicgstab) return make_bicgstab(runtime_, system, preconditioner);
     if (result_.method == Method::gmres)
       return make_gmres(runtime_, system, preconditioner, iteration_.restart);
-    // CG's rows can be scaled only along with its columns, and Jacobi's preconditioner does that.
+    // Their rows can be scaled only along with the columns, and Jacobi's preconditioner does that.
     const bool scales = goal_.steering == Steering::scaled_estimate;
     if (scales && preconditioner == Preconditioner::none) preconditioner = Preconditioner::jacobi;
-    return make_cg(runtime_, system, preconditioner, scales);
+    return (result_.method == Method::cg ? make_cg : make_minres)(runtime_, system, preconditioner,
+                                                                  scales);
   }
 
   void predict_with(System& system, Iteration& method, std::optional<Index> iterations) {
@@ -141,6 +201,9 @@ class Solver {
       system.prepare(graph);
       method.record_iteration(graph);
     });
+    if (result_.multigrid && iterations) {
+      result_.run.planned.predicted_setup_seconds *= 1 + setup_per_reading;
+    }
   }
 
   void rehearse(System& system, const SparseMatrix& matrix) {
@@ -149,7 +212,7 @@ class Solver {
                                                           : Method::bicgstab;
     for (const Piece& piece : matrix.pieces)
       survey_.in_factors.push_back(piece.entries - std::min(piece.entries, piece.rows));
-    factor(system, matrix);
+    set_up_preconditioner(system, matrix);
     predict_with(system, *start(system), std::nullopt);
   }
 
@@ -157,17 +220,28 @@ class Solver {
   std::vector<Method> candidates() const {
     const bool suits_cg = survey_.hermitian && !survey_.first_not_positive;
     if (options_.method == Method::automatic) {
-      return suits_cg ? std::vector{Method::cg, Method::gmres}
-                      : std::vector{Method::bicgstab, Method::gmres};
+      const bool suits_minres = survey_.hermitian && uses_multigrid();
+      std::vector methods{suits_cg ? Method::cg : suits_minres ? Method::minres : Method::bicgstab};
+      if (persistence_.tries_gmres) methods.push_back(Method::gmres);
+      return methods;
     }
-    if (options_.method != Method::cg || suits_cg) return {options_.method};
-    if (!survey_.hermitian)
+    if (!is_for_hermitian(options_.method) || suits_cg) return {options_.method};
+    if (!survey_.hermitian) {
       fail(
-          "the matrix is not symmetric (Hermitian, if complex), as CG needs; try --method bicgstab "
-          "or gmres");
+          fmt::format("the matrix is not symmetric (Hermitian, if complex), as {} needs; try "
+                      "--method bicgstab or gmres",
+                      name_of(options_.method)));
+    }
+    if (options_.method == Method::minres) {
+      if (iteration_.preconditioner != Preconditioner::ilu) return {options_.method};
+      fail(
+          fmt::format("MINRES needs definite factors, but the diagonal element in row {} (counting "
+                      "from 1) is not positive; try --preconditioner amg or jacobi",
+                      *survey_.first_not_positive + 1));
+    }
     fail(
         fmt::format("the matrix is not positive definite, as CG needs: the diagonal element in row "
-                    "{} (counting from 1) is not positive; try --method gmres",
+                    "{} (counting from 1) is not positive; try --method minres or gmres",
                     *survey_.first_not_positive + 1));
   }
 
@@ -183,8 +257,9 @@ class Solver {
   }
 
   void inspect(System& system) {
-    const bool may_be_cg = options_.method == Method::cg || options_.method == Method::automatic;
-    const bool tests_symmetry = may_be_cg && !a_.header().is_hermitian();
+    const bool needs_symmetry = is_for_hermitian(options_.method) ||
+                                options_.method == Method::automatic || uses_multigrid();
+    const bool tests_symmetry = needs_symmetry && !a_.header().is_hermitian();
     survey_ = system.survey(tests_symmetry, iteration_.preconditioner == Preconditioner::ilu);
     refuse_lost_rows();
     goal_ = goal_of(iteration_, files_.scalar, survey_);
@@ -219,14 +294,15 @@ class Solver {
   Convergence solve_uneven(System& system, const SparseMatrix& matrix,
                            std::span<const Method> methods) {
     system.measure_rows();
-    if (methods[0] == Method::cg) {
+    if (is_for_hermitian(methods[0])) {
       goal_.steering = Steering::scaled_estimate;
       const Convergence at = try_in_turn(system, matrix, methods.first(1));
       methods = methods.subspan(1);
       if (methods.empty() || !hands_over(at)) return at;
     }
-    // If it is the columns that are badly scaled, dividing the rows does harm.
-    if (survey_.balance.has_weak_diagonal) {
+    // If it is the columns that are badly scaled, dividing the rows does harm. It also takes from
+    // multigrid the symmetry between its levels.
+    if (survey_.balance.has_weak_diagonal || uses_multigrid()) {
       goal_.steering = Steering::plain;
       const Convergence at = try_in_turn(system, matrix, methods);
       const bool was_limited = at.state == State::cut_off && options_.iteration.max_iterations &&
@@ -234,6 +310,7 @@ class Solver {
       if (at.state == State::converged || was_limited) return at;
     }
     system.divide_rows();
+    survey_.hermitian = false;
     goal_.steering = Steering::scaled;
     return try_in_turn(system, matrix, methods);
   }
@@ -242,7 +319,7 @@ class Solver {
                           std::span<const Method> methods) {
     for (;; methods = methods.subspan(1)) {
       result_.method = methods[0];
-      factor(system, matrix);
+      set_up_preconditioner(system, matrix);
       const Convergence at = attempt(system);
       if (methods.size() == 1 || !hands_over(at)) return at;
     }
@@ -260,25 +337,35 @@ class Solver {
     system.load();
     const Stopwatch watch;
     std::vector<Convergence> columns;
-    for (Index column = 0; column < files_.size.cols; ++column) {
-      const Convergence& at = columns.emplace_back(converge(system, *method, column, goal_));
-      const bool is_lost = at.state > State::at_rounding && !iteration_.keep_unconverged;
-      if (is_lost || !std::isfinite(at.residual)) return worst_of(columns);
+    for (Index panel = 0; panel * panel_.width < files_.size.cols; ++panel) {
+      const std::vector<Convergence> found = converge(system, *method, panel, goal_);
+      columns.insert(columns.end(), found.begin(), found.end());
+      if (std::ranges::any_of(found, [&](const Convergence& at) { return is_lost(at); }))
+        return worst_of(columns);
     }
     if (worst_of(columns).state == State::at_rounding) {
       // With fresh vectors: a checkpoint of an earlier release holds no others at this point.
       method.reset();
       method = start(system);
-      for (Index column = 0; column < files_.size.cols; ++column) {
-        Convergence& at = columns[column];
-        if (at.state == State::at_rounding) at = polish(system, *method, column, goal_, at);
-      }
+      for (Index panel = 0; panel * panel_.width < files_.size.cols; ++panel)
+        polish(system, *method, panel, goal_, columns_of(columns, panel));
     }
     result_.run.sparse->compute_seconds += watch.seconds();
     Index iterations = 0;
-    for (const Convergence& at : columns) iterations += at.iterations;
+    for (Index panel = 0; panel * panel_.width < files_.size.cols; ++panel)
+      iterations += worst_of(columns_of(columns, panel)).iterations;
     predict_with(system, *method, iterations);
     return worst_of(columns);
+  }
+
+  bool is_lost(const Convergence& at) const {
+    return (at.state > State::at_rounding && !iteration_.keep_unconverged) ||
+           !std::isfinite(at.residual);
+  }
+
+  std::span<Convergence> columns_of(std::span<Convergence> all, Index panel) const {
+    const Index first = panel * panel_.width;
+    return all.subspan(first, std::min(panel_.width, std::ssize(all) - first));
   }
 
   std::string describe(const Convergence& at) const {
@@ -318,7 +405,9 @@ class Solver {
       return single ? "try --precision double, or a larger --tol" : "try a larger --tol";
     if (at.state == State::hidden)
       return single ? "try --precision double" : "try --method cg or lu, or a smaller penalty";
-    if (survey_.zeros_on_diagonal > 0) {
+    if (uses_multigrid() && !files_.modes && survey_.zeros_on_diagonal == 0)
+      return "for elasticity give the rigid-body --modes, or else try --method sparse";
+    if (survey_.zeros_on_diagonal > 0 && !uses_multigrid() && result_.method != Method::minres) {
       return fmt::format(
           "{} of the diagonal's elements are zero, which the preconditioners cannot use; try "
           "--method lu, or more --max-iterations",
@@ -329,12 +418,14 @@ class Solver {
   }
 
   void explain(const Convergence& at) const {
-    if (at.state == State::indefinite) fail(describe(at) + "; try --method gmres");
-    if (!std::isfinite(at.residual))
-      fail(describe(at) + "; rescale the system, or try another method");
-    if (iteration_.keep_unconverged) return runtime_.warn(a_.name + ": " + describe(at));
-    fail(
-        fmt::format("{}; {}. --keep-unconverged keeps the last iterate", describe(at), advise(at)));
+    const std::string cause = describe(at);
+    const auto give_up = [&](const std::string& advice) {
+      throw NotConverged(fmt::format("{}: {}; {}", a_.name, cause, advice), cause);
+    };
+    if (at.state == State::indefinite) give_up("try --method minres or gmres");
+    if (!std::isfinite(at.residual)) give_up("rescale the system, or try another method");
+    if (iteration_.keep_unconverged) return runtime_.warn(a_.name + ": " + cause);
+    give_up(advise(at) + ". --keep-unconverged keeps the last iterate");
   }
 
   [[noreturn]] void fail(const std::string& cause) const {
@@ -343,10 +434,12 @@ class Solver {
 
   Runtime& runtime_;
   const SolveOptions& options_;
+  Persistence persistence_;
   SystemFiles files_;
   SparseFile a_;
   IterationOptions iteration_;
   Blocking blocking_;
+  Panel panel_;
   Survey survey_;
   Goal goal_{};
   SolveResult result_;
@@ -355,9 +448,9 @@ class Solver {
 }  // namespace
 }  // namespace sparse
 
-SolveResult sparse::solve_iteratively(Runtime& runtime, const Input& a,
-                                      const SolveOptions& options) {
-  return sparse::Solver(runtime, a, options).run();
+SolveResult sparse::solve_iteratively(Runtime& runtime, const Input& a, const SolveOptions& options,
+                                      const Persistence& persistence) {
+  return sparse::Solver(runtime, a, options, persistence).run();
 }
 
 }  // namespace outcore

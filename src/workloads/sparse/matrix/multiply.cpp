@@ -23,6 +23,12 @@ class HostProduct {
         y_(y.data + piece_.first_row * y.cols) {
     for (Index slot = 0; slot < x.size(); ++slot) x_[slot] = x[slot].data;
   }
+  /// For one column of a `Panel`.
+  HostProduct(const Product& product, const std::byte* block, Views<const T> x, View<Y> y,
+              Index column)
+      : HostProduct(product, block, x, {column_of(y, column), y.rows, 1, 1}) {
+    for (Index slot = 0; slot < x.size(); ++slot) x_[slot] = column_of(x[slot], column);
+  }
 
   void run(std::uint32_t begin, std::uint32_t end) const {
     if (piece_.diagonals > 0) {
@@ -123,14 +129,23 @@ class HostProduct {
 };
 
 template <class V, class T, class Y>
-void multiply(Workers& workers, Index parts, const Product& product, const std::byte* block,
-              Views<const T> x, View<Y> y) {
-  const HostProduct<V, T, Y> host(product, block, x, y);
+void multiply(Workers& workers, Index parts, const Product& product, const Panel* panel,
+              const std::byte* block, Views<const T> x, View<Y> y) {
+  const auto run = [&](std::uint32_t begin, std::uint32_t end) {
+    if (panel == nullptr) return HostProduct<V, T, Y>(product, block, x, y).run(begin, end);
+    // These rows stay in a core's cache while all the columns pass.
+    constexpr std::uint32_t stretch = 8 * PieceShape::band_rows;
+    for (std::uint32_t row = begin; row < end; row += stretch) {
+      panel->for_each_active([&](Index column) {
+        HostProduct<V, T, Y>(product, block, x, y, column).run(row, std::min(end, row + stretch));
+      });
+    }
+  };
   const std::uint32_t rows = product.shape.rows;
-  if (parts == 1) return host.run(0, rows);
+  if (parts == 1) return run(0, rows);
   const Index each = (rows / parts / PieceShape::band_rows + 1) * PieceShape::band_rows;
   workers.parallel_for((rows + each - 1) / each, [&](Index part) {
-    host.run(part * each, std::min<Index>(rows, (part + 1) * each));
+    run(part * each, std::min<Index>(rows, (part + 1) * each));
   });
 }
 
@@ -148,8 +163,9 @@ Multiplier::Multiplier(Runtime& runtime, const SparseMatrix& matrix, const Needs
 }
 
 template <class T, class Y>
-void Multiplier::record(Graph& graph, Index strip, const Matrix<T>& x, Index panel, Block<Y> y,
-                        bool in_place) const {
+void Multiplier::record(Graph& graph, Index strip, const Matrix<T>& x, Index tile_column,
+                        Block<Y> y, bool in_place, const Panel* panel) const {
+  if (panel != nullptr && panel->width == 1) panel = nullptr;
   const bool has_values = matrix_.blocking.value_bytes > 0;
   // A strip's pieces run one after another, so those of a heavy one borrow idle workers.
   const bool heavy = matrix_.strip(strip).size() * 16 > matrix_.pieces.size();
@@ -159,7 +175,7 @@ void Multiplier::record(Graph& graph, Index strip, const Matrix<T>& x, Index pan
       std::vector<Block<T>> tiles;
       for (std::size_t slot = first; slot < std::min(first + most_slots_, piece.tiles.size());
            ++slot) {
-        tiles.push_back(x(piece.tiles[slot], panel));
+        tiles.push_back(x(piece.tiles[slot], tile_column));
       }
       const Product product{piece, static_cast<std::uint32_t>(first),
                             tiles.size() == piece.tiles.size(), has_values};
@@ -171,23 +187,24 @@ void Multiplier::record(Graph& graph, Index strip, const Matrix<T>& x, Index pan
                                        piece.value_count() * matrix_.blocking.value_bytes) +
                    elements * sizeof(T))
           .near(matrix_.position_of(strip))
-          .parallel(
-              [product, parts](Workers& workers, View<const std::byte> block, auto from, auto to) {
-                if constexpr (std::is_same_v<T, double>) {
-                  if (!product.has_values)
-                    return multiply<One>(workers, parts, product, block.data, from, to);
-                }
-                multiply<T>(workers, parts, product, block.data, from, to);
-              });
+          .parallel([product, parts, panel](Workers& workers, View<const std::byte> block,
+                                            auto from, auto to) {
+            if constexpr (std::is_same_v<T, double>) {
+              if (!product.has_values)
+                return multiply<One>(workers, parts, product, panel, block.data, from, to);
+            }
+            multiply<T>(workers, parts, product, panel, block.data, from, to);
+          });
       if constexpr (is_real<T> && std::is_same_v<T, Y>) {
-        add_gpu_kernel(task, scalar_of<T>(), Multiply{product});
+        if (panel == nullptr) add_gpu_kernel(task, scalar_of<T>(), Multiply{product});
       }
     }
   }
 }
 
-#define OUTCORE_INSTANTIATE(T, Y) \
-  template void Multiplier::record(Graph&, Index, const Matrix<T>&, Index, Block<Y>, bool) const;
+#define OUTCORE_INSTANTIATE(T, Y)                                                          \
+  template void Multiplier::record(Graph&, Index, const Matrix<T>&, Index, Block<Y>, bool, \
+                                   const Panel*) const;
 #define OUTCORE_INSTANTIATE_SAME(T) OUTCORE_INSTANTIATE(T, T)
 OUTCORE_FOR_EACH_SCALAR(OUTCORE_INSTANTIATE_SAME)
 OUTCORE_INSTANTIATE(float, double)

@@ -37,11 +37,12 @@ struct SparseMatrix {
   std::uint64_t heap_bytes() const;
 
   /// Calls `visit(row in the piece, column, value)` for each entry that is not zero. Those of one
-  /// row come together, by rising column.
+  /// row come together, by rising column. `begin` and `end` limit the rows.
   template <class T, class Visit>
-  void for_each_entry(const Piece& piece, const std::byte* block, const Visit& visit) const {
+  void for_each_entry(const Piece& piece, const std::byte* block, const Visit& visit,
+                      std::uint32_t begin = 0, std::uint32_t end = UINT32_MAX) const {
     const PieceView<T> view(piece, block);
-    for (std::uint32_t row = 0; row < piece.rows; ++row) {
+    for (std::uint32_t row = begin; row < std::min(end, piece.rows); ++row) {
       for (std::uint32_t n = 0; n < piece.diagonals; ++n) {
         const T value = view.values[piece.place_in_band(n, row)];
         if (value != T{}) visit(row, piece.row + row + piece.band[n], value);

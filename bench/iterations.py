@@ -1,0 +1,111 @@
+#!/usr/bin/python3
+"""Times CG with multigrid beside BoomerAMG, `outcore.operator` beside SciPy's product, and many
+right-hand sides.
+
+It needs `scripts/build --tests`, and PETSc: apt install petsc-dev. The inputs take 3 GB, and stay
+in outcore-sparse-inputs. Run it while nothing else does.
+"""
+
+import argparse
+import os
+import statistics
+import sys
+from pathlib import Path
+
+import numpy as np
+from harness import BUILD, CORES, MISSED, ROOT, Figure, Run, measure, require, row, spread
+from sparse import Bench, build_petsc_peer, require_same
+
+AMG = "--method", "cg", "--preconditioner", "amg"
+# What hypre's manual advises for three dimensions.
+TUNING = {"coarsen_type": "HMIS", "interp_type": "ext+i", "P_max": 4, "agg_nl": 1}
+
+
+def poisson(bench: Bench, full_side: int) -> tuple[int, Path]:
+    side = round(full_side * bench.scale ** (1 / 3))
+    return side, bench.converted("poisson3d", side, ".npz")
+
+
+def iterations_of(run: Run) -> int:
+    return int(run.report["result"]["iterations"])
+
+
+def multigrid(bench: Bench) -> bool:
+    side, matrix = poisson(bench, 160)
+    ranks = "mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", str(CORES)
+    command: list[str | Path] = [*ranks, build_petsc_peer(), str(side), "-pc_type", "hypre"]
+    for name, value in TUNING.items():
+        command += f"-pc_hypre_boomeramg_{name}", str(value)
+    ours, theirs = [], []
+    for _ in range(bench.repeats):
+        peer, run = measure(command, [], threads=1).report, bench.ours("solve", matrix, *AMG)
+        require_same("the nonzeros", run.report["result"]["nonzeros"], peer["nonzeros"])
+        residual = max(run.report["result"]["residual"], peer["residual"])
+        require(residual <= 1e-8, f"a residual is {residual}")
+        ours.append(run.seconds)
+        theirs.append(peer["seconds"])
+    return row(
+        f"CG with multigrid on Poisson {side}³",
+        f"{spread(ours)}, {iterations_of(run)} iterations",
+        f"BoomerAMG: {spread(theirs)}, {peer['iterations']} iterations",
+        Figure(statistics.median(ours) / statistics.median(theirs), "of its time", 0.5),
+    )
+
+
+def growth(bench: Bench) -> bool:
+    (small, few), (large, many) = (
+        (side, iterations_of(bench.ours("solve", matrix, *AMG)))
+        for side, matrix in (poisson(bench, 64), poisson(bench, 256))
+    )
+    figure = Figure(many / few, "times as many", 1.5)
+    return row(f"its iterations on Poisson {large}³", str(many), f"on {small}³: {few}", figure)
+
+
+def products(bench: Bench) -> bool:
+    os.environ["PYTHONPATH"] = str(BUILD / "python")
+    script, rows = ROOT / "bench" / "python" / "each_product.py", round(1e6 * bench.scale)
+    met = []
+    for kind, title in ("poisson", "Poisson"), ("scattered", "16 random entries a row"):
+        found = measure([sys.executable, script, kind, str(rows)], []).report
+        for case, (ours, peer) in found.items():
+            first = case == "product"
+            name = f"a product by `operator`, {rows:,} rows, {title}" if first else "its adjoint's"
+            figure = Figure(ours / peer, "of its time", 1 if first else None)
+            met.append(row(name, f"{ours:.1f} ms", f"SciPy: {peer:.1f} ms", figure))
+    return all(met)
+
+
+def columns(bench: Bench) -> bool:
+    side, matrix = poisson(bench, 28)
+    seconds = []
+    for count in 100, 1000:
+        b = bench.folder / "columns.npy"
+        np.save(b, np.random.default_rng(0).random((side**3, count)))
+        seconds.append(bench.ours("solve", matrix, b, "--method", "cg").seconds)
+        b.unlink()
+    return row(
+        f"CG with 1000 right-hand sides on Poisson {side}³",
+        f"{seconds[1]:.1f} s",
+        f"with 100: {seconds[0]:.2f} s",
+        Figure(seconds[1] / seconds[0], "times as long", 11, style=".1f"),
+    )
+
+
+def main() -> int:
+    cases = {case.__name__: case for case in (multigrid, growth, products, columns)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure")
+    parser.add_argument("--only", choices=cases, nargs="+", default=cases)
+    parser.add_argument("--scale", type=float, default=1, help="of the inputs' sizes, such as 0.01")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    inputs = options.folder / "outcore-sparse-inputs"
+    inputs.mkdir(exist_ok=True)
+    bench = Bench(inputs, options.scale, options.repeats)
+    bench.ours("machine")
+    met = [cases[name](bench) for name in options.only]
+    return 0 if all(met) else MISSED
+
+
+if __name__ == "__main__":
+    sys.exit(main())
