@@ -23,6 +23,7 @@ def commands(folder: str, circuits: str | None) -> dict[str, list[str | Path]]:
 
     names = (
         "dense",
+        "dense_methods",
         "stencils",
         "apsp",
         "sparse",

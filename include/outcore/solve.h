@@ -138,25 +138,32 @@ struct SolveResult {
   std::uint64_t factor_file_bytes = 0;      ///< Of the factor file that was written or read.
 };
 
-/// Solves A·X = B. Throws `SolveError` if no digit of X could be trusted.
+/// Solves A·X = B. Throws `SolveError` if no digit of X could be trusted. A factor file may stand
+/// for A.
 SolveResult solve(Runtime& runtime, const Input& a, const SolveOptions& options = {});
 
-/// A matrix in its factors, which lie on its runtime's scratch between the calls.
+/// Writes a factor file, with which any later process can solve. The result is that of solving for
+/// a random vector, by which the factors were checked.
+SolveResult factor(Runtime& runtime, const Input& a, const std::filesystem::path& file,
+                   const FactorOptions& options = {});
+
+/// A matrix in its factors, which lie on its runtime's scratch between the calls. If `a` is a
+/// factor file, they stay in that.
 class Factors {
  public:
-  /// `method` is `automatic`, `cholesky` or `lu`.
+  Factors(Runtime& runtime, const Input& a, const FactorOptions& options);
   Factors(Runtime& runtime, const Input& a, Method method = Method::automatic,
-          const RunOptions& options = {});
+          const RunOptions& options = {})
+      : Factors(runtime, a, FactorOptions{method, options}) {}
 
   /// That of solving for a random vector, by which the factors were checked.
   const SolveResult& result() const { return result_; }
-  /// Writes A⁻¹·B, in the factors' type. It makes two passes over them, and none over A. Factors
-  /// that needed scaling or refinement keep a copy of A, and refine each solution with it.
+  /// Writes A⁻¹·B, in the type of `result`. It makes two passes over the factors, and none over A.
+  /// Factors that need refinement keep a copy of A, and refine each solution with it.
   void solve(const Input& b, const Output& output);
 
  private:
   Runtime runtime_;
-  std::filesystem::path name_;
   SolveResult result_;
   std::function<void(Runtime&, const MatrixFile&, const Output&)> solve_;
 };

@@ -1,8 +1,7 @@
 /// `outcore.solve` and `outcore.factor`.
 
-#include "cli/commands/solve.h"
-
 #include "binding.h"
+#include "cli/commands/factor.h"
 
 namespace outcore::python {
 namespace {
@@ -10,6 +9,8 @@ namespace {
 void read_system(const Keywords& keywords, cli::SolveCommand& job) {
   keywords.read<Input>("a", job.a);
   keywords.read_text("method", job.own.method, cli::one_of<Method>(cli::SolveCommand::methods));
+  keywords.read_text("pivoting", job.own.pivoting,
+                     cli::one_of<Pivoting>(cli::SolveCommand::pivotings));
 }
 
 py::dict call_solve(Session& session, const Keywords& keywords) {
@@ -33,11 +34,18 @@ py::dict call_solve(Session& session, const Keywords& keywords) {
   return run_job(session, job, keywords);
 }
 
-struct Factoring : cli::SolveCommand {
+py::dict call_factor_to_file(Session& session, const Keywords& keywords) {
+  cli::FactorCommand job;
+  read_system(keywords, job);
+  keywords.read<std::string>("out", job.file);
+  return run_job(session, job, keywords);
+}
+
+struct Factoring : cli::FactorCommand {
   explicit Factoring(std::optional<Factors>& kept) : factors(kept) {}
 
   SolveResult compute(Runtime& runtime, const RunOptions& run) const override {
-    return factors.emplace(runtime, *a, own.method, run).result();
+    return factors.emplace(runtime, *a, options_with(run)).result();
   }
 
   std::optional<Factors>& factors;
@@ -55,6 +63,7 @@ py::dict call_factor(const std::shared_ptr<Session>& session, const Keywords& ke
 void bind_solve(py::module_& module) {
   module.def("solve", call_solve);
   module.def("factor", call_factor);
+  module.def("factor_to_file", call_factor_to_file);
   py::class_<Held<Factors>>(module, "Factors")
       .def("solve", [](const Held<Factors>& self, const Input& b, const Output& output) {
         Factors& factors = self.get();

@@ -7,7 +7,8 @@ FLAGS = "dry-run keep-unconverged directed undirected unweighted zero-edges no-z
 VALUED = (
     "memory scratch threads device device-memory gpus precision tile checkpoint method tol "
     "preconditioner max-iterations restart x0 modes format columns source damping vertices shots "
-    "top expect observable amplitudes state max-turns steps every first-step depth set in out"
+    "top expect observable amplitudes state max-turns steps every first-step depth set in out "
+    "pivoting"
 )
 CHOICES = (
     "single double mixed cholesky lu ldlt sparse cg bicgstab gmres minres none jacobi ilu amg "

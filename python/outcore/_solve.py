@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from . import _core
@@ -12,7 +13,7 @@ from ._call import Call, expected_bytes, is_brief
 from ._checkpoints import label_of
 from ._datasets import labels_of, require_same_order
 from ._errors import InputError
-from ._options import Options, Placement, check_keywords
+from ._options import Defaults, Options, Path, Placement, check_keywords
 from ._plan import Plan
 from ._results import Out
 
@@ -26,6 +27,7 @@ class SolveOptions(Options, total=False):
         Literal["auto", "cholesky", "lu", "ldlt", "sparse", "cg", "bicgstab", "gmres", "minres"]
         | None
     )
+    pivoting: Literal["auto", "partial", "tournament"] | None
     preconditioner: Literal["auto", "none", "jacobi", "ilu", "amg"] | None
     tol: float | None
     max_iterations: int | None
@@ -35,8 +37,13 @@ class SolveOptions(Options, total=False):
     keep_unconverged: bool
 
 
-class FactorOptions(Placement, total=False):
+class KeepOptions(Placement, total=False):
     method: Literal["auto", "cholesky", "lu", "ldlt", "sparse"] | None
+    pivoting: Literal["auto", "partial", "tournament"] | None
+
+
+class FactorOptions(KeepOptions, Options, total=False):
+    out: Path | None
 
 
 @overload
@@ -51,6 +58,8 @@ def solve(
     a: Source, b: Source = None, *, dry_run: bool = False, **options: Unpack[SolveOptions]
 ) -> Any:
     """Returns x with a @ x = b, as `numpy.linalg.solve` does. Without b, x is all ones.
+
+    The path of a factor file, from `factor`, may stand for a.
 
     `method` is by default Cholesky or LU, whichever suits, and iterative for a sparse matrix of an
     order above 20,000. The iterative ones take `preconditioner`, `tol`, `max_iterations`,
@@ -81,17 +90,20 @@ def solve(
 
 
 class Factors:
-    """A matrix in its factors, from `factor`. They lie on scratch until closed or collected."""
+    """A matrix in its factors, from `factor`.
+
+    They lie in their file, or else on scratch until they are closed or collected.
+    """
 
     method: str
-    """`cholesky` or `lu`."""
+    """`cholesky`, `lu`, `ldlt` or `sparse`."""
     log_abs_det: float
     det_sign: complex
     rcond: float
     """An estimate of the reciprocal of the condition number, in the 1-norm."""
 
-    def __init__(self, a: Source, options: FactorOptions) -> None:
-        call = Call("factor", FactorOptions, options, False, [a])
+    def __init__(self, a: Source, options: Mapping[str, Any]) -> None:
+        call = Call("factor", KeepOptions, options, False, [a])
 
         def attempt() -> Any:
             keywords = {"command": "solve", "keeps_runtime": True, "wants_summary": True}
@@ -125,7 +137,7 @@ class Factors:
             return call.perform(attempt)
 
     def close(self) -> None:
-        """Gives the scratch space back."""
+        """Gives the scratch space back, or closes the file."""
         self._open = None
 
     def __enter__(self) -> Factors:
@@ -135,6 +147,18 @@ class Factors:
         self.close()
 
 
+def write_factors(a: Source, path: Path, options: FactorOptions, dry_run: bool) -> Plan | None:
+    call = Call("factor", FactorOptions, options, dry_run, [a])
+
+    def attempt() -> None:
+        source = call.input("<a>", a)
+        call.refuse_as_output(path)
+        labels = {"A": label_of("<a>", a), "output": path}
+        call.run(_core.factor_to_file, labels, a=source, out=os.fsencode(path))
+
+    return call.perform(attempt)
+
+
 @overload
 def factor(
     a: Source, *, dry_run: Literal[False] = False, **options: Unpack[FactorOptions]
@@ -142,13 +166,25 @@ def factor(
 @overload
 def factor(a: Source, *, dry_run: Literal[True], **options: Unpack[FactorOptions]) -> Plan: ...
 def factor(a: Source, *, dry_run: bool = False, **options: Unpack[FactorOptions]) -> Factors | Plan:
-    """Factors a by Cholesky or LU, for many solves. A sparse matrix is factored as a dense one.
+    """Factors a, for many solves. Once this returns, a is no longer needed.
 
-    Once this returns, a is no longer needed. It takes no checkpoint, trace or report.
+    With `out`, the factors go to a file of that name, which outlasts the process. Its path then
+    stands for a, both in `solve` and here, with any budget. Only with `out` does it take a
+    checkpoint, a trace or a report.
     """
+    if (out := options.get("out")) is not None:
+        if not isinstance(out, str | os.PathLike):
+            raise TypeError(f"out names a file, and takes no {type(out).__name__}")
+        if (planned := write_factors(a, out, options, dry_run)) is not None:
+            return planned
+        shared = Defaults.__annotations__.keys() | {"tile", "emulate"}
+        factors = Factors(out, {key: value for key, value in options.items() if key in shared})
+        factors._labels = labels_of(a, 0)
+        return factors
+    options.pop("out", None)
     if not dry_run:
         return Factors(a, options)
-    check_keywords("factor", options, FactorOptions)
+    check_keywords("factor", options, KeepOptions)
     # A solve would iterate on a large sparse matrix.
     if hasattr(a, "tocoo") and options.get("method") in (None, "auto"):
         options["method"] = "lu"

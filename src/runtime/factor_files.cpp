@@ -13,7 +13,8 @@ bool is_factor_file(const Input& input) try {
   std::error_code ignored;
   return input.path() != nullptr && std::filesystem::is_regular_file(*input.path(), ignored) &&
          starts_as_factor_file(File::open(*input.path(), std::make_shared<DiskMeter>()));
-} catch (const Error&) {
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::bad_input) throw;
   return false;  // Whoever opens it next says what is wrong.
 }
 

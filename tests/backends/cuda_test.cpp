@@ -3,7 +3,7 @@
 #include "backends/cuda/plugin.h"
 #include "outcore/graph.h"
 #include "support/errors.h"
-#include "workloads/dense/kernels.h"
+#include "workloads/dense/tournament_kernels.h"
 #include "workloads/paths/kernels.h"
 #include "workloads/quantum/kernels/launches.h"
 #include "workloads/sparse/kernels.h"
@@ -21,10 +21,11 @@ TEST(CudaPlugin, LoadsAndExportsEveryKernel) {
   if (!has_plugin) GTEST_SKIP() << "built without CUDA";
   using namespace dense;  // NOLINT(google-build-using-namespace)
   CudaPlugin plugin;
-  for (const char* name : {Gemm::name, Potrf::name, Trsm::name, Herk::name, Substitute::name,
-                           Panel::name, Eliminate::name, paths::Relax::name, paths::Extend::name,
-                           paths::Close::name, quantum::SweepGroup::name, quantum::CopyBlock::name,
-                           sparse::Multiply::name, sparse::Combine::name}) {
+  for (const char* name :
+       {Gemm::name, Potrf::name, Trsm::name, Herk::name, Substitute::name, Panel::name,
+        Eliminate::name, LowerGemm::name, Match::name, Exchange::name, paths::Relax::name,
+        paths::Extend::name, paths::Close::name, quantum::SweepGroup::name,
+        quantum::CopyBlock::name, sparse::Multiply::name, sparse::Combine::name}) {
     EXPECT_NE(plugin.kernel(name), nullptr);
   }
   EXPECT_THAT([&] { plugin.kernel("other"); }, fails_with(ErrorKind::bad_input, "other"));

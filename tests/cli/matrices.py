@@ -19,6 +19,17 @@ def positive_definite(n, dtype=np.float64):
     return ((a * np.linspace(1, 2, n).astype(dtype)) @ a.conj().T / n + np.eye(n)).astype(dtype)
 
 
+def indefinite(n, dtype=np.float64):
+    a = random((n, n), dtype)
+    return a + a.conj().T
+
+
+def saddle_point(n, dtype=np.float64):
+    """Both diagonal blocks are zero, and so is each leading minor but the last. n is even."""
+    coupling, zeros = random((n // 2, n // 2), dtype), np.zeros((n // 2, n // 2), dtype)
+    return np.block([[zeros, coupling], [coupling.conj().T, zeros]])
+
+
 def with_condition(n, condition, symmetric):
     u = np.linalg.qr(random((n, n), seed=1))[0]
     v = u if symmetric else np.linalg.qr(random((n, n), seed=2))[0]

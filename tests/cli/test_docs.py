@@ -13,7 +13,17 @@ from conftest import BUILD, ROOT
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
-COMMANDS = "solve", "matmul", "generate", "convert", "stencil", "circuit", "graph", "machine"
+COMMANDS = (
+    "solve",
+    "factor",
+    "matmul",
+    "generate",
+    "convert",
+    "stencil",
+    "circuit",
+    "graph",
+    "machine",
+)
 SESSION = re.compile(r"^    \$ outcore (.*)\n((?:(?:    (?!\$).*)?\n)*)", re.M)
 
 

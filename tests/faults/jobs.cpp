@@ -67,6 +67,8 @@ std::vector<Job> dense_jobs() {
        [](Runtime& runtime) {
          Factors(runtime, "a.npy", Method::lu, in_tiles).solve("a.npy", "out/x.npy");
        }},
+      {"factor_file", general,
+       [](Runtime& runtime) { factor(runtime, "a.npy", "out/a.factors", {.run = in_tiles}); }},
       {"matmul", general, square},
       {"matmul_of_text",
        [](Runtime& runtime) { generate(runtime, RandomMatrix::general, 200, 1, "a.mtx"); },

@@ -49,6 +49,10 @@ def seeds():
 
     yield "text/gzipped", gzip.compress((SEEDS / "text/symmetric").read_bytes(), 0, mtime=0)
 
+    for name in "lu", "mixed", "rotated":
+        whole = (SEEDS.parent.parent / f"stored/factors-1/{name}/a.factors").read_bytes()
+        yield f"factors/{name}", whole[:24] + bytes([len(whole) // 4096]) + whole[25:800]
+
     stored = SEEDS.parent.parent / "stored/checkpoint-1/cg/ck"
     manifest = (stored / "outcore.manifest").read_bytes()[:-8]
     yield "checkpoint/stored", manifest + DIVIDER + (stored / "outcore.log.0.0").read_bytes()

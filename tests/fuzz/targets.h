@@ -65,6 +65,8 @@ void feed_qasm(Rig& rig, std::string_view input);
 void feed_checkpoint(Rig& rig, std::string_view input);
 /// The document of a Zarr array, and perhaps its chunk `0.0`.
 void feed_zarr(Rig& rig, std::string_view input);
+/// A factor file, whose checksums are mostly set anew.
+void feed_factors(Rig& rig, std::string_view input);
 /// A line that names one of the small readers, and then what that reads.
 void feed_small(Rig& rig, std::string_view input);
 
@@ -72,13 +74,14 @@ struct Target {
   std::string_view name;
   void (*feed)(Rig&, std::string_view);
 };
-constexpr std::array<Target, 8> targets{{{"npy", feed_npy},
+constexpr std::array<Target, 9> targets{{{"npy", feed_npy},
                                          {"npz", feed_npz},
                                          {"text", feed_text},
                                          {"stencil", feed_stencil},
                                          {"qasm", feed_qasm},
                                          {"checkpoint", feed_checkpoint},
                                          {"zarr", feed_zarr},
+                                         {"factors", feed_factors},
                                          {"small", feed_small}}};
 
 }  // namespace outcore::fuzz

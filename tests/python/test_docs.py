@@ -40,6 +40,11 @@ def test_the_page_on_numpy_runs():
     np.testing.assert_allclose(names["slopes"], np.gradient(u, axis=0))
 
 
+def test_the_page_on_factor_files_solves_its_system():
+    names = names_after_running("factors.md")
+    np.testing.assert_allclose(names["a"] @ names["x"], names["b"])
+
+
 def test_the_tutorial_solves_its_system():
     names = names_after_running("tutorial.md")
     np.testing.assert_allclose(names["x"], np.linalg.solve(names["a"], names["b"]), atol=1e-8)

@@ -35,3 +35,37 @@ def test_factors_give_no_solution_that_cannot_be_trusted():
         with pytest.raises(np.linalg.LinAlgError, match="no digit"):
             factors.solve(a @ DICE.random(80))
         np.testing.assert_allclose(factors.solve(np.ones(80)), 2.0 ** np.arange(80)[::-1])
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "ldlt"}, {"precision": "mixed"}])
+def test_factors_outlast_their_process_in_a_file(tmp_path, options):
+    a, b = DICE.standard_normal((90, 90)), DICE.random((90, 2))
+    a += a.T
+    path, summary, expected = tmp_path / "a.factors", {}, np.linalg.solve(a, b)
+    assert outcore.factor(a, out=path, dry_run=True, **options).disk_write_bytes > a.nbytes / 2
+    assert not path.exists()
+    with outcore.factor(a, out=path, tile=32, summary=summary, **options) as factors:
+        np.testing.assert_allclose(factors.solve(b), expected, rtol=1e-9)
+    assert summary["result"]["mixed_precision"] == ("precision" in options)
+    np.testing.assert_allclose(outcore.solve(str(path), b, memory="32M"), expected, rtol=1e-9)
+    with outcore.factor(path) as again:
+        assert (again.method, again.rcond) == (options.get("method", "lu"), factors.rcond)
+        assert again.log_abs_det == pytest.approx(np.linalg.slogdet(a)[1], abs=1e-2)
+        np.testing.assert_allclose(again.solve(b[:, 0]), expected[:, 0], rtol=1e-9)
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(outcore.InputError, match=r"a\.factors: the factor file is cut short"):
+        outcore.factor(path)
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "ldlt"}, {"precision": "mixed"}, {"pivoting": "tournament"}]
+)
+def test_the_other_dense_methods_keep_their_factors(options):
+    a, x = DICE.standard_normal((70, 70)), DICE.random((70, 40))
+    a += a.T
+    a[:20, :20] = 0
+    b = a @ x
+    np.testing.assert_allclose(outcore.solve(a, b, **options), x, atol=1e-11)
+    with outcore.factor(a, tile=16, **options) as factors:
+        a[:] = np.nan
+        np.testing.assert_allclose(factors.solve(b), x, atol=1e-11)

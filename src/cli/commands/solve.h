@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/command.h"
+#include "runtime/factor_files.h"
 #include "support/scalars.h"
 #include "workloads/common/methods.h"
 
@@ -12,6 +13,7 @@ struct SolveCommand : Workload<SolveResult> {
   static constexpr std::array methods{"auto", "cholesky", "lu",    "ldlt",  "sparse",
                                       "cg",   "bicgstab", "gmres", "minres"};
   static constexpr std::array preconditioners{"none", "jacobi", "ilu", "amg", "auto"};
+  static constexpr std::array pivotings{"auto", "partial", "tournament"};
   static constexpr const char* iterative = "Iterative methods";
 
   std::optional<Input> a;
@@ -19,6 +21,11 @@ struct SolveCommand : Workload<SolveResult> {
 
   Help help() const override {
     return {"solve", "Solve A X = B", "A.npy b.npy -o x.npy --memory 2G"};
+  }
+
+  Option pivoting_option() {
+    return option("--pivoting", "partial|tournament", own.pivoting, one_of<Pivoting>(pivotings),
+                  "Of dense LU. By default tournament from four ranks on, unless --tile is given");
   }
 
   std::vector<Option> options() override {
@@ -47,6 +54,7 @@ struct SolveCommand : Workload<SolveResult> {
                  "For amg: the rigid-body modes, or other vectors that A maps nearly to zero, as "
                  "columns")})
       all.push_back(in_group(iterative, each));
+    all.push_back(pivoting_option());
     return all;
   }
 
@@ -57,6 +65,7 @@ struct SolveCommand : Workload<SolveResult> {
   }
 
   bool is_large(job::Glance& glance) const override {
+    if (is_factor_file(*a)) return job::count_bytes(*a) >= job::Glance::many_bytes;
     return glance.is_large_pair(*a, own.b, {.square = true}, [this](const MatrixFile& matrix) {
       return will_iterate(own.method, matrix);
     });
@@ -83,19 +92,27 @@ struct SolveCommand : Workload<SolveResult> {
     return solved;
   }
 
-  Account account(bool is_dry) const override {
+  std::string describe_method() const {
     constexpr std::array titles{"",   "Cholesky", "LU",    "LDLT",  "sparse factors",
                                 "CG", "BiCGSTAB", "GMRES", "MINRES"};
+    return fmt::format(
+        "{}{}, {}", titles[static_cast<std::size_t>(result->method)],
+        result->pivoting == Pivoting::tournament ? " with tournament pivoting" : "",
+        result->mixed_precision ? "mixed precision" : job::describe(result->run.scalar));
+  }
+
+  Account account(bool is_dry) const override {
     const auto [rows, cols] = result->run.size;
     Account account{
-        .headline = fmt::format(
-            "{} {} equations{} by {}, {}", is_dry ? "Would solve" : "Solved", rows,
-            cols == 1 ? "" : fmt::format(" with {} right-hand sides", cols),
-            titles[static_cast<std::size_t>(result->method)], job::describe(result->run.scalar)),
+        .headline = fmt::format("{} {} equations{} by {}", is_dry ? "Would solve" : "Solved", rows,
+                                cols == 1 ? "" : fmt::format(" with {} right-hand sides", cols),
+                                describe_method()),
         .results = format_findings(),
         .output = name_of(own.output),
         .timed = "an iteration"};
-    if (is_dry && own.method == Method::automatic && !result->run.sparse) {
+    if (is_factor_file(*a)) {
+      account.note = "the factors come from " + a->name();
+    } else if (is_dry && own.method == Method::automatic && !result->run.sparse) {
       account.note = result->method == Method::lu
                          ? "a positive definite matrix costs less; --method cholesky shows how much"
                          : "LU follows if Cholesky fails; --method lu shows its costs";
@@ -117,7 +134,10 @@ struct SolveCommand : Workload<SolveResult> {
                                   ? fmt::format("{:.6f}{:+.6f}i", sign.real(), sign.imag())
                               : sign.real() < 0 ? "-"
                                                 : "+";
-    return error + labelled("condition", fmt::format("about {:.1e}", 1 / result->rcond)) +
+    const std::string refinements =
+        result->refinements > 0 ? labelled("refinements", std::to_string(result->refinements)) : "";
+    return error + refinements +
+           labelled("condition", fmt::format("about {:.1e}", 1 / result->rcond)) +
            labelled("log|det|", fmt::format("{:.10g}, sign {}", result->log_abs_det, shown));
   }
 
@@ -132,6 +152,10 @@ struct SolveCommand : Workload<SolveResult> {
   void add_json(Json& summary, bool /*is_dry*/) const override {
     const char* method = methods[static_cast<std::size_t>(result->method)];
     summary["plan"]["method"] = method;
+    if (result->pivoting != Pivoting::automatic)
+      summary["plan"]["pivoting"] = pivotings[static_cast<std::size_t>(result->pivoting)];
+    if (result->factor_file_bytes > 0)
+      summary["plan"]["factor_file_bytes"] = result->factor_file_bytes;
     Json& found = summary["result"];
     found.update({{"method", method},
                   {"n", result->run.size.rows},
@@ -169,7 +193,9 @@ struct SolveCommand : Workload<SolveResult> {
         {{"log_abs_det", result->log_abs_det},
          {"det_sign", is_complex(result->run.scalar) ? Json::array({sign.real(), sign.imag()})
                                                      : Json(sign.real() < 0 ? -1 : 1)},
-         {"rcond", result->rcond}});
+         {"rcond", result->rcond},
+         {"refinements", result->refinements},
+         {"mixed_precision", result->mixed_precision}});
   }
 };
 

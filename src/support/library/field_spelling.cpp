@@ -45,7 +45,8 @@ constexpr std::array irregular{
 constexpr std::string_view regular =
     " alone amplitudes columns damping depth device device-memory directed distance dry-run every "
     "expect first-step format gpus keep-unconverged max-iterations max-turns memory method modes "
-    "no-zero-edges observable precision preconditioner restart scratch shots source state steps "
+    "no-zero-edges observable pivoting precision preconditioner restart scratch shots source state "
+    "steps "
     "threads tile top undirected unweighted vertices x0 zero-edges ";
 
 /// The length of the word that starts `text`. It takes in the rest of a file's name.

@@ -12,6 +12,6 @@
 namespace outcore::dense {
 
 /// Writes the system's output. It may throw `Breakdown`, `Overflow` or `Distrust`.
-void solve_carefully(Runtime& runtime, const System& system, Extent tile, Findings& findings);
+void solve_carefully(const Steps& steps, const System& system, Findings& findings);
 
 }  // namespace outcore::dense

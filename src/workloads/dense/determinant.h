@@ -2,7 +2,7 @@
 
 #include <complex>
 
-#include "workloads/dense/factors.h"
+#include "workloads/dense/triangles.h"
 
 namespace outcore::dense {
 
@@ -17,5 +17,8 @@ template <class T>
 void find_determinant(Graph& graph, const Cholesky<T>& factors, Block<Determinant> result);
 template <class T>
 void find_determinant(Graph& graph, const Lu<T>& factors, Block<Determinant> result);
+/// Their method is Cholesky or LDLᵀ.
+template <class T>
+void find_determinant(Graph& graph, const Triangles<T>& factors, Block<Determinant> result);
 
 }  // namespace outcore::dense

@@ -1,6 +1,7 @@
 /// The factorisations and their solves, as loop nests over tiles.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "outcore/graph.h"
@@ -32,13 +33,22 @@ struct DiagonalPlace {
         offset(static_cast<int>(column * tiling.tile.cols % tiling.tile.rows)) {}
 };
 
-/// A = P₁L₁·P₂L₂ ⋯ U with partial pivoting, in place. Columns left of a panel are never swapped,
+/// What LU needs to pick its pivots by tournament. Tiles are then square.
+struct Tournament {
+  Runtime runtime;
+  /// Rows are exchanged within so many groups of tile rows, which are dealt out in turn. It should
+  /// be the height of the ranks' grid. It changes no bit of the result.
+  Index groups;
+};
+
+/// A = P₁L₁·P₂L₂ ⋯ U, in place. Columns left of a panel are never swapped,
 /// so each solve applies the interchanges panel by panel.
 template <class T>
 struct Lu {
   Matrix<T> a;
   Matrix<int> pivots;  ///< One row, cut like the columns of `a`. See `Interchanges`.
   bool on_gpu;
+  std::optional<Tournament> tournament = {};  ///< Without it, pivoting is partial.
 
   void factor(Graph& graph) const;
   void forward(Graph& graph, const std::vector<Rhs<T>>& sides) const;

@@ -83,14 +83,17 @@ struct Potrf {
   static double flops(Extent a, Extent /*workspace*/) { return volume(a, a.cols) / 3; }
 };
 
-/// b = b·L⁻ᴴ
+/// b = b·op(a)⁻¹ for a triangle a, and by default b·L⁻ᴴ.
 struct Trsm {
   static constexpr const char* name = "trsm";
   static constexpr Arithmetic arithmetic = Arithmetic::triangular;
+  Triangle triangle = Triangle::lower;
+  Op op = Op::adjoint;
+  Diagonal diagonal = Diagonal::general;
 
   template <class T, class Library>
-  void run(const Library& library, In<T> l, View<T> b) const {
-    trsm(library, Side::right, Triangle::lower, Op::adjoint, Diagonal::general, l, b);
+  void run(const Library& library, In<T> a, View<T> b) const {
+    trsm(library, Side::right, triangle, op, diagonal, a, b);
   }
   static double flops(Extent l, Extent b) { return volume(l, b.rows); }
 };
@@ -105,6 +108,27 @@ struct Herk {
     library.subtract_gram_upper(narrow(c.rows), narrow(a.cols), transposed(a), transposed(c));
   }
   static double flops(Extent a, Extent c) { return volume(c, a.cols); }
+};
+
+/// The lower triangle of c -= a·op_b(b). Some elements above it change too.
+struct LowerGemm {
+  static constexpr const char* name = "lower_gemm";
+  static constexpr Arithmetic arithmetic = Arithmetic::product;
+  static constexpr Index bands = 4;
+  Op op_b;
+
+  template <class T, class Library>
+  void run(const Library& library, In<T> a, In<T> b, View<T> c) const {
+    for (Index band = 0; band < bands; ++band) {
+      const Index first = c.rows * band / bands;
+      const Index end = c.rows * (band + 1) / bands;
+      gemm(library, -1, Op::none, a.row_range(first, end - first), op_b, b.row_range(0, end), 1,
+           c.part(first, 0, end - first, end));
+    }
+  }
+  static double flops(Extent a, Extent /*b*/, Extent c) {
+    return volume(c, a.cols) * (bands + 1) / bands;
+  }
 };
 
 /// One step of a triangular solve, inside the tile that has a diagonal block at row `offset`. A
@@ -124,7 +148,7 @@ struct Substitute {
     const In<T> beyond = a.row_range(first, count);
     const View<T> unknowns = x.row_range(offset, a.cols);
     const View<T> others = x.row_range(first, count);
-    if (op == Op::adjoint) subtract_product(library, op, beyond, others, unknowns);
+    if (op != Op::none) subtract_product(library, op, beyond, others, unknowns);
     trsm(library, Side::left, triangle, op, diagonal, a.row_range(offset, a.cols), unknowns);
     if (op == Op::none) subtract_product(library, op, beyond, unknowns, others);
   }
@@ -141,6 +165,7 @@ struct Panel {
   Index first_column;
   int offset;
   int strip;
+  bool allows_zero_pivots = false;
 
   /// `workspace` holds a strip, and then what the library needs.
   template <class T, class Library>
@@ -188,7 +213,7 @@ struct Panel {
     const int info =
         library.getrf(narrow(height), narrow(count), Columns<T>{workspace.data(), narrow(height)},
                       pivots + first, workspace.subspan(static_cast<std::size_t>(height * count)));
-    if (info != 0) throw Breakdown(first_column + first + info);
+    if (info != 0 && !allows_zero_pivots) throw Breakdown(first_column + first + info);
     library.interchange(tiles, {offset, strip, first, count}, pivots);
     copy(false);
   }

@@ -4,6 +4,7 @@
 #include "support/scalars.h"
 #include "workloads/dense/factors.h"
 #include "workloads/dense/submit.h"
+#include "workloads/dense/tournament.h"
 
 namespace outcore::dense {
 namespace {
@@ -13,10 +14,28 @@ Rhs<T> from_tile(const Rhs<T>& column, Index first) {
   return {column.begin() + first, column.end()};
 }
 
+/// x[k] -= Σ a(i, k)ᴴ·x[i] for i from `begin` to `end`. Each product has a tile of `parts` to
+/// itself, so that the ranks need not take turns.
+template <class T>
+void subtract_at_once(Graph& graph, const Matrix<T>& a, const Rhs<T>& x, const Matrix<T>& parts,
+                      Index k, Index begin, Index end) {
+  Rhs<T> products;
+  for (Index i = begin; i < end; ++i) {
+    submit<T>(graph, Gemm{.op_a = Op::adjoint, .beta = 0}, read(a(i, k)), read(x[i]),
+              write(products.emplace_back(parts(i, 0))));
+  }
+  if (products.empty()) return;
+  graph.task("add products", read(products), update(x[k])).cpu([](Views<const T> all, View<T> to) {
+    for (Index n = 0; n < all.size(); ++n)
+      std::transform(to.data, to.data + to.rows * to.cols, all[n].data, to.data, std::plus());
+  });
+}
+
 }  // namespace
 
 template <class T>
 void Lu<T>::factor(Graph& graph) const {
+  if (tournament) return factor_by_tournament(graph, *this);
   const Index width = a.tiling().tile.cols;
   const Index workspace = a.size().rows * std::min<Index>(strip(), width) * (on_gpu ? 3 : 1);
   std::vector<Rhs<T>> trailing;
@@ -68,7 +87,14 @@ void Lu<T>::backward(Graph& graph, const std::vector<Rhs<T>>& sides) const {
 
 template <class T>
 void Lu<T>::solve_adjoint(Graph& graph, const Rhs<T>& x) const {
+  std::optional<Matrix<T>> parts;
+  if (tournament) {
+    Runtime runtime = tournament->runtime;
+    const Extent tile = x.front().extent;
+    parts = temporary<T>(runtime, graph, {std::ssize(x) * tile.rows, tile.cols}, tile);
+  }
   const auto subtract_tiles = [&](Index k, Index begin, Index end) {
+    if (parts) return subtract_at_once(graph, a, x, *parts, k, begin, end);
     const DiagonalPlace at(a.tiling(), k);
     for (Index i = begin; i < end; ++i) {
       submit<T>(graph, Gemm{.op_a = Op::adjoint, .c_offset = at.offset}, read(a(i, k)), read(x[i]),

@@ -5,7 +5,14 @@
 namespace outcore::dense {
 namespace {
 
-constexpr int most_steps = 12;
+/// Without `volatile`, GCC 12 drops the conversions of a complex number's parts when it vectorises.
+double rounded_to_single(double value) {
+  const volatile auto single = static_cast<float>(value);
+  return single;
+}
+std::complex<double> rounded_to_single(std::complex<double> value) {
+  return {rounded_to_single(value.real()), rounded_to_single(value.imag())};
+}
 
 bool has_gained(const Accuracy& before, const Accuracy& after, double epsilon) {
   const auto halves = [epsilon](double from, double to) { return to > epsilon && to <= from / 2; };
@@ -29,63 +36,73 @@ struct Refinement<T>::Column {
 };
 
 template <class T>
-Refinement<T>::Refinement(Runtime& runtime, ScaledLu<T> factors, Matrix<W> b, Scales gauge,
-                          Purpose purpose)
+Refinement<T>::Refinement(Runtime& runtime, ScaledFactors<T> factors, Matrix<W> b, Scales gauge,
+                          Purpose purpose, Goal goal)
     : runtime_(runtime),
       factors_(std::move(factors)),
       gauge_(std::move(gauge)),
       purpose_(purpose),
+      goal_(goal),
       b_(std::move(b)),
       x_(runtime.matrix<W>(b_.size(), b_.tiling().tile)),
       residual_(runtime.matrix<W>(b_.size(), b_.tiling().tile)) {}
 
 template <class T>
-void Refinement<T>::run(const std::vector<Refinement*>& all, const Pass<W>& pass,
+bool Refinement<T>::is_done() const {
+  if (!goal_.stops_early) return false;
+  if (purpose_ == Purpose::probes) return accuracy_.scaled_change < 1e-3;
+  return accuracy_.backward.scaled <= goal_.rounding(b_.size().rows);
+}
+
+template <class T>
+void Refinement<T>::run(const Steps& steps, std::vector<Refinement*> all, const Pass<W>& pass,
                         Block<Norms> norms) {
-  Runtime& runtime = all.front()->runtime_;
-  const Lu<T>& lu = all.front()->factors_.lu;
-  const Extent tile = lu.a.tiling().tile;
+  const Goal goal = all.front()->goal_;
+  const int usual_steps = goal.precision == precision_of(scalar_of<T>()) ? 2 : 4;
+  const int most_steps = steps.is_rehearsal() ? usual_steps : goal.stops_early ? 30 : 12;
   for (int step = 0, gains = 1; gains > 0 && step < most_steps; ++step) {
-    Graph graph(runtime);
-    graph.reserve_per_worker(blas_memory(tile));
-    graph.may_throw<Overflow>();
-    graph.phase("refining");
     std::vector<Accuracy> before;
-    std::vector<Matrix<Column>> columns;
-    std::vector<Matrix<T>> corrections;
-    std::vector<Rhs<T>> sides;
-    for (const Refinement* each : all) {
-      const Extent size = each->b_.size();
-      before.push_back(each->accuracy_);
-      columns.push_back(temporary<Column>(runtime, graph, {1, size.cols}, tile));
-      const Matrix<T>& made = corrections.emplace_back(temporary<T>(runtime, graph, size, tile));
-      each->record_sides(graph, columns.back(), made);
-      for (Index j = 0; j < made.grid().cols; ++j) sides.push_back(made.column(j));
-    }
-    lu.forward(graph, sides);
-    graph.phase("refining");
-    lu.backward(graph, sides);
-
-    graph.phase("checking");
-    std::vector<Residual<W>> residuals;
-    for (std::size_t n = 0; n < all.size(); ++n) {
-      all[n]->record_update(graph, columns[n], corrections[n]);
-      residuals.emplace_back(runtime, graph, all[n]->residual_, all[n]->x_, all[n]->gauge_);
-    }
-    pass(graph, [&](const Matrix<W>& a, Index i, Index j) {
-      for (Residual<W>& residual : residuals) residual.subtract(a, i, j);
-    });
-    for (std::size_t n = 0; n < all.size(); ++n)
-      all[n]->record_accuracy(graph, columns[n], residuals[n].conclude(norms));
-    Plan plan = graph.plan();
-    run_with_blas(plan, tile, runtime.budget());
-
+    for (const Refinement* each : all) before.push_back(each->accuracy_);
+    steps.run("refining", [&](Graph& graph) { record_step(graph, all, pass, norms); });
     gains = 0;
     for (std::size_t n = 0; n < all.size(); ++n) {
       ++all[n]->steps_;
-      gains += has_gained(before[n], all[n]->accuracy_, epsilon_of(scalar_of<T>())) ? 1 : 0;
+      const bool goes_on =
+          !all[n]->is_done() && has_gained(before[n], all[n]->accuracy_, goal.epsilon());
+      gains += goes_on || steps.is_rehearsal() ? 1 : 0;
     }
+    std::erase_if(all, [](const Refinement* each) { return each->is_done(); });
   }
+}
+
+template <class T>
+void Refinement<T>::record_step(Graph& graph, const std::vector<Refinement*>& all,
+                                const Pass<W>& pass, Block<Norms> norms) {
+  Runtime& runtime = all.front()->runtime_;
+  graph.may_throw<Overflow>();
+  std::vector<Matrix<Column>> columns;
+  std::vector<Matrix<T>> corrections;
+  std::vector<Rhs<T>> sides;
+  for (const Refinement* each : all) {
+    const auto [size, tile] = each->b_.tiling();
+    columns.push_back(temporary<Column>(runtime, graph, {1, size.cols}, tile));
+    const Matrix<T>& made = corrections.emplace_back(temporary<T>(runtime, graph, size, tile));
+    each->record_sides(graph, columns.back(), made);
+    for (Index j = 0; j < made.grid().cols; ++j) sides.push_back(made.column(j));
+  }
+  solve_in_place(graph, all.front()->factors_.of_scaled, sides, "refining");
+
+  graph.phase("checking");
+  std::vector<Residual<W>> residuals;
+  for (std::size_t n = 0; n < all.size(); ++n) {
+    all[n]->record_update(graph, columns[n], corrections[n]);
+    residuals.emplace_back(runtime, graph, all[n]->residual_, all[n]->x_, all[n]->gauge_);
+  }
+  pass(graph, [&](const Matrix<W>& a, Index i, Index j) {
+    for (Residual<W>& residual : residuals) residual.subtract(a, i, j);
+  });
+  for (std::size_t n = 0; n < all.size(); ++n)
+    all[n]->record_accuracy(graph, columns[n], residuals[n].conclude(norms));
 }
 
 template <class T>
@@ -120,13 +137,13 @@ void Refinement<T>::record_update(Graph& graph, const Matrix<Column>& columns,
     graph
         .task("correct", read(sides(i, j)), read(factors_.scales(i, 0)), read(gauge_(i, 0)),
               update(columns(0, j)), update(x_(i, j)))
-        .cpu([rounds = purpose_ == Purpose::solution](In<T> solved, In<Scale> scales,
-                                                      In<Scale> gauge, View<Column> of, View<W> x) {
+        .cpu([rounds = purpose_ == Purpose::solution && goal_.precision == Precision::float32](
+                 In<T> solved, In<Scale> scales, In<Scale> gauge, View<Column> of, View<W> x) {
           for_each_index({x.rows, x.cols}, [&](Index row, Index col) {
             Column& most = of.data[col];
             const W change = W(solved(row, col)) * most.unit() * scales.data[row].column;
             const W sum = x(row, col) + change;
-            x(row, col) = rounds ? W(static_cast<T>(sum)) : sum;
+            x(row, col) = rounds ? rounded_to_single(sum) : sum;
             const double scale = gauge.data[row].column;
             most.x = std::max(most.x, magnitude(sum));
             most.scaled_x = std::max(most.scaled_x, magnitude(sum) / scale);

@@ -9,6 +9,14 @@ double power_of_two(double value) {
   return std::ldexp(1.0, std::clamp(std::ilogb(value), -1020, 1020));
 }
 
+void set_to_ones(Graph& graph, const Scales& scales) {
+  for (const Block<Scale>& tile : scales.column(0)) {
+    graph.task("no scales", write(tile)).cpu([](View<Scale> to) {
+      std::fill_n(to.data, to.rows, Scale{1, 1});
+    });
+  }
+}
+
 template <class W>
 Equilibration<W>::Equilibration(Runtime& runtime, const Tiling& tiling, Pass<W> pass)
     : runtime_(runtime), tiling_(tiling), pass_(std::move(pass)) {}
@@ -18,11 +26,7 @@ Scales Equilibration<W>::balance() {
   Scales scales = runtime_.matrix<Scale>({tiling_.size.rows, 1}, tiling_.tile);
   Graph graph(runtime_);
   graph.phase("scaling");
-  for (const Block<Scale>& tile : scales.column(0)) {
-    graph.task("no scales", write(tile)).cpu([](View<Scale> to) {
-      std::fill_n(to.data, to.rows, Scale{1, 1});
-    });
-  }
+  set_to_ones(graph, scales);
   graph.plan().run();
   for (int sweep = 0; sweep < 2; ++sweep) {
     fit(scales, &Scale::row, false);

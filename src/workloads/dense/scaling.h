@@ -18,6 +18,8 @@ struct Scale {
 /// One column, in tiles as high as those of A.
 using Scales = Matrix<Scale>;
 
+void set_to_ones(Graph& graph, const Scales& scales);
+
 /// Adds a pass over A to a graph, and calls `visit(a, i, j)` for each tile of it.
 template <class W>
 using Pass =

@@ -3,6 +3,7 @@
 #include "support/numbers.h"
 #include "support/scalars.h"
 #include "workloads/dense/scaled_survey.h"
+#include "workloads/dense/stored/write.h"
 #include "workloads/dense/submit.h"
 #include "workloads/dense/verdict.h"
 
@@ -24,11 +25,7 @@ void substitute(const Method<T>& factors, Runtime& runtime, const MatrixFile& b,
   factors.forward(graph, sides);
   graph.phase("solving");
   factors.backward(graph, sides);
-  for_each_index(x.grid(), [&](Index i, Index j) {
-    graph.task("check", read(x(i, j))).cpu([](In<T> values) {
-      if (!all_finite(values)) throw Overflow();
-    });
-  });
+  require_finite(graph, x);
   graph.save(x, output, b.dimensions());
   Plan plan = graph.plan();
   run_with_blas(plan, tile, runtime.budget());
@@ -50,10 +47,9 @@ struct Verdict {
     const double doubt = condition * limits.epsilon;
     // Cholesky's scales are the best there are. LU's leave out the columns, and its doubts can be
     // settled by measuring.
-    const bool has_even_columns = columns.most <= 100 * columns.least;
     const bool is_trusted = cholesky ? doubt < 1
                                      : std::max(doubt, condition * errors.scaled / 10) <
-                                           (has_even_columns ? 0.5 : std::sqrt(limits.epsilon));
+                                           (columns.is_even() ? 0.5 : std::sqrt(limits.epsilon));
     if (!is_trusted) throw Distrust(Distrust::Cause::singular);
     return doubt;
   }
@@ -115,7 +111,8 @@ class SolveRecorder {
     if (cholesky_) {
       solve_with(Cholesky<T>{a, on_gpu}, b, x, norms, findings);
     } else {
-      solve_with(Lu<T>{a, for_factors<int>({1, a.size().cols}), on_gpu}, b, x, norms, findings);
+      const Matrix<int> pivots = for_factors<int>({1, a.size().cols});
+      solve_with(Lu<T>{a, pivots, on_gpu, system_.tournament(runtime_)}, b, x, norms, findings);
     }
     if (system_.output) graph_.save(x, *system_.output, system_.b ? system_.b->dimensions() : 1);
   }
@@ -131,11 +128,25 @@ class SolveRecorder {
     return system_.keeps_factors ? runtime_.matrix<U>(size, strategy_.tile) : tiled<U>(size);
   }
 
+  void keep_for_file(const AnyFactors<T>& factors, Findings& findings) {
+    const Matrix<W> sums = for_factors<W>({system_.order(), 1});
+    survey_.row_sums(sums);
+    findings.store = [factors, sums](auto&... rest) {
+      write_factors<T>(factors, sums, nullptr, rest...);
+    };
+  }
+  void keep_for_file(const Cholesky<T>& factors, Findings& findings) {
+    keep_for_file(Triangles<T>{Method::cholesky, factors.a.tiling(), factors.a}, findings);
+  }
+
   template <class Factorisation>
   void solve_with(const Factorisation& factors, const Matrix<W>& b, const Matrix<T>& x,
                   Block<Norms> norms, Findings& findings) {
-    if (system_.keeps_factors)
+    if (system_.is_for_file) {
+      keep_for_file(factors, findings);
+    } else if (system_.keeps_factors) {
       findings.again = [factors](auto&... rest) { substitute(factors, rest...); };
+    }
     if (system_.order() == 0) return;
     ConditionEstimate<T> condition(runtime_, graph_, factors.a.tiling(), norms);
     std::vector<Rhs<T>> sides{condition.probes()};

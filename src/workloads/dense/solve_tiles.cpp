@@ -20,6 +20,12 @@ Extent lu_tile(Index order, Index width) {
           width};
 }
 
+/// A match holds eight tiles. With only a few, narrower ones would need more memory and not less.
+Extent tournament_tile(Index order, Index width) {
+  const Index side = std::min(width, std::max<Index>(64, (order + 3) / 4));
+  return {side, side};
+}
+
 /// For `Strategy::keep_input`, which changes no bit of the result.
 bool has_room_for_input(const System& system, Method method, const workload::TileChoice& choice) {
   const Scalar wide = with_precision(system.scalar, Precision::float64);
@@ -50,9 +56,20 @@ workload::TileProblem solve_problem(Runtime& runtime, const System& system, Meth
                              findings);
               },
           .shape =
-              [order = system.order(), lu](Index width) {
-                return lu ? lu_tile(order, width) : Extent{width, width};
+              [&system, lu](Index width) {
+                if (!lu) return Extent{width, width};
+                return system.pivot_groups > 0 ? tournament_tile(system.order(), width)
+                                               : lu_tile(system.order(), width);
               }};
+}
+
+workload::TileProblem refined_problem(Runtime& runtime, const System& system, Attempt attempt,
+                                      Findings& findings) {
+  workload::TileProblem problem = solve_problem(runtime, system, attempt.method, findings);
+  problem.record = [&, attempt](Graph& graph, const workload::TileChoice& choice) {
+    solve_with_refinement(Steps(runtime, choice.tile, graph), system, attempt, findings);
+  };
+  return problem;
 }
 
 }  // namespace outcore::dense

@@ -23,6 +23,16 @@ Extent extent_of(const std::vector<Block<T>>& column) {
 }
 inline Extent extent_of(Index /*workspace_bytes*/) { return {}; }
 
+/// How many workers a kernel keeps busy.
+template <class Kernel>
+Index workers_of(const Kernel& kernel) {
+  if constexpr (requires { kernel.workers; }) {
+    return kernel.workers;
+  } else {
+    return 1;
+  }
+}
+
 /// Adds a task that runs one of `kernels.h` on elements of type T, on the CPU or a GPU.
 template <class T, class Kernel, class... Accesses>
 void submit(Graph& graph, Kernel kernel, const Accesses&... accesses) {
@@ -30,9 +40,9 @@ void submit(Graph& graph, Kernel kernel, const Accesses&... accesses) {
   task.touches(sizeof(T) * elements_touched<Kernel>(extent_of(accesses.target)...))
       .flops((is_real<T> ? 1 : 4) * Kernel::flops(extent_of(accesses.target)...),
              Kernel::arithmetic, precision_of(scalar_of<T>()))
-      .parallel([kernel](Workers& workers, auto... views) {
-        kernel.template run<T>(HostBlas<T>(workers), views...);
-      });
+      .parallel([kernel](Workers& workers,
+                         auto... views) { kernel.template run<T>(HostBlas<T>(workers), views...); },
+                workers_of(kernel));
   add_gpu_kernel(task, scalar_of<T>(), kernel);
 }
 

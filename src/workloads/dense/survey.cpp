@@ -59,6 +59,11 @@ void add_tile(Extent origin, In<W> tile, View<typename Survey<W>::Row> rows,
   }
 }
 
+template <class W>
+double gap_to_adjoint(const typename Survey<W>::Row& row, W column_probe) {
+  return std::abs(row.probe - conjugate(column_probe)) + std::abs(std::imag(row.diagonal));
+}
+
 }  // namespace
 
 template <class W>
@@ -107,8 +112,7 @@ Block<Norms> Survey<W>::conclude() {
                                                       View<Norms> /*keeps the rows in order*/) {
           for (Index n = 0; n < rows.rows; ++n) {
             const Row& row = rows(n, 0);
-            const double gap =
-                std::abs(row.probe - conjugate(probes(0, n))) + std::abs(std::imag(row.diagonal));
+            const double gap = gap_to_adjoint<W>(row, probes(0, n));
             if (gap > tolerance * row.magnitude + tolerance * magnitudes(0, n)) {
               throw Unsuitable(Cause::not_hermitian, first + n);
             }
@@ -167,6 +171,42 @@ void Survey<W>::measure_columns(Block<ColumnRange> range) {
           const auto [least, most] = std::minmax_element(sums.data, sums.data + sums.cols);
           *out.data = {first ? *least : std::min(out.data->least, *least),
                        std::max(out.data->most, *most)};
+        });
+  }
+}
+
+template <class W>
+void Survey<W>::measure_rows(Block<ColumnRange> range) {
+  for (Index i = 0; i < rows_.grid().rows; ++i) {
+    graph_.task("row range", read(rows_(i, 0)), update(range))
+        .cpu([first = i == 0](In<Row> rows, View<ColumnRange> out) {
+          if (first) out.data->least = HUGE_VAL;
+          for (const Row& row : std::span(rows.data, rows.data + rows.rows)) {
+            *out.data = {std::min(out.data->least, row.magnitude),
+                         std::max(out.data->most, row.magnitude)};
+          }
+        });
+  }
+}
+
+template <class W>
+void Survey<W>::find_symmetry(Block<Symmetry> symmetry) {
+  for (Index i = 0; i < rows_.grid().rows; ++i) {
+    graph_
+        .task("symmetry", read(rows_(i, 0)), read(column_magnitudes_(0, i)),
+              read(column_probes_(0, i)), update(symmetry))
+        .cpu([first = i * tiling_.tile.rows + 1, tolerance = limits_.asymmetry()](
+                 In<Row> rows, In<double> magnitudes, In<W> probes, View<Symmetry> out) {
+          for (Index n = 0; n < rows.rows; ++n) {
+            const Row& row = rows(n, 0);
+            const auto note = [&](Index& found, bool fails) {
+              if (fails && found == 0) found = first + n;
+            };
+            const double rounding = tolerance * row.magnitude + tolerance * magnitudes(0, n);
+            note(out.data->not_hermitian, gap_to_adjoint<W>(row, probes(0, n)) > rounding);
+            note(out.data->not_symmetric, std::abs(row.probe - probes(0, n)) > rounding);
+            note(out.data->diagonal_not_positive, std::real(row.diagonal) <= 0);
+          }
         });
   }
 }

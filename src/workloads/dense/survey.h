@@ -15,10 +15,19 @@ struct Norms {
   std::uint64_t reserved;  ///< Stored checkpoints hold blocks of this size.
 };
 
-/// Of the columns' sums of magnitudes.
+/// Of the columns' sums of magnitudes, or of the rows'.
 struct ColumnRange {
   double least;
   double most;
+
+  bool is_even() const { return most <= 100 * least; }
+};
+
+/// The first row, counted from 1, that shows A to lack each property. It is 0 if there is none.
+struct Symmetry {
+  Index not_hermitian;
+  Index not_symmetric;
+  Index diagonal_not_positive;
 };
 
 /// Why the matrix cannot be factored as asked.
@@ -72,6 +81,9 @@ class Survey {
   /// Sets R so that each row's magnitudes sum to 1, and C to ones.
   void row_scales(const Scales& scales);
   void measure_columns(Block<ColumnRange> range);
+  void measure_rows(Block<ColumnRange> range);
+  /// The tests of `hermitian`, and that for a complex symmetric A, without throwing.
+  void find_symmetry(Block<Symmetry> symmetry);
 
   struct Row {
     W sum;

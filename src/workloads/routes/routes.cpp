@@ -8,6 +8,7 @@
 #include "workloads/common/methods.h"
 #include "workloads/dense/dense.h"
 #include "workloads/multifrontal/multifrontal.h"
+#include "workloads/routes/factor_routes.h"
 #include "workloads/sparse/sparse.h"
 
 namespace outcore {
@@ -18,12 +19,14 @@ void refuse_if(bool is_asked_for, const std::string& option) {
 }
 
 SolveResult route_solve(Runtime& runtime, const Input& a, SolveOptions options) {
-  refuse_if(options.method == Method::ldlt, "--method ldlt");
-
-  refuse_if(options.mixed_precision, "--precision mixed");
+  if (is_factor_file(a)) return solve_with_factor_file(runtime, a, options);
 
   if (!will_iterate(options.method, open_matrix(runtime, a, {.square = true})))
     return dense::solve_directly(runtime, a, options);
+  if (options.mixed_precision) {
+    throw Error(ErrorKind::bad_input,
+                "--precision mixed needs dense factors; give --method cholesky, lu or ldlt");
+  }
   Preconditioner& preconditioner = options.iteration.preconditioner;
   if (preconditioner == Preconditioner::automatic) preconditioner = Preconditioner::jacobi;
   return sparse::solve_iteratively(runtime, a, options);

@@ -45,7 +45,7 @@ Native<T> constant(double value) {
 template <class T>
 cublasOperation_t operation(Op op) {
   if (op == Op::none) return CUBLAS_OP_N;
-  return is_real<T> ? CUBLAS_OP_T : CUBLAS_OP_C;
+  return is_real<T> || op == Op::transpose ? CUBLAS_OP_T : CUBLAS_OP_C;
 }
 
 }  // namespace
@@ -109,6 +109,13 @@ int CudaBlas<T>::getrf(int m, int n, Columns<T> a, int* pivots, std::span<T> wor
             native(solver_workspace(elements, workspace)), pivots, device_info()),
         "cusolver getrf");
   return fetch_info();
+}
+
+template <class T>
+void CudaBlas<T>::copy(In<T> from, View<T> to) const {
+  check(cudaMemcpyAsync(to.data, from.data, sizeof(T) * from.rows * from.cols,
+                        cudaMemcpyDeviceToDevice, stream_.stream),
+        "cudaMemcpyAsync");
 }
 
 template <class T>

@@ -25,6 +25,7 @@ class CudaBlas {
   int potrf_upper(int n, Columns<T> a, std::span<T> workspace) const;
   int getrf(int m, int n, Columns<T> a, int* pivots, std::span<T> workspace) const;
 
+  void copy(In<T> from, View<T> to) const;
   void transpose(In<T> from, View<T> to) const;
   void interchange(Views<T> tiles, Interchanges interchanges, const int* pivots) const;
 

@@ -1,8 +1,9 @@
-/// Exports each of `kernels.h` from the plug-in, under its name.
+/// Exports each dense kernel from the plug-in, under its name.
 
 #include "support/scalars.h"
 #include "workloads/dense/cuda/cuda_blas.h"
 #include "workloads/dense/kernels.h"
+#include "workloads/dense/tournament_kernels.h"
 
 namespace outcore::dense {
 namespace {
@@ -25,5 +26,8 @@ OUTCORE_EXPORT_KERNEL(Herk, herk)
 OUTCORE_EXPORT_KERNEL(Substitute, substitute)
 OUTCORE_EXPORT_KERNEL(Panel, panel)
 OUTCORE_EXPORT_KERNEL(Eliminate, eliminate)
+OUTCORE_EXPORT_KERNEL(LowerGemm, lower_gemm)
+OUTCORE_EXPORT_KERNEL(Match, match)
+OUTCORE_EXPORT_KERNEL(Exchange, exchange)
 
 }  // namespace outcore::dense
