@@ -14,10 +14,6 @@
 namespace outcore {
 namespace {
 
-void refuse_if(bool is_asked_for, const std::string& option) {
-  if (is_asked_for) throw Error(ErrorKind::bad_input, option + " is not available");
-}
-
 SolveResult route_solve(Runtime& runtime, const Input& a, SolveOptions options) {
   if (is_factor_file(a)) return solve_with_factor_file(runtime, a, options);
 
