@@ -17,8 +17,16 @@ from harness import BUILD, CORES, MISSED, ROOT, Figure, Run, measure, require, r
 from sparse import Bench, build_petsc_peer, require_same
 
 AMG = "--method", "cg", "--preconditioner", "amg"
-# What hypre's manual advises for three dimensions.
-TUNING = {"coarsen_type": "HMIS", "interp_type": "ext+i", "P_max": 4, "agg_nl": 1}
+# The usual settings for three dimensions, with the fastest of the smoothers that were tried.
+TUNING = {
+    "coarsen_type": "HMIS",
+    "interp_type": "ext+i",
+    "P_max": 4,
+    "agg_nl": 1,
+    "no_CF": "true",
+    "relax_type_down": "SOR/Jacobi",
+    "relax_type_up": "backward-SOR/Jacobi",
+}
 
 
 def poisson(bench: Bench, full_side: int) -> tuple[int, Path]:

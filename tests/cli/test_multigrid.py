@@ -19,11 +19,11 @@ def system(outcore, a, b):
     return "solve", save("a.npz", a), outcore.save("b.npy", b), "-o", "x.npy"
 
 
-def iterations(outcore, a, *options):
+def iterations(outcore, a, *options, tolerance=1e-8):
     """Also checks the solution."""
     b = random(a.shape[0])
-    outcome = outcore.ok(*system(outcore, a, b), *options)
-    assert residual(a, np.load("x.npy"), b) <= 1e-8
+    outcome = outcore.ok(*system(outcore, a, b), *options, "--tol", tolerance)
+    assert residual(a, np.load("x.npy"), b) <= tolerance
     assert outcome.json["warnings"] == []
     return outcome.result["iterations"]
 
@@ -66,7 +66,9 @@ def test_modes_may_repeat_each_other_or_come_in_any_order(outcore):
 
 
 def test_diffusion_with_a_contrast_of_1e8(outcore):
-    a = diffusion(30)
+    """Some conducting islands touch the walls, and the others float."""
+    a = diffusion(40)
+    assert iterations(outcore, a, *CG, tolerance=1e-6) <= 35
     exact = random(a.shape[0])
     assert outcore.ok(*system(outcore, a, a @ exact), *CG).result["iterations"] <= 30
     np.testing.assert_allclose(np.load("x.npy"), exact, atol=1e-4)

@@ -406,7 +406,8 @@ class Solver {
     if (at.state == State::hidden)
       return single ? "try --precision double" : "try --method cg or lu, or a smaller penalty";
     if (uses_multigrid() && !files_.modes && survey_.zeros_on_diagonal == 0)
-      return "for elasticity give the rigid-body --modes, or else try --method sparse";
+      return "try --method sparse, or more --max-iterations, or for elasticity the rigid-body "
+             "--modes";
     if (survey_.zeros_on_diagonal > 0 && !uses_multigrid() && result_.method != Method::minres) {
       return fmt::format(
           "{} of the diagonal's elements are zero, which the preconditioners cannot use; try "

@@ -70,7 +70,8 @@ class Aggregator {
   }
 
   /// Any other node follows its strongest neighbour in an aggregate. A node with no strong link, as
-  /// in a soft material beside a stiff one, follows its strongest neighbour of all.
+  /// in a soft material beside a stiff one, follows its strongest neighbour of all. But one that
+  /// only pinned nodes hold stays out, as it would pin the aggregate that it joined.
   void attach_the_rest(Index& /*count*/) const {
     for (Index row = 0; row < links_.rows; ++row) {
       std::int32_t& aggregate = nodes_[links_.first + row].aggregate;
@@ -85,13 +86,18 @@ class Aggregator {
         if (nodes_[other].aggregate >= 0) consider(other, size);
       });
       if (strongest > 0) continue;
+      const double least = strong_share_ * widened(nodes_[links_.first + row].largest_link);
       for_each_link(row, [&](std::uint32_t other, double size) {
-        if (nodes_[other].aggregate != Node::left_out) consider(other, size);
+        if (nodes_[other].aggregate != Node::left_out && size >= least) consider(other, size);
       });
     }
   }
 
  private:
+  static double widened(std::uint64_t upper_half) {
+    return std::bit_cast<double>(upper_half << 32U);
+  }
+
   template <class Visit>
   void for_each_link(Index row, const Visit& visit) const {
     links_.for_each_in(row, [&](std::uint32_t other, double value) {
@@ -103,9 +109,8 @@ class Aggregator {
   void for_each_strong_link(Index row, const Visit& visit) const {
     const std::uint32_t own = nodes_[links_.first + row].largest_link;
     for_each_link(row, [&](std::uint32_t other, double size) {
-      const std::uint64_t largest = std::max(own, nodes_[other].largest_link);
-      if (nodes_[other].aggregate != Node::left_out &&
-          size >= strong_share_ * std::bit_cast<double>(largest << 32U))
+      const double largest = widened(std::max(own, nodes_[other].largest_link));
+      if (nodes_[other].aggregate != Node::left_out && size >= strong_share_ * largest)
         visit(other, size);
     });
   }

@@ -17,8 +17,7 @@ class RowSum {
   }
 
   RowSum(std::uint64_t longest, std::span<std::byte> workspace)
-      : shift_(32 - std::countr_zero(slots_for(longest))),
-        mask_(slots_for(longest) - 1),
+      : mask_(slots_for(longest) - 1),
         slots_(reinterpret_cast<Slot*>(workspace.data())),
         entries_(reinterpret_cast<Entry*>(slots_ + slots_for(longest))) {
     std::fill_n(slots_, slots_for(longest), Slot{});
@@ -27,10 +26,8 @@ class RowSum {
 
   /// Whether a column is new cannot be predicted, so that takes no branch.
   void add(std::uint32_t col, double value) {
-    std::uint64_t at = col * 0x9e3779b9U >> shift_;
-    while (static_cast<int>(slots_[at].number >= first_number_) &
-           static_cast<int>(slots_[at].col != col))
-      [[unlikely]] at = (at + 1) & mask_;
+    std::uint64_t at = col * 0x9e3779b97f4a7c15U >> 32U & mask_;
+    while (is_of_another_column(slots_[at], col)) [[unlikely]] at = (at + 1) & mask_;
     // The difference wraps around for a slot of an earlier row.
     const std::uint64_t place = std::min(slots_[at].number - first_number_, count_);
     count_ += place == count_ ? 1 : 0;
@@ -60,11 +57,15 @@ class RowSum {
     double value;
   };
 
+  bool is_of_another_column(Slot slot, std::uint32_t col) const {
+    const std::uint64_t is_of_this_row = (first_number_ - 1 - slot.number) >> 32U;
+    return ((slot.col ^ col) & is_of_this_row) != 0;
+  }
+
   static std::uint64_t slots_for(std::uint64_t longest) {
     return std::bit_ceil(std::max<std::uint64_t>(longest + longest / 2, 2048));
   }
 
-  Index shift_;
   std::uint64_t mask_;
   Slot* slots_;
   Entry* entries_;

@@ -142,25 +142,26 @@ class Coarsener {
     // Moving entries to the diagonal preserves no other mode than that of ones.
     const Damping damping{1.5 / radius, modes.columns ? 0 : strong_share / 2};
     modes = tentative.coarse_modes;
-    // Smoothing fills the next level of a graph that is no mesh.
-    const std::uint64_t most_entries = 2 * a.entries() + (1U << 17U);
-    if (!try_prolongator(a, smoothed(shop_, a, tentative.prolongator, damping), height,
-                         most_entries))
-      try_prolongator(a, tentative.prolongator, height, UINT64_MAX / 4);
+    SlabMatrix p = smoothed(shop_, a, tentative.prolongator, damping);
+    const std::uint64_t most_entries = 3 * a.entries() + (1U << 16U);
+    std::optional<SlabMatrix> ap =
+        product_of(shop_, a, p, {.sorts = false, .most_entries = most_entries});
+    if (!ap) {
+      // Smoothing would fill the next level of a graph that is no mesh.
+      p = tentative.prolongator;
+      ap = product_of(shop_, a, p, {.sorts = false});
+    }
+    // Each matrix is freed as soon as it can be, so that the next takes its space.
+    a = {};
+    tentative = {};
+    const SlabMatrix r = transposed(shop_, p, height);
+    a = *product_of(shop_, r, *ap);
+    ap.reset();
+    add_coarser_level(a, p, r);
     return true;
   }
 
-  /// Makes `a` into Pᵀ·A·P and adds its level, unless that would have too many entries.
-  bool try_prolongator(SlabMatrix& a, const SlabMatrix& p, Index height,
-                       std::uint64_t most_entries) {
-    std::optional<SlabMatrix> ap =
-        product_of(shop_, a, p, {.sorts = false, .most_entries = 3 * most_entries});
-    if (!ap) return false;
-    const SlabMatrix r = transposed(shop_, p, height);
-    std::optional<SlabMatrix> coarse = product_of(shop_, r, *ap, {.most_entries = most_entries});
-    if (!coarse) return false;
-    ap.reset();
-    a = std::move(*coarse);
+  void add_coarser_level(const SlabMatrix& a, const SlabMatrix& p, const SlabMatrix& r) {
     Level& fine = last();
     const Index side = fine.matrix.blocking.tile.rows;
     const Index coarse_side = tile_for(a, std::max<Index>(given_.blocking.strips() / 2, 16));
@@ -169,7 +170,6 @@ class Coarsener {
     fine.restrictor.emplace(shop_.runtime, pieces_of(shop_, r, kind_.scalar, {coarse_side, side}),
                             kind_);
     add_level(pieces_of(shop_, a, kind_.scalar, {coarse_side, coarse_side}));
-    return true;
   }
 
   Multigrid& result_;
