@@ -13,9 +13,22 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from harness import BUILD, CORES, MISSED, ROOT, Figure, Run, measure, require, row, spread
+from harness import (
+    BUILD,
+    CORES,
+    MISSED,
+    ROOT,
+    Figure,
+    Run,
+    install_peers,
+    measure,
+    require,
+    row,
+    spread,
+)
 from sparse import Bench, build_petsc_peer, require_same
 
+PYTHON = Path(os.environ.get("OUTCORE_PEERS", BUILD / "sparse-peers" / "bin" / "python"))
 AMG = "--method", "cg", "--preconditioner", "amg"
 # The usual settings for three dimensions, with the fastest of the smoothers that were tried.
 TUNING = {
@@ -70,11 +83,13 @@ def growth(bench: Bench) -> bool:
 
 
 def products(bench: Bench) -> bool:
+    if "OUTCORE_PEERS" not in os.environ:
+        install_peers(PYTHON, "scipy==1.17.1", "threadpoolctl")
     os.environ["PYTHONPATH"] = str(BUILD / "python")
     script, rows = ROOT / "bench" / "python" / "each_product.py", round(1e6 * bench.scale)
     met = []
     for kind, title in ("poisson", "Poisson"), ("scattered", "16 random entries a row"):
-        found = measure([sys.executable, script, kind, str(rows)], []).report
+        found = measure([PYTHON, script, kind, str(rows)], []).report
         for case, (ours, peer) in found.items():
             first = case == "product"
             name = f"a product by `operator`, {rows:,} rows, {title}" if first else "its adjoint's"
