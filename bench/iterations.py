@@ -110,7 +110,7 @@ def columns(bench: Bench) -> bool:
         f"CG with 1000 right-hand sides on Poisson {side}³",
         f"{seconds[1]:.1f} s",
         f"with 100: {seconds[0]:.2f} s",
-        Figure(seconds[1] / seconds[0], "times as long", 11, style=".1f"),
+        Figure(seconds[1] / seconds[0], "times as long", style=".1f"),
     )
 
 

@@ -17,13 +17,19 @@ Index vectors_of(Method method, const IterationOptions& iteration) {
   return of_cycle + (method == Method::bicgstab ? 6 : iteration.restart + 2);
 }
 
-Index panel_width(const Needs& needs, const SystemFiles& files, Index vectors) {
+Index panel_width(const Needs& needs, const SystemFiles& files, Index vectors,
+                  std::uint64_t matrix_bytes) {
   // The devices' kernels take one column.
   if (needs.least_device_memory > 0) return 1;
   // Beside the method's vectors there are B, X and a residual in double precision.
   const double bytes = bytes_of({std::max<Index>(files.size.rows, 1), vectors + 4}, files.scalar);
   const auto fitting = static_cast<Index>(static_cast<double>(needs.host_room) / 2 / bytes);
-  const Index most = std::clamp<Index>(fitting, 1, Panel::widest);
+  // If the matrix stays in memory, more than a few columns only push each other out of the cache.
+  constexpr double cache_bytes = 8 << 20;
+  const Index cached = std::max<Index>(static_cast<Index>(cache_bytes / bytes), 8);
+  const bool is_resident = matrix_bytes < needs.host_room / 2;
+  const Index most =
+      std::clamp<Index>(is_resident ? std::min(fitting, cached) : fitting, 1, Panel::widest);
   const Index panels = (files.size.cols + most - 1) / most;
   return (files.size.cols + panels - 1) / panels;
 }

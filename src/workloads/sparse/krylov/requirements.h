@@ -11,7 +11,8 @@ namespace outcore::sparse {
 Index vectors_of(Method method, const IterationOptions& iteration);
 
 /// How many right-hand sides iterate together: as many as leave half of the room to the matrix.
-Index panel_width(const Needs& needs, const SystemFiles& files, Index vectors);
+Index panel_width(const Needs& needs, const SystemFiles& files, Index vectors,
+                  std::uint64_t matrix_bytes);
 
 /// `runtime` and `files` must outlive the result.
 Requirements requirements_of(Runtime& runtime, const SystemFiles& files, const Blocking& blocking,

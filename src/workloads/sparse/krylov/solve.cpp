@@ -160,8 +160,9 @@ class Solver {
   void choose_panel(const Needs& needs) {
     if (files_.size.cols <= 1 || !may_begin_with(runtime_, "right-hand sides in panels")) return;
     const Method method = options_.method == Method::automatic ? Method::minres : options_.method;
-    panel_.width =
-        runtime_.pin([&] { return panel_width(needs, files_, vectors_of(method, iteration_)); });
+    const std::uint64_t bytes = result_.run.sparse->matrix_bytes * (uses_multigrid() ? 4 : 1);
+    panel_.width = runtime_.pin(
+        [&] { return panel_width(needs, files_, vectors_of(method, iteration_), bytes); });
   }
 
   void set_up_preconditioner(System& system, const SparseMatrix& matrix) {
