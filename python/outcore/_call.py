@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from . import _core, _kept
+from . import _core, _idle, _kept
 from ._arrays import MIB, Source
 from ._blas import blas_threads
 from ._checkpoints import identity_of, label_of, write_sparse
@@ -255,6 +255,7 @@ class Call(Inputs):
 
     def run_beside_inputs(self, work: Callable[[], T]) -> T:
         """The engine gets what the datasets and the results leave of the budget."""
+        _idle.make_way_for()
         short = self.shortest() if "machine" not in self.options else None
         reserved = self.reading_bytes() + self._results_bytes + _kept.count_bytes()
         # With all of the budget taken, the engine only names the least that it needs beside that.

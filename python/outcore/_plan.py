@@ -19,6 +19,8 @@ class Plan:
     disk_write_bytes: int
     page: str = field(repr=False)
     """The report, as a whole HTML page."""
+    curve: tuple[tuple[int, float], ...] = ()
+    """From `outcore.torch.plan(sweep=True)`: budgets in bytes, each with its predicted seconds."""
 
     def __str__(self) -> str:
         return (

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _core
+from . import _core, _idle
 from ._arrays import DTYPES, Source
 from ._blas import blas_threads
 from ._call import warn
@@ -233,6 +233,7 @@ class Graph:
         for path in self._outputs:
             self._inputs.refuse_as_output(path)
         self._require_awaited_tiles()
+        _idle.make_way_for()
         types = {each.reader: each.reader.dtype for each in self._inputs.in_place}
         try:
             with self._inputs.being_read(), blas_threads(1):
