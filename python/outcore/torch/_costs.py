@@ -81,7 +81,9 @@ def temporaries_of(call: Call, operands: Sequence[Layout], is_direct: bool) -> i
         copied = [each for each in operands if 1 not in each.stride[-2:] or 0 in each.stride[-2:]]
         return results + widening + sum(full_bytes(each) for each in copied if each.shape[1:])
     if name.startswith("convolution"):
-        return results + widening + everything + unfolded_bytes(call, operands)
+        # oneDNN reorders every operand, and a backward pass the input once more.
+        again = full_bytes(operands[1]) if "grad_output" in call.named else 0
+        return results + widening + everything + again + unfolded_bytes(call, operands)
     if name in LEAN:
         is_mixed = name in ("sum", "mean") and outputs[0].dtype != inputs[0].dtype
         converted = math.prod(inputs[0].shape) * outputs[0].dtype.itemsize if is_mixed else 0

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 from typing import Any
+
+import torch
 
 from .._errors import InputError
 from ._files import open_safetensors
@@ -48,6 +51,13 @@ def build(
         keywords = {key: value for key, value in keywords.items() if key != "name_or_path"} | kept
     if getattr(config, "quantization_config", None):
         raise InputError(f"{name}: its weights are quantised, and only plain ones can be offloaded")
+    if not issubclass(model_class, transformers.PreTrainedModel):
+        # An automatic class takes no weights without a name, so it is only asked for its choice.
+        trust = {key: keywords.pop(key) for key in keywords.keys() & {"trust_remote_code"}}
+        with torch.device("meta"):
+            skeleton = model_class.from_config(copy.deepcopy(config), **trust)
+        model_class = type(skeleton)
+        config = config if isinstance(config, type(skeleton.config)) else config.get_text_config()
     weights = {}
     for path in weight_files(name, find, keywords.pop("variant", None)):
         weights.update(open_safetensors(recorder, path))

@@ -44,6 +44,8 @@ class Program:
         self.homes: list[int] = []
         """The storages that have blocks beyond this program."""
         self.loaded: list[int] = []
+        self.temporaries = 0
+        """The most that a kernel allocates."""
         self.writers: dict[int, list[int]] = {}
         """For each storage that is changed, the tasks that do so."""
         self.overwritten: set[int] = set()
@@ -128,6 +130,7 @@ class Lowering:
             self.add_task(step, modes, flags)
 
     def add_task(self, step: Step, modes: dict[int, int], flags: int) -> None:
+        self.program.temporaries = max(self.program.temporaries, step.temporaries)
         operands = []
         for block, mode in modes.items():
             if mode != READ and self.is_unset[block]:

@@ -85,7 +85,8 @@ class Recorder:
         self.session = make_session(
             {**options, "memory": budget, "threads": 1, "device": device, "mpi": None}
         )
-        self.session.reserve(self.shares.outside)
+        self._heap = 0
+        self._provide_heap(0)
         self.session.open()
         self.most_entries = self.shares.records // BYTES_PER_OPERATION
 
@@ -158,17 +159,24 @@ class Recorder:
             self.runs += 1
             self.run(entries, stepped=stepped)
 
+    def _provide_heap(self, size: int) -> None:
+        """The blocks have the heap's share until kernels need it. They give it up in quarters, as
+        that may move them all. The first is for copies on their way in and out."""
+        quarter = self.shares.heap // 4
+        wanted = min((size // quarter + 2) * quarter if size else quarter, self.shares.heap)
+        if wanted > self._heap:
+            self.session.reserve(self.shares.outside(wanted))
+            self._heap = wanted
+
     @contextlib.contextmanager
     def heap_of(self, size: int) -> Iterator[None]:
-        """Lets the heap grow by that much meanwhile, at the cost of the blocks."""
-        if size <= self.shares.heap:
-            yield
-            return
-        self.session.reserve(self.shares.outside + size - self.shares.heap)
+        """Lets the heap hold that much meanwhile, even beyond its share."""
+        self._provide_heap(size)
+        self.session.reserve(self.shares.outside(max(size, self._heap)))
         try:
             yield
         finally:
-            self.session.reserve(self.shares.outside)
+            self.session.reserve(self.shares.outside(self._heap))
 
     def begin_step(self, frame: FrameType) -> None:
         self.before_use(())
@@ -211,6 +219,7 @@ class Recorder:
             program = Program(entries, numbers, roles, threads, self.uses_devices)
             self.lowered += 1
         self.programs[key] = program
+        self._provide_heap(program.temporaries)
         return program, list(numbers)
 
     def _role_of(self, storage: Storage, wants_all: bool) -> Role:
@@ -250,7 +259,7 @@ class Recorder:
             runner = Runner(self.session, program, entries, self.threads or own_threads)
             require_values(storages)
             _idle.make_way_for(self.session)
-            program.core.run(self.session, arrays, readers, runner, self.shares.heap)
+            program.core.run(self.session, arrays, readers, runner, self._heap)
             if runner.failure is not None:
                 salvage(program, storages, runner.is_done, stepped or set(), runner.failure)
             for number, array in zip(program.homes, arrays, strict=True):

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from .._arrays import MIB
 
 ENGINE_BYTES = 16 * MIB  # The engine's threads and buffers, and a small plan.
-LIBRARY_BYTES = 28 * MIB  # PyTorch's kernels as they are first run, and its BLAS's buffers.
+LIBRARY_BYTES = 40 * MIB  # PyTorch's kernels as they are first run, and its BLAS's buffers.
 BYTES_PER_THREAD = 4 * MIB  # What that BLAS keeps for each of its threads.
 BYTES_PER_OPERATION = 1536  # Its record, its tensors and its node in autograd's graph.
+MOST_RETAINED_BYTES = 64 * MIB  # Freed memory that glibc keeps at the top of a thread's heap.
 GPU_LIBRARY_BYTES = 512 * MIB  # What PyTorch's CUDA libraries take on the device,
 GPU_HOST_BYTES = 1024 * MIB  # and on the host.
 
@@ -22,26 +23,27 @@ class Shares(NamedTuple):
     snapshots: int
     """For copies of the plain tensors that they read."""
     heap: int
-    """For what kernels allocate."""
+    """The most that is set aside for what kernels allocate."""
     piece: int
     """The most bytes in a block of a tensor."""
     task: int
     """The bytes of blocks above which an operation is cut."""
     temporaries: int
-    """Likewise, for what its kernel allocates. The rest of `heap` is for the allocator's waste."""
+    """Likewise, for what its kernel allocates."""
 
-    @property
-    def outside(self) -> int:
-        """All that is not the engine's."""
-        return self.libraries + self.records + self.snapshots + self.heap
+    def outside(self, heap: int) -> int:
+        """All that is not the engine's, while kernels allocate up to `heap` bytes."""
+        retained = min(heap, self.heap, MOST_RETAINED_BYTES)
+        return self.libraries + self.records + self.snapshots + heap + retained
 
     @property
     def arena(self) -> int:
-        return self.budget - self.outside - ENGINE_BYTES
+        """The least that is left for blocks."""
+        return self.budget - self.outside(self.heap) - ENGINE_BYTES
 
     def admits(self, blocks: int, temporaries: int) -> bool:
         """Whether a task fits if it has all of the memory to itself."""
-        return blocks + max(temporaries, self.heap) <= self.arena + self.heap
+        return blocks + max(temporaries - self.heap, 0) <= self.arena
 
 
 def divide(budget: int, libraries: int, device_room: int | None = None) -> Shares:
@@ -53,8 +55,8 @@ def divide(budget: int, libraries: int, device_room: int | None = None) -> Share
         libraries,
         records=min(max(spare // 12, 4 * MIB), 256 * MIB),
         snapshots=min(spare // 32, 256 * MIB),
-        heap=spare // 5,
+        heap=spare // 7,
         piece=smaller // 18,
         task=smaller // 4,
-        temporaries=smaller // 7,
+        temporaries=smaller // 9,
     )

@@ -60,11 +60,12 @@ class Entries:
             shares = self.recorder.shares
             most = max(min(shares.heap // BYTES_PER_ENTRY, shares.piece // 8), 1)
             tiles = []
-            for first in range(0, self.count, most):
-                count = min(most, self.count - first)
-                rows, columns, values = (np.empty(count, each) for each in ("i8", "i8", "f8"))
-                self.sorted.read(first, rows, columns, values)
-                tiles += self._deal(rows, columns, values, side, dtype)
+            with self.recorder.heap_of(most * BYTES_PER_ENTRY):
+                for first in range(0, self.count, most):
+                    count = min(most, self.count - first)
+                    rows, columns, values = (np.empty(count, each) for each in ("i8", "i8", "f8"))
+                    self.sorted.read(first, rows, columns, values)
+                    tiles += self._deal(rows, columns, values, side, dtype)
             tiles.sort(key=lambda tile: (tile.row // side // BANDS_AT_ONCE, tile.column))
             self.tilings[side, dtype] = tiles
         return self.tilings[side, dtype]
