@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <condition_variable>
 #include <map>
 #include <thread>
 
@@ -28,6 +29,11 @@ class Sweeper {
     const std::lock_guard lock(mutex_);
     mappings_[pages.data()] = pages.size();
     if (!std::exchange(is_running_, true)) std::thread([this] { run(); }).detach();
+    expect_readers();
+  }
+  void expect_readers() {
+    quiet_looks_ = 0;
+    woken_.notify_one();
   }
   void remove(std::span<std::byte> pages) {
     const std::lock_guard lock(mutex_);
@@ -37,19 +43,24 @@ class Sweeper {
  private:
   void run() {
     ask_for_prompt_wakeups();
-    for (std::uint64_t swept = 0;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
-      const std::lock_guard lock(mutex_);
-      is_running_ = !mappings_.empty();
-      if (!is_running_) return;
+    std::unique_lock lock(mutex_);
+    for (std::uint64_t swept = 0; !mappings_.empty();) {
+      // A mapping may outlive its reader by days.
+      const bool is_quiet = ++quiet_looks_ > 10'000;
+      woken_.wait_for(lock, std::chrono::milliseconds(is_quiet ? 50 : 1));
       const std::uint64_t now = resident_bytes();
       swept = std::min(swept, now);
       if (now < swept + 8 * mib) continue;
       for (const auto& [start, bytes] : mappings_) madvise(start, bytes, MADV_DONTNEED);
       swept = resident_bytes();
+      if (swept + mib < now) quiet_looks_ = 0;
     }
+    is_running_ = false;
   }
 
   pid_t process_ = getpid();
+  std::atomic<std::uint64_t> quiet_looks_ = 0;  ///< Since a mapping was last read.
+  std::condition_variable woken_;
   std::mutex mutex_;  ///< It guards the next two members.
   std::map<std::byte*, std::size_t> mappings_;
   bool is_running_ = false;
@@ -79,6 +90,7 @@ class SweptMapping {
 };
 
 void bind_swept_mapping(py::module_& module) {
+  module.def("expect_readers", [] { Sweeper::get().expect_readers(); });
   py::class_<SweptMapping>(module, "SweptMapping", py::buffer_protocol())
       .def(py::init<int, std::size_t, bool>())
       .def_buffer([](const SweptMapping& self) {

@@ -73,7 +73,8 @@ class Decision:
     """How all calls with the same layouts and constants are recorded."""
 
     def __init__(self, call: Call, recorder: Recorder) -> None:
-        self.call, self.recipe, self.fits = call, None, False
+        self.call, self.fits = call, False
+        self.recipe: Recipe | None = None
         self.changed = [n for n, changes in enumerate(call.changes) if changes]
         self.decompositions: list[Decomposition] = []
         name, shares = call.traits.name, recorder.shares
@@ -92,6 +93,8 @@ class Decision:
                 return
         else:
             self._take(self.recipe or recipe_for(call), shares)
+        if self.recipe and not self.fits:  # Only the host can make more room for one task.
+            self.recipe.steps = [each._replace(suits_devices=False) for each in self.recipe.steps]
         self.decompositions = [DECOMPOSITIONS[name]] if name in DECOMPOSITIONS else []
         if not self.fits and name in OF_PYTORCH and call.func in decomposition_table:
             self.decompositions.append(as_pytorch_does)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import sys
-import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from types import FrameType
@@ -39,8 +38,7 @@ BYTE = next(number for dtype, number in SCALARS.items() if dtype == "u1")
 LEAST_ARENA = 16 * MIB
 T = TypeVar("T")
 
-lock = threading.RLock()
-"""Whoever records or runs holds it."""
+lock = _idle.lock
 recorders: weakref.WeakSet[Recorder] = weakref.WeakSet()
 
 
@@ -85,7 +83,7 @@ class Recorder:
         self.session = make_session(
             {**options, "memory": budget, "threads": 1, "device": device, "mpi": None}
         )
-        self._heap = 0
+        self._heap = self._exported = 0
         self._provide_heap(0)
         self.session.open()
         self.most_entries = self.shares.records // BYTES_PER_OPERATION
@@ -178,6 +176,19 @@ class Recorder:
         finally:
             self.session.reserve(self.shares.outside(self._heap))
 
+    def export(self, entry: Entry) -> None:
+        """Runs one that copies a storage for a reader such as `torch.save`. The pages that it reads
+        are dropped a moment later, so the blocks leave room for them until the work goes on."""
+        self.flush()
+        exported = self._exported + entry[1][0].total
+        if exported > self.shares.heap // 4:
+            self.session.reserve(self.shares.outside(self.shares.heap) + self.shares.arena // 2)
+        self._exported = 0
+        try:
+            self.run([entry])
+        finally:
+            self._exported = exported
+
     def begin_step(self, frame: FrameType) -> None:
         self.before_use(())
         if self.step is None:
@@ -254,6 +265,9 @@ class Recorder:
     ) -> None:
         own_threads, runner = torch.get_num_threads(), None
         try:
+            if self._exported:
+                self.session.reserve(self.shares.outside(self._heap))
+                self._exported = 0
             program, storages = self.lower(entries, wants_all)
             arrays, readers = self.bindings(program, storages)
             runner = Runner(self.session, program, entries, self.threads or own_threads)

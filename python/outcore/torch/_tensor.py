@@ -222,9 +222,7 @@ def copy_on_scratch(tensor: Offloaded, is_writable: bool) -> torch.Tensor:
 
     with lock:
         recorder.before_use([storage])
-        recorder.flush()
-        recorder.record((known_recipe(recorder, bytes_out, tensor._layout), [storage], [write]))
-        recorder.flush()
+        recorder.export((known_recipe(recorder, bytes_out, tensor._layout), [storage], [write]))
     mapping = _core.SweptMapping(file.descriptor, storage.total, is_writable)
     return torch.frombuffer(mapping, dtype=torch.uint8)
 
@@ -243,4 +241,5 @@ def exported(tensor: Offloaded) -> torch.Tensor:
         if storage.export is None:
             empty = torch.empty(0, dtype=torch.uint8, device=CPU)
             storage.export = copy_on_scratch(tensor, False) if storage.total else empty
+        _core.expect_readers()
         return view_of(storage.export, tensor._layout)
