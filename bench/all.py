@@ -31,6 +31,7 @@ def commands(folder: str, circuits: str | None) -> dict[str, list[str | Path]]:
         "long_runs",
         "libraries",
         "lazy_arrays",
+        "pytorch",
         "small_calls",
         "scaling",
         "prediction",

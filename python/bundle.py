@@ -35,7 +35,13 @@ USED_BY_MPI = "libhwloc", "libudev"
 CUDA_FOLDERS = "$ORIGIN/../nvidia/cu13/lib", "/usr/local/cuda/lib64"
 LIBRARIES = "$ORIGIN/../outcore.libs"
 # The Debian packages whose headers are compiled in. The last one provides pocketfft.
-HEADERS = "libcli11-dev", "libfast-float-dev", "nlohmann-json3-dev", "python3-pythran"
+HEADERS = (
+    "libcli11-dev",
+    "libdlpack-dev",
+    "libfast-float-dev",
+    "nlohmann-json3-dev",
+    "python3-pythran",
+)
 MOST_KIT_BYTES = 50 << 20
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import BUILD, ROOT, with_table
 
-from . import cores, dense, memory, others, tests
+from . import cores, dense, memory, others, pytorch, tests
 from .card import Card
 from .session import Session
 from .table import Failure, Table
@@ -20,6 +20,7 @@ PARTS = {
     "dense": dense.check,
     "others": others.check,
     "cores": cores.check,
+    "pytorch": pytorch.check,
 }
 PAGE = ROOT / "docs" / "gpu.md"
 REHEARSAL = "A rehearsal with no GPU, whose figures mean nothing"

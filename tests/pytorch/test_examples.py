@@ -1,12 +1,13 @@
 """Each example gives plain PyTorch's losses."""
 
+import re
 import runpy
 from pathlib import Path
 
 import pytest
 import tokenizers
 import transformers as tf
-from torch_support import assert_same, llama
+from torch_support import assert_same, llama, text_batch
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "pytorch"
 
@@ -40,3 +41,14 @@ def test_fine_tuning(budget, tmp_path):
         results.append((losses, dict(tf.AutoModel.from_pretrained(paths[2]).state_dict())))
     assert results[1][0] == pytest.approx(results[0][0], 1e-5)
     assert_same(results[1][1], results[0][1], 1e-4)
+
+
+def test_the_manuals_code(budget, tmp_path, monkeypatch):
+    budget()
+    monkeypatch.chdir(tmp_path)
+    llama().save_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    names = {"batches": [text_batch(0), text_batch(1)]}
+    page = (EXAMPLES.parents[1] / "docs" / "pytorch.md").read_text()
+    for code in re.findall(r"```python\n(.*?)```", page, re.S):
+        exec(code, names)
+    assert names["plan"].predicted_seconds > 0 and (tmp_path / "tuned" / "config.json").exists()

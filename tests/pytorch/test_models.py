@@ -1,6 +1,10 @@
 """Whole training loops give plain PyTorch's results."""
 
 import copy
+import json
+import runpy
+import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -211,3 +215,25 @@ def test_a_model_from_the_meta_device_must_be_initialised(budget):
     model.reset_parameters()
     torch.manual_seed(3)
     assert_same(dict(model.state_dict()), dict(nn.Linear(300, 50).state_dict()), 0)
+
+
+@pytest.mark.parametrize(
+    "device",
+    [
+        "emulated:1",
+        pytest.param(
+            "cuda:0", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+        ),
+    ],
+)
+def test_the_job_of_the_gpu_check(budget, monkeypatch, capsys, device):
+    budget(memory="4G", device=None, device_memory=None)
+    losses = []
+    for words in (
+        ["plain", "64", "cpu"],
+        ["outcore", "64", device, str(2 << (30 if "cuda" in device else 20))],
+    ):
+        monkeypatch.setattr(sys, "argv", ["", *words])
+        runpy.run_path(str(Path(__file__).parents[2] / "bench" / "gpu_check" / "torch_job.py"))
+        losses.append(json.loads(capsys.readouterr().out)["losses"])
+    assert losses[1] == pytest.approx(losses[0], 1e-4)

@@ -45,11 +45,35 @@ CASES = {
     "broadcast": (lambda a, b, c: (a * b.mT + c).tanh(), (5, 60, 50), (50, 60), (5, 1, 1)),
     "softmax": (lambda x: (x.softmax(0), x.log_softmax(1)), (70, 111)),
     "long softmax": (lambda x: x.softmax(1), (2, 6000)),
-    "loss": (lambda x: F.cross_entropy(x, indices(99, 80), torch.rand(99).double(), ignore_index=3), (80, 99)),
+    "loss": (
+        lambda x: F.cross_entropy(x, indices(99, 80), torch.rand(99).double(), ignore_index=3),
+        (80, 99),
+    ),
     "smoothed loss": (lambda x: F.cross_entropy(x, indices(99, 80), label_smoothing=0.1), (80, 99)),
-    "volume loss": (lambda x: F.cross_entropy(x, indices(3, 1, 24, 9, 10), reduction="none"), VOLUME),
-    "other losses": (lambda x, y: F.mse_loss(x, y) + F.binary_cross_entropy_with_logits(x, y.sigmoid()), (90, 70), (90, 70)),
-    "reductions": (lambda x: (x.sum(0), x.mean(), x.var(0), x.std(1), x.amax((0, 2)), x.norm(), x.logsumexp(0), x.max(), x.max(2)[0], x.argmax(1)), (40, 30, 7)),
+    "volume loss": (
+        lambda x: F.cross_entropy(x, indices(3, 1, 24, 9, 10), reduction="none"),
+        VOLUME,
+    ),
+    "other losses": (
+        lambda x, y: F.mse_loss(x, y) + F.binary_cross_entropy_with_logits(x, y.sigmoid()),
+        (90, 70),
+        (90, 70),
+    ),
+    "reductions": (
+        lambda x: (
+            x.sum(0),
+            x.mean(),
+            x.var(0),
+            x.std(1),
+            x.amax((0, 2)),
+            x.norm(),
+            x.logsumexp(0),
+            x.max(),
+            x.max(2)[0],
+            x.argmax(1),
+        ),
+        (40, 30, 7),
+    ),
     "layer norm": (lambda x, w, b: F.layer_norm(x, (40,), w, b), (7, 33, 40), (40,), (40,)),
     "batch norm": (batch_norm, (9, 4, 12, 12), (4,), (4,)),
     "batch norm of a volume": (batch_norm, VOLUME, (3,), (3,)),
@@ -58,21 +82,60 @@ CASES = {
     "attention by heads": (attention, (5, 4, 20, 8), (5, 2, 20, 8), (5, 2, 20, 8)),
     "causal attention": (lambda *a: attention(*a, is_causal=True), *HEADS),
     "masked attention": (lambda *a: attention(*a, attn_mask=torch.rand(150, 150) < 0.01), *HEADS),
-    "convolution by samples": (lambda *a: F.conv2d(*a, padding=1), (30, 2, 6, 6), (3, 2, 3, 3), (3,)),
+    "convolution by samples": (
+        lambda *a: F.conv2d(*a, padding=1),
+        (30, 2, 6, 6),
+        (3, 2, 3, 3),
+        (3,),
+    ),
     "heavy convolution": (F.conv2d, (2, 12, 4, 4), (40, 12, 3, 3), (40,)),
     "convolution by slabs": (lambda *a: F.conv3d(*a, padding=1), VOLUME, (2, 3, 3, 3, 3), (2,)),
-    "strided slabs": (lambda *a: F.conv2d(*a, None, (3, 1), (4, 0), (2, 1), 2), (2, 2, 200, 7), (4, 1, 3, 2)),
+    "strided slabs": (
+        lambda *a: F.conv2d(*a, None, (3, 1), (4, 0), (2, 1), 2),
+        (2, 2, 200, 7),
+        (4, 1, 3, 2),
+    ),
     "transposed slabs": (lambda *a: F.conv_transpose1d(*a, 2, 1, 1), (1, 2, 900), (2, 3, 4), (3,)),
-    "pooling": (lambda x: (F.max_pool2d(x, 3, 2, 1), F.avg_pool2d(x, 2), F.interpolate(x, scale_factor=2)), (3, 20, 10, 10)),
+    "pooling": (
+        lambda x: (F.max_pool2d(x, 3, 2, 1), F.avg_pool2d(x, 2), F.interpolate(x, scale_factor=2)),
+        (3, 20, 10, 10),
+    ),
     "embedding": (lambda w: F.embedding(indices(400, 5, 30), w, 7), (400, 20)),
-    "indexing": (lambda x: (x[torch.rand(300) < 0.5], x[indices(300, 9) - 300, indices(20, 9)], x.index_select(1, indices(20, 30))), (300, 20)),
+    "indexing": (
+        lambda x: (
+            x[torch.rand(300) < 0.5],
+            x[indices(300, 9) - 300, indices(20, 9)],
+            x.index_select(1, indices(20, 30)),
+        ),
+        (300, 20),
+    ),
     "putting": (put, (300, 20), (100, 20)),
     "gathering": (lambda x: x.gather(1, indices(50, 120, 3)), (120, 50)),
-    "joining": (lambda x, y: (torch.cat([x, y]), torch.cat([x, y], 1), torch.stack([x, y], 2), x.repeat(2, 1)), (90, 40), (90, 40)),
-    "slicing": (lambda x: (x[3:-9:2, 1:] * 1, x[:, 4] * 1, F.pad(x, (2, -1, -3, 4), value=0.5), x.t().contiguous()), (150, 40)),
-    "random": (lambda x: F.dropout(x, 0.3) + torch.randn_like(x) + torch.rand_like(x.t()).t(), (101, 41)),
+    "joining": (
+        lambda x, y: (
+            torch.cat([x, y]),
+            torch.cat([x, y], 1),
+            torch.stack([x, y], 2),
+            x.repeat(2, 1),
+        ),
+        (90, 40),
+        (90, 40),
+    ),
+    "slicing": (
+        lambda x: (
+            x[3:-9:2, 1:] * 1,
+            x[:, 4] * 1,
+            F.pad(x, (2, -1, -3, 4), value=0.5),
+            x.t().contiguous(),
+        ),
+        (150, 40),
+    ),
+    "random": (
+        lambda x: F.dropout(x, 0.3) + torch.randn_like(x) + torch.rand_like(x.t()).t(),
+        (101, 41),
+    ),
     "complex": (lambda x: (torch.view_as_complex(x).conj() * 1j).abs(), (90, 40, 2)),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -139,7 +202,7 @@ def random_program(seed, prepare):
             lambda: torch.where(x > 0, x, other) * number,
             lambda: x - x.mean(dim, keepdim=True),
             lambda: x.cumsum(dim).clamp(-3, 3),
-            lambda: (x @ other.mT).cos() if 1 < x.dim() and x.shape[-2] < 40 else x,
+            lambda: (x @ other.mT).cos() if x.dim() > 1 and x.shape[-2] < 40 else x,
             lambda: seen.append(x.sum().reshape(1)) or (x if x.flatten()[0].item() > 0 else other),
             lambda: buffer.add_(x.flatten()[:1]).clamp_(-1, 1) is None or x,
         ]

@@ -52,15 +52,14 @@ def _shared_recorder() -> Recorder:
     """Tensors that were offloaded under the same settings share one budget."""
     options = with_defaults({})
     with lock:
-        return next((each for each in recorders if each.options == options), None) or Recorder(
-            options
-        )
+        alike = [each for each in recorders if each.options == options]
+        return alike[0] if alike else Recorder(options)
 
 
 def offload(value: T) -> T:
     """Moves a module's parameters and buffers under the budget, in place, and returns the module.
     For a tensor, it returns an offloaded copy."""
-    if isinstance(value, torch.nn.Module):
+    if issubclass(type(value), torch.nn.Module):
         with lock:
             offload_module(_shared_recorder(), value)
         return value

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ._computing import FOR_DEVICES, Context, decomposes
 from ._decompositions import widened
@@ -16,7 +17,6 @@ from ._layouts import power_below
 FORWARD = "_scaled_dot_product_flash_attention_for_cpu"
 BACKWARD = FORWARD + "_backward"
 FOR_DEVICES.update([FORWARD, BACKWARD])
-Tensor = torch.Tensor
 
 
 class Attention:

@@ -11,13 +11,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ._calls import aten
 from ._computing import Context, decomposes
 from ._costs import full_bytes
 from ._layouts import power_below, with_item
-
-Tensor = torch.Tensor
 
 
 class Slabs:

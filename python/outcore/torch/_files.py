@@ -21,12 +21,24 @@ from ._storages import Origin
 from ._tensor import Offloaded, allocate, fetch_to_heap, wrap
 
 MOST_HEADER_BYTES = 100_000_000  # The format's own limit.
-SAFETENSORS_TYPES = dict(
-    F64=torch.float64, F32=torch.float32, F16=torch.float16, BF16=torch.bfloat16,
-    I64=torch.int64, I32=torch.int32, I16=torch.int16, I8=torch.int8, BOOL=torch.bool,
-    U64=torch.uint64, U32=torch.uint32, U16=torch.uint16, U8=torch.uint8, C64=torch.complex64,
-    F8_E4M3=torch.float8_e4m3fn, F8_E5M2=torch.float8_e5m2,
-)  # fmt: skip
+SAFETENSORS_TYPES = {
+    "F64": torch.float64,
+    "F32": torch.float32,
+    "F16": torch.float16,
+    "BF16": torch.bfloat16,
+    "I64": torch.int64,
+    "I32": torch.int32,
+    "I16": torch.int16,
+    "I8": torch.int8,
+    "BOOL": torch.bool,
+    "U64": torch.uint64,
+    "U32": torch.uint32,
+    "U16": torch.uint16,
+    "U8": torch.uint8,
+    "C64": torch.complex64,
+    "F8_E4M3": torch.float8_e4m3fn,
+    "F8_E5M2": torch.float8_e5m2,
+}
 # The engine's numbers for the types that it converts as it reads. NumPy has no name for the last.
 REAL_TYPES = {
     **{

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ._calls import Operation
 from ._computing import Args, Context, Kwargs, compute, decomposes
@@ -15,7 +16,6 @@ from ._tensor import Offloaded
 
 PUTS = "index_put index_put_ _index_put_impl_ _unsafe_index_put"
 TAKES_MASKS = {"index", *PUTS.split()}
-Tensor = torch.Tensor
 
 
 def located(indices: Tensor, first: int, count: int, total: int) -> tuple[Tensor, Tensor]:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
     register_optimizer_step_pre_hook,
@@ -18,8 +19,6 @@ from .._errors import InputError
 from ._layouts import new_layout
 from ._recorder import Recorder, lock, recorders
 from ._tensor import CPU, Offloaded, adopt, allocate, fetch_into, layout_like, wrap
-
-Tensor = torch.Tensor
 
 
 def offload_module(recorder: Recorder, module: torch.nn.Module) -> None:

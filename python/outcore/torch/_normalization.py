@@ -1,17 +1,16 @@
-"""Batch normalisation of a large tensor: one pass finds the statistics, and a second applies them."""
+"""Batch normalisation of a large tensor. One pass finds the statistics, and another uses them."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from ._calls import aten
 from ._computing import Context, decomposes
 from ._costs import is_half
 from ._kernels import operation
-
-Tensor = torch.Tensor
 
 
 @operation("Tensor(a!) moments, Tensor input")

@@ -14,7 +14,7 @@ from ._recipes import OWN, READ, UPDATE, WRITE, Recipe, Step
 from ._storages import Storage
 
 Entry = tuple[Recipe, Sequence[Storage], Sequence[Any]]
-"""A recorded call: its recipe, the storages of its operands, and what else differs between calls."""
+"""A recorded call: its recipe, its operands' storages, and what else differs between calls."""
 MAY_WAIT, MAY_HURRY, ON_DEVICE, IS_DOUBLE = 1, 2, 4, 8
 
 

@@ -232,7 +232,7 @@ def copying_kernel(call: Call, combines: list[Combine | None]) -> Kernel:
             target = views[first + form]
             if result.shape != target.shape:
                 raise Error(
-                    f"{call}: its kernel made a tensor of shape {list(result.shape)}, where PyTorch "
+                    f"{call}: its kernel made the shape {list(result.shape)}, where PyTorch "
                     f"foretold {list(target.shape)}"
                 )
             (combines[form] or torch.Tensor.copy_)(target, result)

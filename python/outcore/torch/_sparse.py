@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from .. import _core, _idle
 from .._arrays import Source
@@ -20,7 +21,6 @@ from ._layouts import power_below
 from ._recorder import Recorder, lock
 from ._tensor import Offloaded, adopt
 
-Tensor = torch.Tensor
 BYTES_PER_ENTRY = 128  # On the heap, while a stretch of entries is dealt into tiles.
 BANDS_AT_ONCE = 6  # Of the result. They stay in memory while the dense factor passes by.
 

@@ -198,8 +198,8 @@ def fetch_to_heap(tensor: Offloaded) -> torch.Tensor:
 
 
 def fetch(tensor: torch.Tensor) -> torch.Tensor:
-    """Returns a plain copy of an offloaded tensor, outside autograd. A large one is the mapping of a
-    nameless file on scratch. Any other tensor is returned as it is."""
+    """Returns a plain copy of an offloaded tensor, outside autograd. A large one is the mapping of
+    a nameless file on scratch. Any other tensor is returned as it is."""
     if type(tensor) is not Offloaded:
         return tensor
     if full_bytes(tensor._layout) <= tensor._owner.recorder.shares.temporaries // 4:
