@@ -8,7 +8,7 @@ results are combined.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -49,7 +49,7 @@ def rule(names: str) -> Callable[[Rule], Rule]:
 
 
 def label(
-    call: Call, inputs: dict[str, Labels], *outputs: Labels, combine: Combine = torch.Tensor.add_
+    call: Call, inputs: Mapping[str, Labels], *outputs: Labels, combine: Combine = torch.Tensor.add_
 ) -> Axes:
     """An operand with fewer dimensions than labels takes the last ones, as in broadcasting."""
     given = [inputs.get(name, ()) for name in call.input_names]
@@ -115,8 +115,14 @@ def product(call: Call) -> Axes:
 @rule("addmm baddbmm")
 def product_with_bias(call: Call) -> Axes:
     left, right = [0, 1, None], [0, None, 2]
-    inputs = {"self": [0, 1, 2], "mat1": left, "mat2": right, "batch1": left, "batch2": right}
-    return label(call, dict(inputs), [0, 1, 2])
+    inputs: dict[str, Any] = {
+        "self": [0, 1, 2],
+        "mat1": left,
+        "mat2": right,
+        "batch1": left,
+        "batch2": right,
+    }
+    return label(call, inputs, [0, 1, 2])
 
 
 @rule("mv dot")
@@ -213,7 +219,7 @@ def layer_norm(call: Call) -> Axes:
     rows = leading(rank, rank - len(call["normalized_shape"]))
     inputs = dict.fromkeys(["input", "grad_out", "mean", "rstd"], rows)
     statistics = () if "output_mask" in call.named else rows
-    return label(call, dict(inputs), rows, statistics, statistics)
+    return label(call, inputs, rows, statistics, statistics)
 
 
 @rule("native_batch_norm native_batch_norm_backward _native_batch_norm_legit_no_training")
@@ -247,7 +253,7 @@ def likelihood_loss(call: Call) -> Axes | None:
     inputs = {"self": scores, "target": samples, "grad_output": samples}
     if call["reduction"] != NONE:
         del inputs["grad_output"]
-    return label(call, dict(inputs), samples if is_forward else scores)
+    return label(call, inputs, samples if is_forward else scores)
 
 
 @rule("convolution convolution_backward")
@@ -258,9 +264,14 @@ def convolution(call: Call) -> Axes:
     channel, space = 1 if is_heavy else None, [None] * (len(source.shape) - 2)
     sources, results = [0, None, *space], [0, channel, *space]
     weights = [None, channel, *space] if call["transposed"] else [channel, None, *space]
-    inputs = {"input": sources, "grad_output": results, "weight": weights, "bias": [channel]}
+    inputs: dict[str, Any] = {
+        "input": sources,
+        "grad_output": results,
+        "weight": weights,
+        "bias": [channel],
+    }
     outputs = [sources, weights, [channel]] if "grad_output" in call.named else [results]
-    return label(call, dict(inputs), *outputs)
+    return label(call, inputs, *outputs)
 
 
 def by_sample_and_channel(call: Call, dimensions: int) -> Axes:
@@ -289,7 +300,7 @@ def attention(call: Call) -> Axes | None:
     inputs = dict.fromkeys(["query", "out", "grad_out", "attn_mask"], queries)
     inputs.update(key=keys, value=keys, logsumexp=queries[:3])
     others = [keys, keys] if "grad_out" in call.named else [queries[:3]]
-    return label(call, dict(inputs), queries, *others)
+    return label(call, inputs, queries, *others)
 
 
 @rule("embedding")

@@ -57,7 +57,7 @@ class Traits:
             return None
         same = result.alias_info.before_set
         return next(
-            a.name for a in self.arguments if a.alias_info and a.alias_info.before_set == same
+            str(a.name) for a in self.arguments if a.alias_info and a.alias_info.before_set == same
         )
 
 

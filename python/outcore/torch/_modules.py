@@ -24,7 +24,7 @@ from ._tensor import CPU, Offloaded, adopt, allocate, fetch_into, layout_like, w
 def offload_module(recorder: Recorder, module: torch.nn.Module) -> None:
     """Each tensor stays the same object, so ties, hooks and optimisers still hold."""
     named = {id(t): (name, t) for name, t in [*module.named_buffers(), *module.named_parameters()]}
-    groups = collections.defaultdict(list)
+    groups: dict[int, list[tuple[str, Tensor]]] = collections.defaultdict(list)
     for name, tensor in named.values():
         if torch.nn.parameter.is_lazy(tensor):
             raise InputError(f"{name}: it has no shape yet; call the module once, then offload it")

@@ -84,7 +84,9 @@ def weight_files(name: str, find: Any, variant: str | None) -> list[str]:
             shards = sorted(set(json.load(file)["weight_map"].values()))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{index}: it has no weight_map that can be read: {error!r}") from None
-    paths = [find(shard) if os.path.basename(shard) == shard else None for shard in shards]
+    paths: list[Any] = [
+        find(shard) if os.path.basename(shard) == shard else None for shard in shards
+    ]
     if None in paths:
         raise InputError(
             f"{index}: it names the shard {shards[paths.index(None)]}, which is missing"

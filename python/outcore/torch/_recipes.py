@@ -106,7 +106,7 @@ class Recipe:
         self, number: int, part: Layout, block: Block, copy: Layout, gathers: bool
     ) -> None:
         """Between a part of an operand and a block of the recipe's, with a task for each piece."""
-        by_piece = collections.defaultdict(list)
+        by_piece: dict[int, list[tuple[Block, Layout, int]]] = collections.defaultdict(list)
         distinct = tuple(n if s else 1 for n, s in zip(part.shape, part.stride, strict=True))
         for piece, begin, shape in part._replace(shape=distinct).boxes():
             there = (number, piece), within(part.part(begin, shape), piece)
