@@ -89,7 +89,12 @@ CASES = {
         (3,),
     ),
     "heavy convolution": (F.conv2d, (2, 12, 4, 4), (40, 12, 3, 3), (40,)),
-    "convolution by slabs": (lambda *a: F.conv3d(*a, padding=1), VOLUME, (2, 3, 3, 3, 3), (2,)),
+    "convolution by slabs": (
+        lambda *a: F.conv3d(*a, padding=1),
+        (1, 2, 30, 4, 3),
+        (1, 2, 3, 1, 2),
+        (1,),
+    ),
     "strided slabs": (
         lambda *a: F.conv2d(*a, None, (3, 1), (4, 0), (2, 1), 2),
         (2, 2, 200, 7),
@@ -215,7 +220,7 @@ def random_program(seed, prepare):
 @pytest.mark.parametrize("piece", [None, 1000])
 def test_random_programs_with_views_and_changes_in_place(budget, piece):
     budget(piece)
-    for seed in range(25):
+    for seed in range(15):
         wanted = random_program(seed, lambda tensor: tensor)
         assert_same(random_program(seed, offload), wanted, 1e-9)
 

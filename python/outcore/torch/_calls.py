@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensorMode
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 
 from ._layouts import Layout, as_meta, new_layout
 
@@ -176,8 +176,9 @@ def pretend(call: Call) -> Any:
     log = logging.getLogger(FakeTensorMode.__module__)
     was_disabled, log.disabled = log.disabled, True
     try:
+        cpu = torch.device("cpu")
+        args, kwargs = call.bind([FakeTensor(_fake_mode, as_meta(x), cpu) for x in call.inputs], ())
         with _fake_mode:
-            args, kwargs = call.bind([as_meta(each, "cpu") for each in call.inputs], ())
             return call.func(*args, **kwargs)
     finally:
         log.disabled = was_disabled

@@ -156,9 +156,9 @@ def power_below(number: int) -> int:
     return 1 << max(number.bit_length() - 1, 0)
 
 
-def as_meta(layout: Layout, device: str = "meta") -> torch.Tensor:
+def as_meta(layout: Layout) -> torch.Tensor:
     """A tensor with no data, of which PyTorch can tell what an operation would make."""
-    flat = torch.empty(layout.total // layout.dtype.itemsize, dtype=layout.dtype, device=device)
+    flat = torch.empty(layout.total // layout.dtype.itemsize, dtype=layout.dtype, device="meta")
     return with_bits(flat.as_strided(layout.shape, layout.stride, layout.offset), layout.bits)
 
 
