@@ -44,7 +44,7 @@ def beside_lu(folder: Path, order: int, repeats: int) -> bool:
     for title, runs, target in ("dense LU, {}, mixed", mixed, 0.75), ("LDLᵀ, {}", ldlt, None):
         met &= row(
             title.format(f"N = {order}, at {BUDGET}"),
-            f"{with_error(runs)}, {runs[0].report['result']['refinements']} refinements",
+            f"{with_error(runs)}, refinements: {runs[0].report['result']['refinements']}",
             f"LU in double precision: {with_error(double)}",
             Figure(median_seconds(runs) / median_seconds(double), "of its time", target),
         )

@@ -42,7 +42,9 @@ class KeepOptions(Placement, total=False):
     pivoting: Literal["auto", "partial", "tournament"] | None
 
 
-class FactorOptions(KeepOptions, Options, total=False):
+class FactorOptions(Options, total=False):
+    method: Literal["auto", "cholesky", "lu", "ldlt", "sparse"] | None
+    pivoting: Literal["auto", "partial", "tournament"] | None
     out: Path | None
 
 

@@ -85,11 +85,9 @@ void Team::wait() {
   const auto began = std::chrono::steady_clock::now();
   for (listen(); std::erase(ended_, gathering_token) == 0; listen()) {
     const auto waited = std::chrono::steady_clock::now() - began;
-    if (waited < microseconds(200)) {
-      std::this_thread::yield();
-    } else {
+    // It never yields: on a busy host, that would give up the core for a whole time slice.
+    if (waited > microseconds(20))
       std::this_thread::sleep_for(std::min<decltype(waited / 1)>(waited / 16, microseconds(1000)));
-    }
   }
 }
 

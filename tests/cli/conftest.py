@@ -46,19 +46,16 @@ class Outcore:
         if not (BUILD / "liboutcore_mpi.so").exists():
             pytest.skip("it was built without MPI")
         options = "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"
-        # The ranks are on this host, and a failed job need not linger.
-        settings = (
-            "--mca",
-            "pml",
-            "ob1",
-            "--mca",
-            "btl",
-            "self,vader",
-            "--mca",
-            "odls_base_sigkill_timeout",
-            "0",
-        )
-        return ["mpirun", *options, *settings, "-n", str(ranks)]
+        # The ranks are on this host, and a failed job need not linger. They sleep while they wait.
+        # If MPI also yielded in each call, every message would wait for other tests' time slices.
+        settings = {
+            "pml": "ob1",
+            "btl": "self,vader",
+            "odls_base_sigkill_timeout": "0",
+            "mpi_yield_when_idle": "0",
+        }
+        tuning = (word for name, value in settings.items() for word in ("--mca", name, value))
+        return ["mpirun", *options, *tuning, "-n", str(ranks)]
 
     def command(self, words, ranks=1):
         return [*(self.launcher(ranks) if ranks > 1 else []), self.program, *map(str, words)]

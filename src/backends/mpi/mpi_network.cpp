@@ -157,7 +157,11 @@ class MpiNetwork final : public Network {
     }
     // A rank that is quicker may send again while this one still drops what comes.
     MPI_Comm old = group_;
-    or_abort(MPI_Comm_dup(old, &group_));
+    // The blocking call would spin, and so hold up the ranks that share its core.
+    MPI_Request copying = MPI_REQUEST_NULL;
+    or_abort(MPI_Comm_idup(old, &group_, &copying));
+    for (int copied = 0; copied == 0; std::this_thread::sleep_for(std::chrono::microseconds(20)))
+      or_abort(MPI_Test(&copying, &copied, MPI_STATUS_IGNORE));
     or_abort(MPI_Comm_free(&old));
     requests_.clear();
     parts_.clear();
