@@ -48,6 +48,10 @@ Job::Job(Runtime& runtime, const Input& a, const SolveOptions& options)
       options_(options),
       inputs_(workload::open_system(runtime, a, options)) {
   workload::require_range("--tile", options.run.tile, 1, 31);
+  // A checkpoint holds the work of one kind of processor, and the analysis is its first.
+  if (has_checkpoints(runtime)) runtime.gpus();
+  if (inputs_.a.size().rows == 0)
+    throw Error(ErrorKind::bad_input, a.name() + ": it has no rows; leave --method out");
   if (!is_description(inputs_.a)) return;
   throw Error(ErrorKind::bad_input,
               a.name() + ": it only describes a matrix, and sparse factors depend on its entries");
@@ -57,7 +61,7 @@ template <class Step>
 decltype(auto) Job::analyse(const Step& step) {
   if (!analyser_) {
     analysing_ = runtime_that_runs(runtime_);
-    analyser_.emplace(*analysing_, a_, is_complex(inputs_.scalar), options_.run.tile);
+    analyser_.emplace(*analysing_, a_, is_complex(inputs_.a.scalar()), options_.run.tile);
     likely_memory_ = analyser_->likely_needs().least_memory;
   }
   const KeepProcessors keep(*analysing_);
@@ -69,8 +73,10 @@ decltype(auto) Job::analyse(const Step& step) {
   }
 }
 
-bool Job::may_fit() {
-  return analyse([](Analyser& analyser) { return analyser.least_needs().fits; });
+bool Job::may_fit(bool is_wary) {
+  return analyse([&](Analyser& analyser) {
+    return analyser.least_needs().fits && (!is_wary || analyser.likely_needs().fits);
+  });
 }
 
 const Survey& Job::survey() {
@@ -85,9 +91,20 @@ double Job::expected_flops() {
   return flops;
 }
 
-Analysis Job::finish_analysis() {
+bool Job::has_scratch() {
+  const double bytes = analyse([](Analyser& analyser) { return analyser.expected_bytes(); });
+  try {
+    require_room(runtime_, bytes);
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
+}
+
+const Analysis& Job::analysis() {
+  if (analysis_) return *analysis_;
   if (options_.run.dry_run && options_.analysis)
-    return Analysis::declare(runtime_, options_.analysis->outline);
+    return analysis_.emplace(Analysis::declare(runtime_, options_.analysis->outline));
   expected_flops();
   const Stopwatch watch;
   const Analysis analysis =
@@ -97,7 +114,8 @@ Analysis Job::finish_analysis() {
   least_to_analyse_ = analyser_->least_memory();
   analyser_.reset();
   analysing_.reset();
-  return options_.run.dry_run ? Analysis::declare(runtime_, analysis.outline) : analysis;
+  return analysis_.emplace(options_.run.dry_run ? Analysis::declare(runtime_, analysis.outline)
+                                                : analysis);
 }
 
 Factored Job::factor(const Analysis& analysis, Form form, bool is_dry, Runtime& runtime) const {
@@ -110,7 +128,7 @@ Factored Job::factor(const Analysis& analysis, Form form, bool is_dry, Runtime& 
 }
 
 Factored Job::run() {
-  const Analysis analysis = finish_analysis();
+  const Analysis& analysis = this->analysis();
   const Form form = analysis.outline->form;
   const bool is_dry = options_.run.dry_run;
   const Stopwatch watch;

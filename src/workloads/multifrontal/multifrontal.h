@@ -17,14 +17,17 @@ struct Factored {
 /// One solve. Its early stages can be looked at, before the caller decides on the rest.
 class Job {
  public:
-  /// It reads only headers. The matrix has at least one row.
+  /// It reads only headers.
   Job(Runtime& runtime, const Input& a, const SolveOptions& options);
 
-  /// False if the header shows that the budget is too small.
-  bool may_fit();
+  /// False if the header shows that the budget is too small, or with `is_wary` that it may be.
+  bool may_fit(bool is_wary);
   const Survey& survey();
   /// The operations that the rest will take, with the analysis counted as some of them.
   double expected_flops();
+  /// False if the factors are sure to be too large for the scratch folder.
+  bool has_scratch();
+  const Analysis& analysis();
   Factored run();
 
  private:
@@ -32,7 +35,6 @@ class Job {
   /// that is likely to do for all.
   template <class Step>
   decltype(auto) analyse(const Step& step);
-  Analysis finish_analysis();
   Factored factor(const Analysis& analysis, Form form, bool is_dry, Runtime& runtime) const;
 
   Runtime& runtime_;
@@ -42,6 +44,7 @@ class Job {
   /// Where the analysis runs: `runtime_`, unless that can only plan.
   std::optional<Runtime> analysing_;
   std::optional<Analyser> analyser_;
+  std::optional<Analysis> analysis_;
   std::uint64_t likely_memory_ = 0;
   std::uint64_t least_to_analyse_ = 0;
   double read_seconds_ = 0;

@@ -19,6 +19,9 @@ enum class Form : std::uint8_t {
   lu,
 };
 
+/// A larger tile would be no faster, and the offsets within a bundle have 32 bits.
+constexpr Index largest_tile = 2048;
+
 /// A vector in the order of elimination is cut into equal *segments*. This has a bit for each.
 using Segments = std::uint64_t;
 constexpr int most_segments = 64;

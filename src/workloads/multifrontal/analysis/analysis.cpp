@@ -17,8 +17,6 @@ namespace outcore::multifrontal {
 namespace {
 
 constexpr Index library_bytes = mib;
-/// A larger tile would be no faster, and the offsets within a bundle have 32 bits.
-constexpr Index largest_tile = 2048;
 /// The libraries count edges and their elbow room in 32 bits.
 constexpr Index most_edges = INT32_MAX / 2;
 
@@ -54,8 +52,11 @@ Analysis Analysis::declare(Runtime& runtime, std::shared_ptr<const Outline> outl
           declare_entries(runtime, of)};
 }
 
-Index default_tile(Index largest_front, bool is_complex) {
-  return std::clamp<Index>(largest_front / 14 / 64 * 64, 256, is_complex ? 768 : 1024);
+Index default_tile(const Fill& fill, bool is_complex) {
+  // The largest front has tiles for many workers, and all fronts have few enough for a small plan.
+  const auto for_plan = static_cast<Index>(std::sqrt(static_cast<double>(fill.entries) / 4000));
+  return std::clamp<Index>(std::max(fill.largest_front / 14, for_plan) / 64 * 64, 256,
+                           is_complex ? 768 : 1024);
 }
 
 Analyser::Analyser(Runtime& runtime, const Input& a, bool is_complex, std::optional<Index> tile)
@@ -97,8 +98,9 @@ Needs Analyser::likely_needs() const {
                          std::max<Index>(2 * most_entries_, SparseFile::least_room);
   // The largest front and the tiles are guessed as those of a mesh in three dimensions.
   const double front = 2 * std::cbrt(static_cast<double>(order_) * static_cast<double>(order_));
-  const Index tile = std::min(
-      order_, tile_.value_or(default_tile(static_cast<Index>(front), outline_->is_complex)));
+  const Index tile =
+      std::min(order_, tile_.value_or(default_tile({.largest_front = static_cast<Index>(front)},
+                                                   outline_->is_complex)));
   const double tiles = 8 + 8 * std::pow(front / static_cast<double>(tile), 2) +
                        4 * static_cast<double>(order_) / static_cast<double>(tile);
   const auto plan = static_cast<Index>(plan_bytes(runtime_, {12 * tiles, 48 * tiles, 3 * tiles}));
@@ -275,6 +277,11 @@ double Analyser::expected_flops() {
   return std::min(flops, flops / 2 + dissection_flops());
 }
 
+double Analyser::expected_bytes() {
+  const auto entries = static_cast<double>(first_fill().entries * outline_->element_bytes());
+  return outline_->is_symmetric() ? entries / 2 : entries;
+}
+
 List<Row> Analyser::find_separators() {
   const List<Row> sets(runtime_, counts_.nodes);
   const bool is_confined = ordering_library().confines_memory();
@@ -415,7 +422,7 @@ Analysis Analyser::finish(bool deals_entries) {
       outline.ordering = "nested dissection";
     }
   }
-  outline.tile = tile_.value_or(default_tile(fill_.largest_front, outline.is_complex));
+  outline.tile = tile_.value_or(default_tile(fill_, outline.is_complex));
   const Index segment = std::max(outline.tile, (order_ + most_segments - 1) / most_segments);
   outline.segment_shift = std::bit_width(static_cast<std::uint64_t>(segment - 1));
   outline.factor_entries = outline.is_symmetric() ? fill_.entries : 2 * fill_.entries - order_;

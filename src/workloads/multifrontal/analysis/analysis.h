@@ -22,7 +22,7 @@ struct Analysis {
 };
 
 /// The side of the tiles if none is given. It does not follow from the budget, so no bit does.
-Index default_tile(Index largest_front, bool is_complex);
+Index default_tile(const Fill& fill, bool is_complex);
 
 /// Each step first takes those before it that have not been taken.
 class Analyser {
@@ -40,6 +40,8 @@ class Analyser {
   const Fill& first_fill();
   /// The operations of the factors, with those that the rest of the analysis is worth in time.
   double expected_flops();
+  /// Few factors are smaller than that.
+  double expected_bytes();
   /// With `deals_entries` it leaves the analysis ready to be factored.
   Analysis finish(bool deals_entries);
 

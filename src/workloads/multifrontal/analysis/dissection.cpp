@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <limits>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -32,6 +33,61 @@ struct Part {
   Row size() const { return end - begin; }
   Index weight() const { return metis_bytes(size(), edges) + bytes_per_part; }
 };
+
+/// Lower is better: the separator's weight, with a penalty for uneven halves.
+double cost_of_cut(double left, double separator, double right) {
+  if (left == 0 || right == 0) return std::numeric_limits<double>::infinity();
+  return separator * (left + right) * (left + right) / (left * right);
+}
+
+/// Sets each node's distance from `start`, or `none`. Returns the nodes that it reaches, in turn.
+std::span<Row> search_from(const LibraryGraph& graph, Row start, std::span<Row> distances,
+                           std::span<Row> queue) {
+  std::ranges::fill(distances, none);
+  distances[queue[0] = start] = 0;
+  std::size_t reached = 1;
+  for (std::size_t next = 0; next < reached; ++next) {
+    const Row node = queue[next];
+    for (Row n = graph.starts[node]; n < graph.starts[node + 1]; ++n) {
+      const Row other = graph.neighbours[n];
+      if (distances[other] == none) distances[queue[reached++] = other] = distances[node] + 1;
+    }
+  }
+  return queue.first(reached);
+}
+
+/// Replaces a cut by the nodes at one distance from a remote node, if those make a better one
+/// (George and Liu, SIAM J. Numer. Anal. 15, 1978). On a regular grid they form a diagonal plane,
+/// which is smaller than any that METIS finds.
+void try_level_sets(const LibraryGraph& graph, std::span<const Row> weights, std::span<Row> sides,
+                    Pool pool) {
+  constexpr int searches = 3;
+  std::array<double, 3> given{};
+  for (Row node = 0; node < graph.nodes; ++node) given[sides[node]] += weights[node];
+  const double total = given[0] + given[1] + given[2];
+  double least = cost_of_cut(given[0], given[OrderingLibrary::in_separator], given[1]);
+  const auto distances = pool.take<Row>(graph.nodes);
+  const auto queue = pool.take<Row>(graph.nodes);
+  for (Row search = 0, start = 0; search < searches; ++search) {
+    const std::span<const Row> reached = search_from(graph, start, distances, queue);
+    start = reached.back();
+    Row best = none;
+    double nearer = 0;
+    for (auto node = reached.begin(); node != reached.end();) {
+      const Row distance = distances[*node];
+      double level = 0;
+      for (; node != reached.end() && distances[*node] == distance; ++node) level += weights[*node];
+      const double cost = cost_of_cut(nearer, level, total - nearer - level);
+      if (cost < least) std::tie(least, best) = std::pair(cost, distance);
+      nearer += level;
+    }
+    if (best == none) continue;
+    std::ranges::transform(distances, sides.begin(), [&](Row distance) {
+      if (distance == best) return OrderingLibrary::in_separator;
+      return distance != none && distance < best ? 0 : 1;
+    });
+  }
+}
 
 class Dissection {
  public:
@@ -62,9 +118,10 @@ class Dissection {
       weights[n] = graph_.weight_of(nodes[n]);
     }
     if (edges == 0) return std::array<Part, 2>{};
-    if (!ordering_library().separate({part.size(), starts.data(), neighbours.data()},
-                                     weights.data(), sides.data(), pool.rest()))
+    const LibraryGraph own{part.size(), starts.data(), neighbours.data()};
+    if (!ordering_library().separate(own, weights.data(), sides.data(), pool.rest()))
       return std::nullopt;
+    try_level_sets(own, weights, sides, pool);
     const auto lefts = static_cast<Row>(std::ranges::count(sides, 0));
     if (lefts == 0 || std::ranges::count(sides, 1) == 0) return std::array<Part, 2>{};
     std::array halves{Part{part.begin, part.begin}, Part{part.begin + lefts, part.begin + lefts}};
@@ -117,7 +174,7 @@ const OrderingLibrary& ordering_library() {
 }
 
 Index dissection_bytes(const NodeCounts& counts) {
-  return 20 * Index{counts.nodes} + 4 * counts.edges + 128 * most_parts(counts.nodes);
+  return 28 * Index{counts.nodes} + 4 * counts.edges + 128 * most_parts(counts.nodes);
 }
 
 Index separator_bytes(const NodeCounts& counts) {
@@ -128,7 +185,7 @@ bool dissect(const Runtime& runtime, Workers& workers, const NodeGraph& graph, R
              Pool pool) {
   const Dissection dissection(graph, sets, pool);
   const auto own_bytes = [](const Part& part) {
-    return 12 * Index{part.size()} + 4 * part.edges + 96;
+    return 20 * Index{part.size()} + 4 * part.edges + 112;
   };
   std::vector<Part> parts{{0, graph.nodes, graph.starts[graph.nodes]}};
   for (Row level = 1; level <= deepest_level; ++level) {

@@ -1,7 +1,7 @@
 /// Nested dissection (George, SIAM J. Numer. Anal. 10, 1973) of only the top levels, where nearly
 /// all of the work of the factors lies. METIS finds the separators, those of one level side by
-/// side. Minimum degree then orders the graph under their constraints, at a fraction of the cost of
-/// the lower levels.
+/// side, and a level set replaces one where it is better. Minimum degree then orders the graph
+/// under their constraints, at a fraction of the cost of the lower levels.
 #pragma once
 
 #include "workloads/multifrontal/analysis/node_graph.h"

@@ -23,6 +23,7 @@ Survey survey_matrix(const Pattern& a, const T* values, Pool pool) {
   // The rows come in turn, so each row's cursor only moves forward to the mirror images.
   const auto cursors = pool.take<Index>(a.order);
   std::copy_n(a.starts, a.order, cursors.begin());
+  double total = 0;
   for (Row i = 0; i < a.order; ++i) {
     double sum = 0;
     for (Index n = a.starts[i]; n < a.starts[i + 1]; ++n) {
@@ -39,10 +40,12 @@ Survey survey_matrix(const Pattern& a, const T* values, Pool pool) {
       survey.is_symmetric &= magnitude(values[n] - mirror) <= allowed;
       survey.has_strong_diagonal &= size <= strong * mean;
       sum += size;
+      total += std::real(values[n]) + 1e-8 * size;
     }
     survey.has_dominant_diagonal &= sum <= (2 + rounding) * roots[i] * roots[i];
     survey.norm = std::max(survey.norm, sum);
   }
+  survey.has_negative_sum = total < 0;
   return survey;
 }
 

@@ -16,10 +16,13 @@ struct Survey {
   bool has_strong_diagonal = true;
   /// Whether each diagonal element is at least the sum of the other magnitudes in its row.
   bool has_dominant_diagonal = true;
+  /// Whether 1ᴴ·A·1 is clearly negative, which shows at no cost that most waves are indefinite.
+  bool has_negative_sum = false;
   double norm = 0;  ///< ‖A‖∞
 
   Form form() const {
-    if (is_hermitian) return has_positive_diagonal ? Form::cholesky : Form::hermitian;
+    if (is_hermitian)
+      return has_positive_diagonal && !has_negative_sum ? Form::cholesky : Form::hermitian;
     return is_symmetric ? Form::symmetric : Form::lu;
   }
 };

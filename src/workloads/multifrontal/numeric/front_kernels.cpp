@@ -13,11 +13,6 @@ using dense::Op;
 using dense::Side;
 using dense::Triangle;
 
-/// The matrix is scaled to entries of about one. A smaller pivot than the first is rounding, and
-/// the second weighs the change of the matrix against the growth of its elements.
-constexpr double least_pivot = 1e-12;
-constexpr double perturbed_pivot = 1e-8;
-
 /// Returns whether it was replaced.
 template <class T>
 bool perturb_if_tiny(T& pivot) {

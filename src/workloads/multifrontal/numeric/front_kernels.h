@@ -11,6 +11,11 @@
 
 namespace outcore::multifrontal {
 
+/// The matrix is scaled to entries of about one. A smaller pivot than the first is rounding, and
+/// the second weighs the change of the matrix against the growth of its elements.
+constexpr double least_pivot = 1e-12;
+constexpr double perturbed_pivot = 1e-8;
+
 template <class T>
 struct Pivot {
   /// The diagonal element of D⁻¹. For Cholesky and LU it is the pivot's reciprocal.

@@ -43,8 +43,8 @@ class Solution {
         factors_(factors),
         sides_(sides),
         prepare_(prepare),
-        b_(declare<T>()),
-        x_(declare<T>()),
+        b_(declare<T>(split())),
+        x_(declare<T>(split())),
         probe_sides_(vectors(Tasks::probes)),
         probe_solutions_(vectors(Tasks::probes)) {
     for (Index n = 0; n < b_.grid().cols; ++n) panels_.push_back({b_(0, n), x_(0, n)});
@@ -58,8 +58,12 @@ class Solution {
     });
     require_budget(runtime_, needs);
     choose_order(needs);
-    result_.run = {sides_.scalar,      x_.size(), {outline_.tile, outline_.tile},
-                   needs.least_memory, {},        needs.least_device_memory};
+    result_.run = {sides_.scalar,
+                   {outline_.order, x_.size().cols / split()},
+                   {outline_.tile, outline_.tile},
+                   needs.least_memory,
+                   {},
+                   needs.least_device_memory};
     carry_out([&](Graph& graph) {
       record_first(graph);
       if (sides_.dry_run) record_output(graph);
@@ -77,13 +81,18 @@ class Solution {
   }
 
  private:
-  /// The width of a panel does not follow from the budget, so no bit does.
+  /// Real factors take each complex column as two, whose elements lie as the complex ones do.
+  Index split() const { return is_real<T> && is_complex(sides_.scalar) ? 2 : 1; }
+
+  /// A matrix like B, with `times` as many columns. The width of a panel does not follow from the
+  /// budget, so no bit does.
   template <class Element>
-  Matrix<Element> declare() const {
+  Matrix<Element> declare(Index times) const {
     const Index order = outline_.order;
     const Index width =
         std::clamp<Index>(16 * mib / sizeof(T) / order, Tasks::probes, widest_panel);
-    return runtime_.matrix<Element>({order, sides_.b ? sides_.b->size().cols : 1}, {order, width});
+    return runtime_.matrix<Element>({order, times * (sides_.b ? sides_.b->size().cols : 1)},
+                                    {order, width / split() * times});
   }
   Matrix<T> vectors(Index columns) const {
     return runtime_.matrix<T>({outline_.order, columns}, {outline_.order, columns});
@@ -149,11 +158,23 @@ class Solution {
     return convoys;
   }
 
+  void record_sides(Graph& graph) {
+    if (!sides_.b) return Tasks(graph, outline_, analysis_.matrix).sum_rows(b_(0, 0));
+    if (split() == 1) return graph.load(*sides_.b, b_);
+    const auto whole = declare<std::complex<double>>(1);
+    graph.discard(whole);
+    graph.load(*sides_.b, whole, [&](Index, Index n) {
+      graph.task("split", write(b_(0, n)), read(whole(0, n))).cpu([](View<T> parts, auto numbers) {
+        std::copy_n(reinterpret_cast<const T*>(numbers.data), parts.rows * parts.cols, parts.data);
+      });
+    });
+  }
+
   void record_first(Graph& graph) {
     const Tasks tasks(graph, outline_, analysis_.matrix);
     graph.phase(probes_ ? "factoring" : "solving");
     if (prepare_) prepare_(graph);
-    sides_.b ? graph.load(*sides_.b, b_) : tasks.sum_rows(b_(0, 0));
+    record_sides(graph);
     if (probes_) tasks.draw_probes(probes_->b);
     for (Panel<T>* panel : first_convoy()) panel->residual.reset();
     if (!first_convoy().empty()) record_solves(graph, {first_convoy()}, probes_.has_value());
@@ -224,30 +245,37 @@ class Solution {
     graph.fetch(measures(0, 0), panel.measures.data());
   }
 
-  /// A solution in single precision is measured again once it is rounded.
   void record_output(Graph& graph) {
-    using Narrow = std::conditional_t<is_real<T>, float, std::complex<float>>;
-    const int dimensions = sides_.b ? sides_.b->dimensions() : 1;
     graph.phase("saving");
     graph.reserve(outline_.heap_bytes() + factors_.other_bytes);
-    if (!is_narrowed()) {
-      if (sides_.output) graph.save(x_, *sides_.output, dimensions);
-      return;
-    }
-    const Matrix<Narrow> rounded = declare<Narrow>();
-    graph.discard(rounded);
-    for (Index n = 0; n < std::ssize(panels_); ++n) {
-      graph.task("round", update(x_(0, n)), write(rounded(0, n)))
-          .cpu([this](View<T> wide, View<Narrow> narrow) {
-            for (Index k = 0; k < wide.rows * wide.cols; ++k)
-              wide.data[k] = narrow.data[k] = static_cast<Narrow>(wide.data[k]);
-            if (!all_finite<Narrow>(narrow))
-              throw SolveError(about("the solution overflows; try --precision double"));
-          });
-      record_measures(graph, panels_[n]);
-      graph.discard(*std::exchange(panels_[n].residual, std::nullopt));
-    }
-    if (sides_.output) graph.save(rounded, *sides_.output, dimensions);
+    with_scalar(sides_.scalar, [&]<class Stored>(Stored) {
+      const int dimensions = sides_.b ? sides_.b->dimensions() : 1;
+      if (!std::is_same_v<Stored, T>) {
+        const Matrix<Stored> stored = declare<Stored>(1);
+        graph.discard(stored);
+        for (Index n = 0; n < std::ssize(panels_); ++n)
+          record_conversion<dense::Real<Stored>>(graph, panels_[n], {stored(0, n), {}});
+        if (sides_.output) graph.save(stored, *sides_.output, dimensions);
+      } else if (sides_.output) {
+        graph.save(x_, *sides_.output, dimensions);
+      }
+    });
+  }
+
+  /// A solution in single precision is measured again once it is rounded.
+  template <class Part>
+  void record_conversion(Graph& graph, Panel<T>& panel, Block<Part> stored) {
+    graph.task("convert", update(panel.x), write(stored)).cpu([this](View<T> x, View<Part> to) {
+      auto* parts = reinterpret_cast<double*>(x.data);
+      for (Index k = 0; k < x.rows * x.cols * (is_real<T> ? 1 : 2); ++k) {
+        parts[k] = to.data[k] = static_cast<Part>(parts[k]);
+        if (!std::isfinite(parts[k]))
+          throw SolveError(about("the solution overflows; try --precision double"));
+      }
+    });
+    if (!is_narrowed()) return;
+    record_measures(graph, panel);
+    graph.discard(*std::exchange(panel.residual, std::nullopt));
   }
 
   void judge(const Convoy& convoy) {
@@ -304,16 +332,25 @@ class Solution {
 
   void note_errors() {
     double& componentwise = result_.componentwise_error.emplace(0);
+    double evident = 0;
     for (const Panel<T>& panel : panels_) {
       result_.refinements = std::max(result_.refinements, panel.steering.refinements());
       for (const Measure& column : panel.measures) {
         componentwise = std::max(componentwise, column.componentwise);
+        evident = std::max(evident, column.evident);
         result_.backward_error =
             std::max(result_.backward_error,
                      column.largest_residual /
                          (outline_.norm * column.largest_unknown + column.largest_side));
       }
     }
+    if (evident > Steering::tolerable && !is_narrowed()) {
+      runtime_.warn(about(fmt::format(
+          "it is so badly scaled that some equations hold only to {:.0e} of their terms",
+          evident)));
+    }
+    if (tally_.perturbed > 0 && doubt_ / 0x1p-52 * perturbed_pivot > 0.1)
+      runtime_.warn(about("some pivots had to be replaced, so the determinant is not accurate"));
     // Above this, less than a fifth of the digits are assured.
     if (doubt_ < std::pow(0x1p-52, 0.2)) return;
     const double digits = std::max(1.0, std::floor(-std::log10(doubt_)));

@@ -34,7 +34,6 @@ void Steering::judge_solutions(std::span<const Measure> columns) {
   // A row of many terms has a rounding error above the aim in its residual alone.
   constexpr double aim = 1e-13;
   constexpr double good = 1e-12;
-  constexpr double tolerable = 1e-10;
   ++solves_;
   if (has_overflowed(columns)) {
     state_ = State::overflowed;
@@ -45,7 +44,10 @@ void Steering::judge_solutions(std::span<const Measure> columns) {
   const bool improves = componentwise <= std::exchange(last_componentwise_, componentwise) / 2;
   // Where only negligible rows are left, a Krylov method would not see them.
   const bool has_halved = relaxed > aim && note_error(relaxed);
-  if (componentwise <= aim || (relaxed <= good && !improves && !has_halved) ||
+  // Rows that are negligible only once the system is scaled may take a few more steps to improve.
+  constexpr Index patience = 12;
+  const bool may_rest = worst_of(columns, &Measure::evident) <= good || solves_ >= patience;
+  if (componentwise <= aim || (relaxed <= good && !improves && !has_halved && may_rest) ||
       (relaxed <= tolerable && (state_ == State::stalled || idle_solves_ >= 3)))
     state_ = State::solved;
 }

@@ -18,6 +18,9 @@ class Steering {
     singular,
   };
 
+  /// A solution with a larger error has failed.
+  static constexpr double tolerable = 1e-10;
+
   State state() const { return state_; }
   bool goes_on() const { return state_ <= State::accelerating; }
   /// The solves after the first.

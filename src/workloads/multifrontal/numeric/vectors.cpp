@@ -41,6 +41,8 @@ void measure_columns(const Pattern& a, const T* values, const Scale* scales, Vie
   const double negligible = std::min(1e-6, 1000 * 0x1p-52 * static_cast<double>(a.order));
   for (Index i = 0; i < a.order; ++i) {
     const double scale = scales[i].row;
+    double row_norm = 0;
+    for (Index n = a.starts[i]; n < a.starts[i + 1]; ++n) row_norm += magnitude(values[n]);
     for (Index j = 0; j < x.cols; ++j) {
       T left = b(i, j);
       double terms = magnitude(left);
@@ -61,6 +63,7 @@ void measure_columns(const Pattern& a, const T* values, const Scale* scales, Vie
       raise_to(measure.relaxed, terms * scale > negligible * largest[j]
                                     ? error
                                     : size / (terms + largest[j] / scale));
+      if (terms > negligible * row_norm * measure.largest_unknown) raise_to(measure.evident, error);
       measure.scaled_residual += size * scale * size * scale;
     }
   }

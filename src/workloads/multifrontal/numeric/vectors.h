@@ -14,6 +14,8 @@ struct Measure {
   /// unknown (Arioli, Demmel and Duff, SIAM J. Matrix Anal. Appl. 10, 1989). Refinement can always
   /// make this one small.
   double relaxed = 0;
+  /// Likewise, but what is negligible is judged in the caller's own units.
+  double evident = 0;
   double largest_residual = 0;
   double largest_unknown = 0;
   double largest_side = 0;
