@@ -63,9 +63,10 @@ def solve(
 
     The path of a factor file, from `factor`, may stand for a.
 
-    `method` is by default Cholesky or LU, whichever suits, and iterative for a sparse matrix of an
-    order above 20,000. The iterative ones take `preconditioner`, `tol`, `max_iterations`,
-    `restart`, `x0` and `keep_unconverged`. `help(outcore)` describes `out` and the other keywords.
+    For a dense matrix, `method` is by default Cholesky or LU, whichever suits. For a sparse one it
+    is sparse factors or an iteration, whichever is predicted to be faster. The iterative methods
+    take `preconditioner`, `tol`, `max_iterations`, `restart`, `x0`, `modes` and `keep_unconverged`.
+    `help(outcore)` describes `out` and the other keywords.
 
     Raises `SolveError`, a `numpy.linalg.LinAlgError`, if there is no solution to be had.
     """
@@ -189,6 +190,6 @@ def factor(a: Source, *, dry_run: bool = False, **options: Unpack[FactorOptions]
     check_keywords("factor", options, KeepOptions)
     # A solve would iterate on a large sparse matrix.
     if hasattr(a, "tocoo") and options.get("method") in (None, "auto"):
-        options["method"] = "lu"
+        options["method"] = "lu" if options.get("precision") == "mixed" else "sparse"
     plan: Plan = solve(a, dry_run=True, **options)
     return plan

@@ -105,6 +105,7 @@ std::string format_summary(const Account& account, const Settings& settings,
     text += labelled(label, value);
   };
   const Statistics& statistics = outcome.statistics;
+  text += account.choices;
   if (outcome.run.graph) line("input", describe_input(*outcome.run.graph));
   line("memory", fmt::format("{} {} of {} (least budget {})", is_dry ? "at most" : "peak",
                              format_size(statistics.peak_bytes), format_size(outcome.budget),

@@ -17,6 +17,7 @@ struct Account {
   std::string note = {};
   /// What a dry run's time is for, if that is not the whole job: "an iteration".
   std::string timed = {};
+  std::string choices = {};  ///< Whole lines, which a dry run shows too.
 };
 
 /// One line of a summary.

@@ -18,6 +18,8 @@ CHECK = Path(__file__).resolve().parents[2] / ".ci/check_layers.py"
         ("src/workloads/dense/a.h", "outcore/graph.h", True),
         ("src/workloads/dense/a.h", "workloads/sparse/kernels.h", False),
         ("src/workloads/routes/a.h", "workloads/sparse/sparse.h", True),
+        ("src/workloads/multifrontal/a.h", "workloads/dense/kernels.h", True),
+        ("src/workloads/dense/a.h", "workloads/multifrontal/outline.h", False),
         ("src/workloads/common/a.h", "workloads/sparse/sparse.h", False),
         ("include/outcore/a.h", "machine/machine.h", False),
     ],

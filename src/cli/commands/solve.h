@@ -36,8 +36,7 @@ struct SolveCommand : Workload<SolveResult> {
         option("-o,--output", "FILE", own.output, path, matrix_output_help),
         option("--method", "METHOD", own.method, one_of<Method>(methods),
                "auto, the dense factors cholesky, lu or ldlt, the factors sparse, or the "
-               "iterations cg, "
-               "bicgstab, gmres or minres")};
+               "iterations cg, bicgstab, gmres or minres")};
     for (const Option& each :
          {option("--preconditioner", "none|jacobi|ilu|amg", iteration.preconditioner,
                  one_of<Preconditioner>(preconditioners),
@@ -67,7 +66,8 @@ struct SolveCommand : Workload<SolveResult> {
   bool is_large(job::Glance& glance) const override {
     if (is_factor_file(*a)) return job::count_bytes(*a) >= job::Glance::many_bytes;
     return glance.is_large_pair(*a, own.b, {.square = true}, [this](const MatrixFile& matrix) {
-      return will_iterate(own.method, matrix);
+      return is_iterative(own.method) || own.method == Method::sparse ||
+             (own.method == Method::automatic && matrix.is_sparse());
     });
   }
 
@@ -82,10 +82,13 @@ struct SolveCommand : Workload<SolveResult> {
     options.run = run;
     // A run knows its method, which the dry runs of a sweep could only guess.
     if (result && result->method != Method::cholesky) options.method = result->method;
+    if (result && is_iterative(result->method))
+      options.iteration.preconditioner = result->preconditioner;
     if (result && result->sparse_factors) options.analysis = result->sparse_factors->analysis;
     SolveResult solved = solve(runtime, *a, options);
     const auto unused = std::ranges::find(given, iterative, &Option::group);
-    if (!is_iterative(solved.method) && unused != given.end()) {
+    const bool has_iterated = solved.sparse_factors && !solved.reason.empty();
+    if (!is_iterative(solved.method) && !has_iterated && unused != given.end()) {
       runtime.warn(unused->name +
                    " has no effect on a direct method; --method cg, bicgstab or gmres iterates");
     }
@@ -95,8 +98,10 @@ struct SolveCommand : Workload<SolveResult> {
   std::string describe_method() const {
     constexpr std::array titles{"",   "Cholesky", "LU",    "LDLT",  "sparse factors",
                                 "CG", "BiCGSTAB", "GMRES", "MINRES"};
+    const auto& factors = result->sparse_factors;
     return fmt::format(
-        "{}{}, {}", titles[static_cast<std::size_t>(result->method)],
+        "{}{}{}, {}", factors ? "sparse " : "",
+        titles[static_cast<std::size_t>(factors ? factors->factorization : result->method)],
         result->pivoting == Pivoting::tournament ? " with tournament pivoting" : "",
         result->mixed_precision ? "mixed precision" : job::describe(result->run.scalar));
   }
@@ -109,7 +114,8 @@ struct SolveCommand : Workload<SolveResult> {
                                 describe_method()),
         .results = format_findings(),
         .output = name_of(own.output),
-        .timed = "an iteration"};
+        .timed = is_iterative(result->method) ? "an iteration" : ""};
+    account.choices = format_choices();
     if (is_factor_file(*a)) {
       account.note = "the factors come from " + a->name();
     } else if (is_dry && own.method == Method::automatic && !result->run.sparse) {
@@ -120,9 +126,24 @@ struct SolveCommand : Workload<SolveResult> {
     return account;
   }
 
+  std::string format_choices() const {
+    const std::string reason =
+        result->reason.empty() ? "" : labelled("why this method", result->reason);
+    if (!result->sparse_factors) return reason;
+    const SparseFactorReport& factors = *result->sparse_factors;
+    return reason + labelled("factors",
+                             fmt::format("{} entries in {}, by {}; {:.2g} flops, largest front {}",
+                                         factors.entries, format_size(factors.bytes),
+                                         factors.ordering, factors.flops, factors.largest_front));
+  }
+
   std::string format_findings() const {
+    const std::string componentwise =
+        result->componentwise_error
+            ? fmt::format(", componentwise {:.1e}", *result->componentwise_error)
+            : "";
     const std::string error =
-        labelled("backward error", fmt::format("{:.1e}", result->backward_error));
+        labelled("backward error", fmt::format("{:.1e}{}", result->backward_error, componentwise));
     if (is_iterative(result->method)) {
       return labelled("iterations", fmt::format("{}{}", result->iterations,
                                                 result->converged ? "" : ", not converged")) +
@@ -152,6 +173,7 @@ struct SolveCommand : Workload<SolveResult> {
   void add_json(Json& summary, bool /*is_dry*/) const override {
     const char* method = methods[static_cast<std::size_t>(result->method)];
     summary["plan"]["method"] = method;
+    if (!result->reason.empty()) summary["plan"]["reason"] = result->reason;
     if (result->pivoting != Pivoting::automatic)
       summary["plan"]["pivoting"] = pivotings[static_cast<std::size_t>(result->pivoting)];
     if (result->factor_file_bytes > 0)
@@ -187,7 +209,6 @@ struct SolveCommand : Workload<SolveResult> {
       found["perturbed_pivots"] = factors->perturbed_pivots;
     }
     if (result->componentwise_error) found["componentwise_error"] = *result->componentwise_error;
-    found["refinements"] = result->refinements;
     const std::complex<double> sign = result->det_sign;
     found.update(
         {{"log_abs_det", result->log_abs_det},

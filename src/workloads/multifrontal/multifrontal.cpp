@@ -48,6 +48,10 @@ Job::Job(Runtime& runtime, const Input& a, const SolveOptions& options)
       options_(options),
       inputs_(workload::open_system(runtime, a, options)) {
   workload::require_range("--tile", options.run.tile, 1, 31);
+  if (options.mixed_precision) {
+    throw Error(ErrorKind::bad_input,
+                "--precision mixed needs dense factors; give --method cholesky, lu or ldlt");
+  }
   // A checkpoint holds the work of one kind of processor, and the analysis is its first.
   if (has_checkpoints(runtime)) runtime.gpus();
   if (inputs_.a.size().rows == 0)

@@ -12,6 +12,9 @@
 #include "workloads/common/inputs.h"
 #include "workloads/common/methods.h"
 #include "workloads/dense/dense.h"
+#include "workloads/multifrontal/factor_file.h"
+#include "workloads/multifrontal/failures.h"
+#include "workloads/routes/sparse_choice.h"
 
 namespace outcore {
 namespace {
@@ -28,22 +31,36 @@ SolveOptions as_solve(const FactorOptions& options) {
           .pivoting = options.pivoting};
 }
 
-KeptFactors route_keeping(Runtime& runtime, const Input& a, const SolveOptions& options) {
-  return dense::keep_factors(runtime, a, options);
+/// Calls `sparse`, which chooses its processors itself, or `dense`, or the one after the other.
+template <class Sparse, class Dense>
+SolveResult route_factoring(Runtime& runtime, const Input& a, const SolveOptions& options,
+                            const Sparse& sparse, const Dense& dense) {
+  // While A is open, the output cannot be that file.
+  const MatrixFile matrix = workload::open_input(runtime, a, options.run, {.square = true});
+  workload::require_square(matrix);
+  if (options.method == Method::sparse) return sparse();
+  if (leaves_choice(matrix, options) && reason_for_dense(runtime, a).empty()) {
+    const bool has_other_way = may_end_dense(matrix);
+    try {
+      return sparse();
+    } catch (const multifrontal::UnstableFactors&) {
+      if (!has_other_way) throw;
+    } catch (const BudgetError&) {
+      if (!has_other_way || has_checkpoints(runtime)) throw;
+    }
+  }
+  return run_where_faster(runtime, options, dense);
 }
 
-SolveResult route_writing(Runtime& runtime, const Input& a, const SolveOptions& options,
-                          const FactorOutput& output) {
-  return dense::factor_to_file(runtime, a, options, output);
-}
+bool is_sparse(const FactorFile& file) { return file.choice("kind", {"dense", "sparse"}) == 1; }
 
 SolveResult route_description(const FactorFile& file) {
-  file.choice("kind", {"dense"});
-  return dense::describe_file(file);
+  return is_sparse(file) ? multifrontal::describe_file(file) : dense::describe_file(file);
 }
 
 SolveResult route_stored(Runtime& runtime, const StoredSystem& system) {
-  return dense::solve_with_file(runtime, system);
+  return is_sparse(*system.file) ? multifrontal::solve_with_file(runtime, system)
+                                 : dense::solve_with_file(runtime, system);
 }
 
 /// What a factor file says of itself. Throws if the options ask for other factors than it holds.
@@ -88,11 +105,13 @@ SolveResult solve_with_factor_file(Runtime& runtime, const Input& a, const Solve
 
 SolveResult factor(Runtime& runtime, const Input& a, const std::filesystem::path& file,
                    const FactorOptions& options) {
-  return run_where_faster(runtime, as_solve(options), [&](Runtime& on, const SolveOptions& with) {
-    // While A is open, the output cannot be that file.
-    const MatrixFile matrix = workload::open_input(on, a, with.run, {.square = true});
-    return route_writing(on, a, with, FactorOutput(on, file));
-  });
+  const SolveOptions given = as_solve(options);
+  return route_factoring(
+      runtime, a, given,
+      [&] { return multifrontal::factor_to_file(runtime, a, given, FactorOutput(runtime, file)); },
+      [&](Runtime& on, const SolveOptions& with) {
+        return dense::factor_to_file(on, a, with, FactorOutput(on, file));
+      });
 }
 
 Factors::Factors(Runtime& runtime, const Input& a, const FactorOptions& options)
@@ -102,10 +121,14 @@ Factors::Factors(Runtime& runtime, const Input& a, const FactorOptions& options)
   if (is_factor_file(a)) {
     kept = open_stored(runtime, a, as_solve(options));
   } else {
-    run_where_faster(runtime, as_solve(options), [&](Runtime& on, const SolveOptions& with) {
-      KeptFactors made = route_keeping(on, a, with);
-      return with.run.dry_run ? made.result : (kept = std::move(made)).result;
-    });
+    const SolveOptions given = as_solve(options);
+    route_factoring(
+        runtime, a, given,
+        [&] { return (kept = multifrontal::keep_factors(runtime, a, given)).result; },
+        [&](Runtime& on, const SolveOptions& with) {
+          KeptFactors made = dense::keep_factors(on, a, with);
+          return with.run.dry_run ? made.result : (kept = std::move(made)).result;
+        });
   }
   result_ = kept.result;
   solve_ = std::move(kept.solve);

@@ -4,29 +4,18 @@
 #include "outcore/matmul.h"
 #include "runtime/files.h"
 #include "runtime/processors.h"
+#include "runtime/replay.h"
+#include "runtime/runtime_state.h"
 #include "workloads/common/inputs.h"
 #include "workloads/common/methods.h"
 #include "workloads/dense/dense.h"
 #include "workloads/multifrontal/multifrontal.h"
 #include "workloads/routes/factor_routes.h"
+#include "workloads/routes/sparse_choice.h"
 #include "workloads/sparse/sparse.h"
 
 namespace outcore {
 namespace {
-
-SolveResult route_solve(Runtime& runtime, const Input& a, SolveOptions options) {
-  if (is_factor_file(a)) return solve_with_factor_file(runtime, a, options);
-
-  if (!will_iterate(options.method, open_matrix(runtime, a, {.square = true})))
-    return dense::solve_directly(runtime, a, options);
-  if (options.mixed_precision) {
-    throw Error(ErrorKind::bad_input,
-                "--precision mixed needs dense factors; give --method cholesky, lu or ldlt");
-  }
-  Preconditioner& preconditioner = options.iteration.preconditioner;
-  if (preconditioner == Preconditioner::automatic) preconditioner = Preconditioner::jacobi;
-  return sparse::solve_iteratively(runtime, a, options);
-}
 
 RunReport route_product(Runtime& runtime, const Input& a, const Input& b, const Output& output,
                         const RunOptions& options) {
@@ -41,16 +30,49 @@ RunReport route_product(Runtime& runtime, const Input& a, const Input& b, const 
 
 }  // namespace
 
-SolveResult solve(Runtime& runtime, const Input& a, const SolveOptions& options) {
-  if (options.method == Method::sparse) return multifrontal::Job(runtime, a, options).run().result;
+SolveResult solve_densely(Runtime& runtime, const Input& a, const SolveOptions& options) {
+  return run_where_faster(runtime, options, [&](Runtime& on, const SolveOptions& with) {
+    return dense::solve_directly(on, a, with);
+  });
+}
+
+SolveResult solve_by_iteration(Runtime& runtime, const Input& a, const SolveOptions& options,
+                               const sparse::Persistence& persistence) {
   // How soon an iteration converges cannot be known ahead.
   constexpr Index usual_iterations = 200;
   const Index iterations =
       std::min(usual_iterations, options.iteration.max_iterations.value_or(usual_iterations));
-  return run_where_faster(
-      runtime, options,
-      [&](Runtime& on, const SolveOptions& with) { return route_solve(on, a, with); },
-      static_cast<double>(iterations));
+  const auto iterate = [&](Runtime& on, SolveOptions with) {
+    Preconditioner& preconditioner = with.iteration.preconditioner;
+    if (preconditioner == Preconditioner::automatic) preconditioner = Preconditioner::jacobi;
+    return sparse::solve_iteratively(on, a, with, persistence);
+  };
+  return run_where_faster(runtime, options, iterate, static_cast<double>(iterations));
+}
+
+SolveResult solve(Runtime& runtime, const Input& a, const SolveOptions& options) {
+  if (is_factor_file(a)) {
+    return run_where_faster(runtime, options, [&](Runtime& on, const SolveOptions& with) {
+      return solve_with_factor_file(on, a, with);
+    });
+  }
+  std::optional<MatrixFile> matrix = open_matrix(runtime, a, {.square = true});
+  bool chooses = leaves_choice(*matrix, options);
+  const bool iterates = will_iterate(options.method, *matrix);
+  matrix.reset();
+  if (chooses && has_checkpoints(runtime)) {
+    // A checkpoint holds the work of one kind of processor, which comes first in it.
+    runtime.gpus();
+    chooses = may_begin_with(runtime, "a method chosen by its cost");
+  }
+  if (chooses) return solve_by_cost(runtime, a, options);
+  if (options.method == Method::sparse) return multifrontal::Job(runtime, a, options).run().result;
+  if (!iterates) return solve_densely(runtime, a, options);
+  if (options.mixed_precision) {
+    throw Error(ErrorKind::bad_input,
+                "--precision mixed needs dense factors; give --method cholesky, lu or ldlt");
+  }
+  return solve_by_iteration(runtime, a, options);
 }
 
 RunReport matmul(Runtime& runtime, const Input& a, const Input& b, const Output& output,
