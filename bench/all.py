@@ -27,6 +27,7 @@ def commands(folder: str, circuits: str | None) -> dict[str, list[str | Path]]:
         "stencils",
         "apsp",
         "sparse",
+        "sparse_factors",
         "iterations",
         "long_runs",
         "libraries",

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import matrices
 import numpy as np
+import scipy.sparse as sp
 from conftest import ROOT
 from sparse_cases import dominant, poisson, save, scattered, skewed_edges
 
@@ -31,7 +32,7 @@ def matmul(outcore):
 
 def text(outcore):
     outcore.ok("generate", "poisson3d", 11, "-o", "a.mtx")
-    return "solve", "a.mtx", "--tile", 128, "-o", "out/x.mtx.gz"
+    return "solve", "a.mtx", "--method", "cholesky", "--tile", 128, "-o", "out/x.mtx.gz"
 
 
 def apsp(outcore):
@@ -74,6 +75,12 @@ def gmres(outcore):
     return "solve", a, *method, "--tile", 8000, "-o", "out/x.npy"
 
 
+def sparse_factors(outcore):
+    """Cholesky fails near its end, and LDLT takes over."""
+    a = poisson(24) - 0.1 * sp.eye(24**3)
+    return "solve", save("a.npz", a), "--method", "sparse", "--tile", 160, "-o", "out/x.npy"
+
+
 def sparse_matmul(outcore):
     a = save("a.npz", scattered((50_000, 40_000), 1_500_000))
     b = outcore.save("b.npy", matrices.random((40_000, 20)))
@@ -105,6 +112,7 @@ JOBS = {
     "circuit": circuit,
     "cg": cg,
     "gmres": gmres,
+    "sparse factors": sparse_factors,
     "sparse matmul": sparse_matmul,
     "bfs": graph("bfs", "--undirected"),
     "pagerank": graph("pagerank"),

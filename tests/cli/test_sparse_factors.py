@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
+from conftest import ROOT
 from hard_systems import componentwise_error
 from sparse_cases import save, scattered
 
@@ -159,6 +160,22 @@ def test_a_nearly_singular_matrix_is_solved_with_a_warning(outcore):
     assert "nearly singular" in outcome.json["warnings"][0]
 
 
+def test_refinement_makes_up_for_replaced_pivots(outcore):
+    a = (hard.laplacian(12, 18) - 3 * sp.eye(216)).tocsr()
+    outcome, x = solved(outcore, a, np.ones(216), *SPARSE, "--tile", 4)
+    assert outcome.result["perturbed_pivots"] > 0 and outcome.result["refinements"] > 0
+    assert componentwise_error(a, x, np.ones(216)) < 1e-12
+
+
+def test_factors_that_are_too_poor_are_refused_and_auto_goes_on(outcore):
+    a = (hard.laplacian(12, 12) - (4 + 1e-11) * sp.eye(144)).tocsr()
+    b = np.random.default_rng(0).random(144)
+    outcome, x = solved(outcore, a, b, "--tile", 4)
+    assert outcome.result["method"] == "lu" and "not accurate" in outcome.json["plan"]["reason"]
+    assert componentwise_error(a, x, b) < 1e-12
+    outcore.fails(1, "solve", "a.npz", "b.npy", *SPARSE, "--tile", 4, saying="is not accurate")
+
+
 def test_the_bits_do_not_depend_on_the_budget_the_threads_the_ranks_or_the_devices(outcore):
     for a in hard.stokes(11, 11, 11), hard.convection(26, 26, 26):
         words = "solve", save("a.npz", a), *SPARSE, "--tile", 100, "-o", "x.npy"
@@ -283,3 +300,12 @@ def test_a_factor_file_is_streamed_through_a_small_budget(outcore):
     assert least < Path("a.factors").stat().st_size
     outcore.ok(*words, "--memory", least)
     assert np.load("x.npy") == pytest.approx(1, abs=1e-10)
+
+
+@pytest.mark.parametrize("name", ["sparse-ldlt", "sparse-lu"])
+def test_a_sparse_file_of_version_1_solves(outcore, name):
+    folder = ROOT / "tests/stored/factors-1" / name
+    a = sp.load_npz(folder / "a.npz")
+    b = np.arange(1.0, a.shape[0] + 1)
+    outcore.ok("solve", folder / "a.factors", outcore.save("b.npy", b), "-o", "x.npy")
+    assert componentwise_error(a, np.load("x.npy"), b) < 1e-12

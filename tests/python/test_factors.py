@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import outcore
 
@@ -69,3 +70,18 @@ def test_the_other_dense_methods_keep_their_factors(options):
     with outcore.factor(a, tile=16, **options) as factors:
         a[:] = np.nan
         np.testing.assert_allclose(factors.solve(b), x, atol=1e-11)
+
+
+def test_a_sparse_matrix_keeps_sparse_factors(tmp_path):
+    a = sp.random(300, 300, 0.01, random_state=0, format="csr") + sp.eye(300, k=1) + sp.eye(300)
+    b = DICE.random((300, 2)) + 1j
+    expected = np.linalg.solve(a.toarray(), b)
+    np.testing.assert_allclose(outcore.solve(a, b, method="sparse"), expected, rtol=1e-9)
+    summary = {}
+    outcore.factor(a, dry_run=True, summary=summary)
+    assert summary["plan"]["method"] == "sparse"
+    for out in None, tmp_path / "a.factors":
+        with outcore.factor(a, out=out) as factors:
+            assert factors.method == "sparse"
+            assert factors.log_abs_det == pytest.approx(np.linalg.slogdet(a.toarray())[1])
+            np.testing.assert_allclose(factors.solve(b), expected, rtol=1e-9)
