@@ -38,7 +38,8 @@ def with_its_own_tiles(words):
     return [word for n, word in enumerate(words) if not pinned & {n, n - 1}]
 
 
-@pytest.mark.parametrize("name", JOBS)
+# A refusal can only estimate the least budget of sparse factors, so they have their own tests.
+@pytest.mark.parametrize("name", [name for name in JOBS if name != "sparse factors"])
 def test_the_peak_stays_within_the_budget_and_is_reported(outcore, name):
     for outcome in sweep(outcore, *with_its_own_tiles(prepare(outcore, name))):
         # The process and a stencil's compiler are resident together, and GNU time takes the larger.

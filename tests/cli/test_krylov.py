@@ -111,9 +111,9 @@ def test_an_iteration_reads_only_what_does_not_fit_and_writes_nothing(outcore):
 
 @pytest.mark.parametrize(
     ("order", "hermitian", "method"),
-    [(2000, True, "cholesky"), (20_001, True, "cg"), (20_001, False, "bicgstab")],
+    [(2000, True, "sparse"), (20_001, True, "cg"), (20_001, False, "bicgstab")],
 )
-def test_auto_iterates_only_on_a_large_sparse_file(outcore, order, hermitian, method):
+def test_auto_iterates_where_the_factors_would_fill_in(outcore, order, hermitian, method):
     a = dominant(scattered((order, order), 3 * order), hermitian)
     assert outcore.ok("solve", save("a.npz", a), "-o", "x.npy").result["method"] == method
     np.testing.assert_allclose(np.load("x.npy"), 1, atol=1e-5)
@@ -122,7 +122,7 @@ def test_auto_iterates_only_on_a_large_sparse_file(outcore, order, hermitian, me
 def test_auto_goes_on_with_gmres_where_cg_finds_the_matrix_indefinite(outcore):
     a = sp.kron(sp.eye(10_001), [[1.0, 2.0], [2.0, 1.0]])
     b = random(20_002)
-    outcome = outcore.ok(*system(outcore, a, b))
+    outcome = outcore.ok(*system(outcore, a, b), "--preconditioner", "jacobi")
     assert outcome.result["method"] == "gmres"
     assert "not positive definite" in outcome.json["warnings"][0]
     assert residual(a, np.load("x.npy"), b) <= 1e-8

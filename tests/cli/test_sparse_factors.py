@@ -177,8 +177,8 @@ def test_factors_that_are_too_poor_are_refused_and_auto_goes_on(outcore):
 
 
 def test_the_bits_do_not_depend_on_the_budget_the_threads_the_ranks_or_the_devices(outcore):
-    for a in hard.stokes(11, 11, 11), hard.convection(26, 26, 26):
-        words = "solve", save("a.npz", a), *SPARSE, "--tile", 100, "-o", "x.npy"
+    for a in hard.stokes(11, 11, 11), 1j * hard.convection(25, 25, 25):
+        words = "solve", save("a.npz", a), *SPARSE, "--tile", 160, "-o", "x.npy"
         first = outcore.ok(*words)
         x = np.load("x.npy")
         least = "--memory", first.json["memory"]["minimum_bytes"]
@@ -223,8 +223,10 @@ def test_other_budgets_and_machines_can_be_planned_for(outcore):
 
 
 def test_the_budget_that_a_refusal_names_holds_the_ordering_too(outcore):
-    words = "solve", save("a.npz", hard.laplacian(32, 32, 32)), *SPARSE
-    outcore.ok(*words, "--memory", outcore.least(*words))
+    words = "solve", save("a.npz", hard.convection(35, 35, 35)), *SPARSE
+    ordering = "nested dissection"
+    least = outcore.ok(*words, "--memory", outcore.least(*words)).json["memory"]["minimum_bytes"]
+    assert outcore.ok(*words, "--memory", least).json["plan"]["factors"]["ordering"] == ordering
 
 
 def test_many_sides_and_all_types(outcore):
@@ -249,7 +251,7 @@ def test_auto_has_no_cliff_and_says_why(outcore):
         return outcome.result["method"], outcome.json["plan"]["reason"]
 
     assert choice(hard.laplacian(27, 27, 27))[0] == choice(hard.laplacian(28, 28, 28))[0]
-    assert choice(hard.laplacian(45, 45, 45))[0] == "cg"
+    assert choice(hard.laplacian(40, 40, 40))[0] == "cg"
     assert choice(hard.laplacian(7, 7))[0] == "cholesky"
     full = scattered((200, 200), 40_000)
     assert choice(full) == ("lu", "the matrix is so full that its factors are dense")
@@ -265,7 +267,7 @@ def test_auto_goes_on_to_the_factors_when_iteration_fails(outcore):
 
 
 def test_auto_iterates_where_the_factors_do_not_fit_or_do_not_exist(outcore):
-    words = "solve", save("a.npz", hard.laplacian(300, 300))
+    words = "solve", save("a.npz", hard.laplacian(200, 200) + sp.eye(40_000))
     assert outcore.ok(*words).result["method"] == "sparse"
     small = outcore.ok(*words, "--memory", outcore.least(*words))
     assert small.result["method"] == "cg" and "budget" in small.json["plan"]["reason"]

@@ -96,9 +96,12 @@ std::vector<Record> read_records(Runtime& runtime, const FactorFile& file, const
   const std::vector<std::uint64_t>& lengths = file.lengths(section);
   if (lengths.size() != 1 || lengths[0] == 0 || lengths[0] % sizeof(Record) != 0)
     file.refuse(fmt::format("its section {} has a wrong length", section));
-  require_budget(runtime, needs_of(runtime, [&](Graph& graph) {
-                   graph.reserve(file.memory_bytes() + 8 * lengths[0]);
-                 }));
+  // A small list is read in any case, so that a refusal can name the budget of the whole solve.
+  if (lengths[0] > 256 * kib) {
+    require_budget(runtime, needs_of(runtime, [&](Graph& graph) {
+                     graph.reserve(file.memory_bytes() + 8 * lengths[0]);
+                   }));
+  }
   std::vector<Record> records(lengths[0] / sizeof(Record));
   file.read(section, 0, 0, std::as_writable_bytes(std::span(records)));
   return records;

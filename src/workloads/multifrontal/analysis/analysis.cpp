@@ -65,6 +65,7 @@ Analyser::Analyser(Runtime& runtime, const Input& a, bool is_complex, std::optio
       tile_(tile ? std::optional(std::min(*tile, largest_tile)) : tile),
       order_(file_.outline().size.rows),
       most_entries_(static_cast<Index>(file_.outline().entries)) {
+  reserve_for_library(runtime, "ordering", library_bytes);
   outline_->order = order_;
   outline_->is_complex = is_complex;
 }
@@ -76,7 +77,7 @@ Index Analyser::matrix_bytes() const {
 Needs Analyser::needs_for(Index task_bytes, Index heap_bytes) const {
   constexpr Index for_sorting = mib;
   return needs_of(runtime_, [&](Graph& graph) {
-    graph.reserve(heap_bytes + library_bytes + for_sorting + file_.header().heap_bytes);
+    graph.reserve(heap_bytes + for_sorting + file_.header().heap_bytes);
     graph.task("largest", scratch<std::byte>(task_bytes)).cpu([](auto) {});
   });
 }
@@ -170,7 +171,8 @@ void Analyser::load() {
       .cpu([&](auto starts, auto columns, auto values, auto memory) {
         survey_ = survey_matrix({order_, starts.data, columns.data}, values.data, Pool(memory));
       });
-  run(graph);
+  // The sorted entries take as much as the budget spares, so this graph says nothing of the least.
+  graph.plan().run();
 }
 
 const Survey& Analyser::survey() {
@@ -260,7 +262,6 @@ const Fill& Analyser::first_fill() {
   if (tree_) return fill_;
   survey();
   with_wide_scalar(outline_->is_complex, [&]<class T>(T) { match_and_connect<T>(); });
-  reserve_for_library(runtime_, "ordering", library_bytes);
   ordering_library();
   std::tie(tree_, fill_) = order(std::nullopt);
   outline_->ordering = "minimum degree";
