@@ -5,6 +5,7 @@ project(outcore VERSION 0.1.0 LANGUAGES CXX
 option(OUTCORE_CUDA "Build the CUDA plug-in if the toolkit is found" ON)
 option(OUTCORE_MPI "Build the MPI plug-in if MPI is found" ON)
 option(OUTCORE_HDF5 "Build the HDF5 plug-in if libhdf5 is found" ON)
+option(OUTCORE_TIFF "Build the TIFF plug-in if libtiff is found" ON)
 option(OUTCORE_PYTHON "Build the Python package" OFF)
 option(OUTCORE_TESTS "Build the tests and the benchmarks' peer" OFF)
 option(OUTCORE_UNITY "Compile each layer as one unit, which is faster for a whole build" ON)
@@ -77,6 +78,8 @@ file(GLOB workload_sources CONFIGURE_DEPENDS src/workloads/*/*.cpp src/workloads
 list(FILTER workload_sources EXCLUDE REGEX "/src/workloads/[a-z]+/(cuda|plugin)/")
 add_library(outcore_workloads OBJECT ${workload_sources})
 outcore_compile_by_folder(outcore_workloads)
+file(CONFIGURE OUTPUT pocketfft/pocketfft_hdronly.h CONTENT "#include \"${POCKETFFT_HEADER}\"\n")
+target_include_directories(outcore_workloads SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/pocketfft)
 target_link_libraries(outcore_workloads PUBLIC outcore_engine LAPACK::LAPACK)
 
 file(GLOB lazy_sources CONFIGURE_DEPENDS src/lazy/*.cpp src/lazy/*/*.cpp)
@@ -86,7 +89,6 @@ outcore_compile_by_folder(outcore_lazy)
 # A vector loop and its scalar end must round alike, and loops with choices in them must vectorise.
 target_compile_options(outcore_lazy PRIVATE -ffp-contract=off -fno-trapping-math
   $<$<CXX_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)
-file(CONFIGURE OUTPUT pocketfft/pocketfft_hdronly.h CONTENT "#include \"${POCKETFFT_HEADER}\"\n")
 target_include_directories(outcore_lazy SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/pocketfft)
 target_link_libraries(outcore_lazy PUBLIC hwy::hwy_contrib outcore_workloads)
 
@@ -140,6 +142,10 @@ include(cmake/ordering.cmake)
 
 if(OUTCORE_HDF5)
   include(cmake/hdf5.cmake)
+endif()
+
+if(OUTCORE_TIFF)
+  include(cmake/tiff.cmake)
 endif()
 
 if(OUTCORE_PYTHON)

@@ -21,6 +21,7 @@
 #include "outcore/operator.h"
 #include "outcore/options.h"
 #include "outcore/ranks.h"
+#include "outcore/reconstruct.h"
 #include "outcore/recording.h"
 #include "outcore/runtime.h"
 #include "outcore/scalar.h"

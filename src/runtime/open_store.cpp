@@ -50,6 +50,17 @@ void reserve_for_hdf5(Engine& engine) {
       "hdf5", hdf5_working_bytes + (is_counted ? 0 : hdf5_loading_bytes), 0);
 }
 
+bool has_store_array(Engine& engine, const std::filesystem::path& path) {
+  if (!is_array_store(path)) return false;
+  const StorePath split(path);
+  if (split.is_folder) {
+    const auto role = split.inner.empty() ? role_of_zarr_folder(split.outer) : std::nullopt;
+    return role && role != StoreMember::Role::no_array;
+  }
+  reserve_for_hdf5(engine);
+  return has_hdf5_dataset(engine.files.open(split.outer), split.inner);
+}
+
 OpenArray open_store(Engine& engine, const std::filesystem::path& path, StoreValues values) {
   const StorePath split(path);
   InputSources& inputs = engine.input_sources;

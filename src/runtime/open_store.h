@@ -15,6 +15,9 @@ enum class StoreValues : std::uint8_t {
 OpenArray open_store(Engine& engine, const std::filesystem::path& path,
                      StoreValues values = StoreValues::unpacked);
 
+/// Whether the path goes on from a store with the name of an array that is in it.
+bool has_store_array(Engine& engine, const std::filesystem::path& path);
+
 /// Takes what libhdf5 needs out of the budget. It is called before that is loaded.
 void reserve_for_hdf5(Engine& engine);
 

@@ -236,6 +236,17 @@ bool is_hdf5_file(const File& file) {
   return false;
 }
 
+bool has_hdf5_dataset(const File& file, const std::string& member) {
+  const std::unique_ptr<Hdf5File> metadata = open_metadata(file);
+  std::filesystem::path found;
+  Hdf5File::Kind kind = Hdf5File::Kind::group;
+  for (const std::filesystem::path& step : std::filesystem::path(member)) {
+    if (kind != Hdf5File::Kind::group) return false;
+    kind = metadata->kind_of(found /= step);
+  }
+  return kind == Hdf5File::Kind::dataset;
+}
+
 StoredArray open_hdf5_array(const std::shared_ptr<File>& file, const std::string& member) {
   std::unique_ptr<Hdf5File> metadata = open_metadata(*file);
   const std::string path = find_dataset(*metadata, file->name(), member);

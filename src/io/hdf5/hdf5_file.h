@@ -11,11 +11,13 @@ namespace outcore {
 /// What the plug-in and its libraries add to a process when they are loaded, and when they work.
 constexpr std::uint64_t hdf5_loading_bytes = 9 * mib;
 constexpr std::uint64_t hdf5_working_bytes = 4 * mib;
-/// The last four calls below load it.
+/// All calls below but `is_hdf5_file` and `hdf5_filter_for` load it.
 bool is_hdf5_loaded();
 
 /// MATLAB's files do not count, as their matrices would be read transposed.
 bool is_hdf5_file(const File& file);
+
+bool has_hdf5_dataset(const File& file, const std::string& member);
 
 /// `member` is the path of a dataset, or of a group that holds only one. The root's is empty.
 StoredArray open_hdf5_array(const std::shared_ptr<File>& file, const std::string& member);

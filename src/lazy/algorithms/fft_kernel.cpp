@@ -1,29 +1,10 @@
-/// pocketfft's plans work on any type of element. Given vectors, they transform a line in each
-/// lane.
-
 #include "lazy/algorithms/fft_kernel.h"
 
-// Tasks are the parallelism, plans are not kept outside the budget, and the vectors are chosen
-// here.
-#define POCKETFFT_NO_MULTITHREADING
-#define POCKETFFT_CACHE_SIZE 0
-#define POCKETFFT_NO_VECTORS
-#pragma GCC diagnostic push
-#ifndef __clang__
-// GCC cannot see that pocketfft's plans have a length, and so fill their buffers.
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <pocketfft_hdronly.h>
-#pragma GCC diagnostic pop
+#include "support/pocketfft.h"
 
 namespace outcore::lazy {
 inline namespace algorithms {
 namespace {
-
-namespace pocket = pocketfft::detail;
-
-using FloatVector = float __attribute__((vector_size(16)));
-using DoubleVector = double __attribute__((vector_size(16)));
 
 /// Longer lines are transformed one at a time, since a vector of them would leave the cache.
 constexpr Index longest_in_vectors = 1 << 15;
