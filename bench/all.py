@@ -26,6 +26,7 @@ def commands(folder: str, circuits: str | None) -> dict[str, list[str | Path]]:
         "dense_methods",
         "stencils",
         "apsp",
+        "scans",
         "sparse",
         "sparse_factors",
         "iterations",

@@ -38,6 +38,7 @@ from ._matmul import matmul, operator
 from ._options import config
 from ._plan import Plan
 from ._ranks import count_ranks, this_rank
+from ._reconstruct import reconstruct
 from ._solve import Factors, factor, solve
 from ._stencil import stencil
 from ._tasks import Graph, read, update, write
@@ -68,6 +69,7 @@ __all__ = [
     "persist",
     "plan",
     "read",
+    "reconstruct",
     "solve",
     "stencil",
     "this_rank",

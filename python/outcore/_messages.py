@@ -3,12 +3,17 @@
 import os
 import re
 
-FLAGS = "dry-run keep-unconverged directed undirected unweighted zero-edges no-zero-edges"
+FLAGS = (
+    "dry-run keep-unconverged directed undirected unweighted zero-edges no-zero-edges radians "
+    "line-integrals truncated"
+)
 VALUED = (
     "memory scratch threads device device-memory gpus precision tile checkpoint method tol "
     "preconditioner max-iterations restart x0 modes format columns source damping vertices shots "
     "top expect observable amplitudes state max-turns steps every first-step depth set in out "
-    "pivoting"
+    "pivoting "
+    "angles arc center center-row detector-distance filter flat flat-level iterations pixel size "
+    "slices source-distance voxel"
 )
 CHOICES = (
     "single double mixed cholesky lu ldlt sparse cg bicgstab gmres minres none jacobi ilu amg "

@@ -28,8 +28,10 @@ OpenArray open_array(Engine& engine, const Input& input) {
   const std::shared_ptr<File> file = engine.open_input(*input.path());
   if (starts_as_npy(*file)) return open_npy(file);
   if (is_tiff_file(*file)) return open_tiff(engine, file);
-  throw Error(ErrorKind::bad_input,
-              file->name() + ": it is not a .npy, Zarr or HDF5 file, nor a TIFF image; write one with numpy.save");
+  throw Error(
+      ErrorKind::bad_input,
+      file->name() +
+          ": it is not a .npy, Zarr or HDF5 file, nor a TIFF image; write one with numpy.save");
 }
 
 }  // namespace outcore::detail

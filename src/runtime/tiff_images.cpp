@@ -78,9 +78,10 @@ class TiffFolderSink final : public ArraySink {
              std::span<std::byte> /*workspace*/) const override {
     for (Index n = 0; n < part.size[0]; ++n) {
       const Piece& all = pieces.front();
-      const Piece image{pixels_of(part), all.data + n * all.strides[0],
-                        {all.strides[1], all.strides[2]}};
-      writer_.write(tree_->open(name_of_image(part.begin[0] + n), true), image.part, {&image, 1}, {});
+      const Piece image{
+          pixels_of(part), all.data + n * all.strides[0], {all.strides[1], all.strides[2]}};
+      writer_.write(tree_->open(name_of_image(part.begin[0] + n), true), image.part, {&image, 1},
+                    {});
     }
   }
 
@@ -161,10 +162,11 @@ std::shared_ptr<ArraySink> sink_for_images(Engine& engine, const Output& output,
     return std::make_shared<TiffFolderSink>(engine, ArrayInfo{path, info.shape, info.scalar});
   }
   if (info.shape[0] > 1) {
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: a .tif output holds one image, and there are {}; name a folder, as "
-                            "in {}/",
-                            info.name, info.shape[0], path.replace_extension().string()));
+    throw Error(
+        ErrorKind::bad_input,
+        fmt::format("{}: a .tif output holds one image, and there are {}; name a folder, as "
+                    "in {}/",
+                    info.name, info.shape[0], path.replace_extension().string()));
   }
   // The sink refers to its footer.
   struct Single {

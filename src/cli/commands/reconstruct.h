@@ -82,7 +82,9 @@ struct ReconstructCommand : Workload<ReconstructResult> {
                                 method_name(), job::describe(result->run.scalar)),
         .output = name_of(output),
         .tile = fmt::format("{}", fmt::join(result->tile, " x "))};
-    const char* origin = own.geometry.center ? "given" : result->is_center_found ? "found" : "assumed";
+    const char* origin = own.geometry.center       ? "given"
+                         : result->is_center_found ? "found"
+                                                   : "assumed";
     account.results = labelled("center", fmt::format("column {:g} ({})", result->center, origin)) +
                       labelled("voxel", fmt::format("{:g}", result->voxel));
     if (result->iterations > 0) {

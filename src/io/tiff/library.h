@@ -1,5 +1,5 @@
-/// What outcore asks of libtiff. That library needs many others, so only a plug-in links it. It does
-/// no I/O of its own, and any number of threads may call it.
+/// What outcore asks of libtiff. That library needs many others, so only a plug-in links it. It
+/// does no I/O of its own, and any number of threads may call it.
 #pragma once
 
 #include <functional>

@@ -53,7 +53,8 @@ void require_no_gap(const std::filesystem::path& folder, const std::vector<Numbe
     const std::uint64_t least = steps.empty() ? 0 : std::ranges::min(steps);
     if (least == 0) continue;
     for (std::size_t n = 1; n < files.size(); ++n) {
-      if (steps[n - 1] / 2 >= least) refuse(n, "so there is a gap in the numbers: a file is missing");
+      if (steps[n - 1] / 2 >= least)
+        refuse(n, "so there is a gap in the numbers: a file is missing");
     }
     return;
   }
@@ -100,10 +101,11 @@ std::vector<std::string> choose_tiff_series(const std::filesystem::path& folder,
   if (patterns.size() > 1) {
     std::vector<std::string> shown(patterns.begin(), patterns.end());
     shown.resize(std::min<std::size_t>(shown.size(), 10));
-    throw Error(ErrorKind::bad_input,
-                without_controls(fmt::format(
-                    "{}: it holds several series of TIFF files: {}; name one, in quotes, as in '{}'",
-                    name, fmt::join(shown, ", "), (folder / shown[0]).string())));
+    throw Error(
+        ErrorKind::bad_input,
+        without_controls(fmt::format(
+            "{}: it holds several series of TIFF files: {}; name one, in quotes, as in '{}'", name,
+            fmt::join(shown, ", "), (folder / shown[0]).string())));
   }
   std::ranges::sort(files, {}, [](const auto& file) { return std::tie(file.numbers, file.name); });
   require_no_gap(folder, files);

@@ -205,9 +205,10 @@ StoredArray open_tiff_series(const std::string& name, std::shared_ptr<const Inpu
   for (std::size_t n = 0; n < images.size(); ++n) {
     is_plain.push_back(images[n].offset != 0);
     if (are_alike(images[n], images[model])) continue;
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: it has {}, but {} has {}", (folder->path() / files[n]).string(),
-                            describe_image(images[n]), files[model], describe_image(images[model])));
+    throw Error(
+        ErrorKind::bad_input,
+        fmt::format("{}: it has {}, but {} has {}", (folder->path() / files[n]).string(),
+                    describe_image(images[n]), files[model], describe_image(images[model])));
   }
   const std::string member = files[0];
   const auto source = std::make_shared<TiffSource>(

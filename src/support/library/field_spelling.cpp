@@ -47,7 +47,9 @@ constexpr std::string_view regular =
     "expect first-step format gpus keep-unconverged max-iterations max-turns memory method modes "
     "no-zero-edges observable pivoting precision preconditioner restart scratch shots source state "
     "steps "
-    "threads tile top undirected unweighted vertices x0 zero-edges ";
+    "threads tile top undirected unweighted vertices x0 zero-edges "
+    "angles arc center center-row detector-distance filter flat flat-level iterations "
+    "line-integrals pixel radians size slices source-distance truncated voxel ";
 
 /// The length of the word that starts `text`. It takes in the rest of a file's name.
 std::size_t word_length(std::string_view text) {

@@ -59,7 +59,8 @@ void check_geometry(const ScanGeometry& geometry) {
     refuse("--center-row is for a cone, which needs --source-distance and --detector-distance");
   if (geometry.arc && geometry.angles) refuse("--arc and --angles contradict each other");
   if (geometry.radians && !geometry.angles) refuse("--radians needs --angles");
-  if (geometry.arc && !(std::abs(*geometry.arc) >= 2.5 * half_turn && std::abs(*geometry.arc) < 1e6))
+  if (geometry.arc &&
+      !(std::abs(*geometry.arc) >= 2.5 * half_turn && std::abs(*geometry.arc) < 1e6))
     refuse(fmt::format("--arc is {:g}, but must be in degrees, such as 180", *geometry.arc));
 }
 

@@ -34,7 +34,8 @@ class Circle {
   double mean_step() const { return arc_ / static_cast<double>(order_.size()); }
   /// How far along the arc an angle lies.
   double place_of(double angle) const;
-  /// The part of the arc that is nearer to each view than to any other. Views at one angle share it.
+  /// The part of the arc that is nearer to each view than to any other. Views at one angle share
+  /// it.
   std::vector<double> shares() const;
   /// The views from the start of the arc on, and their places.
   const std::vector<Index>& order() const { return order_; }

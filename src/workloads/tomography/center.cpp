@@ -137,8 +137,8 @@ std::optional<double> CenterSearch::find(View<float> sinogram) const {
   const Index last = 2 * (columns - 1) - margin;
   const Index step = std::max(reach, columns / 128);
   const auto cost = [&](Index twice) { return mismatch(sinogram, twice, 1, variance); };
-  const Index rough = cheapest(margin, last, step,
-                               [&](Index twice) { return mismatch(sinogram, twice, step, variance); });
+  const Index rough = cheapest(
+      margin, last, step, [&](Index twice) { return mismatch(sinogram, twice, step, variance); });
   const Index best =
       cheapest(std::max(rough - 2 * step, margin), std::min(rough + 2 * step, last), 1, cost);
   const double left = cost(best - 1);

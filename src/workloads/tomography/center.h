@@ -16,8 +16,8 @@ class CenterSearch {
 
   /// The views that `find` needs, in rising order.
   const std::vector<Index>& views() const { return views_; }
-  /// `sinogram` has a row of line integrals for each of those views, and is smoothed in place. There
-  /// is no result if the rays agree about no column.
+  /// `sinogram` has a row of line integrals for each of those views, and is smoothed in place.
+  /// There is no result if the rays agree about no column.
   std::optional<double> find(View<float> sinogram) const;
 
  private:
@@ -34,10 +34,10 @@ class CenterSearch {
 
   double closeness_;
   std::vector<Index> views_;
-  std::vector<Index> probes_;    ///< The rows whose rays are compared with their opposites.
-  std::vector<double> angles_;   ///< Of the rows.
+  std::vector<Index> probes_;     ///< The rows whose rays are compared with their opposites.
+  std::vector<double> angles_;    ///< Of the rows.
   std::optional<Circle> circle_;  ///< Likewise.
-  double step_ = 0;              ///< Between the views that are interpolated.
+  double step_ = 0;               ///< Between the views that are interpolated.
 };
 
 }  // namespace outcore::tomography

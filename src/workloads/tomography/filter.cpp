@@ -62,7 +62,8 @@ struct RowFilter::Ramp {
     for (Index n = length - 1; n >= 0; --n) {
       const Index frequency = (n + 1) / 2;
       const double window = window_of(filter, double(frequency) / double(length));
-      spectrum[n] = spectrum[std::max<Index>(2 * frequency - 1, 0)] * float(window / double(length));
+      spectrum[n] =
+          spectrum[std::max<Index>(2 * frequency - 1, 0)] * float(window / double(length));
     }
   }
 
@@ -139,9 +140,9 @@ std::vector<float> RowFilter::column_weights(Index view) const {
   std::vector<float> weights(problem_.scan.columns());
   for (Index n = 0; n < std::ssize(weights); ++n) {
     const double across = double(n) - problem_.center;
-    weights[n] = static_cast<float>(
-        ramp_ ? shares_[view] * redundancy_weight(view, across) / problem_.geometry.unit
-              : std::hypot(1.0, across * problem_.geometry.closeness));
+    weights[n] = static_cast<float>(ramp_ ? shares_[view] * redundancy_weight(view, across) /
+                                                problem_.geometry.unit
+                                          : std::hypot(1.0, across * problem_.geometry.closeness));
   }
   return weights;
 }

@@ -107,7 +107,8 @@ class Algebra {
   }
 
   /// Calls `step` for each iteration. It returns the square of the residual's norm.
-  Iterated iterate(Index usual_count, double square_of_b, const std::function<double()>& step) const {
+  Iterated iterate(Index usual_count, double square_of_b,
+                   const std::function<double()>& step) const {
     const ReconstructOptions& options = work_.problem.options;
     GraphSeries& series = work_.series;
     Iterated done{options.iterations.value_or(usual_count), 0, {}};
@@ -157,7 +158,8 @@ Iterated sirt(const Work& work, const VolumeOutput& output) {
   Projections b = algebra.load();
   work.series.begin_phase("weighing");
   Volume ones(work);
-  algebra.combine("fill", [](float, float, float) { return 1.0F; }, ones);
+  algebra.combine(
+      "fill", [](float, float, float) { return 1.0F; }, ones);
   Projections row_sums = algebra.project(ones);
   ones.discard();
   Projections rays(work);
@@ -169,7 +171,8 @@ Iterated sirt(const Work& work, const VolumeOutput& output) {
   Volume x(work);
   const Iterated done = algebra.iterate(100, algebra.square(b.all_blocks()), [&] {
     Projections r = algebra.project(x);
-    algebra.combine("subtract", [](float ax, float own, float) { return own - ax; }, r, b);
+    algebra.combine(
+        "subtract", [](float ax, float own, float) { return own - ax; }, r, b);
     const double square = algebra.square(r.all_blocks());
     algebra.combine(
         "weigh", [](float own, float sum, float) { return divide_or_zero(own, sum); }, r, row_sums);

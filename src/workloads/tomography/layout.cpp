@@ -89,13 +89,14 @@ Layout frugal_layout(const Problem& problem, Index tile) {
   Index slices = slice_unit;
   while (slices < std::min<Index>(4 * tile, 64)) slices *= 2;
   const Index views = std::min(std::clamp<Index>(tile, 2, 32), problem.scan.views());
-  return {std::min(tile, problem.geometry.side), slices, views, views, band_rows, least_graph_tasks};
+  return {
+      std::min(tile, problem.geometry.side), slices, views, views, band_rows, least_graph_tasks};
 }
 
 /// Reads longer runs of a plain file, and each chunk of a store as seldom as the room allows.
 Layout roomy_layout(const Problem& problem, Layout layout) {
   const ArrayInfo& info = problem.scan.projections.info();
-  const std::vector<Index> unit = !info.chunk.empty()   ? info.chunk
+  const std::vector<Index> unit = !info.chunk.empty()  ? info.chunk
                                   : info.fortran_order ? std::vector<Index>{info.shape[0], 1}
                                                        : std::vector<Index>{1, 1};
   const Index least_rows = unit[0] > layout.group_views ? band_rows : layout.slab_slices;
@@ -128,9 +129,9 @@ Needs needs_of_layout(Runtime& runtime, const Problem& problem, const Layout& la
   const Sizes sizes{problem, layout};
   const std::uint64_t combining =
       problem.is_direct() ? 0 : 3 * std::max(sizes.brick(), sizes.band()) + page_bytes;
-  const std::uint64_t largest =
-      std::max({sizes.reading(), sizes.filtering(), sizes.projecting(), combining,
-                sizes.brick() + saving_bytes(layout), sizes.raw() + 3 * sizes.plane() + survey_bytes});
+  const std::uint64_t largest = std::max({sizes.reading(), sizes.filtering(), sizes.projecting(),
+                                          combining, sizes.brick() + saving_bytes(layout),
+                                          sizes.raw() + 3 * sizes.plane() + survey_bytes});
   return needs_of(runtime, [&](Graph& graph) {
     reserve_for_kernels(graph, problem);
     graph.reserve(GraphSeries::most_bytes(runtime, layout.graph_tasks, sizes.live_blocks()));
@@ -180,8 +181,8 @@ void reserve_for_kernels(Graph& graph, const Problem& problem) {
   graph.reserve_per_worker(RowFilter::working_bytes(problem));
 }
 
-LayoutChoice choose_layout(Runtime& runtime, const Problem& problem, const SavingBytes& saving_bytes,
-                           std::uint64_t survey_bytes) {
+LayoutChoice choose_layout(Runtime& runtime, const Problem& problem,
+                           const SavingBytes& saving_bytes, std::uint64_t survey_bytes) {
   const auto measure = [&](const Layout& layout) {
     return needs_of_layout(runtime, problem, layout, saving_bytes, survey_bytes);
   };

@@ -2,7 +2,8 @@
 ///
 /// The volume is cut along z into slabs, and each slab along y into bricks. The views are cut into
 /// groups, and their rows into bands. One task projects between a brick and the bands of a group
-/// that it sees. As many bricks as fit stay in memory while all the groups pass by: they are a batch.
+/// that it sees. As many bricks as fit stay in memory while all the groups pass by: they are a
+/// batch.
 #pragma once
 
 #include <functional>
@@ -18,7 +19,8 @@ struct Layout {
   Index slab_slices = 0;
   Index group_views = 0;
 
-  /// What one task reads of the scan. They are whole groups and whole bands. Such rows are a stripe.
+  /// What one task reads of the scan. They are whole groups and whole bands. Such rows are a
+  /// stripe.
   Index read_views = 0;
   Index stripe_rows = 0;
   Index graph_tasks = 0;
@@ -39,10 +41,10 @@ struct LayoutChoice {
 /// What the tasks that save the volume hold beside a brick.
 using SavingBytes = std::function<std::uint64_t(const Layout&)>;
 
-/// Throws a `BudgetError` if no layout fits. The choice is pinned. `survey_bytes` is what the survey
-/// holds beside the rows that it reads.
-LayoutChoice choose_layout(Runtime& runtime, const Problem& problem, const SavingBytes& saving_bytes,
-                           std::uint64_t survey_bytes);
+/// Throws a `BudgetError` if no layout fits. The choice is pinned. `survey_bytes` is what the
+/// survey holds beside the rows that it reads.
+LayoutChoice choose_layout(Runtime& runtime, const Problem& problem,
+                           const SavingBytes& saving_bytes, std::uint64_t survey_bytes);
 
 /// Counts what the kernels hold outside their blocks.
 void reserve_for_kernels(Graph& graph, const Problem& problem);

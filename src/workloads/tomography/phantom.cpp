@@ -140,7 +140,7 @@ void add_part(GraphSeries& series, const PhantomScan& scan, const ArrayPart& par
       .io(
           [&output, part](View<const float> from, std::span<std::byte> workspace) {
             const Piece piece = piece_at(part, from.data, Scalar::float32);
-            output.write(part, {&piece, 1}, workspace);
+            output.write(part, {&piece, 1}, workspace.first(output.sink().info().least_workspace));
           },
           0, cost.bytes, cost.requests);
   detail::GraphBuilder& builder = detail::Internals::of(graph);
@@ -160,7 +160,8 @@ RunReport generate_phantom(Runtime& runtime, Index size, std::optional<Index> vi
   const std::vector<Index> shape{std::ssize(scan.angles), size, size};
   const std::vector<Index> tile = leading_size(shape, Index{1} << 18);
   const std::shared_ptr<detail::Engine>& engine = detail::Engine::of(runtime);
-  auto sink = detail::sink_for_images(*engine, output, {output.name(), shape, Scalar::float32, tile});
+  auto sink =
+      detail::sink_for_images(*engine, output, {output.name(), shape, Scalar::float32, tile});
   if (!sink) {
     throw Error(ErrorKind::bad_input,
                 output.name() + ": the name of a scan must end in .npy, .zarr, .h5 or .nc, or in " +
@@ -183,7 +184,10 @@ RunReport generate_phantom(Runtime& runtime, Index size, std::optional<Index> vi
     written.flush();
     written.publish();
   }
-  return {Scalar::float32, {shape[0] * size, size}, {tile[0] * tile[1], size}, needs.least_memory,
+  return {Scalar::float32,
+          {shape[0] * size, size},
+          {tile[0] * tile[1], size},
+          needs.least_memory,
           series.take_planned()};
 }
 

@@ -32,8 +32,8 @@ Index side_of(const Problem& problem) {
   if (problem.options.size) return *problem.options.size;
   // A slice grows only for a detector that has been moved aside on purpose, to widen a whole turn.
   const auto columns = static_cast<double>(problem.scan.columns());
-  const bool is_widened = far_edge_of(problem) > 0.6 * columns &&
-                          Circle(problem.angles, 2 * half_turn).is_closed();
+  const bool is_widened =
+      far_edge_of(problem) > 0.6 * columns && Circle(problem.angles, 2 * half_turn).is_closed();
   const double width = is_widened ? 2 * far_edge_of(problem) : columns;
   return std::max<Index>(std::lround(width / problem.geometry.voxel), 1);
 }
@@ -48,7 +48,8 @@ void place_circle(Problem& problem) {
   if (corner * geometry.closeness >= 1) {
     refuse_problem(fmt::format(
         "the source lies inside the volume: it is {:g} from the axis, and the volume's corners are "
-        "{:g} from it; check that --source-distance, --detector-distance and --pixel are in one unit",
+        "{:g} from it; check that --source-distance, --detector-distance and --pixel are in one "
+        "unit",
         geometry.unit / geometry.closeness, corner * geometry.unit));
   }
   const double largest = geometry.voxel * geometry.magnification(geometry.radius);
@@ -116,7 +117,8 @@ Problem pose_problem(const Scan& scan, const ReconstructOptions& options,
   place_circle(problem);
 
   const Index slices = std::max<Index>(std::lround(double(scan.rows()) / geometry.voxel), 1);
-  geometry.first_height = middle_row - geometry.center_row - geometry.voxel * double(slices - 1) / 2;
+  geometry.first_height =
+      middle_row - geometry.center_row - geometry.voxel * double(slices - 1) / 2;
   problem.written = slices_to_write(options, slices, is_picture);
   problem.solved = slices_to_solve(problem, slices);
   problem.rows = rows_seen_by(geometry, problem.weights(), problem.solved).within({0, scan.rows()});

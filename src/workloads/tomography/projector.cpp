@@ -1,7 +1,7 @@
-/// The voxels that lie above one another form a pillar. All of them are seen in the same columns and
-/// with the same magnification, so the kernels run along pillars, and along the detector's columns.
-/// A vector of voxels then sees nearly consecutive rows, and a few unaligned loads take the place
-/// of a gather. Highway compiles the first part once for each instruction set.
+/// The voxels that lie above one another form a pillar. All of them are seen in the same columns
+/// and with the same magnification, so the kernels run along pillars, and along the detector's
+/// columns. A vector of voxels then sees nearly consecutive rows, and a few unaligned loads take
+/// the place of a gather. Highway compiles the first part once for each instruction set.
 ///
 /// A patch of pillars stays in the second cache for all of a task's views. Its shadow in one view
 /// is copied to a window that fits the first, with zeros where the detector ends.
@@ -123,8 +123,8 @@ struct Images {
     const auto center_row = static_cast<float>(geometry.center_row - double(window.rows.begin));
     const Floats tag;
     for (int n = 0; n < count; n += static_cast<int>(count_lanes())) {
-      const auto steps =
-          hn::Min(hn::Iota(tag, static_cast<float>(n)), hn::Set(tag, static_cast<float>(count - 1)));
+      const auto steps = hn::Min(hn::Iota(tag, static_cast<float>(n)),
+                                 hn::Set(tag, static_cast<float>(count - 1)));
       const auto along = [&](float start, float step) {
         return hn::MulAdd(steps, hn::Set(tag, step), hn::Set(tag, start));
       };
@@ -154,8 +154,8 @@ HWY_INLINE void add_multiple(float* to, Index count, const float* from, float we
   }
 }
 
-/// to[i] += Σ from[j] · max(0, 1 − |start + slope·i − j| / width). With a width of 1, that is linear
-/// interpolation.
+/// to[i] += Σ from[j] · max(0, 1 − |start + slope·i − j| / width). With a width of 1, that is
+/// linear interpolation.
 HWY_INLINE void add_resampled(float* to, Index count, const float* from, float start, float slope,
                               float width) {
   const Floats tag;
@@ -271,9 +271,9 @@ struct Tents {
   Tents(const Geometry& geometry, Direction view, const Images& images, int n, const Window& window)
       : column(images.column[n]) {
     const float slope = images.slope[n];
-    const auto tangent = static_cast<float>(
-        (column + static_cast<double>(window.columns.begin) - geometry.center) *
-        geometry.closeness);
+    const auto tangent =
+        static_cast<float>((column + static_cast<double>(window.columns.begin) - geometry.center) *
+                           geometry.closeness);
     const auto cos = static_cast<float>(view.cos);
     const auto sin = static_cast<float>(view.sin);
     const float steepest = std::max(std::abs(sin - tangent * cos), std::abs(cos + tangent * sin));

@@ -36,8 +36,8 @@ Work::Work(GraphSeries& graphs, const Problem& posed, const Layout& chosen)
       problem(posed),
       layout(chosen),
       filter(posed),
-      directions(series.runtime().matrix<Direction>({1, posed.scan.views()},
-                                                    {1, posed.scan.views()})) {
+      directions(
+          series.runtime().matrix<Direction>({1, posed.scan.views()}, {1, posed.scan.views()})) {
   series.next().task("list directions", write(directions(0, 0))).cpu([this](View<Direction> to) {
     std::ranges::transform(problem.angles, to.data, direction_of);
   });
@@ -86,7 +86,8 @@ void Loader::load_stripe(Index group, Index stripe_number) {
   stripe.loaded_groups = group + 1;
 
   const Span views = work_.group(group);
-  const Span read_views = work_.all_views().piece(views.begin / layout.read_views, layout.read_views);
+  const Span read_views =
+      work_.all_views().piece(views.begin / layout.read_views, layout.read_views);
   if (views.begin == read_views.begin)
     stripe.images = read_images(series, problem.scan, read_views, rows);
   std::vector<Block<float>> bands;
@@ -135,7 +136,8 @@ Span bands_seen_by(const Work& work, const Box& box, Span views) {
   Span rows{problem.rows.end, problem.rows.begin};
   for (Index view = views.begin; view < views.end; ++view) {
     const Span seen =
-        shadow_of(problem.geometry, problem.weights(), box, direction_of(problem.angles[view])).rows;
+        shadow_of(problem.geometry, problem.weights(), box, direction_of(problem.angles[view]))
+            .rows;
     rows = {std::min(rows.begin, seen.begin), std::max(rows.end, seen.end)};
   }
   return problem.rows.pieces_holding(rows, band_rows);
@@ -162,7 +164,8 @@ void add_forward_projection(const Work& work, const Brick& brick, Projections& p
   const Pairing pairing(work, projections, group, brick.box);
   if (pairing.bands.empty()) return;
   work.series.next(std::ssize(pairing.bands) + 2)
-      .task("forward_project", read(work.directions(0, 0)), read(brick.block), update(pairing.bands))
+      .task("forward_project", read(work.directions(0, 0)), read(brick.block),
+            update(pairing.bands))
       .flops(pairing.flops, Arithmetic::vector, Precision::float32)
       .parallel([projection = pairing.projection](Workers& workers,
                                                   View<const Direction> directions,

@@ -49,8 +49,8 @@ CalibrationBlocks::CalibrationBlocks(GraphSeries& series, const Scan& scan, Span
     : series_(series),
       scan_(scan),
       rows_(rows),
-      array_(series.declare(plane_count * rows.size() * scan.columns(),
-                            rows.size() * scan.columns())),
+      array_(
+          series.declare(plane_count * rows.size() * scan.columns(), rows.size() * scan.columns())),
       planes_{scan.has_counts(), scan.dark.has_value()} {
   if (!scan.has_counts()) return;
   std::vector<Block<float>> dark;
@@ -100,7 +100,8 @@ void CalibrationBlocks::find_rings(Index read_views) {
     const Array images = read_images(series_, scan_, views.piece(n, read_views), rows_);
     series_.next()
         .task("add views", update(rings), read(images.block<float>(0)), read(blocks()))
-        .flops(60.0 * static_cast<double>(images.shape()[0]), Arithmetic::vector, Precision::float32)
+        .flops(60.0 * static_cast<double>(images.shape()[0]), Arithmetic::vector,
+               Precision::float32)
         .cpu([columns, planes = planes_](View<float> sums, View<const float> from,
                                          Views<const float> calibration) {
           std::vector<float> row(columns);

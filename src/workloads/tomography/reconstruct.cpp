@@ -37,8 +37,8 @@ class Reconstruction {
         output_(output),
         options_(options),
         scan_(open_scan(runtime, input, options)),
-        angles_(read_angles(runtime, scan_.geometry, scan_.views(), scan_.name(),
-                            options.run.dry_run)),
+        angles_(
+            read_angles(runtime, scan_.geometry, scan_.views(), scan_.name(), options.run.dry_run)),
         survey_(scan_, options, angles_) {}
 
   ReconstructResult run() {

@@ -101,8 +101,9 @@ Scan open_scan(Runtime& runtime, const Input& input, const ReconstructOptions& o
   Scan scan{projections, open_field(runtime, parts.flat, projections),
             open_field(runtime, parts.dark, projections), options.flat_level, options.geometry};
   if (scan.dark && !scan.has_counts()) {
-    throw Error(ErrorKind::bad_input,
-                scan.name() + ": it has a dark field but no flat field; give --flat or --flat-level");
+    throw Error(
+        ErrorKind::bad_input,
+        scan.name() + ": it has a dark field but no flat field; give --flat or --flat-level");
   }
   if (!scan.geometry.angles && !scan.geometry.arc) scan.geometry.angles = parts.angles;
   check_geometry(scan.geometry);

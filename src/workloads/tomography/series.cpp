@@ -5,8 +5,8 @@
 namespace outcore::tomography {
 namespace {
 
-// A graph's size is counted in tasks. These weights are fixed, so that a resumed run ends its graphs
-// in the same places.
+// A graph's size is counted in tasks. These weights are fixed, so that a resumed run ends its
+// graphs in the same places.
 constexpr double size_of_operand = 1.0 / 16;
 constexpr double size_of_block = 2;
 constexpr double size_of_array = 4;

@@ -13,7 +13,8 @@ namespace outcore::tomography {
 namespace {
 
 /// The level of the detector's edges, if the rows seem to hold counts. Line integrals are near 0
-/// where the beam passes the object by, and higher behind it. With counts it is the other way round.
+/// where the beam passes the object by, and higher behind it. With counts it is the other way
+/// round.
 std::optional<double> level_of_counts(View<const float> sinogram, bool holds_integers) {
   const Index width = std::max<Index>(sinogram.cols / 32, 1);
   const auto moments = [&](Index first, Index count) {
@@ -78,7 +79,8 @@ void Survey::add_stripe(GraphSeries& series, const Layout& layout, Span rows, Bl
     while (end < std::ssize(views_) && views_[end] / unit == views_[first] / unit) ++end;
     const Array images = read_images(series, scan_, {views_[first], views_[end - 1] + 1}, rows);
     series.next()
-        .task("add rows", update(sinogram), read(images.block<float>(0)), read(calibration.blocks()))
+        .task("add rows", update(sinogram), read(images.block<float>(0)),
+              read(calibration.blocks()))
         .cpu([this, first, end, rows, planes = calibration.planes()](
                  View<float> sums, View<const float> from, Views<const float> views) {
           const Index columns = scan_.columns();
@@ -101,7 +103,8 @@ Survey::Findings Survey::look_at(GraphSeries& series, const Layout& layout, Span
   const Index pixels = std::max<Index>(std::ssize(views_) * scan_.columns(), 1);
   const Array sinogram = series.declare(pixels, pixels);
   for (Index n = 0; n < rows.count_pieces(layout.stripe_rows); ++n)
-    add_stripe(series, layout, rows.piece(n, layout.stripe_rows), sinogram.block<float>(0), findings);
+    add_stripe(series, layout, rows.piece(n, layout.stripe_rows), sinogram.block<float>(0),
+               findings);
   series.next()
       .task("find center", read(sinogram.block<float>(0)), scratch<float>(pixels))
       .for_host()
@@ -124,7 +127,8 @@ std::optional<double> Survey::run(GraphSeries& series, const Layout& layout) con
   series.begin_phase("surveying");
   // A cone's rays have opposites only in the plane of the source.
   const Index reach = scan_.geometry.source_distance ? 2 : 16;
-  const Index middle = std::lround(scan_.geometry.center_row.value_or(double(scan_.rows() - 1) / 2));
+  const Index middle =
+      std::lround(scan_.geometry.center_row.value_or(double(scan_.rows() - 1) / 2));
   const Span all{0, scan_.rows()};
   Span rows = all.within({middle - reach, middle + reach});
   Findings findings = look_at(series, layout, rows);

@@ -75,8 +75,9 @@ VolumeOutput::VolumeOutput(Runtime& runtime, const Output& output, const Problem
     }
     collecting_bytes_ += 2 * product_of(sink->info().chunk) * sizeof(float);
   }
-  collected_.emplace(runtime, output,
-                     ArrayOutput::Contents{"volume", shape_, Precision::float32, false, false, piece_});
+  collected_.emplace(
+      runtime, output,
+      ArrayOutput::Contents{"volume", shape_, Precision::float32, false, false, piece_});
 }
 
 std::uint64_t VolumeOutput::task_bytes() const {
@@ -98,22 +99,24 @@ void VolumeOutput::save(GraphSeries& series, const Brick& brick) const {
                          {slices.size(), box.y.size(), box.x.size()}};
     const FileCost cost = direct_ ? direct_->sink().cost(part) : FileCost{};
     Graph& graph = series.next();
-    auto task = graph.task(
-        "save", read(brick.block),
-        update(direct_ ? std::vector<Block<std::byte>>() : collected_->blocks(part)),
-        scratch<float>(product_of(piece_)),
-        scratch<std::byte>(direct_ ? Index(direct_->sink().info().least_workspace) : 0));
+    auto task =
+        graph.task("save", read(brick.block),
+                   update(direct_ ? std::vector<Block<std::byte>>() : collected_->blocks(part)),
+                   scratch<float>(product_of(piece_)),
+                   scratch<std::byte>(direct_ ? Index(direct_->sink().info().least_workspace) : 0));
     task.flops(cost.flops)
         .on_workers(cost.flops > 0)
         .io(
             [this, box, slices, part](View<const float> voxels, Views<std::byte> blocks,
                                       std::span<float> buffer, std::span<std::byte> workspace) {
               if (!copy_slices(box, voxels.data, slices, buffer.data())) {
-                throw Error(ErrorKind::bad_input,
-                            problem_.scan.name() + ": its volume is too large for single precision");
+                throw Error(
+                    ErrorKind::bad_input,
+                    problem_.scan.name() + ": its volume is too large for single precision");
               }
               const Piece piece = piece_at(part, buffer.data(), Scalar::float32);
-              direct_ ? direct_->write(part, {&piece, 1}, workspace)
+              direct_ ? direct_->write(part, {&piece, 1},
+                                       workspace.first(direct_->sink().info().least_workspace))
                       : collected_->write(part, buffer.data(), blocks);
             },
             0, cost.bytes, cost.requests);

@@ -9,7 +9,8 @@ namespace outcore::tomography {
 class VolumeOutput {
  public:
   /// Checks the output, and creates nothing.
-  VolumeOutput(Runtime& runtime, const Output& output, const Problem& problem, const Layout& layout);
+  VolumeOutput(Runtime& runtime, const Output& output, const Problem& problem,
+               const Layout& layout);
 
   /// What its tasks hold beside a brick.
   std::uint64_t task_bytes() const;

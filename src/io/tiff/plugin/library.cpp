@@ -141,9 +141,10 @@ ElementType type_of(const Handle& tiff) {
   const bool is_real = format == SAMPLEFORMAT_IEEEFP;
   if (format < SAMPLEFORMAT_UINT || format > SAMPLEFORMAT_IEEEFP ||
       (bits != 16 && bits != 32 && bits != 64 && (bits != 8 || is_real))) {
-    tiff.refuse(fmt::format(
-        "its pixels have {} bits in the format {}, but must be real numbers of 8, 16, 32 or 64 bits",
-        bits, format));
+    tiff.refuse(
+        fmt::format("its pixels have {} bits in the format {}, but must be real numbers of 8, 16, "
+                    "32 or 64 bits",
+                    bits, format));
   }
   using Kind = ElementType::Kind;
   return {is_real                      ? Kind::real
@@ -164,8 +165,9 @@ TiffImage describe(const Handle& tiff, std::uint64_t file_bytes) {
       std::minmax({image.rows, image.columns, image.chunk_rows, image.chunk_columns});
   if (least < 1 || most > Index{1} << 20) tiff.refuse("its size is out of range");
   const auto compression = tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION);
-  if (TIFFIsCODECConfigured(compression) == 0)
-    tiff.refuse(fmt::format("it has the compression {}, which libtiff cannot decode", compression));
+  // JBIG is for images of one bit, and the wheel leaves its library out.
+  if (compression == COMPRESSION_JBIG || TIFFIsCODECConfigured(compression) == 0)
+    tiff.refuse(fmt::format("it has the compression {}, which cannot be decoded", compression));
 
   bool is_plain = !is_tiled && compression == COMPRESSION_NONE &&
                   tiff.field<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
@@ -217,7 +219,8 @@ class Library final : public TiffLibrary {
     for (Index n = first_row / image.chunk_rows * across;; ++n) {
       const Index row = n / across * image.chunk_rows;
       if (row >= first_row + rows) return;
-      const Index height = is_tiled ? image.chunk_rows : std::min(image.chunk_rows, image.rows - row);
+      const Index height =
+          is_tiled ? image.chunk_rows : std::min(image.chunk_rows, image.rows - row);
       const Index bytes = height * image.chunk_columns * image.type.bytes;
       const auto decoder = is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
       if (bytes > std::ssize(buffer) || decoder(tiff.get(), n, buffer.data(), bytes) != bytes ||
