@@ -1,5 +1,5 @@
 # Run by CPack: the .deb depends on the packages that the program and the ordering plug-in link, and
-# recommends those that the HDF5 plug-in links.
+# recommends those that the plug-ins for HDF5 and TIFF link.
 
 get_filename_component(folder ${CPACK_OUTCORE_PROGRAM} DIRECTORY)
 set(folder ${folder}/depends)
@@ -14,6 +14,11 @@ endfunction()
 
 packages_linked_by("${CPACK_OUTCORE_PROGRAM};${CPACK_OUTCORE_ORDERING_PLUGIN}"
   CPACK_DEBIAN_PACKAGE_DEPENDS)
-if(EXISTS ${CPACK_OUTCORE_HDF5_PLUGIN})
-  packages_linked_by(${CPACK_OUTCORE_HDF5_PLUGIN} CPACK_DEBIAN_PACKAGE_RECOMMENDS)
+foreach(plugin ${CPACK_OUTCORE_HDF5_PLUGIN} ${CPACK_OUTCORE_TIFF_PLUGIN})
+  if(EXISTS ${plugin})
+    list(APPEND plugins ${plugin})
+  endif()
+endforeach()
+if(plugins)
+  packages_linked_by("${plugins}" CPACK_DEBIAN_PACKAGE_RECOMMENDS)
 endif()

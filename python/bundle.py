@@ -131,9 +131,26 @@ def private_copy(library: Path, folder: Path) -> Substitute:
     return Substitute(library.name, copy, "outcore_")
 
 
+def copy_libtiff_without_jbig(plugin: Path, folder: Path) -> None:
+    """JBIG-KIT is under the GPL. The plug-in refuses images in that format, so a library whose
+    functions are never called takes its place."""
+    (library,) = (path for path in linked_libraries(plugin) if path.name.startswith("libtiff"))
+    copy = Path(shutil.copy(library, folder))
+    needed = run("patchelf", "--print-needed", copy).split()
+    for name in (name for name in needed if name.startswith("libjbig")):
+        used = sorted(each for each in symbols(copy, "undefined") if each.startswith("jbg_"))
+        source, empty = folder / "nojbig.c", folder / "libnojbig.so"
+        source.write_text("".join(f"void {each}(void) {{ __builtin_trap(); }}\n" for each in used))
+        run("cc", "-shared", "-fPIC", "-o", empty, source)
+        run("patchelf", "--replace-needed", name, empty.name, copy)
+    set_search_path(copy, folder)
+
+
 def substitute_libraries(package: Path, folder: Path) -> None:
     linked = linked_libraries(package / "outcore")
     private = [private_copy(path, folder) for path in linked if path.name.startswith(USED_BY_MPI)]
+    for plugin in package.glob("liboutcore_tiff.so"):
+        copy_libtiff_without_jbig(plugin, folder)
     substitutes = current_openblas(folder), *private
     for binary in *binaries_in(package), *(each.path for each in private):
         for substitute in substitutes:

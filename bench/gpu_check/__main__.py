@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import BUILD, ROOT, with_table
 
-from . import cores, dense, memory, others, pytorch, tests
+from . import cores, dense, memory, others, pytorch, scans, tests
 from .card import Card
 from .session import Session
 from .table import Failure, Table
@@ -19,6 +19,7 @@ PARTS = {
     "memory": memory.check,
     "dense": dense.check,
     "others": others.check,
+    "scans": scans.check,
     "cores": cores.check,
     "pytorch": pytorch.check,
 }

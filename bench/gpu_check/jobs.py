@@ -102,6 +102,20 @@ def shortest_paths(session: Session, data_bytes: int) -> Job:
     )
 
 
+def cone_beam(session: Session, data_bytes: int) -> Job:
+    """The part `scans` compares the volumes themselves."""
+    side = round((data_bytes / 4) ** (1 / 3))
+    cone = "--source-distance", 4 * side, "--detector-distance", 6 * side
+    session.outcore("generate", "phantom", side, "--views", side, *cone, "-o", "scan.npy")
+    return Job(
+        f"FDK, {side}³ from {side} views",
+        ("reconstruct", "scan.npy", *cone, "-o", "volume.npy"),
+        4 * side**3,
+        lambda result: result["center"],
+        0,
+    )
+
+
 FAMILIES: dict[str, Callable[[Session, int], Job]] = {
     "Cholesky": cholesky,
     "LU": lu,
@@ -109,4 +123,5 @@ FAMILIES: dict[str, Callable[[Session, int], Job]] = {
     "a circuit": circuit,
     "CG": conjugate_gradients,
     "shortest paths": shortest_paths,
+    "a CT scan": cone_beam,
 }

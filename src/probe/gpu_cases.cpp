@@ -128,6 +128,22 @@ Numbers gate_case(Runtime& runtime) {
   return results;
 }
 
+/// FDK of random projections, which is in single precision.
+Numbers back_projection_case(Runtime& runtime) {
+  const std::vector<Index> shape{21, 37, 45};
+  const Numbers scan = random_numbers(product_of(shape), 6);
+  std::vector<float> volume;
+  const Output output([&volume](const ArrayInfo& info) {
+    volume.resize(product_of(info.shape));
+    return memory_sink(info, volume.data());
+  });
+  reconstruct(runtime, source_of(scan, shape), output,
+              {.geometry = {.source_distance = 100, .detector_distance = 150, .center = 20.3},
+               .line_integrals = true,
+               .run = {.tile = 8}});
+  return {volume.begin(), volume.end()};
+}
+
 constexpr Extent stencil_grid{45, 70};
 constexpr Index stencil_steps = 5;
 
@@ -170,6 +186,7 @@ constexpr std::array gpu_cases{
     GpuCase{"min-plus", min_plus_case, 1e-13},
     GpuCase{"sparse", sparse_case, 1e-9},
     GpuCase{"gate", gate_case, 1e-11},
+    GpuCase{"back-projection", back_projection_case, 1e-3},
     GpuCase{"stencil", stencil_case, 1e-13, stencil_by_loops},
 };
 

@@ -99,6 +99,15 @@ def convert(outcore):
     return "convert", outcore.save("g.npy", skewed_edges(60_000, 900_000)), "-o", "out/g"
 
 
+def scan(side, *options):
+    def job(outcore):
+        cone = "--source-distance", 3 * side, "--detector-distance", 4 * side
+        outcore.ok("generate", "phantom", side, "--views", 40, *cone, "-o", "scan.npy")
+        return "reconstruct", "scan.npy", *cone, "--tile", 16, "-o", "out/v.npy", *options
+
+    return job
+
+
 JOBS = {
     "cholesky": lambda outcore: solve(outcore, matrices.positive_definite(2000)),
     "lu": indefinite,
@@ -119,6 +128,8 @@ JOBS = {
     "components": graph("components", "--vertices", "out/vertices.npy"),
     "color": graph("color"),
     "convert": convert,
+    "fdk": scan(160, "--remove-rings"),
+    "cgls": scan(80, "--method", "cgls", "--iterations", 2),
     "rmat": lambda _: ("generate", "rmat", 14, "-o", "out/g.txt.gz"),
 }
 

@@ -66,11 +66,16 @@ class Scan:
         return sum(v * ((((places - c) / a) ** 2).sum(-1) < 1) for v, c, a in self.body)
 
     def check(self, volume, voxel=1, tolerance=0.01, height=1):
-        """Each region's attenuation, away from edges and up to that height; and the second's place."""
+        """The attenuation away from edges, up to that height, and the second ellipsoid's place."""
         truth, places = self.truth(volume.shape, voxel), self.places(volume.shape, voxel)
+        # A cone shows the outer slices only in some views.
+        nearest = 1 - self.half_side * self.unit / self.source if self.source else 1
+        middle_row = (self.rows - 1) / 2
+        seen = (middle_row - abs((self.center_row or middle_row) - middle_row)) * nearest
+        is_seen = abs(places[..., 0]) <= min(height, seen / self.half_side)
         width = 2 * int(np.ceil(3 / min(voxel, 1.5))) + 1
         is_flat = ndimage.maximum_filter(truth, width) == ndimage.minimum_filter(truth, width)
-        is_flat &= (abs(places[..., 0]) <= height) & (np.hypot(*places.T[1:]).T < 0.95)
+        is_flat &= is_seen & (np.hypot(*places.T[1:]).T < 0.95)
         levels = np.unique(truth[is_flat])
         assert len(levels) == len(self.body) + 1
         for level in levels:
@@ -78,7 +83,7 @@ class Scan:
             assert abs(errors.mean()) < tolerance * (level or 0.02)
             assert errors.std() < 8 * tolerance * 0.02
         value, middle, axes = self.body[1]
-        near = (((places - middle) / axes) ** 2).sum(-1) < 1.7
+        near = is_seen & ((((places - middle) / axes) ** 2).sum(-1) < 1.7)
         found, expected = (
             ndimage.center_of_mass(near * (x > 0.02 + value / 2)) for x in (volume, truth)
         )

@@ -23,6 +23,7 @@ COMMANDS = (
     "circuit",
     "graph",
     "machine",
+    "reconstruct",
 )
 SESSION = re.compile(r"^    \$ outcore (.*)\n((?:(?:    (?!\$).*)?\n)*)", re.M)
 
@@ -111,6 +112,16 @@ def test_the_example_of_lazy_arrays_standardises_a_matrix(outcore):
     outcore.save("A.npy", a)
     output_of("./a.out")
     np.testing.assert_allclose(np.load("standard.npy"), (a - a.mean(0)) / a.std(0), atol=1e-12)
+
+
+def test_the_example_of_a_scan_gives_the_commands_volume(outcore):
+    (body,) = blocks("reconstruct.md", "cpp")
+    compile_cpp(f"int main() {{\n{body}}}", "-L", BUILD, "-loutcore", f"-Wl,-rpath,{BUILD}")
+    cone = "--source-distance", 210, "--detector-distance", 850, "--pixel", 0.2
+    outcore.ok("generate", "phantom", 32, "-o", "scan.npy", *cone)
+    outcore.ok("reconstruct", "scan.npy", "-o", "expected.npy", *cone)
+    output_of("./a.out")
+    np.testing.assert_allclose(np.load("volume.npy"), np.load("expected.npy"), atol=1e-5)
 
 
 def test_a_message_for_cpp_names_fields_and_leaves_names_of_files_alone(outcore):

@@ -147,6 +147,27 @@ def test_finds_distances(outcore, dtype):
     check_apsp(outcore, dtype, 1111, 333)
 
 
+def check_reconstruction(outcore, side):
+    cone = "--source-distance", 2 * side, "--detector-distance", 3 * side
+    for geometry in (), cone:
+        outcore.ok("generate", "phantom", side, "-o", "scan.npy", "--center", side / 2, *geometry)
+        words = "reconstruct", "scan.npy", "--tile", 17, *geometry
+        outcore.ok(*words, "-o", "cpu.npy", "--device", "cpu")
+        traffic = outcore.ok(*words, "-o", "gpu.npy", *ON_GPU).json["traffic"]
+        assert traffic["from_device_bytes"] >= 4 * side**3
+        np.testing.assert_allclose(np.load("gpu.npy"), np.load("cpu.npy"), atol=1e-3)
+
+
+@pytest.mark.usefixtures("stand_in")
+def test_the_back_projectors_threads_reconstruct_on_the_host(outcore):
+    check_reconstruction(outcore, 43)
+
+
+@needs_gpu
+def test_reconstructs(outcore):
+    check_reconstruction(outcore, 203)
+
+
 def check_stencil(outcore, seed):
     program = RandomStencil(seed, steps=2 + seed % 9)
     tiled, outcome = program.run(outcore, *ON_GPU, "--tile", program.pick([9, 14]), "--depth", 3)

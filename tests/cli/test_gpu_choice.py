@@ -94,7 +94,9 @@ def refused_and_passed_over(outcore, status, saying):
     assert not on_gpus(outcome)
 
 
-@pytest.mark.parametrize("family", ["dense", "min-plus", "sparse", "gate", "stencil"])
+@pytest.mark.parametrize(
+    "family", ["dense", "min-plus", "sparse", "gate", "back-projection", "stencil"]
+)
 def test_a_gpu_with_wrong_results_is_never_used(outcore, slow_cpu, monkeypatch, calls, family):
     forget_checks(slow_cpu)
     monkeypatch.setenv("STAND_IN_WRONG", family)

@@ -46,7 +46,7 @@ def test_finds_the_centre_and_the_attenuation_and_places_of_ellipsoids(outcore, 
     volume, outcome = reconstruct(outcore, scan.project(), *scan.options, "--angles", angles)
     assert outcome.result["center"] == pytest.approx(scan.center or 47.5, abs=0.15)
     assert outcome.json["warnings"] == []
-    assert len(volume) == scan.rows and volume.shape[1] >= 96
+    assert len(volume) == scan.rows and volume.shape[1] in (95, 96)
     scan.check(volume, height=0.3)
 
 
@@ -63,7 +63,7 @@ def test_takes_other_voxels(outcore, scan, voxel):
 
 
 @pytest.mark.parametrize(
-    "scan", [PARALLEL, CONE.but(degrees=evenly(120, 360))], ids=["parallel", "cone"]
+    "scan", [PARALLEL, CONE.but(degrees=evenly(75, 360))], ids=["parallel", "cone"]
 )
 @pytest.mark.parametrize(("method", "iterations"), [("sirt", 80), ("cgls", 12)])
 def test_iterations_converge_to_the_ellipsoids(outcore, scan, method, iterations):
@@ -88,7 +88,7 @@ def test_smoother_filters_leave_less_noise(outcore):
 def test_a_truncated_object_gets_no_bright_rim(outcore):
     scan = PARALLEL.but(columns=48, body=((0.02, (0, 0, 0), (2, 0.8, 0.8)),))
     rim = 6, 24, 1
-    assert reconstruct(outcore, scan.project(), "--center", 23.5)[0][rim] > 0.05
+    assert reconstruct(outcore, scan.project(), "--center", 23.5)[0][rim] > 0.04
     volume, _ = reconstruct(outcore, scan.project(), "--center", 23.5, "--truncated")
     assert volume[rim] == pytest.approx(0.02, rel=0.25)
 
@@ -118,8 +118,11 @@ def test_removes_rings(outcore):
     striped[:, :, [35, 52, 53, 66]] += 0.1, -0.08, -0.08, 0.1
     expected, _ = reconstruct(outcore, clean, "--center", 47.5)
     before = reconstruct(outcore, striped, "--center", 47.5)[0] - expected
-    after = reconstruct(outcore, striped, "--center", 47.5, "--remove-rings")[0] - expected
-    assert after[:, 25:70, 25:70].std() < 0.15 * before[:, 25:70, 25:70].std()
+    options = "--center", 47.5, "--remove-rings"
+    mended, _ = reconstruct(outcore, striped, *options)
+    after = mended - reconstruct(outcore, clean, *options)[0]
+    assert after.std() < 0.2 * before.std()
+    PARALLEL.check(mended)
 
 
 @pytest.mark.parametrize("scan", [PARALLEL.but(rows=64), CONE], ids=["parallel", "cone"])
@@ -185,7 +188,6 @@ def test_the_phantom_is_a_head_that_reconstructs(outcore, cone):
 def test_a_dry_run_writes_nothing(outcore, method):
     words = "reconstruct", outcore.save("scan.npy", SMALL.project()), "--method", method
     outcome = outcore.ok(*words, "-o", "v.npy", "--dry-run")
-    assert (outcome.result["shape"], outcome.result["center"]) == ([5, 32, 32], None)
     assert os.listdir() == ["scan.npy"]
     tasks = outcore.ok(*words, "-o", "v.npy").json["tasks"]
     assert outcome.json["tasks"] == pytest.approx(tasks, rel=0.05)

@@ -5,6 +5,7 @@
 #include "outcore/outcore.h"
 #include "workloads/dense/generate.h"
 #include "workloads/sparse/examples/generate.h"
+#include "workloads/tomography/phantom.h"
 
 namespace outcore::testing {
 namespace {
@@ -89,6 +90,12 @@ std::vector<Job> dense_jobs() {
        }},
       {"generate", [](Runtime&) {},
        [](Runtime& runtime) { generate(runtime, RandomMatrix::spd, 90, 1, "out/a.npy", in_tiles); },
+       std::nullopt},
+      {"reconstruct",
+       [](Runtime& runtime) { generate_phantom(runtime, 12, 6, {}, "scan.npy", {}); },
+       [](Runtime& runtime) {
+         reconstruct(runtime, "scan.npy", "out/v.npy", {.run = {.tile = 6}});
+       },
        std::nullopt},
       {"apsp", write_lengths, distances("a.npy")},
       {"apsp_of_edges", example(SparseExample::rmat, 6, "g.txt"), distances("g.txt"), std::nullopt},

@@ -20,3 +20,6 @@ target_compile_options(outcore_fuzz PRIVATE -O1 -gline-tables-only ${sanitizers}
 target_compile_definitions(outcore_fuzz PRIVATE _GLIBCXX_ASSERTIONS)
 target_include_directories(outcore_fuzz PRIVATE .. ${FAST_FLOAT_INCLUDE_DIR})
 target_link_libraries(outcore_fuzz PRIVATE fuzz_engine ${sanitizers})
+if(TARGET outcore_tiff)
+  add_dependencies(outcore_fuzz outcore_tiff)
+endif()

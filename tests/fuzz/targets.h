@@ -67,6 +67,8 @@ void feed_checkpoint(Rig& rig, std::string_view input);
 void feed_zarr(Rig& rig, std::string_view input);
 /// A factor file, whose checksums are mostly set anew.
 void feed_factors(Rig& rig, std::string_view input);
+/// A TIFF file, or a pattern and the names of a folder's files.
+void feed_tiff(Rig& rig, std::string_view input);
 /// A line that names one of the small readers, and then what that reads.
 void feed_small(Rig& rig, std::string_view input);
 
@@ -74,7 +76,7 @@ struct Target {
   std::string_view name;
   void (*feed)(Rig&, std::string_view);
 };
-constexpr std::array<Target, 9> targets{{{"npy", feed_npy},
+constexpr std::array<Target, 10> targets{{{"npy", feed_npy},
                                          {"npz", feed_npz},
                                          {"text", feed_text},
                                          {"stencil", feed_stencil},
@@ -82,6 +84,7 @@ constexpr std::array<Target, 9> targets{{{"npy", feed_npy},
                                          {"checkpoint", feed_checkpoint},
                                          {"zarr", feed_zarr},
                                          {"factors", feed_factors},
+                                         {"tiff", feed_tiff},
                                          {"small", feed_small}}};
 
 }  // namespace outcore::fuzz

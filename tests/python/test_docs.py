@@ -50,6 +50,12 @@ def test_the_tutorial_solves_its_system():
     np.testing.assert_allclose(names["x"], np.linalg.solve(names["a"], names["b"]), atol=1e-8)
 
 
+def test_the_page_on_scans_finds_its_disc(capsys):
+    volume = names_after_running("reconstruct.md")["volume"]
+    assert capsys.readouterr().out == "(1, 64, 64) 30.5\n"
+    np.testing.assert_allclose(volume[0, 28:36, 38:46], 1, atol=0.02)
+
+
 def test_the_page_on_xarray_and_scikit_learn_runs():
     dice, time = np.random.default_rng(0), pd.date_range("2001-01-01", periods=24, freq="MS")
     t2m, x = xarray.DataArray(dice.random(24), {"time": time}, name="t2m"), dice.random((50, 4))

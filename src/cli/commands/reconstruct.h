@@ -95,17 +95,14 @@ struct ReconstructCommand : Workload<ReconstructResult> {
     return account;
   }
 
-  void add_json(Json& summary, bool is_dry) const override {
-    const bool has_center = !is_dry || own.geometry.center;
-    summary["result"] = {{"shape", result->shape},
-                         {"dtype", outcore::name_of(result->run.scalar)},
-                         {"center", has_center ? Json(result->center) : Json()},
-                         {"method", method_name()},
-                         {"views", result->views},
-                         {"first_slice", result->first_slice},
-                         {"voxel", result->voxel}};
+  void add_json(Json& summary, bool /*is_dry*/) const override {
+    summary["result"] = {
+        {"shape", result->shape},   {"dtype", outcore::name_of(result->run.scalar)},
+        {"center", result->center}, {"method", method_name()},
+        {"views", result->views},   {"first_slice", result->first_slice},
+        {"voxel", result->voxel}};
     if (result->iterations > 0) summary["result"]["iterations"] = result->iterations;
-    if (result->iterations > 0 && !is_dry) summary["result"]["residual"] = result->residual;
+    if (result->iterations > 0) summary["result"]["residual"] = result->residual;
     summary["plan"]["tile"] = result->tile;
   }
 };

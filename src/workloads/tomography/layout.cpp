@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "runtime/engine.h"
 #include "runtime/tasks.h"
 #include "support/parts.h"
 #include "support/units.h"
@@ -200,6 +201,8 @@ LayoutChoice choose_layout(Runtime& runtime, const Problem& problem,
   }
   if (!best) require_budget(runtime, *nearest);
   const Layout chosen = runtime.pin([&] {
+    // A run with a given tile may be resumed in its least budget.
+    if (problem.options.run.tile && detail::Engine::of(runtime)->checkpointer) return *best;
     Layout roomy = roomy_layout(problem, *best);
     const Needs needs = measure(roomy);
     roomy.room = needs.task_room;
