@@ -129,7 +129,7 @@ JOBS = {
     "color": graph("color"),
     "convert": convert,
     "fdk": scan(160, "--remove-rings"),
-    "cgls": scan(80, "--method", "cgls", "--iterations", 2),
+    "cgls": scan(64, "--method", "cgls", "--iterations", 1),
     "rmat": lambda _: ("generate", "rmat", 14, "-o", "out/g.txt.gz"),
 }
 

@@ -65,7 +65,7 @@ def test_takes_other_voxels(outcore, scan, voxel):
 @pytest.mark.parametrize(
     "scan", [PARALLEL, CONE.but(degrees=evenly(75, 360))], ids=["parallel", "cone"]
 )
-@pytest.mark.parametrize(("method", "iterations"), [("sirt", 80), ("cgls", 12)])
+@pytest.mark.parametrize(("method", "iterations"), [("sirt", 80), ("cgls", 20)])
 def test_iterations_converge_to_the_ellipsoids(outcore, scan, method, iterations):
     scan = scan.but(rows=8)
     options = "--method", method, "--iterations", iterations
@@ -241,6 +241,14 @@ def test_names_the_cause_of_bad_input(outcore, options, saying):
     for name, values in {**lists, "pairs": np.c_[angles, angles]}.items():
         np.savetxt(f"{name}.txt", values)
     outcore.fails(2, "reconstruct", *options.split(), "-o", "v.npy", saying=saying)
+
+
+@pytest.mark.parametrize(("header", "between"), [("", "\n"), ("angle\r\n", "\r\n"), ("", ", ")])
+def test_reads_angles_as_people_write_them(outcore, header, between):
+    expected, _ = reconstruct(outcore, SMALL.project())
+    outcore.write("angles.txt", header + between.join(f"{angle:g}" for angle in SMALL.degrees))
+    volume, _ = reconstruct(outcore, SMALL.project(), "--angles", "angles.txt")
+    np.testing.assert_allclose(volume, expected, atol=1e-6)
 
 
 def test_takes_radians_and_odd_line_integrals_when_told(outcore):

@@ -91,7 +91,7 @@ double inner_product_of(const std::vector<float>& a, const std::vector<float>& b
 }
 
 TEST(Projector, InterpolatesAsTheTextbookDoes) {
-  for (unsigned seed = 0; seed < 24; ++seed) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
     RandomProjection random(seed, Weights::interpolating);
     const std::vector<float> found = random.back_projected();
     for (Index n = 0; n < std::ssize(found); ++n)

@@ -6,6 +6,7 @@
 
 #include "outcore/error.h"
 #include "outcore/graph.h"
+#include "runtime/files.h"
 #include "support/text.h"
 
 namespace outcore::tomography {
@@ -81,7 +82,8 @@ std::vector<double> read_angles(Runtime& runtime, const ScanGeometry& geometry, 
   if (!geometry.angles) return angles;
 
   const std::string name = geometry.angles->name();
-  const MatrixFile file = runtime.open(*geometry.angles);
+  // The count tells whether a first line "0" is an angle, or the header that pandas writes.
+  const MatrixFile file = open_matrix(runtime, *geometry.angles, {.rows = views});
   const auto [rows, cols] = file.size();
   if (std::min(rows, cols) > 1) {
     throw Error(ErrorKind::bad_input,

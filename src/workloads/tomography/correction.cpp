@@ -70,6 +70,7 @@ void correct_row(const float* row, const Calibration& calibration, std::span<flo
 void find_rings(std::span<float> sums, Index views) {
   const std::vector<float> profile(sums.begin(), sums.end());
   const Index size = std::ssize(sums);
+  std::vector<float> peaks(sums.size());
   for (Index n = 0; n < size; ++n) {
     const Index first = std::max<Index>(n - median_reach, 0);
     const Index last = std::min(n + median_reach, size - 1);
@@ -78,7 +79,13 @@ void find_rings(std::span<float> sums, Index views) {
         median_of(first, last - 1, [&](Index k) { return profile[k + 1] - profile[k]; });
     const float smooth =
         median_of(first, last, [&](Index k) { return profile[k] - slope * float(k - n); });
-    sums[n] = (profile[n] - smooth) / float(views);
+    peaks[n] = (profile[n] - smooth) / float(views);
+  }
+  // Where the mean is curved, all its pixels seem to stand out alike. That is no ring.
+  for (Index n = 0; n < size; ++n) {
+    sums[n] = peaks[n] - median_of(std::max<Index>(n - median_reach, 0),
+                                   std::min(n + median_reach, size - 1),
+                                   [&](Index k) { return peaks[k]; });
   }
 }
 

@@ -1,6 +1,7 @@
 #include "workloads/tomography/series.h"
 
 #include "support/totals.h"
+#include "support/units.h"
 
 namespace outcore::tomography {
 namespace {
@@ -15,8 +16,10 @@ constexpr double size_of_array = 4;
 
 std::uint64_t GraphSeries::most_bytes(Runtime& runtime, Index most_tasks, double other_blocks) {
   constexpr std::uint64_t kernel_bytes = 384;
+  // A graph of a few tasks has a shorter window of steps than these have. Each rank simulates all.
+  const std::uint64_t window_bytes = 384 * kib * runtime.ranks();
   const auto size = static_cast<double>(most_tasks);
-  return most_tasks * kernel_bytes + plan_bytes(runtime, {.blocks = other_blocks}) +
+  return window_bytes + most_tasks * kernel_bytes + plan_bytes(runtime, {.blocks = other_blocks}) +
          std::max({plan_bytes(runtime, {.tasks = size}),
                    plan_bytes(runtime, {.operands = size / size_of_operand}),
                    plan_bytes(runtime, {.blocks = size / size_of_block})});
