@@ -204,6 +204,7 @@ def test_says_when_the_views_do_not_suffice(outcore):
     ("options", "saying"),
     [
         ("scan.npy --angles few.txt", "few.txt: it has 39 angles, but scan.npy has 40 views"),
+        ("scan.npy --angles ends.txt", "ends.txt: it has 41 angles, but scan.npy has 40 views"),
         ("scan.npy --angles radians.txt", "they look like radians"),
         ("scan.npy --angles degrees.txt --radians", "they look like degrees"),
         ("scan.npy --angles pairs.txt", "must list only the angles"),
@@ -238,8 +239,9 @@ def test_names_the_cause_of_bad_input(outcore, options, saying):
         np.save(name, array)
     angles = SMALL.degrees
     lists = {"few": angles[1:], "radians": np.radians(angles), "degrees": angles}
+    lists["ends"] = np.r_[angles, 180]
     for name, values in {**lists, "pairs": np.c_[angles, angles]}.items():
-        np.savetxt(f"{name}.txt", values)
+        np.savetxt(f"{name}.txt", values, "%g")
     outcore.fails(2, "reconstruct", *options.split(), "-o", "v.npy", saying=saying)
 
 

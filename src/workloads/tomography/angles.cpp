@@ -74,6 +74,12 @@ double unit_of(const ScanGeometry& geometry) {
          (geometry.source_distance.value_or(1) / geometry.detector_distance.value_or(1));
 }
 
+MatrixFile open_angles(Runtime& runtime, const Input& angles) {
+  // No count of rows matches this, so a first line "0" is never dropped as the header that pandas
+  // writes. That would hide an angle too many, and turn all the others.
+  return open_matrix(runtime, angles, {.rows = -1});
+}
+
 std::vector<double> read_angles(Runtime& runtime, const ScanGeometry& geometry, Index views,
                                 const std::string& scan, bool is_dry) {
   const double arc = geometry.arc.value_or(geometry.source_distance ? 360 : 180) * one_degree;
@@ -82,8 +88,7 @@ std::vector<double> read_angles(Runtime& runtime, const ScanGeometry& geometry, 
   if (!geometry.angles) return angles;
 
   const std::string name = geometry.angles->name();
-  // The count tells whether a first line "0" is an angle, or the header that pandas writes.
-  const MatrixFile file = open_matrix(runtime, *geometry.angles, {.rows = views});
+  const MatrixFile file = open_angles(runtime, *geometry.angles);
   const auto [rows, cols] = file.size();
   if (std::min(rows, cols) > 1) {
     throw Error(ErrorKind::bad_input,

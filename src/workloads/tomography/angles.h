@@ -17,6 +17,8 @@ double closeness_of(const ScanGeometry& geometry);
 /// A pixel as it is seen at the axis.
 double unit_of(const ScanGeometry& geometry);
 
+MatrixFile open_angles(Runtime& runtime, const Input& angles);
+
 /// In radians. `scan` is what messages call the projections. A dry run checks only the count of a
 /// file's angles, and spreads them evenly.
 std::vector<double> read_angles(Runtime& runtime, const ScanGeometry& geometry, Index views,

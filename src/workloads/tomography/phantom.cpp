@@ -105,7 +105,7 @@ PhantomScan describe_scan(Runtime& runtime, Index size, std::optional<Index> vie
   workload::require_range("--views", views, 2, 20);
   check_geometry(geometry);
   if (!views && geometry.angles) {
-    const Extent listed = runtime.open(*geometry.angles).size();
+    const Extent listed = open_angles(runtime, *geometry.angles).size();
     views = listed.rows * listed.cols;
   }
   const double middle = static_cast<double>(size - 1) / 2;
