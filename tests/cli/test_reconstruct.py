@@ -122,7 +122,7 @@ def test_removes_rings(outcore):
     mended, _ = reconstruct(outcore, striped, *options)
     after = mended - reconstruct(outcore, clean, *options)[0]
     assert after.std() < 0.2 * before.std()
-    PARALLEL.check(mended)
+    PARALLEL.check(mended, tolerance=0.025)  # So small an object has narrow peaks of its own.
 
 
 @pytest.mark.parametrize("scan", [PARALLEL.but(rows=64), CONE], ids=["parallel", "cone"])
