@@ -35,7 +35,7 @@ CASES = "cone", "parallel", "larger"
 
 
 def run_peer(python: Path, *words: object) -> Any:
-    script = ROOT / "bench" / "scans" / "peers.py"
+    script = ROOT / "bench" / "tomography" / "with_peers.py"
     printed = subprocess.check_output([python, script, str(CORES), *map(str, words)], text=True)
     return json.loads(printed.splitlines()[-1])
 
