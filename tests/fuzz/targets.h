@@ -77,14 +77,14 @@ struct Target {
   void (*feed)(Rig&, std::string_view);
 };
 constexpr std::array<Target, 10> targets{{{"npy", feed_npy},
-                                         {"npz", feed_npz},
-                                         {"text", feed_text},
-                                         {"stencil", feed_stencil},
-                                         {"qasm", feed_qasm},
-                                         {"checkpoint", feed_checkpoint},
-                                         {"zarr", feed_zarr},
-                                         {"factors", feed_factors},
-                                         {"tiff", feed_tiff},
-                                         {"small", feed_small}}};
+                                          {"npz", feed_npz},
+                                          {"text", feed_text},
+                                          {"stencil", feed_stencil},
+                                          {"qasm", feed_qasm},
+                                          {"checkpoint", feed_checkpoint},
+                                          {"zarr", feed_zarr},
+                                          {"factors", feed_factors},
+                                          {"tiff", feed_tiff},
+                                          {"small", feed_small}}};
 
 }  // namespace outcore::fuzz
