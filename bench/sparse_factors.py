@@ -2,7 +2,7 @@
 """Times sparse factors beside CHOLMOD, MUMPS and SciPy's splu.
 
 CHOLMOD and MUMPS are the system's, through PETSc: apt install petsc-dev. `--only beyond` factors a
-bar whose factors take 26 GiB, which is not part of the table. Run it while nothing else does.
+bar whose factors take 36 GiB, which is not part of the table. Run it while nothing else does.
 """
 
 import argparse
