@@ -126,8 +126,9 @@ Factors::Factors(Runtime& runtime, const Input& a, const FactorOptions& options)
         runtime, a, given,
         [&] { return (kept = multifrontal::keep_factors(runtime, a, given)).result; },
         [&](Runtime& on, const SolveOptions& with) {
-          KeptFactors made = dense::keep_factors(on, a, with);
-          return with.run.dry_run ? made.result : (kept = std::move(made)).result;
+          const KeptFactors made = dense::keep_factors(on, a, with);
+          if (!with.run.dry_run) kept = made;
+          return made.result;
         });
   }
   result_ = kept.result;

@@ -31,7 +31,7 @@ class Heap {
  public:
   explicit Heap(std::span<std::byte> memory)
       : first_(reinterpret_cast<Chunk*>(memory.data())),
-        end_(first_ + memory.size() / sizeof(Chunk)) {
+        end_(reinterpret_cast<Chunk*>(memory.data() + round_down(memory.size(), sizeof(Chunk)))) {
     if (first_ != end_) *first_ = {static_cast<std::size_t>(end_ - first_), false};
   }
 
