@@ -74,6 +74,15 @@ def test_diffusion_with_a_contrast_of_1e8(outcore):
     np.testing.assert_allclose(np.load("x.npy"), exact, atol=1e-4)
 
 
+def test_single_precision_is_named_where_it_makes_a_matrix_indefinite(outcore):
+    a, b = diffusion(16), random(16**3)
+    words = *system(outcore, a, b), *CG, "--precision", "single"
+    outcore.fails(1, *words, saying="rounded to single precision, the matrix is not positive")
+    outcore.fails(1, *words, saying="if it should be definite, try --precision double")
+    words = *system(outcore, a.astype(np.float32), b), *CG
+    outcore.fails(1, *words, saying="store it in double precision")
+
+
 def test_minres_solves_stokes_and_multigrid_keeps_its_iterations_down(outcore):
     a = stokes(40, 40)
     with_jacobi = iterations(outcore, a, "--method", "minres")
@@ -145,6 +154,15 @@ def test_a_singular_system_with_a_solution_is_solved(outcore):
     a = a - sp.diags(a.sum(axis=1).A1)
     b = a @ random(14**3)
     assert outcore.ok(*system(outcore, a, b), *CG).result["iterations"] <= 20
+    assert residual(a, np.load("x.npy"), b) <= 1e-8
+
+
+def test_the_refusal_of_a_singular_matrix_names_a_method_that_solves_it(outcore):
+    a = poisson(8)
+    a = a - sp.diags(a.sum(axis=1).A1)
+    b = a @ random(8**3)
+    outcore.fails(1, *system(outcore, a, b), saying="if the system is consistent, --method minres")
+    outcore.ok(*system(outcore, a, b), "--method", "minres")
     assert residual(a, np.load("x.npy"), b) <= 1e-8
 
 

@@ -158,11 +158,15 @@ class Chooser {
   } catch (const multifrontal::UnstableFactors&) {
     obstacle_ = "sparse factors are not accurate for this matrix";
     return false;
-  } catch (const multifrontal::SingularMatrix&) {
+  } catch (const multifrontal::SingularMatrix& error) {
     // A large singular system may be meant, as one with only Neumann boundaries is.
-    if (may_end_dense(inputs_.a) || has_iterated_in_full_ ||
-        !iterate_in_full("the matrix is singular"))
-      throw;
+    if (has_iterated_in_full_) throw;
+    if (may_end_dense(inputs_.a)) {
+      throw multifrontal::SingularMatrix(fmt::format(
+          "{}; if the system is consistent, --method minres or gmres may find one of its solutions",
+          error.what()));
+    }
+    if (!iterate_in_full("the matrix is singular")) throw;
     runtime_.warn(a_.name() + ": the matrix is singular, so this solution is one of many");
     return true;
   }

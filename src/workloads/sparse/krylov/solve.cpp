@@ -369,11 +369,16 @@ class Solver {
     return all.subspan(first, std::min(panel_.width, std::ssize(all) - first));
   }
 
+  /// Rounding to single precision makes a definite matrix indefinite if it is nearly singular.
+  bool is_matrix_single() const {
+    return std::min(precision_of(files_.scalar), precision_of(a_.scalar())) == Precision::float32;
+  }
+
   std::string describe(const Convergence& at) const {
     if (at.state == State::indefinite) {
       return fmt::format(
-          "the matrix is not positive definite, as CG needs, which showed after {} iterations",
-          at.iterations);
+          "{}the matrix is not positive definite, as CG needs, which showed after {} iterations",
+          is_matrix_single() ? "rounded to single precision, " : "", at.iterations);
     }
     const std::string residual =
         survey_.balance.is_even()
@@ -400,19 +405,27 @@ class Solver {
         at.iterations, residual, goal_.tolerance);
   }
 
+  std::string advise_on_indefinite() const {
+    if (!is_matrix_single()) return "try --method minres or gmres";
+    return fmt::format("if it should be definite, {}; otherwise try --method minres or gmres",
+                       precision_of(a_.scalar()) == Precision::float32
+                           ? "assemble and store it in double precision"
+                           : "try --precision double");
+  }
+
   std::string advise(const Convergence& at) const {
     const bool single = precision_of(files_.scalar) == Precision::float32;
     if (at.state == State::at_rounding)
       return single ? "try --precision double, or a larger --tol" : "try a larger --tol";
     if (at.state == State::hidden)
-      return single ? "try --precision double" : "try --method cg or lu, or a smaller penalty";
+      return single ? "try --precision double" : "try --method cg or sparse, or a smaller penalty";
     if (uses_multigrid() && !files_.modes && survey_.zeros_on_diagonal == 0)
       return "try --method sparse, or more --max-iterations, or for elasticity the rigid-body "
              "--modes";
     if (survey_.zeros_on_diagonal > 0 && !uses_multigrid() && result_.method != Method::minres) {
       return fmt::format(
           "{} of the diagonal's elements are zero, which the preconditioners cannot use; try "
-          "--method lu, or more --max-iterations",
+          "--method sparse, or more --max-iterations",
           survey_.zeros_on_diagonal);
     }
     return fmt::format("try {}another --preconditioner or --method, or more --max-iterations",
@@ -424,7 +437,7 @@ class Solver {
     const auto give_up = [&](const std::string& advice) {
       throw NotConverged(fmt::format("{}: {}; {}", a_.name, cause, advice), cause);
     };
-    if (at.state == State::indefinite) give_up("try --method minres or gmres");
+    if (at.state == State::indefinite) give_up(advise_on_indefinite());
     if (!std::isfinite(at.residual)) give_up("rescale the system, or try another method");
     if (iteration_.keep_unconverged) return runtime_.warn(a_.name + ": " + cause);
     give_up(advise(at) + ". --keep-unconverged keeps the last iterate");
