@@ -21,7 +21,7 @@ from ._recipes import Recipe, recipe_for
 from ._recorder import Recorder
 from ._shares import Shares
 from ._tensor import CPU, Offloaded, adopt, allocate, fetch_to_heap, wrap
-from ._tiling import Search
+from ._tiling import Search, fresh_bytes
 
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
@@ -85,7 +85,8 @@ class Decision:
             self.decompositions = [DECOMPOSITIONS[name]]
             return
         is_in_place = all(each.only_piece() is not None for each in call.inputs + call.outputs)
-        if is_in_place and self._take(recipe_for(call), shares):
+        gains_by_tiles = fresh_bytes(call, call.inputs + call.outputs) > 0
+        if is_in_place and not gains_by_tiles and self._take(recipe_for(call), shares):
             return
         if axes := axes_of(call):
             tiling = Search(call, axes, shares).best()

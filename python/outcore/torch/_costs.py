@@ -11,6 +11,7 @@ import torch
 from ._calls import Call, Operation, aten
 from ._layouts import Layout
 
+BATCH_NORM = aten.native_batch_norm.default
 PRODUCTS = {"mm", "bmm", "addmm", "baddbmm"}
 # Their `out=` forms write straight to contiguous outputs.
 DIRECT = PRODUCTS | set(
@@ -28,11 +29,13 @@ LEAN = DIRECT | set(
 
 @functools.cache
 def out_form_of(func: Operation) -> tuple[Operation, list[str]] | None:
-    """The overload that has its own kernel for given outputs, and their keywords."""
+    """The form that has its own kernel for given outputs, and their keywords."""
 
     def inputs_of(overload: Operation) -> list[tuple[str, str]]:
         return [(a.name, str(a.type)) for a in overload._schema.arguments if not a.is_out]
 
+    if func is aten.relu.default:  # Its own form makes the result first, and then copies it.
+        return (lambda x, out: torch.clamp_min(x, 0, out=out)), ["out"]
     packet = func.overloadpacket
     if packet in (aten.add, aten.sub, aten.mul, aten.div) and func is packet.Scalar:
         func = packet.Tensor
@@ -43,12 +46,14 @@ def out_form_of(func: Operation) -> tuple[Operation, list[str]] | None:
             and inputs_of(overload) == inputs_of(func)
             and torch._C._dispatch_has_kernel_for_dispatch_key(overload.name(), "CPU")
         ):
-            return overload, outs
+            return overload._op, outs
     return None
 
 
 def writes_directly(call: Call, outputs: Sequence[Layout]) -> bool:
-    if not outputs or not (call.traits.is_elementwise or call.traits.name in DIRECT):
+    # In evaluation, a GPU's batch norm would resize its empty outputs.
+    is_listed = call.traits.name in DIRECT or (call.func is BATCH_NORM and call["training"])
+    if not outputs or not (call.traits.is_elementwise or is_listed):
         return False
     suits = call.traits.is_elementwise or all(each.is_contiguous for each in outputs)
     return suits and out_form_of(call.func) is not None

@@ -199,7 +199,7 @@ def has_gpu_kernel(call: Call) -> bool:
 def direct_kernel(call: Call) -> Kernel:
     form = out_form_of(call.func)
     assert form is not None
-    function, keywords, bind = form[0]._op, form[1], call.bind
+    function, keywords, bind = *form, call.bind
 
     def kernel(views: list[torch.Tensor], numbers: Sequence[Any]) -> None:
         args, kwargs = bind(views, numbers)

@@ -20,6 +20,8 @@ Sizes = Mapping[int, int]
 TASK_SECONDS = 1e-4
 MEMORY_RATE = 10e9
 DISK_RATE = 1.5e9
+FAULT_RATE = 2e9
+REUSED_BYTES = 32 << 20  # The allocator takes more than this from the system anew each time.
 
 
 class Tiling(NamedTuple):
@@ -65,6 +67,12 @@ def as_in_task(part: Layout) -> Layout:
     return part if part.only_piece() is not None else part.packed()
 
 
+def fresh_bytes(call: Call, parts: list[Layout]) -> int:
+    """A convolution copies all of its operands, so it gains by tiles even where it fits whole."""
+    size = temporaries_of(call, parts, False) if call.traits.name.startswith("convolution") else 0
+    return size if size > REUSED_BYTES else 0
+
+
 class Search:
     def __init__(self, call: Call, axes: Axes, shares: Shares) -> None:
         self.call, self.axes, self.shares = call, axes, shares
@@ -106,7 +114,7 @@ class Search:
         # The first tile may be the only one that lies well.
         samples = [parts_of(self.axes, starts, steps) for starts in ({}, steps)]
         excess = max(map(self.excess_of, samples))
-        seconds = TASK_SECONDS
+        seconds = TASK_SECONDS + fresh_bytes(self.call, samples[0]) / FAULT_RATE
         for first, second in zip(*samples, strict=True):
             seconds += first.nbytes / MEMORY_RATE
             if first.only_piece() is None or second.only_piece() is None:
