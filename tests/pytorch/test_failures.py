@@ -78,6 +78,16 @@ def test_ctrl_c_finishes_the_step(runs, monkeypatch):
     assert_same(own.weights(), plain.weights(), 0)
 
 
+def test_ctrl_c_finishes_a_step_that_is_too_long_to_record_at_once(runs, monkeypatch):
+    plain, own = runs
+    recorder_of(own.model[0].weight).most_tasks = 8
+    plain.step()
+    at_first_update(monkeypatch, lambda runner: press_ctrl_c(1))
+    with pytest.raises(KeyboardInterrupt):
+        own.step()
+    assert_same(own.weights(), plain.weights(), 0)
+
+
 @pytest.mark.parametrize("cause", ["ctrl-c", "kernel"])
 def test_half_a_step_cannot_be_read_until_the_weights_are_loaded(runs, monkeypatch, cause):
     plain, own = runs

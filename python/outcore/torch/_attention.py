@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._computing import FOR_DEVICES, Context, decomposes
+from ._decisions import FOR_DEVICES, Context, decomposes
 from ._decompositions import widened
 from ._layouts import power_below
 

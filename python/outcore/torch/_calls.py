@@ -14,6 +14,8 @@ from ._layouts import Layout, as_meta, new_layout
 
 aten = torch.ops.aten
 Operation = Any
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
 Place = tuple[int, int | None]
 """An argument's position, and the position within it if it is a list."""
 

@@ -2,112 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
-from torch._decomp import decomposition_table
-from torch.utils._pytree import tree_map_only
 
-from .._errors import BudgetError
-from ._axes import axes_of
-from ._calls import Call, Operation, aten, is_list, leaves_of, traits_of
-from ._costs import full_bytes
+from ._calls import Args, Call, Kwargs, Operation, is_list, traits_of
+from ._decisions import Context, Decision
+from ._eager import changed_names, eagerly, map_tensors, named_tensors
 from ._layouts import Layout
-from ._recipes import Recipe, recipe_for
+from ._recipes import Recipe
 from ._recorder import Recorder
-from ._shares import Shares
-from ._tensor import CPU, Offloaded, adopt, allocate, fetch_to_heap, wrap
-from ._tiling import Search, fresh_bytes
-
-Args = tuple[Any, ...]
-Kwargs = dict[str, Any]
-
-
-class Context(NamedTuple):
-    """What a decomposition is given beside the arguments."""
-
-    call: Call
-    recorder: Recorder
-
-    def empty(self, output: int = 0) -> Offloaded:
-        """A tensor like the call's result of that position."""
-        form = self.call.form
-        return allocate(self.recorder, self.call.outputs[form[output] if is_list(form) else form])
-
-
-Decomposition = Callable[[Any, Context], Any]
-"""It takes the arguments by name. It may return NotImplemented, before it has changed any."""
-DECOMPOSITIONS: dict[str, Decomposition] = {}
-"""For calls that are large."""
-REWRITES: dict[str, Decomposition] = {}
-"""For calls of any size."""
-OF_PYTORCH = set(
-    """_softmax _log_softmax _safe_softmax _softmax_backward_data _log_softmax_backward_data
-    native_group_norm native_group_norm_backward native_layer_norm native_layer_norm_backward
-    _fused_rms_norm _fused_rms_norm_backward _weight_norm_interface linalg_vector_norm mse_loss
-    mse_loss_backward smooth_l1_loss smooth_l1_loss_backward huber_loss huber_loss_backward
-    binary_cross_entropy binary_cross_entropy_backward binary_cross_entropy_with_logits
-    soft_margin_loss soft_margin_loss_backward log_sigmoid_forward log_sigmoid_backward
-    _prelu_kernel_backward repeat pixel_shuffle pixel_unshuffle count_nonzero std_mean""".split()
-)
-"""Those for which PyTorch's own decomposition will do. Others of them take quadratic memory."""
-FOR_DEVICES: set[str] = set()
-"""Those whose kernel exists only for the CPU, so that a device takes their decomposition."""
-
-
-def decomposes(
-    names: str, table: dict[str, Decomposition] = DECOMPOSITIONS
-) -> Callable[[Decomposition], Decomposition]:
-    def register(function: Decomposition) -> Decomposition:
-        table.update(dict.fromkeys(names.split(), function))
-        return function
-
-    return register
-
-
-class Decision:
-    """How all calls with the same layouts and constants are recorded."""
-
-    def __init__(self, call: Call, recorder: Recorder) -> None:
-        self.call, self.fits = call, False
-        self.recipe: Recipe | None = None
-        self.changed = [n for n, changes in enumerate(call.changes) if changes]
-        self.decompositions: list[Decomposition] = []
-        name, shares = call.traits.name, recorder.shares
-        if name in REWRITES:
-            self.decompositions = [REWRITES[name]]
-            return
-        if recorder.uses_devices and name in FOR_DEVICES:
-            self.decompositions = [DECOMPOSITIONS[name]]
-            return
-        is_in_place = all(each.only_piece() is not None for each in call.inputs + call.outputs)
-        gains_by_tiles = fresh_bytes(call, call.inputs + call.outputs) > 0
-        if is_in_place and not gains_by_tiles and self._take(recipe_for(call), shares):
-            return
-        if axes := axes_of(call):
-            tiling = Search(call, axes, shares).best()
-            if self._take(recipe_for(call, axes, tiling), shares):
-                return
-        else:
-            self._take(self.recipe or recipe_for(call), shares)
-        if self.recipe and not self.fits:  # Only the host can make more room for one task.
-            self.recipe.steps = [each._replace(suits_devices=False) for each in self.recipe.steps]
-        self.decompositions = [DECOMPOSITIONS[name]] if name in DECOMPOSITIONS else []
-        if not self.fits and name in OF_PYTORCH and call.func in decomposition_table:
-            self.decompositions.append(as_pytorch_does)
-
-    def _take(self, recipe: Recipe, shares: Shares) -> bool:
-        self.recipe = recipe
-        # The last tiles may lie worse than those that the search looked at.
-        self.fits = (
-            recipe.most_blocks(min(4096, shares.piece // 16)) <= 1.5 * shares.task
-            and recipe.most_temporaries() <= 1.2 * shares.temporaries
-        )
-        return self.fits
+from ._shares import BYTES_PER_TASK, Shares
+from ._tensor import Offloaded, adopt, allocate, can_be_offloaded, wrap
 
 
 def compute(func: Operation, args: Args, kwargs: Kwargs) -> Any:
@@ -169,19 +77,19 @@ def record(
     call, recipe = decision.call, decision.recipe
     assert recipe is not None
     if decision.changed:
-        prepare_change(decision, tensors)
+        prepare_change(decision, recipe, tensors)
     storages = [tensor._owner.storage for tensor in tensors]
     recorder.before_use(storages, may_begin_step=not decision.changed)
     outputs = [allocate(recorder, layout) for layout in call.outputs]
     changed = [storages[n] for n in decision.changed]
     storages += [each._owner.storage for each in outputs]
-    if decision.fits:
+    if decision.fits and len(recipe.steps) < recorder.most_tasks:
         recorder.record((recipe, storages, numbers), changed)
     else:
         require_room(call, recipe, recorder)
-        recorder.oversized += 1
+        recorder.oversized += not decision.fits
         recorder.flush()
-        with recorder.heap_of(recipe.most_temporaries()):
+        with recorder.heap_of(temporaries_with_records(recipe)):
             recorder.record((recipe, storages, numbers), changed)
             recorder.flush()
     if call.form == 0:
@@ -189,37 +97,27 @@ def record(
     return filled(call.form, outputs) if call.form is not None else changed_results(call, values)
 
 
-def prepare_change(decision: Decision, tensors: list[Offloaded]) -> None:
-    assert decision.recipe is not None
-    for n in decision.changed:
-        layout, storage = tensors[n]._layout, tensors[n]._owner.storage
-        if storage.loss is not None:
+def prepare_change(decision: Decision, recipe: Recipe, tensors: list[Offloaded]) -> None:
+    for target in map(tensors.__getitem__, decision.changed):
+        owner, layout = target._owner, target._layout
+        if owner.storage.loss is not None:
             is_overwritten = decision.call.traits.overwrites and layout.is_whole
-            tensors[n]._owner.recorder.make_writable(storage, is_overwritten)
-        if len(decision.recipe.steps) < 2:
-            continue
+            owner.recorder.make_writable(owner.storage, is_overwritten)
         # One kernel would see the overlap by itself, and the tiles do not.
-        for other in tensors:
-            own = other._layout
-            if (
-                other._owner is tensors[n]._owner
-                and own != layout
-                and own.is_dense
-                and layout.is_dense
-            ):
-                size, own_size = layout.dtype.itemsize, own.dtype.itemsize
-                begin = max(layout.offset * size, own.offset * own_size)
-                end = min(layout.offset * size + layout.nbytes, own.offset * own_size + own.nbytes)
-                is_same = (own.offset, own.stride, own.shape) == (
-                    layout.offset,
-                    layout.stride,
-                    layout.shape,
+        for other in tensors if len(recipe.steps) > 1 else ():
+            if other._owner is owner and overlap_in_part(layout, other._layout):
+                raise RuntimeError(
+                    f"{decision.call}: it writes to memory that it also reads as another tensor; "
+                    "clone() that one first"
                 )
-                if begin < end and not is_same:
-                    raise RuntimeError(
-                        f"{decision.call}: it writes to memory that it also reads as another "
-                        "tensor; clone() that one first"
-                    )
+
+
+def overlap_in_part(one: Layout, other: Layout) -> bool:
+    """As PyTorch does, it judges only dense tensors."""
+    if one[:3] == other[:3] or not (one.is_dense and other.is_dense):
+        return False
+    starts = [each.offset * each.dtype.itemsize for each in (one, other)]
+    return bool(max(starts) < min(starts[0] + one.nbytes, starts[1] + other.nbytes))
 
 
 def filled(form: Any, outputs: Sequence[Any]) -> Any:
@@ -234,8 +132,12 @@ def changed_results(call: Call, values: Args) -> Any:
     return tuple(results) if len(results) > 1 else results[0] if results else None
 
 
+def temporaries_with_records(recipe: Recipe) -> int:
+    return recipe.most_temporaries() + len(recipe.steps) * BYTES_PER_TASK
+
+
 def require_room(call: Call, recipe: Recipe, recorder: Recorder) -> None:
-    blocks, temporaries = recipe.most_blocks(), recipe.most_temporaries()
+    blocks, temporaries = recipe.most_blocks(), temporaries_with_records(recipe)
     if recorder.shares.admits(blocks, temporaries):
         return
 
@@ -281,36 +183,6 @@ def conformed(form: Any, result: Any, context: Context, inputs: list[Offloaded])
     return allocate(context.recorder, wanted).copy_(result)
 
 
-_decomposing: set[Operation] = set()
-
-
-def as_pytorch_does(arguments: Any, context: Context) -> Any:
-    """Its decompositions may end in the same call, or in one that cannot be cut either."""
-    call = context.call
-    if call.func in _decomposing or any(call.changes):
-        return NotImplemented
-    _decomposing.add(call.func)
-    try:
-        args = [getattr(arguments, name) for name in call.traits.names[: call.positional]]
-        kwargs = {name: getattr(arguments, name) for name in call.keywords}
-        with contextlib.suppress(BudgetError, NotImplementedError):
-            return decomposition_table[call.func](*args, **kwargs)
-        return NotImplemented
-    finally:
-        _decomposing.remove(call.func)
-
-
-def named_tensors(func: Operation, args: Args, kwargs: Kwargs) -> list[tuple[str, torch.Tensor]]:
-    names = [*traits_of(func).names[: len(args)], *kwargs]
-    leaves = leaves_of([*args, *kwargs.values()])
-    return [(names[at], each) for (at, _), each in leaves if isinstance(each, torch.Tensor)]
-
-
-def changed_names(func: Operation, args: Args) -> set[str]:
-    is_training = func is aten.native_batch_norm.default and args[5]
-    return {"running_mean", "running_var"} if is_training else traits_of(func).changed
-
-
 def with_others(func: Operation, args: Args, kwargs: Kwargs) -> Any:
     """Some of the tensors are plain, or belong to another budget."""
     named, changed = named_tensors(func, args, kwargs), changed_names(func, args)
@@ -327,70 +199,10 @@ def with_others(func: Operation, args: Args, kwargs: Kwargs) -> Any:
         return type(tensor) is Offloaded and tensor._owner.recorder is recorder
 
     for name, tensor in named:
-        is_dense = (
-            tensor.layout is torch.strided and tensor.device == CPU and not tensor.is_quantized
-        )
-        if not is_own(tensor) and (name in changed or not is_dense):
+        if not is_own(tensor) and (name in changed or not can_be_offloaded(tensor)):
             return eagerly(func, args, kwargs)
     storages = [each._owner.storage for each in own if is_own(each)]
     if not changed:
         recorder.before_use(storages, may_begin_step=True)
     taken = map_tensors(lambda each: each if is_own(each) else adopt(recorder, each), args, kwargs)
     return compute(func, *taken)
-
-
-def map_tensors(function: Callable[[Any], Any], args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:
-    def mapped(value: Any) -> Any:
-        if is_list(value):
-            return [mapped(each) for each in value]
-        return function(value) if isinstance(value, torch.Tensor) else value
-
-    return tuple(map(mapped, args)), {name: mapped(value) for name, value in kwargs.items()}
-
-
-def eagerly(func: Operation, args: Args, kwargs: Kwargs, cause: Exception | None = None) -> Any:
-    """Calls the kernel now, on plain copies. That serves where the results' shapes depend on the
-    data, where the global generator is drawn from, and where a plain tensor is changed."""
-    named = named_tensors(func, args, kwargs)
-    own = {id(each): each for _, each in named if type(each) is Offloaded}
-    if not own:
-        return func(*args, **kwargs)
-    recorder = next(iter(own.values()))._owner.recorder
-    # The inputs, and results and temporaries that are taken to be as large.
-    size = 3 * sum(full_bytes(each._layout) for each in own.values())
-    if not recorder.shares.admits(2 * recorder.shares.piece, size):
-        if cause is not None and is_fault_of_call(cause):
-            raise cause
-        shapes = ", ".join(str(list(each.shape)) for _, each in named[:4])
-        raise recorder.refusal(
-            f"{func} on tensors of shape {shapes}, which cannot be cut",
-            lambda shares: shares.admits(2 * shares.piece, size),
-        )
-    if size > recorder.shares.heap - recorder.shares.temporaries:
-        recorder.flush()
-    with recorder.heap_of(size):
-        copies = {key: fetch_to_heap(each) for key, each in own.items()}
-        plain_args, plain_kwargs = map_tensors(
-            lambda each: copies.get(id(each), each), args, kwargs
-        )
-        result = func(*plain_args, **plain_kwargs)
-        originals = {}
-        for name, tensor in named:
-            if name in changed_names(func, args):
-                plain = copies.get(id(tensor), tensor)
-                originals[id(plain)] = tensor if plain is tensor else tensor.copy_(plain)
-        return tree_map_only(
-            torch.Tensor, functools.partial(taken_back, recorder, originals), result
-        )
-
-
-def is_fault_of_call(error: Exception) -> bool:
-    """PyTorch has classes of its own for what fake tensors cannot tell."""
-    return type(error) in (RuntimeError, IndexError, ValueError, TypeError)
-
-
-def taken_back(recorder: Recorder, originals: dict[int, torch.Tensor], result: torch.Tensor) -> Any:
-    if id(result) in originals:
-        return originals[id(result)]
-    is_dense = result.layout is torch.strided and result.device == CPU and not result.is_quantized
-    return adopt(recorder, result) if is_dense and not result.is_pinned() else result

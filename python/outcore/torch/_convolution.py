@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from ._calls import aten
-from ._computing import Context, decomposes
 from ._costs import full_bytes
+from ._decisions import Context, decomposes
 from ._layouts import power_below, with_item
 
 

@@ -9,8 +9,9 @@ import torch
 
 from ._axes import MEAN, SUM, reduced_dimensions
 from ._calls import aten
-from ._computing import REWRITES, Context, compute, decomposes
+from ._computing import compute
 from ._costs import is_half
+from ._decisions import REWRITES, Context, decomposes
 from ._files import converted_in_file
 
 

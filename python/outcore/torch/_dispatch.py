@@ -7,8 +7,10 @@ from typing import Any
 import torch
 
 from . import _attention, _convolution, _decompositions, _indexing, _normalization  # noqa: F401
-from ._calls import Operation, aten, is_list, traits_of
-from ._computing import REWRITES, Args, Kwargs, compute, eagerly
+from ._calls import Args, Kwargs, Operation, aten, is_list, traits_of
+from ._computing import compute
+from ._decisions import REWRITES
+from ._eager import eagerly
 from ._layouts import Layout, as_meta, new_layout, view_like
 from ._random import FILLS, draw
 from ._storages import Owner

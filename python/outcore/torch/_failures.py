@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 
@@ -69,6 +70,8 @@ class OptimizerStep:
         self.frame, self.first, self.runs = frame, first, runs
         self.thread = threading.get_ident()
         self.changed: set[Storage] = set()
+        self.interruption: Callable[[], object] | None = None
+        """It raises for a Ctrl-C that came while a part of the step ran."""
 
     def is_under_way(self) -> bool:
         """No hook tells of an exception, so this looks for the call on its thread's stack."""
@@ -80,7 +83,7 @@ class OptimizerStep:
 
 
 @contextlib.contextmanager
-def finishing_first(changes_weights: bool) -> Iterator[None]:
+def finishing_first(changes_weights: bool, step: OptimizerStep | None) -> Iterator[None]:
     """Holds back the first Ctrl-C, because stopping in the middle would lose the weights."""
     is_main = threading.current_thread() is threading.main_thread()
     handler = signal.getsignal(signal.SIGINT) if changes_weights and is_main else None
@@ -90,8 +93,9 @@ def finishing_first(changes_weights: bool) -> Iterator[None]:
     held: list[Any] = []
 
     def hold(*arguments: Any) -> None:
-        if held:
-            handler(*held.pop())
+        if held or (step is not None and step.interruption is not None):
+            held.clear()
+            handler(*arguments)
             return
         held.append(arguments)
         print("outcore: finishing this step; Ctrl-C again loses the weights", file=sys.stderr)
@@ -101,5 +105,7 @@ def finishing_first(changes_weights: bool) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
-    if held:
+    if held and step is not None:
+        step.interruption = functools.partial(handler, *held[0])
+    elif held:
         handler(*held[0])

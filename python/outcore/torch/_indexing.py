@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._calls import Operation
-from ._computing import Args, Context, Kwargs, compute, decomposes
+from ._calls import Args, Kwargs, Operation
+from ._computing import compute
+from ._decisions import Context, decomposes
 from ._kernels import operation
 from ._tensor import Offloaded
 
@@ -40,39 +41,39 @@ def put_rows_(
     (part.index_add_ if adds else part.index_copy_)(0, numbers, rows.index_select(0, places))
 
 
-def parts_of(table: Offloaded, context: Context) -> Iterator[tuple[int, Tensor]]:
+def parts_of(table: Offloaded) -> Iterator[tuple[int, Tensor]]:
     layout = table._layout
     height = layout.per_piece // max(layout.stride[0], math.prod(layout.shape[1:]), 1)
     height = len(table) if layout.only_piece() is not None else max(height, 1)
     return ((first, table[first : first + height]) for first in range(0, len(table), height))
 
 
-def take(table: Offloaded, indices: Tensor, context: Context) -> Tensor:
+def take(table: Offloaded, indices: Tensor) -> Tensor:
     flat = indices.reshape(-1)
     rows = table.new_empty((len(flat), *table.shape[1:]))
-    for first, part in parts_of(table, context):
+    for first, part in parts_of(table):
         take_rows_(rows, part, flat, first, len(table))
     return rows.view((*indices.shape, *table.shape[1:]))
 
 
-def put(table: Offloaded, indices: Tensor, rows: Tensor, adds: bool, context: Context) -> Tensor:
+def put(table: Offloaded, indices: Tensor, rows: Tensor, adds: bool) -> Tensor:
     flat = indices.reshape(-1)
     rows = rows.expand((*indices.shape, *table.shape[1:])).reshape((len(flat), *table.shape[1:]))
-    for first, part in parts_of(table, context):
+    for first, part in parts_of(table):
         put_rows_(part, rows, flat, first, len(table), adds)
     return table
 
 
 @decomposes("embedding")
 def embedding(a: Any, context: Context) -> Any:
-    return take(a.weight, a.indices, context)
+    return take(a.weight, a.indices)
 
 
 @decomposes("embedding_dense_backward")
 def embedding_gradient(a: Any, context: Context) -> Any:
     if a.scale_grad_by_freq:
         return NotImplemented
-    gradient = put(context.empty().zero_(), a.indices, a.grad_output, True, context)
+    gradient = put(context.empty().zero_(), a.indices, a.grad_output, True)
     if a.padding_idx >= 0:
         gradient[a.padding_idx].zero_()
     return gradient
@@ -80,7 +81,7 @@ def embedding_gradient(a: Any, context: Context) -> Any:
 
 @decomposes("index_select")
 def index_select(a: Any, context: Context) -> Any:
-    return take(a.self.movedim(a.dim, 0), a.index.view(-1), context).movedim(0, a.dim)
+    return take(a.self.movedim(a.dim, 0), a.index.view(-1)).movedim(0, a.dim)
 
 
 @decomposes("index_add index_add_ index_copy index_copy_")
@@ -88,7 +89,7 @@ def index_change(a: Any, context: Context) -> Any:
     target = context.empty().copy_(a.self) if context.call.outputs else a.self
     rows = a.source if getattr(a, "alpha", 1) == 1 else a.source * a.alpha
     adds = hasattr(a, "alpha")
-    put(target.movedim(a.dim, 0), a.index.view(-1), rows.movedim(a.dim, 0), adds, context)
+    put(target.movedim(a.dim, 0), a.index.view(-1), rows.movedim(a.dim, 0), adds)
     return target
 
 
@@ -110,7 +111,7 @@ def index(a: Any, context: Context) -> Any:
     if not are_leading(a.indices) or not a.self.numel():
         return NotImplemented
     table = a.self.flatten(0, len(a.indices) - 1)
-    return take(table, row_numbers(a.indices, a.self.shape), context)
+    return take(table, row_numbers(a.indices, a.self.shape))
 
 
 @decomposes(PUTS)
@@ -119,7 +120,7 @@ def index_put(a: Any, context: Context) -> Any:
         return NotImplemented
     target = context.empty().copy_(a.self) if context.call.outputs else a.self
     table = target.flatten(0, len(a.indices) - 1)
-    put(table, row_numbers(a.indices, a.self.shape), a.values, a.accumulate, context)
+    put(table, row_numbers(a.indices, a.self.shape), a.values, a.accumulate)
     return target if table._owner is target._owner else target.copy_(table.view(target.shape))
 
 

@@ -18,7 +18,7 @@ from torch.optim.optimizer import (
 from .._errors import InputError
 from ._layouts import new_layout
 from ._recorder import Recorder, lock, recorders
-from ._tensor import CPU, Offloaded, adopt, allocate, fetch_into, layout_like, wrap
+from ._tensor import Offloaded, adopt, allocate, can_be_offloaded, fetch_into, layout_like, wrap
 
 
 def offload_module(recorder: Recorder, module: torch.nn.Module) -> None:
@@ -124,7 +124,7 @@ class TakeInputs(Hook):
         def take(value: Any) -> Any:
             if type(value) is not Tensor or value.dim() < 2 or value.requires_grad:
                 return value
-            if value.layout is not torch.strided or value.device != CPU or value.is_quantized:
+            if not can_be_offloaded(value):
                 return value
             if id(value) not in taken:
                 taken[id(value)] = adopt(recorder, value)

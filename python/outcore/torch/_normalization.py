@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from ._calls import aten
-from ._computing import Context, decomposes
 from ._costs import is_half
+from ._decisions import Context, decomposes
 from ._kernels import operation
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import torch
 
-from ._calls import Operation
-from ._computing import REWRITES, Args, Context, Kwargs, decomposes, eagerly
+from ._calls import Args, Kwargs, Operation
+from ._decisions import REWRITES, Context, decomposes
+from ._eager import eagerly
 from ._layouts import power_below
 from ._tensor import CPU, Offloaded, wrap
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -25,11 +25,12 @@ from ._failures import (
 )
 from ._programs import Entry, Program, Role, Runner
 from ._shares import (
-    BYTES_PER_OPERATION,
+    BYTES_PER_TASK,
     BYTES_PER_THREAD,
     GPU_HOST_BYTES,
     GPU_LIBRARY_BYTES,
     LIBRARY_BYTES,
+    Shares,
     divide,
 )
 from ._storages import Storage
@@ -60,7 +61,7 @@ class Recorder:
         self.is_due = False
         """Whether they hold a whole step, which runs as the next one begins."""
         self._changes_old = False
-        self._staying_bytes = self._known_steps = 0
+        self._staying_bytes = self._known_steps = self._tasks = 0
         recorders.add(self)
 
     def _open_engine(self) -> None:
@@ -86,9 +87,9 @@ class Recorder:
         self._heap = self._exported = 0
         self._provide_heap(0)
         self.session.open()
-        self.most_entries = self.shares.records // BYTES_PER_OPERATION
+        self.most_tasks = self.shares.records // BYTES_PER_TASK
 
-    def refusal(self, what: str, fits: Any, advice: str = "") -> BudgetError:
+    def refusal(self, what: str, fits: Callable[[Shares], bool]) -> BudgetError:
         """`fits(shares)` tells whether a budget would do."""
         low, high = self.shares.budget // MIB, 1 << 36
         while high - low > 1:
@@ -97,7 +98,7 @@ class Recorder:
             low, high = (low, middle) if suffices else (middle, high)
         error = BudgetError(
             f"a memory budget of {_core.format_size(self.shares.budget)} is too small for {what}: "
-            f"the least that works is {high}M{advice}"
+            f"the least that works is {high}M"
         )
         error.least_memory, error.least_device_memory = high * MIB, 0
         return error
@@ -105,7 +106,7 @@ class Recorder:
     def remember(self, key: Any, value: T) -> T:
         """Shapes that never come again, as in decoding, must not fill the memory."""
         self._known_steps += len(getattr(getattr(value, "recipe", value), "steps", ())) + 1
-        if self._known_steps > self.most_entries // 2:
+        if self._known_steps > self.most_tasks // 2:
             self.known, self.programs, self._known_steps = {}, {}, 0
         self.known[key] = value
         return value
@@ -133,12 +134,13 @@ class Recorder:
             if self.step is not None:
                 self.step.changed.add(storage)
         self.entries.append(entry)
-        if len(self.entries) >= self.most_entries:
+        self._tasks += len(entry[0].steps)
+        if self._tasks >= self.most_tasks:
             self.flush()
 
     def record_import(self, entry: Entry, size: int) -> None:
         self.imports.append(entry)
-        self.snapshot_bytes += size + BYTES_PER_OPERATION
+        self.snapshot_bytes += size + BYTES_PER_TASK
         if self.snapshot_bytes > self.shares.snapshots:
             imports, self.imports, self.snapshot_bytes = self.imports, [], 0
             self.run(imports, wants_all=True)
@@ -147,9 +149,9 @@ class Recorder:
         self.before_use(())
         if not self.entries and not self.imports:
             return
-        with finishing_first(self._changes_old):
+        with finishing_first(self._changes_old, self.step):
             entries, self.entries = self.imports + self.entries, []
-            self.imports, self.snapshot_bytes = [], 0
+            self.imports, self.snapshot_bytes, self._tasks = [], 0, 0
             self.is_due = self._changes_old = False
             stepped, self.stepped = self.stepped, set()
             if self.step is not None:
@@ -197,7 +199,9 @@ class Recorder:
     def end_step(self, frame: FrameType) -> None:
         if self.step is not None and self.step.frame is frame:
             self.stepped |= self.step.changed
-            self.step, self.is_due = None, True
+            step, self.step, self.is_due = self.step, None, True
+            if step.interruption is not None:
+                step.interruption()
 
     def _abandon_step(self, step: OptimizerStep) -> None:
         """An exception has left `step()`, so only some weights have their update recorded."""
@@ -224,7 +228,7 @@ class Recorder:
             while self.programs and (
                 len(self.programs) >= 64
                 or len(entries) + sum(len(each.tasks) for each in self.programs.values())
-                > 2 * self.most_entries
+                > 2 * self.most_tasks
             ):
                 del self.programs[next(iter(self.programs))]
             program = Program(entries, numbers, roles, threads, self.uses_devices)

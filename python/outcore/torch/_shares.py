@@ -9,7 +9,7 @@ from .._arrays import MIB
 ENGINE_BYTES = 16 * MIB  # The engine's threads and buffers, and a small plan.
 LIBRARY_BYTES = 40 * MIB  # PyTorch's kernels as they are first run, and its BLAS's buffers.
 BYTES_PER_THREAD = 4 * MIB  # What that BLAS keeps for each of its threads.
-BYTES_PER_OPERATION = 1536  # Its record, its tensors and its node in autograd's graph.
+BYTES_PER_TASK = 1536  # Its recipe, its record, its tensors and its node in autograd's graph.
 MOST_RETAINED_BYTES = 64 * MIB  # Freed memory that glibc keeps at the top of a thread's heap.
 GPU_LIBRARY_BYTES = 512 * MIB  # What PyTorch's CUDA libraries take on the device,
 GPU_HOST_BYTES = 1024 * MIB  # and on the host.

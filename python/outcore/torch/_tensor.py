@@ -151,11 +151,15 @@ def known_recipe(recorder: Recorder, make: Callable[..., Recipe], *arguments: An
     return recipe
 
 
+def can_be_offloaded(tensor: torch.Tensor) -> bool:
+    return bool(tensor.layout is torch.strided and tensor.device == CPU and not tensor.is_quantized)
+
+
 def adopt(recorder: Recorder, tensor: torch.Tensor) -> Offloaded:
     """An offloaded copy. It has the values of this moment, whatever becomes of the original."""
     if type(tensor) is Offloaded:
         tensor = fetch(tensor)
-    if tensor.layout is not torch.strided or tensor.is_quantized or tensor.device != CPU:
+    if not can_be_offloaded(tensor):
         raise InputError(
             f"only dense tensors of the CPU can be offloaded, and this is one of {tensor.dtype} "
             f"with the layout {tensor.layout} on {tensor.device}"
