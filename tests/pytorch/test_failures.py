@@ -69,6 +69,15 @@ def test_a_bad_batch_leaves_the_weights_and_training_goes_on(runs):
     assert own.step().item() == plain.step().item()
 
 
+def test_a_bad_first_batch_leaves_the_optimiser_new(budget):
+    budget()
+    plain, own = Run(lambda model: model), Run(offload)
+    with pytest.raises(IndexError, match="99"):
+        own.step(label=99).item()
+    assert own.step().item() == plain.step().item()
+    assert_same(own.weights(), plain.weights(), 0)
+
+
 def test_ctrl_c_finishes_the_step(runs, monkeypatch):
     plain, own = runs
     plain.step(), own.step()

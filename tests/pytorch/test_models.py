@@ -163,6 +163,39 @@ def test_branches_on_data_and_recurrent_layers(budget):
     both(run, Net)
 
 
+def test_autocast_with_norms_whose_weights_stay_in_single_precision(budget):
+    budget()
+
+    def run(model):
+        with torch.autocast("cpu"):
+            model(torch.randn(6, 8)).float().sin().sum().backward()
+        return [each.grad for each in model.parameters()]
+
+    both(
+        run,
+        lambda: nn.Sequential(
+            nn.Linear(8, 8), nn.LayerNorm(8), nn.GroupNorm(2, 8), nn.BatchNorm1d(8)
+        ),
+    )
+
+
+def test_an_encoder_with_padding_is_evaluated(budget):
+    budget(4096)
+    is_padding = torch.arange(30) >= torch.tensor([[20], [30]])
+
+    def run(model):
+        with torch.no_grad():
+            return model.eval()(torch.randn(2, 30, 16), src_key_padding_mask=is_padding)[
+                ~is_padding
+            ]
+
+    both(
+        run,
+        lambda: nn.TransformerEncoder(nn.TransformerEncoderLayer(16, 2, 32, batch_first=True), 2),
+    )
+    assert torch.backends.mha.get_fastpath_enabled()
+
+
 def test_a_step_that_repeats_is_lowered_once_and_stores_no_gradient(budget):
     budget()
     model = offload(llama())

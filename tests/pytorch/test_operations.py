@@ -35,7 +35,7 @@ def put(x, rows):
     return y
 
 
-VOLUME, HEADS = (1, 3, 24, 9, 10), [(1, 4, 150, 8), (1, 2, 150, 8), (1, 2, 150, 8)]
+VOLUME, HEADS = (1, 3, 24, 9, 10), [(1, 2, 100, 8), (1, 1, 100, 8), (1, 1, 100, 8)]
 CASES = {
     "product": (torch.matmul, (130, 70), (70, 90)),
     "long product": (lambda a, b: a.t() @ b, (3000, 5), (3000, 6)),
@@ -81,14 +81,14 @@ CASES = {
     "group norm": (lambda x, w, b: F.group_norm(x, 2, w, b), (2, 4, 30, 30), (4,), (4,)),
     "attention by heads": (attention, (5, 4, 20, 8), (5, 2, 20, 8), (5, 2, 20, 8)),
     "causal attention": (lambda *a: attention(*a, is_causal=True), *HEADS),
-    "masked attention": (lambda *a: attention(*a, attn_mask=torch.rand(150, 150) < 0.01), *HEADS),
+    "masked attention": (lambda *a: attention(*a, attn_mask=torch.rand(100, 100) < 0.01), *HEADS),
     "convolution by samples": (
         lambda *a: F.conv2d(*a, padding=1),
         (30, 2, 6, 6),
         (3, 2, 3, 3),
         (3,),
     ),
-    "heavy convolution": (F.conv2d, (2, 12, 4, 4), (40, 12, 3, 3), (40,)),
+    "heavy convolution": (F.conv2d, (2, 6, 4, 4), (60, 6, 3, 3), (60,)),
     "convolution by slabs": (
         lambda *a: F.conv3d(*a, padding=1),
         (1, 2, 30, 4, 3),
@@ -113,6 +113,14 @@ CASES = {
             x.index_select(1, indices(20, 30)),
         ),
         (300, 20),
+    ),
+    "later indices": (
+        lambda x: (x[..., indices(20, 2, 3)], x[:, indices(9, 4), indices(20, 4)]),
+        (40, 9, 20),
+    ),
+    "triangles": (
+        lambda x: (x.tril(-3), x.t().triu(2), x.roll((5, -7), (0, 1)), x.roll(9)),
+        (90, 70),
     ),
     "putting": (put, (300, 20), (100, 20)),
     "gathering": (lambda x: x.gather(1, indices(50, 120, 3)), (120, 50)),
@@ -261,6 +269,21 @@ def test_wrong_calls_raise_at_their_line(budget):
         with pytest.raises(RuntimeError):
             wrong()
     assert x.sum().item() == 1200
+
+
+def test_errors_that_programs_catch_come_at_once(budget):
+    budget()
+    x, plain = offload(-torch.eye(3)), torch.ones(3, 3)
+    with pytest.raises(torch.linalg.LinAlgError):
+        torch.linalg.cholesky(x)
+    with pytest.raises(outcore.InputError, match="copy_"):
+        plain.data = x
+    with pytest.raises(RuntimeError, match="more than one"):
+        bool(x)
+    plain.data = plain + 1
+    assert plain.sum() == 18 and torch.allclose(x, x + 1e-9) and not torch.allclose(x, plain)
+    assert torch.tensor([x[0, 0], x.sum()]).tolist() == [-1, -3]
+    assert torch.tensor([x.long().sum()]).item() == -3 and torch.tensor([x.any()]).item() is True
 
 
 def test_values_come_out_as_copies(budget):

@@ -27,7 +27,7 @@ from .._errors import InputError
 from .._inputs import Inputs, require_file
 from .._options import Path, as_text, with_defaults
 from .._plan import Plan
-from . import _dispatch, _files, _pretrained  # noqa: F401
+from . import _dispatch, _files, _guards, _pretrained  # noqa: F401
 from ._modules import offload_module
 from ._recorder import Recorder, lock, recorders
 from ._sparse import SparseMatrix

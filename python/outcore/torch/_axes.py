@@ -311,6 +311,27 @@ def lookup(call: Call) -> Axes | None:
     return label(call, {"indices": rows}, [*rows, None])
 
 
+@rule("index index_put index_put_ _index_put_impl_ index_select index_add index_add_")
+def indexing_of_later_dimensions(call: Call) -> Axes | None:
+    """The dimensions before the indexed ones are cut."""
+    rank = len(call["self"].shape)
+    if "dim" in call.named:
+        labels = leading(rank, call["dim"] % max(rank, 1))
+        return (
+            label(call, {"self": labels, "source": labels}, labels)
+            if any(x is not None for x in labels)
+            else None
+        )
+    used = [dim for dim, each in enumerate(call["indices"]) if each is not None]
+    if not used or used[0] == 0 or len(used) != used[-1] - used[0] + 1:
+        return None
+    index_rank = max(len(call["indices"][dim].shape) for dim in used)
+    whole, picked = leading(rank, used[0]), leading(rank - len(used) + index_rank, used[0])
+    return label(
+        call, {"self": whole, "values": picked}, whole if "values" in call.named else picked
+    )
+
+
 @rule("take_rows_ put_rows_")
 def rows_of_a_part(call: Call) -> Axes:
     return label(call, {"rows": leading(len(call["rows"].shape), 1), "indices": [0]})

@@ -27,6 +27,7 @@ ELEMENTWISE = set(
     softplus softplus_backward mish mish_ mish_backward rsub floor_divide floor_divide_ threshold
     threshold_ native_dropout_backward _prelu_kernel complex polar""".split()
 )
+NORMS = "native_layer_norm", "native_group_norm", "native_batch_norm"
 # Those of a list of tensors that are not.
 NOT_ELEMENTWISE = {"_foreach_norm", "_foreach_max", "_foreach_powsum", "_foreach_mm"}
 
@@ -139,6 +140,13 @@ class Call:
             ]
             args, kwargs = self.bind(ones, ())
             self.func(*args, **kwargs)
+        if self.traits.name.startswith(NORMS) and self["weight"] is not None:
+            # In mixed precision, the kernels' further results have the weight's type.
+            dtype, (first, *others) = self["weight"].dtype, results
+            meta = [
+                x if x is None else torch.empty(x.shape, dtype=dtype, device="meta") for x in others
+            ]
+            results = first, *(x if x is None else as_fake(x) for x in meta)
         if not any(self.traits.returned):
             self.form = self._number(results, piece_bytes)
 
@@ -173,13 +181,16 @@ _fake_mode = FakeTensorMode()
 _fake_mode.cache_enabled = False
 
 
+def as_fake(meta: torch.Tensor) -> torch.Tensor:
+    return FakeTensor(_fake_mode, meta, torch.device("cpu"))
+
+
 def pretend(call: Call) -> Any:
     """Calls it on fake tensors, which have the strides that the CPU's kernels would give."""
     log = logging.getLogger(FakeTensorMode.__module__)
     was_disabled, log.disabled = log.disabled, True
     try:
-        cpu = torch.device("cpu")
-        args, kwargs = call.bind([FakeTensor(_fake_mode, as_meta(x), cpu) for x in call.inputs], ())
+        args, kwargs = call.bind([as_fake(as_meta(x)) for x in call.inputs], ())
         with _fake_mode:
             return call.func(*args, **kwargs)
     finally:

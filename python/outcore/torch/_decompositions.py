@@ -61,6 +61,28 @@ def with_a_slice_set(a: Any, context: Context) -> Any:
     return result
 
 
+@decomposes("tril triu tril_ triu_")
+def triangle(a: Any, context: Context) -> Any:
+    """For when one matrix is too large. It is halved, and the halves may be halved again."""
+    result = context.empty().copy_(a.self) if context.call.outputs else a.self
+    half = result.shape[-2] // 2
+    if not half:
+        return NotImplemented
+    keep = torch.Tensor.tril_ if context.call.traits.name.startswith("tril") else torch.Tensor.triu_
+    keep(result[..., :half, :], a.diagonal)
+    keep(result[..., half:, :], a.diagonal + half)
+    return result
+
+
+@decomposes("roll")
+def roll(a: Any, context: Context) -> Any:
+    result = a.self if a.dims else a.self.reshape(-1)
+    for shift, dim in zip(a.shifts, a.dims or [0], strict=True):
+        first, second = result.tensor_split([-shift % max(result.shape[dim], 1)], dim)
+        result = torch.cat([second, first], dim)
+    return result.reshape(a.self.shape)
+
+
 @decomposes("constant_pad_nd")
 def pad(a: Any, context: Context) -> Any:
     result = context.empty().fill_(a.value)

@@ -17,8 +17,8 @@ from ._storages import Owner
 from ._tensor import CPU, Handler, Offloaded, adopt, fetch_into, fetch_to_heap, handlers, wrap
 
 VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}
-# PyTorch cannot foretell all of their results.
-UNFORESEEN = ("mkldnn_rnn_layer", "_embedding_bag", "_ctc_loss", "_pin_memory", "_amp_")
+# PyTorch cannot foretell all of their results, or else programs catch their errors.
+UNFORESEEN = ("_linalg_check_errors", "_embedding_bag", "_ctc_loss", "_pin_memory", "_amp_")
 # The CPU's attention has no dropout, though it is tagged as drawing.
 NOT_RANDOM = "_scaled_dot_product_flash_attention_for_cpu"
 
@@ -173,6 +173,7 @@ SPECIAL: dict[Operation, Handler] = {
     aten.is_pinned.default: lambda func, args, kwargs: False,
     aten._local_scalar_dense.default: item,
     aten.equal.default: are_equal,
+    aten.allclose.default: lambda func, args, kwargs: bool(aten.isclose(*args, **kwargs).all()),
     aten.copy_.default: copy,
     aten.resize_.default: resize,
     aten.resize_as_.default: resize,

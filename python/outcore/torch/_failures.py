@@ -60,7 +60,7 @@ def salvage(
         may_stay_behind = number in intact and (number in together or storages[number].is_buffer)
         is_whole = states == {True} or (states == {False} and may_stay_behind)
         if not is_whole or (number in together and not are_in_step):
-            storages[number].loss = loss_by(error)
+            storages[number].loss, storages[number].lost_nothing = loss_by(error), number not in old
 
 
 class OptimizerStep:

@@ -6,7 +6,7 @@ import collections
 import logging
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -19,6 +19,12 @@ from .._errors import InputError
 from ._layouts import new_layout
 from ._recorder import Recorder, lock, recorders
 from ._tensor import Offloaded, adopt, allocate, can_be_offloaded, fetch_into, layout_like, wrap
+
+FUSED_LAYERS = (
+    torch.nn.MultiheadAttention,
+    torch.nn.TransformerEncoderLayer,
+    torch.nn.TransformerEncoder,
+)
 
 
 def offload_module(recorder: Recorder, module: torch.nn.Module) -> None:
@@ -53,6 +59,11 @@ def offload_module(recorder: Recorder, module: torch.nn.Module) -> None:
             storage.is_weight |= isinstance(tensor, torch.nn.Parameter)
             storage.is_buffer |= not isinstance(tensor, torch.nn.Parameter)
     recorder.flush()
+    for layer in module.modules():
+        hooks = layer._forward_pre_hooks.values()
+        if isinstance(layer, FUSED_LAYERS) and not any(type(each) is Unfuse for each in hooks):
+            layer.register_forward_pre_hook(Unfuse())
+            layer.register_forward_hook(Unfuse(), always_call=True)
     if not any(type(hook) is TakeInputs for hook in module._forward_pre_hooks.values()):
         module.register_forward_pre_hook(TakeInputs(), with_kwargs=True)
         module.register_forward_hook(ReturnChanges(), with_kwargs=True, prepend=True)
@@ -111,6 +122,18 @@ class Hook:
         return getattr, (logging.getLogger("outcore"), "debug")
 
 
+class Unfuse(Hook):
+    """In evaluation these layers would be one kernel, which cannot be cut. It is called before and
+    after each of them."""
+
+    earlier: ClassVar[list[bool]] = []
+
+    def __call__(self, module: torch.nn.Module, args: Any, *result: Any) -> None:
+        if not result:
+            self.earlier.append(torch.backends.mha.get_fastpath_enabled())
+        torch.backends.mha.set_fastpath_enabled(bool(result) and self.earlier.pop())
+
+
 class TakeInputs(Hook):
     """Offloads a batch as it enters, so that masks and all else that is made of it are inside the
     budget too."""
@@ -148,6 +171,11 @@ class ReturnChanges(Hook):
                     fetch_into(original, value.view(original.shape))
 
 
+def is_of_a_failed_first_step(state: dict[str, Any]) -> bool:
+    own = [each._owner.storage for each in state.values() if type(each) is Offloaded]
+    return bool(own) and all(each.lost_nothing for each in own)
+
+
 def before_step(optimizer: torch.optim.Optimizer, args: Any, kwargs: Any) -> None:
     """State that was loaded, or made before the weights were offloaded, joins them."""
     with lock:
@@ -158,6 +186,9 @@ def before_step(optimizer: torch.optim.Optimizer, args: Any, kwargs: Any) -> Non
                     own.add(recorder := weight._owner.recorder)
                     weight._owner.storage.is_weight = True
                     state = optimizer.state.get(weight, {})
+                    recorder.before_use(())
+                    if is_of_a_failed_first_step(state):
+                        state.clear()
                     for name, value in state.items():
                         is_plain = type(value) is Tensor and value.layout is torch.strided
                         if is_plain and name != "step" and value.shape == weight.shape:

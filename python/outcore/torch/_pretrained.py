@@ -23,6 +23,8 @@ def build(
 ) -> Any:
     import transformers
 
+    if keywords.get("device_map") == "cpu":
+        del keywords["device_map"]
     for keyword in REFUSED_KEYWORDS:
         if keywords.get(keyword) is not None:
             raise InputError(f"{keyword} does not go with outcore, which places the weights itself")

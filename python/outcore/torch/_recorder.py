@@ -116,6 +116,7 @@ class Recorder:
         if storage.loss is not None and is_overwritten:
             self.flush()
             storage.loss = storage.array = storage.origin = None
+            storage.lost_nothing = False
 
     def before_use(self, storages: Sequence[Storage], may_begin_step: bool = False) -> None:
         if self.step is not None:
@@ -214,7 +215,7 @@ class Recorder:
             storage.loss = cause
         for storage in changed_by(dropped):
             if has_run or not (storage.array or storage.origin or storage in earlier):
-                storage.loss = cause
+                storage.loss, storage.lost_nothing = cause, not has_run
 
     def lower(self, entries: Sequence[Entry], wants_all: bool) -> tuple[Program, list[Storage]]:
         numbers: dict[Storage, int] = {}

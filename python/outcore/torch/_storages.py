@@ -36,6 +36,7 @@ class Storage:
         "export",
         "is_buffer",
         "is_weight",
+        "lost_nothing",
         "loss",
         "origin",
         "owner",
@@ -54,6 +55,8 @@ class Storage:
         """Whether what is read from the origin is kept."""
         self.loss: str | None = None
         """Why it has no values."""
+        self.lost_nothing = False
+        """Whether its loss is only that of the first values that it was to get."""
         self.is_weight = self.is_buffer = False
         self.changes = 0
         self.export: Any = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import operator
 import os
 from collections.abc import Callable
 from typing import Any
@@ -68,6 +69,22 @@ class Offloaded(torch.Tensor):  # type: ignore[misc]
 
     def tolist(self) -> Any:
         return fetch(self).tolist()
+
+    def _as_number(self, kind: Callable[[Any], Any]) -> Any:
+        """`torch.tensor([loss, ...])` asks for numbers with the recording switched off."""
+        return kind(fetch_to_heap(self) if self.numel() == 1 else torch.empty(min(self.numel(), 2)))
+
+    def __float__(self) -> float:
+        return float(self._as_number(float))
+
+    def __int__(self) -> int:
+        return int(self._as_number(int))
+
+    def __index__(self) -> int:
+        return int(self._as_number(operator.index))
+
+    def __bool__(self) -> bool:
+        return bool(self._as_number(bool))
 
     def numpy(self, *, force: bool = False) -> Any:
         """A copy. It is read-only, since a change would not reach the tensor."""
@@ -152,7 +169,8 @@ def known_recipe(recorder: Recorder, make: Callable[..., Recipe], *arguments: An
 
 
 def can_be_offloaded(tensor: torch.Tensor) -> bool:
-    return bool(tensor.layout is torch.strided and tensor.device == CPU and not tensor.is_quantized)
+    is_dense = tensor.layout is torch.strided and not (tensor.is_quantized or tensor.is_nested)
+    return bool(is_dense and tensor.device == CPU)
 
 
 def adopt(recorder: Recorder, tensor: torch.Tensor) -> Offloaded:
