@@ -60,7 +60,7 @@ def require_agreement(ours: Any, theirs: Any, peer: str, tolerance: float) -> No
     inside = np.hypot(*(np.indices((side, side)) - (side - 1) / 2)) < 0.48 * side
     difference = np.linalg.norm((ours - theirs)[:, inside]) / np.linalg.norm(theirs[:, inside])
     print(f"outcore's volume differs from {peer}'s by {difference:.1e} of its norm")
-    require(difference < tolerance, f"outcore's volume is not {peer}'s")
+    require(bool(difference < tolerance), f"outcore's volume is not {peer}'s")
 
 
 def rate_of(updates: int, seconds: float) -> str:

@@ -250,7 +250,7 @@ def likelihood_loss(call: Call) -> Axes | None:
         return None
     scores = all_but(rank, 1)
     samples = [axis for axis in scores if axis is not None]
-    inputs = {"self": scores, "target": samples, "grad_output": samples}
+    inputs: dict[str, Labels] = {"self": scores, "target": samples, "grad_output": samples}
     if call["reduction"] != NONE:
         del inputs["grad_output"]
     return label(call, inputs, samples if is_forward else scores)

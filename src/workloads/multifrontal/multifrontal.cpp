@@ -72,7 +72,8 @@ decltype(auto) Job::analyse(const Step& step) {
   try {
     return step(*analyser_);
   } catch (const BudgetError& error) {
-    require_budget(*analysing_, {.least_memory = std::max(likely_memory_, error.least_memory())});
+    require_budget(*analysing_, {.least_memory = std::max(likely_memory_, error.least_memory())},
+                   ", by an estimate from before the ordering");
     throw;
   }
 }
