@@ -29,6 +29,7 @@ GEOMETRIES = {
     "parallel": PARALLEL,
     "both ends": PARALLEL.but(degrees=np.linspace(0, 180, 151), pixel=0.25, center=51.3),
     "three quarters": PARALLEL.but(degrees=evenly(200, 270), center=44.6),
+    "two frames at each angle": PARALLEL.but(degrees=np.repeat(evenly(150, 180), 2), center=44.6),
     "uneven": PARALLEL.but(degrees=uneven(200, 180), center=46.2),
     "offset": PARALLEL.but(degrees=evenly(301, 360), columns=60, center=11.8),
     "cone": CONE,
@@ -193,6 +194,41 @@ def test_a_dry_run_writes_nothing(outcore, method):
     assert outcome.json["tasks"] == pytest.approx(tasks, rel=0.05)
 
 
+def test_says_when_an_offset_detector_makes_only_half_a_turn(outcore):
+    _, outcome = reconstruct(outcore, SMALL.but(center=5).project(), "--center", 5)
+    (warning,) = outcome.json["warnings"]
+    assert "only 5.5 pixels from the detector's edge" in warning
+
+
+@pytest.mark.parametrize("method", ["fbp", "cgls"])
+def test_says_when_a_whole_row_is_dark(outcore, method):
+    shares = np.exp(-SMALL.project())
+    options = "--flat-level", 1, "--center", 15.5, "--method", method
+    assert reconstruct(outcore, shares, *options)[1].json["warnings"] == []
+    shares[7:, 3] = 0
+    (warning,) = reconstruct(outcore, shares, *options)[1].json["warnings"]
+    assert "row 3 of view 7" in warning
+
+
+def test_the_name_of_a_sample_does_not_make_its_views_a_flat_field(outcore):
+    # The slices of a volume that is bright all over can stand for counts.
+    scan = outcore.save("scan.npy", np.ones((12, 10, 32)))
+    outcore.ok("reconstruct", scan, "--line-integrals", "--size", 8, "-o", "views/")
+    images = sorted(Path("views").iterdir())
+
+    def folder(name, views, flat):
+        os.mkdir(name)
+        for n, image in enumerate(images):
+            os.link(image, f"{name}/{views}_{n}.tif")
+        for n in range(2):
+            os.link(images[n], f"{name}/{flat}_{n}.tif")
+        return "reconstruct", name, "-o", "v.npy"
+
+    outcore.fails(2, *folder("a", "whitefish", "beam"), saying="as in 'a/whitefish_*.tif'")
+    outcome = outcore.ok(*folder("b", "flatworm_view", "flatworm_flat"))
+    assert outcome.result["views"] == len(images)
+
+
 def test_says_when_the_views_do_not_suffice(outcore):
     _, outcome = reconstruct(outcore, SMALL.but(degrees=evenly(40, 120)).project(), "--arc", 120)
     centre, arc = outcome.json["warnings"]
@@ -214,6 +250,8 @@ def test_says_when_the_views_do_not_suffice(outcore):
         ("shares.npy", "it seems to hold counts"),
         ("counts.npy --dark dark.npy", "a dark field but no flat field"),
         ("counts.npy --flat dark.npy --dark flat.npy", "no brighter than the dark field"),
+        ("scan.npy --flat flat.npy --dark high.npy", "its views are no brighter than the dark"),
+        ("scan.npy --flat flat.npy --dark high.npy --center 15", "give --line-integrals"),
         ("counts.npy --flat narrow.npy", "narrow.npy: its shape is (5, 31), but it must hold"),
         ("nan.npy", "nan.npy: element [7, 1, 2] is NaN"),
         ("huge.npy --pixel 1e-9", "too large for single precision"),
@@ -233,6 +271,7 @@ def test_names_the_cause_of_bad_input(outcore, options, saying):
     counts = (40_000 * np.exp(-scan)).astype(np.uint16)
     arrays = {"scan": scan, "counts": counts, "shares": np.exp(-scan), "huge": 1e36 * scan}
     arrays |= {"flat": np.full((5, 32), 4e4), "dark": np.ones((5, 32)), "narrow": np.ones((5, 31))}
+    arrays["high"] = np.full((5, 32), 100.0)
     arrays["nan"] = scan.copy()
     arrays["nan"][7, 1, 2] = np.nan
     for name, array in arrays.items():

@@ -3,8 +3,6 @@
 #include <fmt/ranges.h>
 #include <fnmatch.h>
 
-#include <set>
-
 #include "backends/disk/file.h"
 #include "support/parse.h"
 #include "support/text.h"
@@ -67,45 +65,49 @@ bool has_tiff_extension(const std::filesystem::path& path) {
   return extension == ".tif" || extension == ".tiff";
 }
 
-std::vector<std::string> tiff_patterns_in(const std::filesystem::path& folder) {
+std::map<std::string, std::size_t> tiff_patterns_in(const std::filesystem::path& folder) {
   std::error_code ignored;
   if (!is_directory(folder, ignored)) return {};
-  std::set<std::string> patterns;
+  std::map<std::string, std::size_t> patterns;
   for (const std::string& name : names_in(folder)) {
-    if (is_tiff_image(name)) patterns.insert(NumberedName(name).pattern);
+    if (is_tiff_image(name)) ++patterns[NumberedName(name).pattern];
   }
-  return {patterns.begin(), patterns.end()};
+  return patterns;
 }
 
 std::vector<std::string> choose_tiff_series(const std::filesystem::path& folder,
                                             std::vector<std::string> names,
                                             const std::string& pattern) {
   std::vector<NumberedName> files;
-  std::set<std::string> patterns;
+  std::map<std::string, std::size_t> patterns;
   for (std::string& name : names) {
     if (!is_tiff_image(name)) continue;
     NumberedName file(std::move(name));
     if (!pattern.empty() && file.pattern != pattern &&
         fnmatch(pattern.c_str(), file.name.c_str(), 0) != 0)
       continue;
-    patterns.insert(file.pattern);
+    ++patterns[file.pattern];
     files.push_back(std::move(file));
   }
   // `view_*.tif` also matches `view_flat_1.tif`, but is the name of one series.
   if (patterns.contains(pattern)) {
     std::erase_if(files, [&](const NumberedName& file) { return file.pattern != pattern; });
-    patterns = {pattern};
+    patterns = {{pattern, files.size()}};
   }
   const std::string name = pattern.empty() ? folder : folder / pattern;
   if (files.empty()) throw Error(ErrorKind::bad_input, name + ": there is no such TIFF file");
   if (patterns.size() > 1) {
-    std::vector<std::string> shown(patterns.begin(), patterns.end());
-    shown.resize(std::min<std::size_t>(shown.size(), 10));
+    std::vector<std::string> shown;
+    for (const auto& series : patterns) {
+      if (shown.size() < 10) shown.push_back(series.first);
+    }
+    const auto longest =
+        std::ranges::max_element(patterns, {}, [](const auto& series) { return series.second; });
     throw Error(
         ErrorKind::bad_input,
         without_controls(fmt::format(
             "{}: it holds several series of TIFF files: {}; name one, in quotes, as in '{}'", name,
-            fmt::join(shown, ", "), (folder / shown[0]).string())));
+            fmt::join(shown, ", "), (folder / longest->first).string())));
   }
   std::ranges::sort(files, {}, [](const auto& file) { return std::tie(file.numbers, file.name); });
   require_no_gap(folder, files);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,9 @@ namespace outcore {
 
 bool has_tiff_extension(const std::filesystem::path& path);
 
-/// Those of the series in a folder. There are none if `folder` is something else.
-std::vector<std::string> tiff_patterns_in(const std::filesystem::path& folder);
+/// Those of the series in a folder, each with its number of files. There are none if `folder` is
+/// something else.
+std::map<std::string, std::size_t> tiff_patterns_in(const std::filesystem::path& folder);
 
 /// Those of `names` that match `pattern`, in the order of their numbers. A star matches any text.
 /// Without a pattern, there must be only one series. It throws if the numbers have a gap.

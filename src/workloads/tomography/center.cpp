@@ -38,12 +38,30 @@ Index cheapest(Index first, Index last, Index step, const Cost& cost) {
   return best.second;
 }
 
+/// One view for each angle, in rising order. Repeated views would pass for each other's neighbours.
+std::vector<Index> distinct_views(const std::vector<double>& angles) {
+  const Circle circle(angles, 2 * half_turn);
+  std::vector<Index> views;
+  double last = -1;
+  for (std::size_t n = 0; n < angles.size(); ++n) {
+    if (circle.places()[n] - last < 1e-4) continue;
+    last = circle.places()[n];
+    views.push_back(circle.order()[n]);
+  }
+  if (views.size() < 2) views = circle.order();
+  std::ranges::sort(views);
+  return views;
+}
+
 }  // namespace
 
-CenterSearch::CenterSearch(const std::vector<double>& angles, double closeness)
+CenterSearch::CenterSearch(const std::vector<double>& scan_angles, double closeness)
     : closeness_(closeness) {
   constexpr Index most_probes = 16;
   constexpr Index most_cone_views = 360;
+  const std::vector<Index> distinct = distinct_views(scan_angles);
+  std::vector<double> angles(distinct.size());
+  std::ranges::transform(distinct, angles.begin(), [&](Index view) { return scan_angles[view]; });
   const Circle all(angles, 2 * half_turn);
   const Index count = std::ssize(angles);
   const std::vector<double>& places = all.places();
@@ -70,6 +88,7 @@ CenterSearch::CenterSearch(const std::vector<double>& angles, double closeness)
   for (const Index view : views_) angles_.push_back(angles[view]);
   for (const Index n : probes)
     probes_.push_back(std::ranges::lower_bound(views_, all.order()[n]) - views_.begin());
+  for (Index& view : views_) view = distinct[view];
   circle_.emplace(angles_, 2 * half_turn);
 }
 

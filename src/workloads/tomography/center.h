@@ -12,7 +12,7 @@ namespace outcore::tomography {
 
 class CenterSearch {
  public:
-  CenterSearch(const std::vector<double>& angles, double closeness);
+  CenterSearch(const std::vector<double>& scan_angles, double closeness);
 
   /// The views that `find` needs, in rising order.
   const std::vector<Index>& views() const { return views_; }

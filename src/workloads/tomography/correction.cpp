@@ -50,8 +50,9 @@ void find_gains(std::span<float> flat, const float* dark) {
   }
 }
 
-void correct_row(const float* row, const Calibration& calibration, std::span<float> integrals) {
+bool correct_row(const float* row, const Calibration& calibration, std::span<float> integrals) {
   const auto& [gain, dark, rings] = calibration;
+  bool is_measured = gain == nullptr;
   if (gain == nullptr) {
     std::copy_n(row, integrals.size(), integrals.begin());
   } else {
@@ -61,10 +62,12 @@ void correct_row(const float* row, const Calibration& calibration, std::span<flo
       const bool is_sound = passed > 0 && std::isfinite(passed);
       integrals[n] = is_sound ? -std::log(passed) : NAN;
       has_gaps |= !is_sound;
+      is_measured |= is_sound;
     }
     if (has_gaps) fill_gaps(integrals);
   }
   for (std::size_t n = 0; rings != nullptr && n < integrals.size(); ++n) integrals[n] -= rings[n];
+  return is_measured;
 }
 
 void find_rings(std::span<float> sums, Index views) {

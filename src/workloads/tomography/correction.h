@@ -26,8 +26,9 @@ struct Calibration {
 void find_gains(std::span<float> flat, const float* dark);
 
 /// A dead pixel, and one that has counted no more than in the dark, is interpolated from its
-/// neighbours. So all results are finite.
-void correct_row(const float* row, const Calibration& calibration, std::span<float> integrals);
+/// neighbours. So all results are finite. Returns false if the row has no other pixels, and is
+/// therefore taken as empty.
+bool correct_row(const float* row, const Calibration& calibration, std::span<float> integrals);
 
 /// Turns the sums of a row's line integrals over all views into its rings: the narrow peaks in the
 /// mean (Boin and Haibel, Opt. Express 14, 2006, but with a median).

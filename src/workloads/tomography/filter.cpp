@@ -109,11 +109,36 @@ std::string RowFilter::doubt() const {
   const Geometry& geometry = problem_.geometry;
   const Circle circle = geometry.closeness == 0 ? Circle(problem_.angles, half_turn) : turn_;
   const double needed = half_turn + 2 * std::asin(geometry.radius * geometry.closeness);
-  if (circle.is_closed() || circle.arc() >= needed || !problem_.is_direct()) return {};
+  if (!problem_.is_direct()) return {};
+  const auto columns = static_cast<double>(problem_.scan.columns());
+  const double near_edge = std::min(problem_.center, columns - 1 - problem_.center) + 0.5;
+  if (circle.is_closed() || circle.arc() >= needed) {
+    if (turn_.is_closed() || near_edge >= columns / 4) return {};
+    return fmt::format(
+        "{}: the axis is only {:g} pixels from the detector's edge, and an offset detector needs a "
+        "whole turn, so an object that reaches farther from the axis is distorted",
+        problem_.scan.name(), near_edge);
+  }
   return fmt::format(
       "{}: its views cover {:.1f} degrees, but filtered back-projection needs {:.1f}, so the "
       "volume is distorted",
       problem_.scan.name(), circle.arc() * 180 / half_turn, needed * 180 / half_turn);
+}
+
+void RowFilter::note_empty_row(Index view, Index row) const {
+  const std::scoped_lock lock(mutex_);
+  const std::pair place(view, row);
+  first_empty_row_ = std::min(first_empty_row_.value_or(place), place);
+}
+
+std::string RowFilter::doubt_about_rows() const {
+  const std::scoped_lock lock(mutex_);
+  if (!first_empty_row_) return {};
+  return fmt::format(
+      "{}: row {} of view {} (counting from 0) is the first whose pixels are all dead or dark; "
+      "such "
+      "rows are taken as empty, so the slices that they show are too dark",
+      problem_.scan.name(), first_empty_row_->second, first_empty_row_->first);
 }
 
 double RowFilter::redundancy_weight(Index view, double across) const {
@@ -163,7 +188,8 @@ void RowFilter::fill_bands(Index view, Span rows, const float* image,
     for (Index lane = 0; lane < count; ++lane) {
       const Index pixel = (first + lane) * columns;
       float* row = integrals.data() + lane * columns;
-      correct_row(image + pixel, calibration.from(pixel), {row, std::size_t(columns)});
+      if (!correct_row(image + pixel, calibration.from(pixel), {row, std::size_t(columns)}))
+        note_empty_row(view, rows.begin + first + lane);
       // The cosine of the angle between each ray and the central one.
       const float rise = float(double(rows.begin + first + lane) - geometry.center_row) * closeness;
       for (int n = 0; n < static_cast<int>(columns); ++n) {

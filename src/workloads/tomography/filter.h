@@ -7,6 +7,8 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +30,8 @@ class RowFilter {
   double flops() const;
   /// Says what the views lack for a sound result, or is empty.
   std::string doubt() const;
+  /// A warning about the rows that this process has filtered so far, or nothing.
+  std::string doubt_about_rows() const;
 
   /// Writes one view of each band, which is their `place`th. `image` and `calibration` hold `rows`.
   void fill_bands(Index view, Span rows, const float* image, const Calibration& calibration,
@@ -40,12 +44,16 @@ class RowFilter {
   /// The share of a ray among all that measure the same line.
   double redundancy_weight(Index view, double across) const;
 
+  void note_empty_row(Index view, Index row) const;
+
   const Problem& problem_;
   Circle turn_;
   /// Whether some rays of a whole turn have no opposite, as the axis is off the detector's middle.
   bool is_offset_;
   std::vector<double> shares_;
   std::unique_ptr<const Ramp> ramp_;
+  mutable std::mutex mutex_;
+  mutable std::optional<std::pair<Index, Index>> first_empty_row_;  ///< Its view comes first.
 };
 
 }  // namespace outcore::tomography

@@ -98,6 +98,7 @@ class Reconstruction {
     }
     series.next().discard(work.directions);
     output.publish(series);
+    if (const std::string rows = work.filter.doubt_about_rows(); !rows.empty()) runtime_.warn(rows);
     add_plan_to(done.planned, series.take_planned());
     return {.run = {Scalar::float32,
                     {problem.written.size() * side, side},

@@ -33,19 +33,33 @@ ScanParts find_in_data_exchange(Runtime& runtime, std::filesystem::path path) {
   return {*data, find(group / "data_white"), find(group / "data_dark"), find(group / "theta")};
 }
 
+/// The length of the words with which all patterns start. They name the sample, which may well be a
+/// flatworm.
+std::size_t shared_words(const std::map<std::string, std::size_t>& patterns) {
+  const std::string& first = patterns.begin()->first;
+  const std::string shared(first.begin(),
+                           std::ranges::mismatch(first, patterns.rbegin()->first).in1);
+  const std::size_t last = shared.find_last_of("_- .");
+  return last == std::string::npos ? 0 : last + 1;
+}
+
 ScanParts find_in_tiff_folder(const std::filesystem::path& folder,
-                              const std::vector<std::string>& patterns) {
+                              const std::map<std::string, std::size_t>& patterns) {
+  if (patterns.size() < 2) return {folder};
   std::vector<std::string> views;
   std::vector<std::string> flats;
   std::vector<std::string> darks;
-  for (const std::string& pattern : patterns) {
-    const auto has = [name = lower_case(pattern)](const char* word) {
+  for (const auto& [pattern, files] : patterns) {
+    const auto has = [name = lower_case(pattern.substr(shared_words(patterns)))](const char* word) {
       return name.find(word) != std::string::npos;
     };
     (has("dark") ? darks : has("flat") || has("white") ? flats : views).push_back(pattern);
   }
-  if (patterns.size() == 1 || views.size() != 1 || flats.size() > 1 || darks.size() > 1)
-    return {folder};
+  if (views.size() != 1 || flats.size() > 1 || darks.size() > 1) return {folder};
+  // A field with more files than the views have may be the views of a whitefish.
+  for (const auto& [pattern, files] : patterns) {
+    if (files > patterns.at(views[0])) return {folder};
+  }
   const auto only = [&](const std::vector<std::string>& found) -> std::optional<Input> {
     if (found.empty()) return std::nullopt;
     return folder / found[0];

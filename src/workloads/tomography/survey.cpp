@@ -41,6 +41,7 @@ struct Survey::Findings {
   std::optional<double> center;
   std::optional<double> level_of_counts;
   Index live_pixels = 0;
+  bool has_measured_row = false;
 };
 
 Survey::Survey(const Scan& scan, const ReconstructOptions& options,
@@ -48,14 +49,14 @@ Survey::Survey(const Scan& scan, const ReconstructOptions& options,
     : scan_(scan), options_(options) {
   if (!scan.geometry.center) {
     views_ = search_.emplace(angles, closeness_of(scan.geometry)).views();
-  } else if (!scan.has_counts()) {
+  } else {
     const Index count = std::min<Index>(scan.views(), 8);
     for (Index n = 0; n < count; ++n) views_.push_back(n * scan.views() / count);
   }
 }
 
 std::uint64_t Survey::held_bytes() const {
-  return 2 * round_up(views_.size() * scan_.columns() * sizeof(float) + 1, page_bytes);
+  return 2 * round_up((views_.size() * scan_.columns() + 1) * sizeof(float), page_bytes);
 }
 
 void Survey::add_stripe(GraphSeries& series, const Layout& layout, Span rows, Block<float> sinogram,
@@ -88,7 +89,8 @@ void Survey::add_stripe(GraphSeries& series, const Layout& layout, Span rows, Bl
           for (Index n = first; n < end; ++n) {
             const float* image = from.data + (views_[n] - views_[first]) * rows.size() * columns;
             for (Index pixel = 0; pixel < rows.size() * columns; pixel += columns) {
-              correct_row(image + pixel, planes(views).from(pixel), row);
+              if (correct_row(image + pixel, planes(views).from(pixel), row))
+                sums.data[views_.size() * columns] = 1;
               for (Index k = 0; k < columns; ++k) sums.data[n * columns + k] += row[k];
             }
           }
@@ -100,8 +102,9 @@ void Survey::add_stripe(GraphSeries& series, const Layout& layout, Span rows, Bl
 
 Survey::Findings Survey::look_at(GraphSeries& series, const Layout& layout, Span rows) const {
   Findings findings;
-  const Index pixels = std::max<Index>(std::ssize(views_) * scan_.columns(), 1);
-  const Array sinogram = series.declare(pixels, pixels);
+  const Index pixels = std::ssize(views_) * scan_.columns();
+  // One more element says whether any row had a sound pixel.
+  const Array sinogram = series.declare(pixels + 1, pixels + 1);
   for (Index n = 0; n < rows.count_pieces(layout.stripe_rows); ++n)
     add_stripe(series, layout, rows.piece(n, layout.stripe_rows), sinogram.block<float>(0),
                findings);
@@ -112,6 +115,7 @@ Survey::Findings Survey::look_at(GraphSeries& series, const Layout& layout, Span
         const View<float> means{workspace.data(), std::ssize(views_), scan_.columns(),
                                 scan_.columns()};
         for (Index n = 0; n < pixels; ++n) workspace[n] = sums.data[n] / float(rows.size());
+        findings.has_measured_row = sums.data[pixels] > 0;
         if (!scan_.has_counts() && !options_.line_integrals) {
           const ElementType type = element_type_of(scan_.projections.info().scalar);
           findings.level_of_counts = level_of_counts(means, type.is_integer());
@@ -146,6 +150,12 @@ std::optional<double> Survey::run(GraphSeries& series, const Layout& layout) con
     throw Error(ErrorKind::bad_input,
                 fmt::format("{}: in most pixels the flat field is no brighter than the dark field",
                             scan_.flat ? scan_.flat->info().name : scan_.name()));
+  }
+  if (!findings.has_measured_row) {
+    throw Error(ErrorKind::bad_input,
+                scan_.name() +
+                    ": its views are no brighter than the dark field; if they are "
+                    "corrected already, give --line-integrals");
   }
   return findings.center;
 }

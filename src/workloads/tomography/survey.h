@@ -13,8 +13,8 @@ class Survey {
 
   /// What its tasks hold beside the rows that they read.
   std::uint64_t held_bytes() const;
-  /// Throws for counts that have no flat field, and for a flat field that is dark. Returns the
-  /// centre, unless that was given or cannot be found.
+  /// Throws for counts that have no flat field, and for a flat field or views that are dark.
+  /// Returns the centre, unless that was given or cannot be found.
   std::optional<double> run(GraphSeries& series, const Layout& layout) const;
 
  private:
