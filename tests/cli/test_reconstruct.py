@@ -253,6 +253,7 @@ def test_says_when_the_views_do_not_suffice(outcore):
         ("scan.npy --flat flat.npy --dark high.npy", "its views are no brighter than the dark"),
         ("scan.npy --flat flat.npy --dark high.npy --center 15", "give --line-integrals"),
         ("counts.npy --flat narrow.npy", "narrow.npy: its shape is (5, 31), but it must hold"),
+        ("counts.npy --flat blank.npy", "blank.npy: frame 2 of the flat field is under half"),
         ("nan.npy", "nan.npy: element [7, 1, 2] is NaN"),
         ("huge.npy --pixel 1e-9", "too large for single precision"),
         ("flat.npy", "a scan has the axes (views, rows, columns)"),
@@ -272,6 +273,7 @@ def test_names_the_cause_of_bad_input(outcore, options, saying):
     arrays = {"scan": scan, "counts": counts, "shares": np.exp(-scan), "huge": 1e36 * scan}
     arrays |= {"flat": np.full((5, 32), 4e4), "dark": np.ones((5, 32)), "narrow": np.ones((5, 31))}
     arrays["high"] = np.full((5, 32), 100.0)
+    arrays["blank"] = np.stack([arrays["flat"], arrays["flat"], arrays["high"]])
     arrays["nan"] = scan.copy()
     arrays["nan"][7, 1, 2] = np.nan
     for name, array in arrays.items():

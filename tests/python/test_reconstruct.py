@@ -147,6 +147,12 @@ def test_refuses_colour_and_damaged_images(counts):
         outcore.reconstruct("stack.tif", flat_level=FLAT)
 
 
+def test_refuses_a_stack_of_which_imagej_lists_only_the_first_image(counts):
+    tifffile.imwrite("flat.tif", field(4e4, 3).astype("u2"), imagej=True, truncate=True)
+    with pytest.raises(outcore.InputError, match="flat.tif: it lists only 1 of its 3 images"):
+        outcore.reconstruct(counts, flat="flat.tif")
+
+
 def test_messages_name_keywords(counts):
     with pytest.raises(
         outcore.InputError, match="give flat= or flat_level=, or else line_integrals=True"

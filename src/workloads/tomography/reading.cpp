@@ -1,5 +1,7 @@
 #include "workloads/tomography/reading.h"
 
+#include <fmt/core.h>
+
 namespace outcore::tomography {
 namespace {
 
@@ -14,6 +16,23 @@ ArrayPart part_of(const ArrayFile& file, Span images, Span rows) {
 
 std::span<float> elements_of(View<float> block) {
   return {block.data, static_cast<std::size_t>(block.rows * block.cols)};
+}
+
+/// A frame that was taken without the beam would lower the mean, and so change every slice.
+void require_like_earlier(const ArrayFile& flat, Index frame, std::span<const float> image,
+                          const float* mean) {
+  std::size_t darker = 0;
+  std::size_t brighter = 0;
+  for (std::size_t k = 0; k < image.size(); ++k) {
+    darker += mean[k] > 0 && 2 * image[k] < mean[k] ? 1 : 0;
+    brighter += image[k] > 0 && image[k] > 2 * mean[k] ? 1 : 0;
+  }
+  if (10 * std::max(darker, brighter) <= 9 * image.size()) return;
+  throw Error(
+      ErrorKind::bad_input,
+      fmt::format("{}: frame {} of the flat field is {} as bright as those before it, as if "
+                  "the beam was off for some; leave those out",
+                  flat.info().name, frame, darker > brighter ? "under half" : "over twice"));
 }
 
 }  // namespace
@@ -71,6 +90,7 @@ CalibrationBlocks::CalibrationBlocks(GraphSeries& series, const Scan& scan, Span
 
 void CalibrationBlocks::average(const ArrayFile& field, Block<float> plane) const {
   const Index count = field.shape().size() == 3 ? field.shape()[0] : 1;
+  const bool is_flat = scan_.flat && &field == &*scan_.flat;
   for (Index n = 0; n < count; ++n) {
     const ArrayPart part = part_of(field, {n, n + 1}, rows_);
     const FileCost cost = field.cost(part);
@@ -81,10 +101,12 @@ void CalibrationBlocks::average(const ArrayFile& field, Block<float> plane) cons
         .flops(cost.flops)
         .on_workers(cost.flops > 0)
         .io(
-            [&field, n, rows = rows_](View<float> mean, Views<const std::byte> from,
-                                      std::span<float> image, std::span<std::byte> staging) {
+            [&field, n, is_flat, rows = rows_](View<float> mean, Views<const std::byte> from,
+                                               std::span<float> image,
+                                               std::span<std::byte> staging) {
               field.read(part_of(field, {n, n + 1}, rows), Precision::float32, image.data(),
                          staging, from);
+              if (is_flat && n > 0) require_like_earlier(field, n, image, mean.data);
               for (Index k = 0; k < mean.rows * mean.cols; ++k)
                 mean.data[k] += (image[k] - mean.data[k]) / static_cast<float>(n + 1);
             },

@@ -5,6 +5,7 @@
 #include <tiffio.h>
 
 #include <array>
+#include <charconv>
 #include <cstdarg>
 #include <memory>
 
@@ -29,7 +30,7 @@ class Handle {
   TIFF* get() const { return tiff_.get(); }
   template <class Value>
   Value field(ttag_t tag) const {
-    Value value = 0;
+    Value value{};
     TIFFGetFieldDefaulted(get(), tag, &value);
     return value;
   }
@@ -188,12 +189,26 @@ TiffImage describe(const Handle& tiff, std::uint64_t file_bytes) {
   return image;
 }
 
+/// How many images ImageJ says that the file has, or 0 if another program wrote it.
+std::uint64_t images_by_imagej(const Handle& tiff) {
+  constexpr std::string_view key = "\nimages=";
+  const auto* text = tiff.field<const char*>(TIFFTAG_IMAGEDESCRIPTION);
+  const std::string_view description = text != nullptr ? text : "";
+  const std::size_t at = description.find(key);
+  std::uint64_t count = 0;
+  if (description.starts_with("ImageJ=") && at != std::string_view::npos)
+    std::from_chars(description.data() + at + key.size(), description.data() + description.size(),
+                    count);
+  return count;
+}
+
 class Library final : public TiffLibrary {
  public:
   Library() { Handle::install_handlers(); }
 
   std::vector<TiffImage> list(const Stream& file) const override {
     Handle tiff(file);
+    const std::uint64_t stated = images_by_imagej(tiff);
     std::vector<TiffImage> images;
     for (;;) {
       // It complains of tags that do not matter here, too.
@@ -204,6 +219,12 @@ class Library final : public TiffLibrary {
       if (TIFFReadDirectory(tiff.get()) == 0) tiff.refuse("it is damaged");
     }
     if (images.empty()) tiff.refuse("it holds only thumbnails");
+    if (stated > images.size()) {
+      tiff.refuse(
+          fmt::format("it lists only {} of its {} images, as ImageJ's stacks over 4 GB do; save it "
+                      "as an image sequence",
+                      images.size(), stated));
+    }
     return images;
   }
 
