@@ -58,7 +58,7 @@ TEST(FreeingOrder, UpdatesEachWeightAsSoonAsItsGradientIsMade) {
     program.tasks.push_back(
         {{{BlockId{weight}, Mode::update}, {BlockId{2 + weight}, Mode::read}}, true, true});
   }
-  EXPECT_THAT(freeing_order(program), testing::ElementsAre(0, 2, 3, 1, 4, 5));
+  EXPECT_THAT(freeing_order(program), ::testing::ElementsAre(0, 2, 3, 1, 4, 5));
 }
 
 }  // namespace
