@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "outcore/error.h"
+
 namespace outcore::tomography {
 namespace {
 
