@@ -11,8 +11,11 @@ namespace outcore {
 
 bool is_factor_file(const Input& input) try {
   std::error_code ignored;
-  return input.path() != nullptr && std::filesystem::is_regular_file(*input.path(), ignored) &&
-         starts_as_factor_file(File::open(*input.path(), std::make_shared<DiskMeter>()));
+  if (input.path() == nullptr || !std::filesystem::is_regular_file(*input.path(), ignored))
+    return false;
+  File file = File::open(*input.path(), std::make_shared<DiskMeter>());
+  file.watch();
+  return starts_as_factor_file(file);
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::bad_input) throw;
   return false;  // Whoever opens it next says what is wrong.
