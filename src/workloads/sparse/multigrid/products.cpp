@@ -22,7 +22,8 @@ class RowsAtHand {
   }
 
   /// Adds `factor` times a row, unless that belongs to another round.
-  void add_to(RowSum& sum, std::uint32_t row, double factor) const {
+  template <class Sum>
+  void add_to(Sum& sum, std::uint32_t row, double factor) const {
     const std::uint32_t number = (row - first_) / height_;
     if (row < first_ || number >= slabs_.size()) return;
     const SlabView& slab = slabs_[number];
@@ -36,35 +37,59 @@ class RowsAtHand {
   std::vector<SlabView> slabs_;  ///< Those that the task does not need are empty.
 };
 
+/// The first of the columns in which those slabs have entries, and how many follow from there.
+std::pair<Index, Index> columns_of(const SlabMatrix& matrix, const std::vector<Index>& slabs) {
+  Index first = matrix.size.cols;
+  Index end = 0;
+  for (const Index slab : slabs) {
+    const Tally& tally = matrix.slabs[slab].tally;
+    if (tally.entries == 0) continue;
+    first = std::min(first, tally.first_column);
+    end = std::max(end, tally.end_column);
+  }
+  return {first, std::max<Index>(end - first, 0)};
+}
+
 /// `for_each_factor(slab, row, visit)` calls `visit(column, value)` for a row of the left factor,
 /// by rising columns, each of which is among those of that row of `left`.
 template <class ForEachFactor>
-Recipe recipe_of_product(const char* name, const SlabMatrix& left, const SlabMatrix& right,
-                         bool sorts, ForEachFactor for_each_factor) {
+Recipe recipe_of_product(const Workshop& shop, const char* name, const SlabMatrix& left,
+                         const SlabMatrix& right, bool sorts, ForEachFactor for_each_factor) {
   const auto longest_in = [&left, most = right.longest_row(), &right](Index slab) {
     return std::min<std::uint64_t>(left.slabs[slab].tally.longest_row * most, right.size.cols);
   };
-  const auto inputs = [&left, &right, longest_in](Index slab) {
+  // Dense sums may take as much memory as the values of a slab.
+  const auto most_dense = static_cast<Index>(shop.slab_entries / 2) - 1;
+  const auto inputs = [=, &left, &right](Index slab) {
+    const std::vector<Index> reach = left.reach_of(slab, right.height);
+    const Index columns = columns_of(right, reach).second;
     SlabInputs found{.own = {left.slabs[slab].block},
                      .weight = static_cast<double>(left.slabs[slab].tally.entries),
-                     .workspace_bytes = RowSum::bytes_for(longest_in(slab))};
-    for (const Index number : left.reach_of(slab, right.height))
-      found.sources.push_back(right.slabs[number].block);
+                     .workspace_bytes = columns <= most_dense
+                                            ? DenseRowSum::bytes_for(columns)
+                                            : RowSum::bytes_for(longest_in(slab))};
+    for (const Index number : reach) found.sources.push_back(right.slabs[number].block);
     return found;
   };
   const auto fill = [=, &left, &right](const SlabViews& views, SlabWriter& writer) {
     const SlabView own(views.own[0]);
     const RowsAtHand rows(views.sources, right.height);
-    RowSum sum(longest_in(own.first / left.height), views.workspace);
-    for (Index row = 0; row < own.rows; ++row) {
-      if (views.so_far)
-        views.so_far->for_each_in(row,
-                                  [&](std::uint32_t col, double value) { sum.add(col, value); });
-      for_each_factor(own, row,
-                      [&](std::uint32_t col, double factor) { rows.add_to(sum, col, factor); });
-      writer.go_to(row);
-      sum.flush(writer, sorts);
-    }
+    // With all calls inlined, the sum's state stays in registers.
+    const auto add_rows = [&](auto sum) __attribute__((flatten)) {
+      for (Index row = 0; row < own.rows; ++row) {
+        if (views.so_far)
+          views.so_far->for_each_in(row,
+                                    [&](std::uint32_t col, double value) { sum.add(col, value); });
+        for_each_factor(own, row,
+                        [&](std::uint32_t col, double factor) { rows.add_to(sum, col, factor); });
+        writer.go_to(row);
+        sum.flush(writer, sorts);
+      }
+    };
+    const Index slab = own.first / left.height;
+    const auto [first, columns] = columns_of(right, left.reach_of(slab, right.height));
+    columns <= most_dense ? add_rows(DenseRowSum(first, columns, views.workspace))
+                          : add_rows(RowSum(longest_in(slab), views.workspace));
   };
   return {name, {left.size.rows, right.size.cols}, left.height, inputs, fill};
 }
@@ -151,7 +176,8 @@ std::optional<SlabMatrix> product_of(const Workshop& shop, const SlabMatrix& lef
   const auto as_it_is = [](const SlabView& slab, Index row, const auto& visit) {
     slab.for_each_in(row, visit);
   };
-  return make_within(shop, recipe_of_product("sparse product", left, right, rules.sorts, as_it_is),
+  return make_within(shop,
+                     recipe_of_product(shop, "sparse product", left, right, rules.sorts, as_it_is),
                      rules.most_entries);
 }
 
@@ -164,7 +190,7 @@ SlabMatrix smoothed(const Workshop& shop, const SlabMatrix& a, const SlabMatrix&
       if (col == slab.first + row) visit(col, 1.0);
     });
   };
-  return make(shop, recipe_of_product("smooth", a, tentative, true, damped));
+  return make(shop, recipe_of_product(shop, "smooth", a, tentative, true, damped));
 }
 
 SlabMatrix transposed(const Workshop& shop, const SlabMatrix& matrix, Index height) {

@@ -73,4 +73,42 @@ class RowSum {
   std::uint64_t count_ = 0;
 };
 
+/// The same sums in the same order, several times as fast, where all columns lie in a short range.
+class DenseRowSum {
+ public:
+  static Index bytes_for(Index columns) { return 16 * (columns + 1); }
+
+  DenseRowSum(Index first, Index columns, std::span<std::byte> workspace)
+      : first_(static_cast<std::uint32_t>(first)),
+        values_(reinterpret_cast<double*>(workspace.data())),
+        last_rows_(reinterpret_cast<std::uint32_t*>(values_ + columns)),
+        places_(last_rows_ + columns) {
+    std::fill_n(values_, columns, 0);
+    std::fill_n(last_rows_, columns, 0);
+  }
+
+  void add(std::uint32_t col, double value) {
+    const std::uint32_t place = col - first_;
+    values_[place] += value;
+    places_[count_] = place;
+    count_ += std::exchange(last_rows_[place], row_) != row_ ? 1 : 0;
+  }
+
+  void flush(SlabWriter& writer, bool sorts) {
+    const std::span<std::uint32_t> row(places_, std::exchange(count_, 0));
+    if (sorts) std::ranges::sort(row);
+    for (const std::uint32_t place : row)
+      writer.append(first_ + place, std::exchange(values_[place], 0));
+    ++row_;
+  }
+
+ private:
+  std::uint32_t first_;
+  double* values_;
+  std::uint32_t* last_rows_;  ///< The last row that had a term in each column.
+  std::uint32_t* places_;     ///< Of this row's columns.
+  std::uint32_t row_ = 1;
+  std::size_t count_ = 0;
+};
+
 }  // namespace outcore::sparse

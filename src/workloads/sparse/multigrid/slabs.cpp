@@ -188,11 +188,16 @@ SlabWriter::SlabWriter(const SlabHeader& header, Index columns, std::byte* block
 
 Tally SlabWriter::finish() {
   go_to(rows_);
-  Tally tally{count_, 0, {}};
+  Tally tally{count_, 0, 0, 0, {}};
   for (Index row = 0; row < rows_; ++row)
     tally.longest_row =
         std::max<std::uint64_t>(tally.longest_row, offsets_[row + 1] - offsets_[row]);
-  for (std::size_t n = 0; n < Tally::stretches; ++n) tally.reach[n] = reached_[n];
+  for (Index n = 0; n < Index{Tally::stretches}; ++n) {
+    if (!reached_[n]) continue;
+    tally.reach[n] = true;
+    if (tally.end_column == 0) tally.first_column = n << shift_;
+    tally.end_column = (n + 1) << shift_;
+  }
   return tally;
 }
 

@@ -21,6 +21,8 @@ struct Tally {
 
   std::uint64_t entries = 0;
   std::uint64_t longest_row = 0;
+  Index first_column = 0;
+  Index end_column = 0;          ///< All its entries lie between these two.
   std::bitset<stretches> reach;  ///< The stretches in which it has entries.
 };
 
