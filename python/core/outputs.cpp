@@ -15,7 +15,7 @@ namespace {
 class NamelessSink final : public ArraySink {
  public:
   NamelessSink(ArrayInfo about, File file)
-      : ArraySink(without_chunks(std::move(about))),
+      : ArraySink(as_raw_output(std::move(about))),
         writer_(info(), {format_npy_header(info().scalar, info().shape)}),
         file_(std::move(file)) {}
 
@@ -31,12 +31,6 @@ class NamelessSink final : public ArraySink {
   void flush() override { file_.sync(); }
 
  private:
-  static ArrayInfo without_chunks(ArrayInfo info) {
-    info.chunk = {};
-    info.most_workspace = product_of(info.shape) * bytes_of(info.scalar);
-    return info;
-  }
-
   RawWriter writer_;
   File file_;
 };

@@ -46,7 +46,7 @@ class FileSink : public ArraySink {
 class RawFileSink : public FileSink {
  public:
   RawFileSink(Engine& engine, ArrayInfo about, RawFrame frame)
-      : FileSink(engine, without_chunks(std::move(about))), writer_(info(), std::move(frame)) {}
+      : FileSink(engine, as_raw_output(std::move(about))), writer_(info(), std::move(frame)) {}
 
   FileCost cost(const ArrayPart& part) const override { return writer_.cost(part); }
   void open() override {
@@ -58,12 +58,6 @@ class RawFileSink : public FileSink {
   }
 
  private:
-  static ArrayInfo without_chunks(ArrayInfo info) {
-    info.chunk = {};
-    info.most_workspace = product_of(info.shape) * bytes_of(info.scalar);
-    return info;
-  }
-
   RawWriter writer_;
 };
 

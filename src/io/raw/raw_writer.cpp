@@ -28,6 +28,12 @@ std::vector<Loop> lines_of(const ArrayInfo& info, const ArrayPart& part) {
 
 }  // namespace
 
+ArrayInfo as_raw_output(ArrayInfo info) {
+  info.chunk = {};
+  info.most_workspace = product_of(info.shape) * bytes_of(info.scalar);
+  return info;
+}
+
 RawWriter::RawWriter(ArrayInfo info, RawFrame frame)
     : info_(std::move(info)),
       frame_(std::move(frame)),

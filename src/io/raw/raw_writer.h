@@ -17,6 +17,9 @@ struct RawFrame {
   std::string_view footer = {};
 };
 
+/// The same array as a sink describes it if a `RawWriter` writes it.
+ArrayInfo as_raw_output(ArrayInfo info);
+
 /// Writes the parts of an array to their places in a file, in C order.
 ///
 /// Lines start at any offset, so this goes through the page cache, which merges the sectors that
