@@ -7,6 +7,7 @@
 #include "backends/disk/checksum.h"
 #include "binding.h"
 #include "io/copy.h"
+#include "lazy/guarded_memory.h"
 #include "support/parts.h"
 #include "support/serialize.h"
 
@@ -62,22 +63,22 @@ std::shared_ptr<Checksums> take_checksums(const Input& input) {
   return taken;
 }
 
-class WatchedSource final : public ArraySource {
+class WatchedSource final : public ArraySource, public lazy::GuardedMemory {
  public:
-  WatchedSource(Input::Source source, std::shared_ptr<const Checksums> checksums)
+  WatchedSource(Input::Source source, std::shared_ptr<const Checksums> checksums,
+                std::optional<lazy::Elements> elements)
       : ArraySource(source->info()),
         source_(std::move(source)),
         checksums_(std::move(checksums)),
+        elements_(std::move(elements)),
         is_compared_(checksums_->sums.size()) {}
 
   void read(const ArrayPart& part, std::span<std::byte> workspace,
             const Take& take) const override {
     for (const Index number : checksums_->boxes.numbers_in(part)) {
-      const ArrayPart box = checksums_->boxes.part(number);
       // A box that has just been compared is still in the cache.
-      if (!is_compared_[number] && checksum_of(*source_, box) != checksums_->sums[number]) refuse();
-      is_compared_[number] = true;
-      const ArrayPart both = overlap_of(box, part);
+      compare(number);
+      const ArrayPart both = overlap_of(checksums_->boxes.part(number), part);
       source_->read(both, workspace, [&](Piece piece) {
         const ArrayPart inside = overlap_of(piece.part, both);
         for (std::size_t axis = 0; axis < inside.begin.size(); ++axis)
@@ -88,8 +89,19 @@ class WatchedSource final : public ArraySource {
     }
   }
 
+  std::optional<lazy::Elements> elements() const override { return elements_; }
+  void require_unchanged(const ArrayPart& part) const override {
+    if (compared_ == is_compared_.size()) return;
+    for (const Index number : checksums_->boxes.numbers_in(part)) compare(number);
+  }
+
  private:
-  [[noreturn]] void refuse() const {
+  void compare(Index number) const {
+    if (is_compared_[number]) return;
+    if (checksum_of(*source_, checksums_->boxes.part(number)) == checksums_->sums[number]) {
+      if (!is_compared_[number].exchange(true)) ++compared_;
+      return;
+    }
     throw Error(ErrorKind::bad_input,
                 info().name +
                     ": it has changed since it went into this expression; compute before changing "
@@ -98,7 +110,9 @@ class WatchedSource final : public ArraySource {
 
   Input::Source source_;
   std::shared_ptr<const Checksums> checksums_;
+  std::optional<lazy::Elements> elements_;
   mutable std::vector<std::atomic<bool>> is_compared_;
+  mutable std::atomic<std::size_t> compared_ = 0;
 };
 
 void bind_watched(py::module_& module) {
@@ -106,8 +120,14 @@ void bind_watched(py::module_& module) {
       .def(py::init(&take_checksums))
       .def("__eq__",
            [](const Checksums& self, const Checksums& other) { return self.sums == other.sums; })
-      .def("watch", [](const std::shared_ptr<Checksums>& self, const Input& input) {
-        return Input(std::make_shared<WatchedSource>(*input.source(), self));
+      .def("watch", [](const std::shared_ptr<Checksums>& self, const Input& input,
+                       const std::optional<py::buffer>& in_place) {
+        std::optional<lazy::Elements> elements;
+        if (in_place) {
+          const py::buffer_info values = in_place->request();
+          elements = {static_cast<const std::byte*>(values.ptr), values.strides};
+        }
+        return Input(std::make_shared<WatchedSource>(*input.source(), self, std::move(elements)));
       });
 }
 const Binding watched_binding(bind_watched);

@@ -85,8 +85,9 @@ def from_distinct(array: NDArray[Any]) -> Expression:
         require_same = watch_file(path)
     elif is_plain:
         checksums = _core.Checksums(Inputs(make_session({})).array(name, array))
+        in_place = None if is_mapped else array  # A mapping's pages must leave again.
         return from_origin(
-            dtype, array.shape, lambda call: checksums.watch(call.array(name, array))
+            dtype, array.shape, lambda call: checksums.watch(call.array(name, array), in_place)
         )
     else:
         require_same = watch_bytes(name, array)

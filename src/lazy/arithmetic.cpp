@@ -54,7 +54,7 @@ Expression reduce(Reduction reduction, const Expression& x, const std::vector<st
   reducer.length = 1;
   for (const std::size_t axis : axes) {
     require_axis(x, axis);
-    if ((reducer.axes >> axis & 1U) != 0) refuse(fmt::format("axis {} is repeated", axis));
+    if (reducer.runs_along(axis)) refuse(fmt::format("axis {} is repeated", axis));
     reducer.axes |= std::uint64_t{1} << axis;
     reducer.length *= x.shape()[axis];
     const bool needs_an_element = reduction == Reduction::min || reduction == Reduction::max ||
@@ -69,7 +69,7 @@ Expression reduce(Reduction reduction, const Expression& x, const std::vector<st
     operands.push_back(labels_for(x, *options.labels));
   }
   for (std::size_t axis = 0; axis < x.axes(); ++axis) {
-    if ((reducer.axes >> axis & 1U) == 0) shape.push_back(x.shape()[axis]);
+    if (!reducer.runs_along(axis)) shape.push_back(x.shape()[axis]);
   }
   if (x.size() == 0) return broadcast_to(reduction_of_nothing(reducer), shape);
   return computed_if_small(

@@ -124,6 +124,18 @@ const detail::OpenArray& OpenInputs::of(const Term& term) {
   return opened_[term.number] = opened;
 }
 
+const GuardedMemory* OpenInputs::guard_of(const Term& term) {
+  if (!term.definition.as<Opened>()) return nullptr;
+  return dynamic_cast<const GuardedMemory*>(of(term).source.get());
+}
+
+std::optional<Elements> OpenInputs::in_place(const Term& term) {
+  if (!reads_memory_) return std::nullopt;
+  if (const auto* known = term.definition.as<Elements>()) return *known;
+  const GuardedMemory* guard = guard_of(term);
+  return guard != nullptr ? guard->elements() : std::nullopt;
+}
+
 Selection select(const ArrayInfo& input, IndexMap& indices, const Shape& shape,
                  const Grain& grain) {
   const ArrayPart box = box_of(indices, whole_of(shape));

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "lazy/emitter.h"
+#include "lazy/guarded_memory.h"
 #include "lazy/terms.h"
 #include "runtime/open_array.h"
 
@@ -14,11 +15,14 @@ class OpenInputs {
  public:
   OpenInputs(Runtime& runtime, const Terms& terms);
 
-  /// Whether tasks read the program's memory and write to it, with no blocks in between.
-  bool reads_memory() const { return reads_memory_; }
+  /// Whether tasks write to the program's memory, with no blocks in between.
   bool writes_memory() const { return writes_memory_; }
   /// Of a term that is opened, or in memory.
   const detail::OpenArray& of(const Term& term);
+  /// It is null unless the term is opened, and its source is guarded.
+  const GuardedMemory* guard_of(const Term& term);
+  /// There are none unless tasks read the term where it lies in the program's memory.
+  std::optional<Elements> in_place(const Term& term);
 
  private:
   Runtime& runtime_;

@@ -12,14 +12,22 @@
 namespace outcore::lazy {
 namespace {
 
-bool reduces(const Reducer& reducer, std::size_t axis) { return (reducer.axes >> axis & 1U) != 0; }
-
 /// The block of a reduction's result that a tile adds to.
 Index block_of_reduction(const Reducer& reducer, const Shape& grid, const Shape& position) {
   Index number = 0;
   for (std::size_t a = 0; a < grid.size(); ++a)
-    number = reduces(reducer, a) ? number : number * grid[a] + position[a];
+    number = reducer.runs_along(a) ? number : number * grid[a] + position[a];
   return number;
+}
+
+/// Whether its strides fall from axis to axis, apart from those along which it is broadcast.
+bool lies_in_rows(const Strided& array) {
+  Index outer = INT64_MAX;
+  for (const Index stride : array.strides) {
+    if (std::abs(stride) > outer) return false;
+    if (stride != 0) outer = std::abs(stride);
+  }
+  return true;
 }
 
 }  // namespace
@@ -34,7 +42,7 @@ Shape reduced_shape(const Reducer& reducer, const Shape& shape) {
   Shape left;
   if (reducer.groups > 0) left.push_back(reducer.groups);
   for (std::size_t a = 0; a < shape.size(); ++a) {
-    if (!reduces(reducer, a)) left.push_back(shape[a]);
+    if (!reducer.runs_along(a)) left.push_back(shape[a]);
   }
   return left;
 }
@@ -46,6 +54,7 @@ struct Pass::Kernel {
     IndexMap indices;
     std::shared_ptr<const Cuts> cuts;  ///< It is null for the program's memory.
     Elements elements;
+    const GuardedMemory* guard;
   };
   struct Result {
     Scalar scalar;
@@ -105,8 +114,34 @@ struct Pass::Kernel {
         to.push_back({updated[next_updated++].data});
       }
     }
-    queue != nullptr ? run_on_device(program, tile, from, to, *queue)
-                     : program.run(tile, from, to, workspace);
+    if (queue != nullptr) return run_on_device(program, tile, from, to, *queue);
+    if (std::ranges::none_of(inputs, &Input::guard)) return program.run(tile, from, to, workspace);
+    run_guarded(tile, from, to, workspace);
+  }
+
+  /// A part that has just been checked is still in the cache, so a tile runs in small parts. Those
+  /// would change the order of a reduction, and cut across an input that lies in another order.
+  void run_guarded(const ArrayPart& tile, const std::vector<Strided>& from,
+                   const std::vector<Strided>& to, std::span<std::byte> workspace) const {
+    constexpr Index elements_in_cache = Index{1} << 15;
+    const bool divides =
+        std::ranges::none_of(results,
+                             [](const Result& each) { return each.reducer.has_value(); }) &&
+        std::ranges::all_of(from, lies_in_rows);
+    const Shape size = divides ? leading_size(tile.size, elements_in_cache) : tile.size;
+    for_each_part(whole_of(tile.size), size, [&](ArrayPart part) {
+      const auto shifted = [&](std::vector<Strided> arrays) {
+        for (Strided& each : arrays) each.data += divides ? offset_of(part.begin, each.strides) : 0;
+        return arrays;
+      };
+      const std::vector<Strided> sources = shifted(from);
+      const std::vector<Strided> targets = shifted(to);
+      for (std::size_t a = 0; a < cuts.axes(); ++a) part.begin[a] += tile.begin[a];
+      for (const Input& input : inputs) {
+        if (input.guard != nullptr) input.guard->require_unchanged(box_of(input.indices, part));
+      }
+      program.run(part, sources, targets, workspace);
+    });
   }
 
   void run_on_gpu(Index number, std::uint64_t starts, const detail::Call& call) const {
@@ -137,7 +172,8 @@ Pass::Pass(Emitter& emitter, Setup setup)
   Kernel kernel{{cuts.shape(), setup.values, std::move(setup.outcomes)}, cuts};
   for (const PassInput& input : inputs_) {
     kernel.inputs.push_back({input.scalar, input.indices,
-                             input.blocks ? input.blocks->shared_cuts() : nullptr, input.elements});
+                             input.blocks ? input.blocks->shared_cuts() : nullptr, input.elements,
+                             input.guard});
   }
   for (std::size_t a = 0; a < cuts.axes(); ++a) {
     const bool is_whole = setup.hull[a] >= cuts.shape()[a];
@@ -148,7 +184,7 @@ Pass::Pass(Emitter& emitter, Setup setup)
   for (const Product& product : products_) {
     kernel.results.push_back({product.value.scalar(), product.reducer, product.memory});
     for (std::size_t a = 0; product.reducer && a < cuts.axes(); ++a)
-      group[a] = reduces(*product.reducer, a) ? cuts.grid()[a] : group[a];
+      group[a] = product.reducer->runs_along(a) ? cuts.grid()[a] : group[a];
   }
   groups_ = Cuts(cuts.grid(), group);
   is_added_.resize(groups_.blocks());
@@ -186,7 +222,7 @@ Blocks Pass::blocks_of(std::size_t product) {
     const Shape& grid = self->kernel_->cuts.grid();
     ArrayPart position{Shape(grid.size()), Shape(grid.size(), 1)};
     for (Index a = std::ssize(grid), left = number; a-- > 0;) {
-      if (reducer && reduces(*reducer, a)) continue;
+      if (reducer && reducer->runs_along(a)) continue;
       position.begin[a] = left % grid[a];
       left /= grid[a];
     }

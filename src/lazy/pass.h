@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "lazy/emitter.h"
+#include "lazy/guarded_memory.h"
 #include "lazy/node.h"
 
 namespace outcore::lazy {
@@ -29,6 +30,7 @@ struct PassInput {
   IndexMap indices;
   std::optional<Blocks> blocks = {};
   Elements elements = {};  ///< Where there are no blocks.
+  const GuardedMemory* guard = nullptr;
 };
 
 class Pass : public std::enable_shared_from_this<Pass> {

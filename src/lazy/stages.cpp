@@ -50,16 +50,16 @@ Stages::Draft Stages::draft(const std::vector<Product>& products, Fuse fuse) {
 }
 
 bool Stages::is_loaded(const Term& term) {
-  if (term.definition.as<Elements>()) return !inputs_.reads_memory();
-  return term.definition.as<Opened>() && inputs_.of(term).source;
+  if (inputs_.in_place(term)) return false;
+  return term.definition.as<Elements>() ||
+         (term.definition.as<Opened>() && inputs_.of(term).source);
 }
 
 InputLayout Stages::layout_of(const FusedInput& input, const Shape& shape, Selection& selection) {
   const Term& term = terms_.of(input.array);
   if (!is_loaded(term)) {
-    const auto* known = term.definition.as<Elements>();
-    return known != nullptr ? layout_of_memory(input, *known)
-                            : layout_of_blocks(stored(term), input.indices);
+    const std::optional<Elements> known = inputs_.in_place(term);
+    return known ? layout_of_memory(input, *known) : layout_of_blocks(stored(term), input.indices);
   }
   const ArrayInfo& info = inputs_.of(term).info;
   IndexMap indices = input.indices;
@@ -93,7 +93,8 @@ std::shared_ptr<Pass> Stages::make_pass(std::vector<Product> products,
     PassInput& input =
         setup.inputs.emplace_back(PassInput{term.value.scalar(), made.layouts[n].indices});
     if (made.layouts[n].is_in_memory) {
-      input.elements = *term.definition.as<Elements>();
+      input.elements = *inputs_.in_place(term);
+      input.guard = inputs_.guard_of(term);
       continue;
     }
     if (std::ranges::count(visit.crossing, n) > 0) {

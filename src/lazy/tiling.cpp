@@ -113,7 +113,7 @@ Shape PassTiling::natural_tile() const {
 Shape PassTiling::through_reductions(Shape tile) const {
   for (const Reducer& reducer : reducers_) {
     for (std::size_t a = 0; a < tile.size(); ++a)
-      tile[a] = (reducer.axes >> a & 1U) != 0 ? shape_[a] : tile[a];
+      tile[a] = reducer.runs_along(a) ? shape_[a] : tile[a];
   }
   return tile;
 }

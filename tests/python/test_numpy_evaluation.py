@@ -97,6 +97,16 @@ def test_a_numpy_array_that_changes_later_gives_its_old_values_or_an_error(kind)
                 float(y.max())
 
 
+@pytest.mark.parametrize("view", ["x", "x.T", "x[::-1, 3::2]", "x[:, None, :9] * x[5, :4, None]"])
+def test_a_writable_array_is_checked_and_read_in_place(view):
+    a = np.random.default_rng(0).random((2100, 1003))
+    y = 2 * eval(view, {"x": lazy.asarray(a)}) + 1
+    assert_same(y.compute(), 2 * eval(view, {"x": a}) + 1)
+    a[-1, 3] = 5
+    with pytest.raises(outcore.InputError, match="changed"):
+        y.compute()
+
+
 def test_a_numpy_array_can_be_the_target():
     a = np.ones(CUBE.shape, "f4")
     a += lazy.asarray(CUBE)

@@ -59,7 +59,7 @@ Region region_of(const Program::Compiled& program, const ArrayPart& tile, TileOp
       const Reducer& reducer = *code.outcomes[step.source].reducer;
       Index states = 1;
       for (std::size_t a = axes; a-- > 0;) {
-        if ((reducer.axes >> a & 1U) != 0) continue;
+        if (reducer.runs_along(a)) continue;
         region.axes[a].steps[track] = states;
         states *= tile.size[a];
       }

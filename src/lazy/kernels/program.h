@@ -54,6 +54,7 @@ struct Reducer {
   Index length = 0;
   auto operator<=>(const Reducer&) const = default;
 
+  bool runs_along(std::size_t axis) const { return (axes >> axis & 1U) != 0; }
   Scalar result_scalar() const;
   /// Of one state.
   Index state_bytes() const;
