@@ -27,6 +27,11 @@ def names_after_running(page):
 
 def test_the_pages_code_runs_from_top_to_bottom():
     names = names_after_running("python.md")
+    np.testing.assert_allclose(names["square"], names["a"] @ names["a"])
+
+
+def test_the_page_on_tasks_multiplies_its_matrix():
+    names = names_after_running("python-tasks.md")
     assert abs(names["gram"].to_numpy() - names["a"].T @ names["a"]).max() < 1e-9
 
 
