@@ -103,7 +103,7 @@ class Factors:
     log_abs_det: float
     det_sign: complex
     rcond: float
-    """An estimate of the reciprocal of the condition number, in the 1-norm."""
+    """An estimate of the reciprocal of the condition number. Sparse factors give an upper bound."""
 
     def __init__(self, a: Source, options: Mapping[str, Any]) -> None:
         call = Call("factor", KeepOptions, options, False, [a])

@@ -35,9 +35,10 @@ std::vector<Option> options_of_workloads(Arguments& arguments) {
       option("--device-memory", "SIZE", runtime.device_memory, parse_size, "Cap for each device"),
       option("--threads", "N", runtime.threads, number(1, 4096),
              "By default, the cores that the process may use"),
-      option("--tile", "N", settings.run.tile, number<Index>(1),
-             "The side of a tile, the rows of a sparse block, or the qubits that a task holds. "
-             "Pins the result's bits, whatever the budget and threads"),
+      option(
+          "--tile", "N", settings.run.tile, number<Index>(1),
+          "The side of a tile, the rows of a sparse block, the length of a volume's brick, or "
+          "the qubits that a task holds. Pins the result's bits, whatever the budget and threads"),
       flag("--dry-run", settings.run.dry_run,
            "Predict time, traffic and space; compute nothing. An input may be a description, such "
            "as general:100000:c128"),

@@ -31,7 +31,8 @@ struct SolveCommand : Workload<SolveResult> {
   std::vector<Option> options() override {
     IterationOptions& iteration = own.iteration;
     std::vector<Option> all{
-        required(option("A", "FILE", a, path, matrix_input_help)),
+        required(
+            option("A", "FILE", a, path, std::string(matrix_input_help) + ". Or a factor file")),
         option("B", "FILE", own.b, path, "The right-hand sides. By default A times all ones"),
         option("-o,--output", "FILE", own.output, path, matrix_output_help),
         option("--method", "METHOD", own.method, one_of<Method>(methods),
@@ -128,7 +129,7 @@ struct SolveCommand : Workload<SolveResult> {
 
   std::string format_choices() const {
     const std::string reason =
-        result->reason.empty() ? "" : labelled("why this method", result->reason);
+        result->reason.empty() ? "" : labelled("chosen because", result->reason);
     if (!result->sparse_factors) return reason;
     const SparseFactorReport& factors = *result->sparse_factors;
     return reason + labelled("factors",
