@@ -1,7 +1,6 @@
 #include "io/hdf5/hdf5_file.h"
 
 #include <blosc.h>
-#include <dlfcn.h>
 #include <fmt/ranges.h>
 #include <sys/file.h>
 
@@ -12,7 +11,7 @@
 #include "io/copy.h"
 #include "io/decode.h"
 #include "io/raw/raw_source.h"
-#include "machine/host.h"
+#include "machine/plugin.h"
 #include "support/parts.h"
 #include "support/text.h"
 
@@ -27,23 +26,11 @@ constexpr int blosc_filter = 32001;
 constexpr int zstd_filter = 32015;
 
 Hdf5Library& library_for(const std::string& name) {
-  const auto load = [&] {
-    const std::filesystem::path path = find_plugin("liboutcore_hdf5.so");
-    // h5py and netCDF4 bring copies of libhdf5, whose symbols must stay apart from this one's.
-    void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    void* entry = plugin != nullptr ? dlsym(plugin, "outcore_hdf5_library") : nullptr;
-    if (entry == nullptr) {
-      throw Error(ErrorKind::bad_input,
-                  fmt::format("{}: cannot load the HDF5 plug-in, which needs libhdf5: {}", name,
-                              dlerror()));  // NOLINT(concurrency-mt-unsafe): per thread in glibc
-    }
-    if (auto* loaded = reinterpret_cast<Hdf5Library* (*)(const char*)>(entry)(OUTCORE_VERSION))
-      return loaded;
-    throw Error(ErrorKind::bad_input, path.string() + ": it belongs to another version of outcore");
-  };
-  static Hdf5Library* const library = load();
+  static auto& library =
+      load_plugin<Hdf5Library>("liboutcore_hdf5.so", "outcore_hdf5_library",
+                               name + ": cannot load the HDF5 plug-in, which needs libhdf5");
   has_loaded_plugin = true;
-  return *library;
+  return library;
 }
 
 /// `file` must outlive the result.

@@ -1,31 +1,19 @@
 #include "io/tiff/tiff_file.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include "io/raw/raw_source.h"
-#include "machine/host.h"
+#include "machine/plugin.h"
 #include "support/parts.h"
 
 namespace outcore {
 namespace {
 
 const TiffLibrary& tiff_library_for(const std::string& name) {
-  const auto load = [&] {
-    const std::filesystem::path path = find_plugin("liboutcore_tiff.so");
-    void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    void* entry = plugin != nullptr ? dlsym(plugin, "outcore_tiff_library") : nullptr;
-    if (entry == nullptr) {
-      throw Error(ErrorKind::bad_input,
-                  fmt::format("{}: cannot load the TIFF plug-in, which needs libtiff: {}", name,
-                              dlerror()));  // NOLINT(concurrency-mt-unsafe): per thread in glibc
-    }
-    if (auto* loaded = reinterpret_cast<TiffLibrary* (*)(const char*)>(entry)(OUTCORE_VERSION))
-      return loaded;
-    throw Error(ErrorKind::bad_input, path.string() + ": it belongs to another version of outcore");
-  };
-  static const TiffLibrary* const library = load();
-  return *library;
+  static const auto& library =
+      load_plugin<TiffLibrary>("liboutcore_tiff.so", "outcore_tiff_library",
+                               name + ": cannot load the TIFF plug-in, which needs libtiff");
+  return library;
 }
 
 /// libtiff reads a few bytes at a time, and `File` keeps no pages. So this keeps the last ones.

@@ -1,16 +1,12 @@
 #include "workloads/multifrontal/analysis/dissection.h"
 
-#include <dlfcn.h>
-#include <fmt/core.h>
-
 #include <array>
 #include <limits>
 #include <numeric>
 #include <optional>
 #include <utility>
 
-#include "machine/host.h"
-#include "outcore/error.h"
+#include "machine/plugin.h"
 
 namespace outcore::multifrontal {
 namespace {
@@ -156,21 +152,10 @@ class Dissection {
 }  // namespace
 
 const OrderingLibrary& ordering_library() {
-  const auto load = [] {
-    const std::filesystem::path path = find_plugin("liboutcore_ordering.so");
-    void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    void* entry = plugin != nullptr ? dlsym(plugin, "outcore_ordering_library") : nullptr;
-    if (entry == nullptr) {
-      throw Error(ErrorKind::bad_input,
-                  fmt::format("cannot load the ordering plug-in, which needs METIS and CAMD: {}",
-                              dlerror()));  // NOLINT(concurrency-mt-unsafe): per thread in glibc
-    }
-    using Entry = const OrderingLibrary*(const char*);
-    if (const auto* loaded = reinterpret_cast<Entry*>(entry)(OUTCORE_VERSION)) return loaded;
-    throw Error(ErrorKind::bad_input, path.string() + ": it belongs to another version of outcore");
-  };
-  static const OrderingLibrary* const library = load();
-  return *library;
+  static const auto& library = load_plugin<const OrderingLibrary>(
+      "liboutcore_ordering.so", "outcore_ordering_library",
+      "cannot load the ordering plug-in, which needs METIS and CAMD");
+  return library;
 }
 
 Index dissection_bytes(const NodeCounts& counts) {
