@@ -13,6 +13,7 @@
 #include "runtime/graph_builder.h"
 #include "runtime/internals.h"
 #include "runtime/runtime_state.h"
+#include "support/division.h"
 #include "support/parts.h"
 
 namespace outcore::lazy {
@@ -77,8 +78,8 @@ struct Loader {
     const ArrayPart inside = overlap_of(piece.part, request);
     for (std::size_t s = 0; s < cuts.axes(); ++s) {
       const Index step = selection.step[s];
-      const Index begin = (inside.begin[s] - selection.first[s] + step - 1) / step;
-      const Index end = (inside.begin[s] + inside.size[s] - selection.first[s] + step - 1) / step;
+      const Index begin = divide_up(inside.begin[s] - selection.first[s], step);
+      const Index end = divide_up(inside.begin[s] + inside.size[s] - selection.first[s], step);
       if (end <= begin) return;
       piece.data += (selection.first[s] + begin * step - piece.part.begin[s]) * piece.strides[s];
       piece.strides[s] *= step;
@@ -156,7 +157,7 @@ Selection select(const ArrayInfo& input, IndexMap& indices, const Shape& shape,
       first -= first % granule[s];
     }
     selection.step.push_back(step);
-    selection.count.push_back((end - first + step - 1) / step);
+    selection.count.push_back(divide_up(end - first, step));
     indices.offsets[s] = (indices.offsets[s] - first) / step;
     for (Index& each : indices.steps[s]) each /= step;
   }
@@ -172,7 +173,7 @@ Shape granule_of(const ArrayInfo& stored, const Grain& grain) {
 Shape granule_of(const ArrayInfo& input, const Selection& selection, const Grain& grain) {
   Shape granule = granule_of(input, grain);
   for (std::size_t s = 0; s < granule.size(); ++s)
-    granule[s] = (granule[s] + selection.step[s] - 1) / selection.step[s];
+    granule[s] = divide_up(granule[s], selection.step[s]);
   return clipped(granule, selection.count);
 }
 

@@ -7,6 +7,7 @@
 #include "lazy/index_map.h"
 #include "lazy/kernels/stream_queue.h"
 #include "lazy/tiles.h"
+#include "support/division.h"
 #include "support/parts.h"
 
 namespace outcore::lazy {
@@ -177,8 +178,7 @@ Pass::Pass(Emitter& emitter, Setup setup)
   }
   for (std::size_t a = 0; a < cuts.axes(); ++a) {
     const bool is_whole = setup.hull[a] >= cuts.shape()[a];
-    hull_.push_back(is_whole ? cuts.grid()[a]
-                             : (setup.hull[a] + cuts.tile()[a] - 1) / cuts.tile()[a]);
+    hull_.push_back(is_whole ? cuts.grid()[a] : divide_up(setup.hull[a], cuts.tile()[a]));
   }
   Shape group = hull_;
   for (const Product& product : products_) {
@@ -205,7 +205,7 @@ Pass::Output Pass::output_for(const Product& product) const {
   const Index ranks = emitter_.runtime.ranks();
   const Index side_by_side =
       product_of(reduced_shape(reducer, hull_)) / std::max<Index>(reducer.groups, 1);
-  const Index wanted = (emitter_.grain.workers / ranks + side_by_side - 1) / side_by_side;
+  const Index wanted = divide_up(emitter_.grain.workers / ranks, side_by_side);
   const Index room = emitter_.grain.group_bytes / (bytes * side_by_side * std::ssize(products_));
   output.lanes = std::max<Index>(std::min({wanted, room, cuts.blocks() / blocks / 2}), 1);
   output.states = emitter_.buffers(blocks * ranks * output.lanes, bytes);

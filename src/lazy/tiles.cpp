@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/division.h"
 #include "support/parts.h"
 
 namespace outcore::lazy {
@@ -22,7 +23,7 @@ Shape grow(Shape tile, const Shape& limit, const Axes& order, const Fill& fill) 
   for (const std::size_t a : order) {
     const Index unit = tile[a];
     if (limit[a] <= unit) continue;
-    const Index units = (limit[a] + unit - 1) / unit;
+    const Index units = divide_up(limit[a], unit);
     const auto fits_with = [&](Index count) {
       tile[a] = std::min(count * unit, limit[a]);
       return fill(tile) <= 1;
@@ -33,9 +34,7 @@ Shape grow(Shape tile, const Shape& limit, const Axes& order, const Fill& fill) 
       const Index middle = fitting + (too_many - fitting) / 2;
       (fits_with(middle) ? fitting : too_many) = middle;
     }
-    // As many tiles, but of nearly equal lengths.
-    const Index tiles = (units + fitting - 1) / fitting;
-    tile[a] = (units + tiles - 1) / tiles * unit;
+    tile[a] = even_length(units, fitting) * unit;
   }
   return tile;
 }

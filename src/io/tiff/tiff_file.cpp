@@ -4,6 +4,7 @@
 
 #include "io/raw/raw_source.h"
 #include "machine/plugin.h"
+#include "support/division.h"
 #include "support/parts.h"
 
 namespace outcore {
@@ -68,7 +69,7 @@ class TiffSource final : public ArraySource {
     for_each_image(part, [&](Index n, const ArrayPart& pixels) {
       const TiffImage& image = images_[n];
       const Index unit = image.offset != 0 ? 1 : image.chunk_rows;
-      const Index rows = (pixels.size[0] + unit - 1) / unit * unit;
+      const Index rows = divide_up(pixels.size[0], unit) * unit;
       const std::uint64_t bytes = rows * image.columns * image.type.bytes;
       cost.bytes += bytes;
       cost.requests += image.offset != 0 ? 1 : 1 + rows / unit;

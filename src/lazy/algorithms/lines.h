@@ -7,6 +7,7 @@
 
 #include "lazy/operation.h"
 #include "outcore/lazy_algorithms.h"
+#include "support/division.h"
 #include "support/parts.h"
 
 namespace outcore::lazy {
@@ -46,7 +47,6 @@ struct BlockLine {
 };
 
 inline Index element_bytes(Scalar scalar) { return static_cast<Index>(bytes_of(scalar)); }
-inline Index divide_up(Index count, Index divisor) { return (count + divisor - 1) / divisor; }
 
 inline Shape with_length(Shape shape, std::size_t axis, Index length) {
   shape[axis] = length;

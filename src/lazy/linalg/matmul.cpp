@@ -9,6 +9,7 @@
 #include "lazy/node.h"
 #include "lazy/tiles.h"
 #include "outcore/lazy_linalg.h"
+#include "support/division.h"
 #include "support/parts.h"
 #include "workloads/dense/submit.h"
 
@@ -138,7 +139,7 @@ class TiledProduct {
     boxes_ = Cuts(grid, box);
     is_added_.resize(boxes_.blocks());
     // With few tiles in the result, the inner axis is shared out so that all workers have a task.
-    const Index wanted = (lowering.grain().workers + product_of(box) - 1) / product_of(box);
+    const Index wanted = divide_up(lowering.grain().workers, product_of(box));
     lanes_ = std::max<Index>(
         std::min({wanted, held / product_of(box), work_.grid()[batch_ + 1] / 2}), 1);
     for (Index lane = 1; lane < lanes_; ++lane)
@@ -199,10 +200,8 @@ class TiledProduct {
       tile.insert(tile.begin() + static_cast<std::ptrdiff_t>(batch_), space[batch_]);
     } else {
       // Tiles of nearly equal lengths keep the BLAS at its speed.
-      for (std::size_t axis = batch_; axis < tile.size(); ++axis) {
-        const Index tiles = (space[axis] + tile[axis] - 1) / tile[axis];
-        tile[axis] = (space[axis] + tiles - 1) / tiles;
-      }
+      for (std::size_t axis = batch_; axis < tile.size(); ++axis)
+        tile[axis] = even_length(space[axis], tile[axis]);
     }
     Axes order{inner, inner + 1, batch_};
     for (const std::size_t axis : inner_first(batch_)) order.push_back(axis);

@@ -5,6 +5,7 @@
 
 #include "lazy/node.h"
 #include "outcore/lazy_linalg.h"
+#include "support/division.h"
 #include "workloads/dense/submit.h"
 
 namespace outcore::lazy {
@@ -37,7 +38,7 @@ class QrTree {
  public:
   QrTree(Lowering& lowering, const Expression& a, bool has_q)
       : lowering_(lowering), n_(a.shape()[1]), has_q_(has_q), leaves_(cut_rows(a)) {
-    for (Index count = leaves_.cuts().blocks();; count = (count + fan_ - 1) / fan_) {
+    for (Index count = leaves_.cuts().blocks();; count = divide_up(count, fan_)) {
       const Cuts squares({count * n_, n_}, {n_, n_});
       Level& level = levels_.emplace_back(Level{count, temporary(squares)});
       if (has_q) {

@@ -7,6 +7,7 @@
 #include "outcore/error.h"
 #include "runtime/processors.h"
 #include "runtime/tasks.h"
+#include "support/division.h"
 #include "workloads/common/inputs.h"
 #include "workloads/dense/held_matrix.h"
 #include "workloads/sparse/held_matrix.h"
@@ -73,8 +74,7 @@ void Operator::apply(bool adjoint, Scalar scalar, View<const std::byte> x, View<
   }
   if (y.rows == 0 || y.cols == 0) return;
   const KeepProcessors keep(state_->runtime);
-  const Index panels = (x.cols + state_->matrix->most_width - 1) / state_->matrix->most_width;
-  const Index width = (x.cols + panels - 1) / panels;
+  const Index width = even_length(x.cols, state_->matrix->most_width);
   const auto element_bytes = static_cast<Index>(bytes_of(scalar));
   for (Index first = 0; first < x.cols; first += width) {
     const Index count = std::min(width, x.cols - first);

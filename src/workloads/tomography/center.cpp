@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "support/division.h"
+
 namespace outcore::tomography {
 namespace {
 
@@ -75,7 +77,7 @@ CenterSearch::CenterSearch(const std::vector<double>& scan_angles, double closen
   }
   std::set<Index> chosen{1, count - 2};
   // The opposites of a fan lie in many views.
-  const Index stride = closeness > 0 ? (count + most_cone_views - 1) / most_cone_views : 1;
+  const Index stride = closeness > 0 ? divide_up(count, most_cone_views) : 1;
   for (Index n = 0; closeness > 0 && n < count; n += stride) chosen.insert(n);
   for (const Index probe : probes) {
     const double opposite = all.place_of(angles[all.order()[probe]] + half_turn);

@@ -4,6 +4,7 @@
 
 #include "runtime/engine.h"
 #include "runtime/tasks.h"
+#include "support/division.h"
 #include "support/parts.h"
 #include "support/units.h"
 #include "workloads/tomography/back_projection.h"
@@ -18,7 +19,7 @@ constexpr Index least_fast_tile = 16;
 constexpr Index least_graph_tasks = 512;
 
 std::uint64_t bytes_of_floats(Index count) { return round_up(count * sizeof(float), page_bytes); }
-Index rounded_up(Index value, Index unit) { return (value + unit - 1) / unit * unit; }
+Index rounded_up(Index value, Index unit) { return divide_up(value, unit) * unit; }
 
 /// The sizes of the blocks.
 struct Sizes {
@@ -173,8 +174,7 @@ Index Layout::batch_bricks(const Problem& problem, Span slab) const {
   const std::uint64_t passing =
       5 * sizes.bands_seen(slab) * sizes.band() / 2 + sizes.filtering() + sizes.brick() + room / 10;
   const auto most = static_cast<Index>((room - std::min(room, passing)) / sizes.brick());
-  const Span bricks{0, count_bricks(problem)};
-  return bricks.count_pieces(bricks.count_pieces(std::max<Index>(most, 1)));
+  return even_length(count_bricks(problem), std::max<Index>(most, 1));
 }
 
 void reserve_for_kernels(Graph& graph, const Problem& problem) {

@@ -7,6 +7,7 @@
 
 #include "outcore/error.h"
 #include "runtime/runtime_state.h"
+#include "support/division.h"
 #include "support/duration.h"
 #include "support/numbers.h"
 #include "workloads/multifrontal/analysis/dissection.h"
@@ -424,7 +425,7 @@ Analysis Analyser::finish(bool deals_entries) {
     }
   }
   outline.tile = tile_.value_or(default_tile(fill_, outline.is_complex));
-  const Index segment = std::max(outline.tile, (order_ + most_segments - 1) / most_segments);
+  const Index segment = std::max(outline.tile, divide_up(order_, most_segments));
   outline.segment_shift = std::bit_width(static_cast<std::uint64_t>(segment - 1));
   outline.factor_entries = outline.is_symmetric() ? fill_.entries : 2 * fill_.entries - order_;
   outline.scaled_norm = matching_.scaled_norm;

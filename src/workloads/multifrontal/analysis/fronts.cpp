@@ -4,13 +4,12 @@
 #include <numeric>
 #include <utility>
 
+#include "support/division.h"
+
 namespace outcore::multifrontal {
 namespace {
 
 constexpr Index square(Index side) { return side * side; }
-
-/// Equal parts, as few as `tile` allows.
-constexpr Index parts_of(Index length, Index tile) { return (length + tile - 1) / tile; }
 
 /// Until the units are laid out, a front goes by its last step in the elimination tree.
 class FrontFormer {
@@ -211,7 +210,7 @@ void measure_unit(Unit& unit, std::span<Front> fronts, const Outline& outline) {
 void cut_unit(Unit& unit, Row border, std::span<const bool> starts_node, Outline& outline) {
   std::vector<Stretch>& stretches = outline.stretches;
   unit.first_stretch = static_cast<Row>(stretches.size());
-  const Index tiles = unit.is_tiled ? parts_of(unit.width, outline.tile) : 1;
+  const Index tiles = unit.is_tiled ? divide_up(unit.width, outline.tile) : 1;
   Row begin = 0;
   for (Index n = 1; n <= tiles; ++n) {
     auto end = static_cast<Row>(n * unit.width / tiles);
@@ -221,7 +220,7 @@ void cut_unit(Unit& unit, Row border, std::span<const bool> starts_node, Outline
     begin = end;
   }
   unit.pivot_stretches = static_cast<Row>(stretches.size()) - unit.first_stretch;
-  unit.border_stretches = static_cast<Row>(parts_of(border, outline.tile));
+  unit.border_stretches = static_cast<Row>(divide_up(border, outline.tile));
   for (Index n = 0; n < unit.border_stretches; ++n) {
     const auto start = [&](Index at) {
       return static_cast<Row>(at * border / unit.border_stretches);

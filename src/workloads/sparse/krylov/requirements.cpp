@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/division.h"
 #include "support/scalars.h"
 #include "workloads/sparse/krylov/method.h"
 
@@ -30,8 +31,7 @@ Index panel_width(const Needs& needs, const SystemFiles& files, Index vectors,
   const bool is_resident = matrix_bytes < needs.host_room / 2;
   const Index most =
       std::clamp<Index>(is_resident ? std::min(fitting, cached) : fitting, 1, Panel::widest);
-  const Index panels = (files.size.cols + most - 1) / most;
-  return (files.size.cols + panels - 1) / panels;
+  return even_length(files.size.cols, most);
 }
 
 Requirements requirements_of(Runtime& runtime, const SystemFiles& files, const Blocking& blocking,

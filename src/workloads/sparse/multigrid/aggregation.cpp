@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "support/division.h"
 #include "workloads/sparse/multigrid/row_sum.h"
 
 namespace outcore::sparse {
@@ -10,7 +11,7 @@ namespace {
 /// Has an entry for each pair of different nodes: the sum of the magnitudes that link them. Pinned
 /// rows do not count.
 SlabMatrix links_of_nodes(const Workshop& shop, const SlabMatrix& a, Index node_size) {
-  const Index nodes = (a.size.rows + node_size - 1) / node_size;
+  const Index nodes = divide_up(a.size.rows, node_size);
   const auto longest_in = [&](Index slab) { return node_size * a.slabs[slab].tally.longest_row; };
   const auto inputs = [&](Index slab) {
     return SlabInputs{.own = {a.slabs[slab].block},

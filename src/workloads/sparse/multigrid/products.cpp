@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "support/division.h"
 #include "workloads/sparse/multigrid/row_sum.h"
 
 namespace outcore::sparse {
@@ -195,7 +196,7 @@ SlabMatrix smoothed(const Workshop& shop, const SlabMatrix& a, const SlabMatrix&
 
 SlabMatrix transposed(const Workshop& shop, const SlabMatrix& matrix, Index height) {
   const Extent size{matrix.size.cols, matrix.size.rows};
-  const Index groups = (size.rows + height - 1) / height;
+  const Index groups = divide_up(size.rows, height);
   const Array dealt = deal(shop, matrix, groups, height);
   std::vector<std::vector<std::uint32_t>> origins(groups);
   for (Index slab = 0; slab < matrix.count(); ++slab) {

@@ -1,5 +1,6 @@
 /// Makes the levels, from the finest down. No choice that changes a bit follows from the budget.
 
+#include "support/division.h"
 #include "support/scalars.h"
 #include "workloads/sparse/multigrid/conversion.h"
 #include "workloads/sparse/multigrid/level.h"
@@ -10,12 +11,10 @@
 namespace outcore::sparse {
 namespace {
 
-Index divided_up(Index count, Index by) { return (count + by - 1) / by; }
-
 /// For slabs of about `slab_entries`. It is a multiple of `unit`.
 Index height_for(Index rows, std::uint64_t entries, std::uint64_t slab_entries, Index unit) {
   const auto slabs = static_cast<Index>(std::max<std::uint64_t>(entries, rows) / slab_entries + 1);
-  return divided_up(divided_up(rows, slabs), unit) * unit;
+  return divide_up(divide_up(rows, slabs), unit) * unit;
 }
 
 /// The rows of a strip on a coarser level: whole slabs, and enough of them to be worth a task.
@@ -24,7 +23,7 @@ Index tile_for(const SlabMatrix& a, Index most_strips) {
   if (a.size.rows <= CoarsestFactors::largest) return a.size.rows;
   const Index strips =
       std::min<Index>(static_cast<Index>(a.entries() / least_entries) + 1, most_strips);
-  return std::min(divided_up(a.count(), strips) * a.height, a.size.rows);
+  return std::min(divide_up(a.count(), strips) * a.height, a.size.rows);
 }
 
 /// What a task of the set-up takes beside its sources, if no slab is much above the usual size.

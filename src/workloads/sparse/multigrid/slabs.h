@@ -11,6 +11,7 @@
 
 #include "outcore/array.h"
 #include "outcore/graph.h"
+#include "support/division.h"
 
 namespace outcore::sparse {
 
@@ -124,7 +125,7 @@ struct SlabMatrix {
   Index height = 1;  ///< Of each slab but the last.
   std::vector<Slab> slabs = {};
 
-  Index count() const { return (size.rows + height - 1) / height; }
+  Index count() const { return divide_up(size.rows, height); }
   std::uint64_t entries() const;
   std::uint64_t longest_row() const;
   /// For `Task::near`.
