@@ -29,7 +29,7 @@ class Starts {
   bool is_b_zero() const { return own(b_).most == 0; }
   /// A scaled estimate may be of another norm, so its claim may be false without any drift.
   bool may_go_on() const {
-    return goal_.steering == Steering::scaled_estimate && last_ == Ending::claimed;
+    return goal_.residual_kind == ResidualKind::scaled_estimate && last_ == Ending::claimed;
   }
   /// What b − Ax is multiplied by, to give the method's r.
   double unit() const { return 1 / scale_of_b(); }
@@ -64,19 +64,20 @@ class Starts {
  private:
   /// The norms that the method estimates.
   const Norms& own(const RowNorms& norms) const {
-    return goal_.steering == Steering::plain ? norms.plain : norms.scaled;
+    return goal_.residual_kind == ResidualKind::plain ? norms.plain : norms.scaled;
   }
 
   /// CG's vectors and sums are of both kinds, so its scale lies between the two.
   double scale_of_b() const {
     const int exponent = std::ilogb(own(b_).most);
     const int of_kept =
-        goal_.steering == Steering::scaled_estimate ? std::ilogb(b_.plain.most) : exponent;
+        goal_.residual_kind == ResidualKind::scaled_estimate ? std::ilogb(b_.plain.most) : exponent;
     return std::ldexp(1.0, std::clamp<Index>((3 * Index{exponent} + of_kept) / 4, -1000, 1000));
   }
 
   double own_backward_error(const RowNorms& r, const Norms& x) const {
-    const double norm = goal_.steering == Steering::plain ? goal_.norm : goal_.balance.scaled_norm;
+    const double norm =
+        goal_.residual_kind == ResidualKind::plain ? goal_.norm : goal_.balance.scaled_norm;
     return own(r).most / (norm * x.most + own(b_).most);
   }
 
@@ -120,14 +121,14 @@ class Starts {
   /// In a row of 1e30 whose b is 0, the rounding of x alone leaves a huge residual.
   bool is_good_enough(State end) const {
     const bool at_limit = (end == State::at_rounding && polishes_) ||
-                          (end == State::stalled && goal_.steering != Steering::plain);
+                          (end == State::stalled && goal_.residual_kind != ResidualKind::plain);
     return is_within(goal_.tolerance) || (at_limit && at_.scaled_residual <= goal_.tolerance);
   }
 
   /// For the method's estimate, which is now `residual`. Once that is small enough, the other norm
   /// is taken to fall with it. No method gets far below ε.
   double next_target(double residual) {
-    if (last_ == Ending::claimed && goal_.steering == Steering::scaled_estimate)
+    if (last_ == Ending::claimed && goal_.residual_kind == ResidualKind::scaled_estimate)
       lead_ = std::min(lead_, 0.4);
     if (residual <= goal_.aim) lead_ = residual / std::max(at_.residual, at_.scaled_residual) / 2;
     const double least = std::min(goal_.aim / 4, goal_.epsilon);

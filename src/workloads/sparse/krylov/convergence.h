@@ -25,7 +25,7 @@ struct Convergence {
 };
 
 /// The residual that a method keeps, and the one whose norm it estimates.
-enum class Steering : std::uint8_t {
+enum class ResidualKind : std::uint8_t {
   plain,           ///< Both are b − Ax.
   scaled,          ///< Both have their rows divided by the rows' sizes.
   scaled_estimate  ///< It keeps the first kind, and estimates the second.
@@ -40,7 +40,7 @@ struct Goal {
   double epsilon;
   double norm;  ///< ‖A‖∞.
   Balance balance;
-  Steering steering = Steering::plain;
+  ResidualKind residual_kind = ResidualKind::plain;
 };
 
 /// Runs a method on the columns of one panel until each one's true residual is small, both as it is

@@ -2,6 +2,7 @@
 
 #include "support/scalars.h"
 #include "workloads/common/tiles.h"
+#include "workloads/sparse/krylov/survey.h"
 
 namespace outcore::sparse {
 namespace {
@@ -10,10 +11,7 @@ namespace {
 template <class T>
 double extract_diagonal(Runtime& runtime, const SparseMatrix& matrix,
                         const Matrix<double>& diagonal) {
-  Graph graph(runtime);
-  graph.phase("surveying");
-  graph.keep_order();
-  graph.reserve(matrix.heap_bytes());
+  Graph graph = begin_survey(runtime, matrix);
   const auto majority = workload::temporary<Index>(runtime, graph, {1, 1}, {1, 1});
   for (const Piece& piece : matrix.pieces) {
     graph.task("diagonal", read(matrix.block(piece)), update(diagonal(piece.strip, 0)))
@@ -74,10 +72,7 @@ DefiniteDiagonal find_definite_diagonal(Runtime& runtime, const SparseMatrix& ma
   const DefiniteDiagonal found{declare(), extract_diagonal<T>(runtime, matrix, diagonal)};
   // A tile of the diagonal may be twice as large as one of a vector.
   const std::size_t at_once = multiplier.most_slots() / 2;
-  Graph graph(runtime);
-  graph.phase("surveying");
-  graph.keep_order();
-  graph.reserve(matrix.heap_bytes());
+  Graph graph = begin_survey(runtime, matrix);
   graph.discard(diagonal);
   for (Index strip = 0; strip < matrix.blocking.strips(); ++strip) {
     for (const Piece& piece : matrix.strip(strip)) {

@@ -3,6 +3,7 @@
 #include "support/scalars.h"
 #include "support/split_mix.h"
 #include "workloads/common/tiles.h"
+#include "workloads/sparse/krylov/survey.h"
 
 namespace outcore::sparse {
 namespace {
@@ -71,10 +72,7 @@ template <class T>
 BilinearForm form_of_probes(Runtime& runtime, const SparseMatrix& matrix,
                             const Multiplier& multiplier, const Matrix<T>& inverse,
                             std::uint64_t left, std::uint64_t right) {
-  Graph graph(runtime);
-  graph.phase("surveying");
-  graph.keep_order();
-  graph.reserve(matrix.heap_bytes());
+  Graph graph = begin_survey(runtime, matrix);
   const auto [size, tile] = inverse.tiling();
   const Index strips = matrix.blocking.strips();
   const auto v = workload::temporary<T>(runtime, graph, size, tile);

@@ -1,4 +1,4 @@
-/// `solve` by iteration: checks the budget, picks the method, and explains what it found.
+/// `solve` by iteration: checks the budget, picks the method, and tries others if that one fails.
 
 #include <fmt/core.h>
 
@@ -9,15 +9,14 @@
 #include "runtime/replay.h"
 #include "support/duration.h"
 #include "support/scalars.h"
-#include "workloads/common/inputs.h"
 #include "workloads/sparse/krylov/convergence.h"
+#include "workloads/sparse/krylov/diagnosis.h"
+#include "workloads/sparse/krylov/inputs.h"
 #include "workloads/sparse/krylov/requirements.h"
-#include "workloads/sparse/multigrid/modes.h"
 #include "workloads/sparse/prediction.h"
 #include "workloads/sparse/sparse.h"
 
-namespace outcore {
-namespace sparse {
+namespace outcore::sparse {
 namespace {
 
 using State = Convergence::State;
@@ -27,53 +26,6 @@ constexpr double setup_per_reading = 3;
 
 constexpr bool is_for_hermitian(Method method) {
   return method == Method::cg || method == Method::minres;
-}
-
-const char* name_of(Method method) {
-  if (method == Method::minres) return "MINRES";
-  return method == Method::cg ? "CG" : method == Method::gmres ? "GMRES" : "BiCGSTAB";
-}
-
-MatrixFile open_modes(Runtime& runtime, const SolveOptions& options, Index order) {
-  MatrixFile modes =
-      workload::open_input(runtime, *options.iteration.modes, options.run, {.rows = order});
-  const auto [rows, cols] = modes.size();
-  if (rows == order && cols >= 1 && cols <= Modes::most && !is_complex(modes.scalar()))
-    return modes;
-  throw Error(
-      ErrorKind::bad_input,
-      fmt::format("{}: it is {}{}, but the modes must be real, with {} rows and from 1 to {} "
-                  "columns",
-                  modes.path().string(), is_complex(modes.scalar()) ? "complex and " : "",
-                  workload::shape_of(modes), order, Modes::most));
-}
-
-SystemFiles open_files(Runtime& runtime, const Input& input, const SolveOptions& options) {
-  const auto [a, b, scalar] = workload::open_system(runtime, input, options);
-  SystemFiles files{scalar, b ? b->size() : Extent{a.size().rows, 1}, b, {}, options.output};
-  if (options.iteration.modes && options.iteration.preconditioner == Preconditioner::amg) {
-    files.modes = open_modes(runtime, options, files.size.rows);
-  } else if (options.iteration.modes) {
-    runtime.warn("--modes has no effect without --preconditioner amg");
-  }
-  if (!options.iteration.x0) return files;
-  files.x0 =
-      workload::open_input(runtime, *options.iteration.x0, options.run, {.rows = files.size.rows});
-  if (files.x0->size() == files.size) return files;
-  throw Error(ErrorKind::bad_input,
-              fmt::format("{}: the shapes do not fit: it is {}, but the solution is {} x {}",
-                          files.x0->path().string(), workload::shape_of(*files.x0), files.size.rows,
-                          files.size.cols));
-}
-
-IterationOptions completed(IterationOptions options, Index order) {
-  if (options.tolerance) workload::require_tolerance(*options.tolerance);
-  workload::require_range("--max-iterations", options.max_iterations, 0, 62);
-  workload::require_range("--restart", std::min(options.restart, std::max<Index>(order, 1)), 1, 12);
-  if (!options.max_iterations)
-    options.max_iterations = std::clamp<Index>(10 * order, 1000, 100'000);
-  options.restart = std::max<Index>(std::min({options.restart, order, *options.max_iterations}), 1);
-  return options;
 }
 
 /// By default the tolerance is half the digits. That is few in single precision, which goes on.
@@ -106,9 +58,9 @@ class Solver {
       : runtime_(runtime),
         options_(options),
         persistence_(persistence),
-        files_(open_files(runtime, a, options)),
+        files_(open_system_files(runtime, a, options)),
         a_(runtime, a, {.shape = {.square = true}}),
-        iteration_(completed(options.iteration, files_.size.rows)),
+        iteration_(with_defaults(options.iteration, files_.size.rows)),
         blocking_(runtime, {files_.size.rows, files_.size.rows},
                   static_cast<std::uint64_t>(bytes_of({1, 1}, files_.scalar)), options.run.tile) {}
 
@@ -190,7 +142,7 @@ class Solver {
     if (result_.method == Method::gmres)
       return make_gmres(runtime_, system, preconditioner, iteration_.restart);
     // Their rows can be scaled only along with the columns, and Jacobi's preconditioner does that.
-    const bool scales = goal_.steering == Steering::scaled_estimate;
+    const bool scales = goal_.residual_kind == ResidualKind::scaled_estimate;
     if (scales && preconditioner == Preconditioner::none) preconditioner = Preconditioner::jacobi;
     return (result_.method == Method::cg ? make_cg : make_minres)(runtime_, system, preconditioner,
                                                                   scales);
@@ -281,7 +233,7 @@ class Solver {
     result_.tolerance = goal_.tolerance;
     result_.backward_error = worst.backward_error;
     result_.converged = worst.state == State::converged;
-    if (!result_.converged) explain(worst);
+    if (!result_.converged) report_failure(worst);
     if (result_.converged && worst.residual > goal_.tolerance) {
       runtime_.warn(
           fmt::format("{}: it has converged, with a residual of {:.2e} once the rows are scaled; "
@@ -296,7 +248,7 @@ class Solver {
                            std::span<const Method> methods) {
     system.measure_rows();
     if (is_for_hermitian(methods[0])) {
-      goal_.steering = Steering::scaled_estimate;
+      goal_.residual_kind = ResidualKind::scaled_estimate;
       const Convergence at = try_in_turn(system, matrix, methods.first(1));
       methods = methods.subspan(1);
       if (methods.empty() || !hands_over(at)) return at;
@@ -304,7 +256,7 @@ class Solver {
     // If it is the columns that are badly scaled, dividing the rows does harm. It also takes from
     // multigrid the symmetry between its levels.
     if (survey_.balance.has_weak_diagonal || uses_multigrid()) {
-      goal_.steering = Steering::plain;
+      goal_.residual_kind = ResidualKind::plain;
       const Convergence at = try_in_turn(system, matrix, methods);
       const bool was_limited = at.state == State::cut_off && options_.iteration.max_iterations &&
                                iteration_.keep_unconverged;
@@ -312,7 +264,7 @@ class Solver {
     }
     system.divide_rows();
     survey_.hermitian = false;
-    goal_.steering = Steering::scaled;
+    goal_.residual_kind = ResidualKind::scaled;
     return try_in_turn(system, matrix, methods);
   }
 
@@ -329,7 +281,7 @@ class Solver {
   /// Whether GMRES should take over from a method that has ended so.
   bool hands_over(const Convergence& at) {
     if (at.state <= State::cut_off) return false;
-    runtime_.warn(fmt::format("{}: {}; GMRES was tried next", a_.name, describe(at)));
+    runtime_.warn(fmt::format("{}: {}; GMRES was tried next", a_.name, diagnose(at).cause()));
     return true;
   }
 
@@ -369,78 +321,28 @@ class Solver {
     return all.subspan(first, std::min(panel_.width, std::ssize(all) - first));
   }
 
-  /// Rounding to single precision makes a definite matrix indefinite if it is nearly singular.
-  bool is_matrix_single() const {
-    return std::min(precision_of(files_.scalar), precision_of(a_.scalar())) == Precision::float32;
+  Diagnosis diagnose(const Convergence& at) const {
+    return {at,
+            survey_,
+            result_.method,
+            goal_.tolerance,
+            precision_of(files_.scalar),
+            precision_of(a_.scalar()),
+            uses_multigrid(),
+            files_.modes.has_value()};
   }
 
-  std::string describe(const Convergence& at) const {
-    if (at.state == State::indefinite) {
-      return fmt::format(
-          "{}the matrix is not positive definite, as CG needs, which showed after {} iterations",
-          is_matrix_single() ? "rounded to single precision, " : "", at.iterations);
-    }
-    const std::string residual =
-        survey_.balance.is_even()
-            ? fmt::format("{:.2e}", at.residual)
-            : fmt::format("{:.2e} ({:.2e} with the rows scaled)", at.residual, at.scaled_residual);
-    if (at.state == State::hidden) {
-      return fmt::format(
-          "{} did not converge: some rows tie unknowns together with entries {:.0e} times their "
-          "others, and a residual of {} is too large to show whether their equations hold",
-          name_of(result_.method), survey_.balance.contrast_of_ties(), residual);
-    }
-    if (at.state == State::at_rounding) {
-      return fmt::format(
-          "{} did not converge: rounding keeps the true residual at {}, above the tolerance of "
-          "{:g}",
-          name_of(result_.method), residual, goal_.tolerance);
-    }
-    return fmt::format(
-        "{} did not converge: {}after {} iterations the residual is {}, and the tolerance {:g}",
-        name_of(result_.method),
-        at.state == State::stalled    ? "it stalled, and "
-        : at.state == State::diverged ? "it diverged, and "
-                                      : "",
-        at.iterations, residual, goal_.tolerance);
-  }
-
-  std::string advise_on_indefinite() const {
-    if (!is_matrix_single()) return "try --method minres or gmres";
-    return fmt::format("if it should be definite, {}; otherwise try --method minres or gmres",
-                       precision_of(a_.scalar()) == Precision::float32
-                           ? "assemble and store it in double precision"
-                           : "try --precision double");
-  }
-
-  std::string advise(const Convergence& at) const {
-    const bool single = precision_of(files_.scalar) == Precision::float32;
-    if (at.state == State::at_rounding)
-      return single ? "try --precision double, or a larger --tol" : "try a larger --tol";
-    if (at.state == State::hidden)
-      return single ? "try --precision double" : "try --method cg or sparse, or a smaller penalty";
-    if (uses_multigrid() && !files_.modes && survey_.zeros_on_diagonal == 0)
-      return "try --method sparse, or more --max-iterations, or for elasticity the rigid-body "
-             "--modes";
-    if (survey_.zeros_on_diagonal > 0 && !uses_multigrid() && result_.method != Method::minres) {
-      return fmt::format(
-          "{} of the diagonal's elements are zero, which the preconditioners cannot use; try "
-          "--method sparse, or more --max-iterations",
-          survey_.zeros_on_diagonal);
-    }
-    return fmt::format("try {}another --preconditioner or --method, or more --max-iterations",
-                       single ? "--precision double, " : "");
-  }
-
-  void explain(const Convergence& at) const {
-    const std::string cause = describe(at);
-    const auto give_up = [&](const std::string& advice) {
-      throw NotConverged(fmt::format("{}: {}; {}", a_.name, cause, advice), cause);
-    };
-    if (at.state == State::indefinite) give_up(advise_on_indefinite());
-    if (!std::isfinite(at.residual)) give_up("rescale the system, or try another method");
-    if (iteration_.keep_unconverged) return runtime_.warn(a_.name + ": " + cause);
-    give_up(advise(at) + ". --keep-unconverged keeps the last iterate");
+  /// Throws, unless the last iterate is wanted all the same.
+  void report_failure(const Convergence& at) const {
+    const Diagnosis diagnosis = diagnose(at);
+    const std::string cause = diagnosis.cause();
+    const std::string message = a_.name + ": " + cause;
+    if (!diagnosis.may_keep_iterate())
+      throw NotConverged(message + "; " + diagnosis.advice(), cause);
+    if (iteration_.keep_unconverged) return runtime_.warn(message);
+    throw NotConverged(fmt::format("{}; {}. --keep-unconverged keeps the last iterate", message,
+                                   diagnosis.advice()),
+                       cause);
   }
 
   [[noreturn]] void fail(const std::string& cause) const {
@@ -461,11 +363,10 @@ class Solver {
 };
 
 }  // namespace
-}  // namespace sparse
 
-SolveResult sparse::solve_iteratively(Runtime& runtime, const Input& a, const SolveOptions& options,
-                                      const Persistence& persistence) {
-  return sparse::Solver(runtime, a, options, persistence).run();
+SolveResult solve_iteratively(Runtime& runtime, const Input& a, const SolveOptions& options,
+                              const Persistence& persistence) {
+  return Solver(runtime, a, options, persistence).run();
 }
 
-}  // namespace outcore
+}  // namespace outcore::sparse

@@ -76,16 +76,21 @@ void merge(View<Findings> to, View<const Findings> from) {
 
 }  // namespace
 
+Graph begin_survey(Runtime& runtime, const SparseMatrix& matrix) {
+  Graph graph(runtime);
+  graph.phase("surveying");
+  graph.keep_order();
+  graph.reserve(matrix.heap_bytes());
+  return graph;
+}
+
 template <class T>
 Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<T>& inverse,
                      const SurveyScope& scope) {
   const Index strips = matrix.blocking.strips();
   Survey survey;
   survey.in_factors.resize(matrix.pieces.size());
-  Graph graph(runtime);
-  graph.phase("surveying");
-  graph.keep_order();
-  graph.reserve(matrix.heap_bytes());
+  Graph graph = begin_survey(runtime, matrix);
   const auto findings = workload::temporary<Findings>(runtime, graph, {strips + 1, 1}, {1, 1});
   const auto counts =
       workload::temporary<std::uint32_t>(runtime, graph, {std::ssize(matrix.pieces), 1}, {1, 1});

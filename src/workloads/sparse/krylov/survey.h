@@ -21,6 +21,9 @@ struct SurveyScope {
   bool balance = false;
 };
 
+/// An empty graph for a pass that examines the matrix.
+Graph begin_survey(Runtime& runtime, const SparseMatrix& matrix);
+
 /// Sets `inverse` to that of the diagonal, with 1 in place of a zero.
 template <class T>
 Survey survey_matrix(Runtime& runtime, const SparseMatrix& matrix, const Matrix<T>& inverse,
