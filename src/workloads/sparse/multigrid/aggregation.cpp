@@ -10,12 +10,12 @@ namespace {
 
 /// Has an entry for each pair of different nodes: the sum of the magnitudes that link them. Pinned
 /// rows do not count.
-SlabMatrix links_of_nodes(const Workshop& shop, const SlabMatrix& a, Index node_size) {
+SlabMatrix links_of_nodes(const SetupContext& context, const SlabMatrix& a, Index node_size) {
   const Index nodes = divide_up(a.size.rows, node_size);
-  const auto longest_in = [&](Index slab) { return node_size * a.slabs[slab].tally.longest_row; };
+  const auto longest_in = [&](Index slab) { return node_size * a.slabs[slab].summary.longest_row; };
   const auto inputs = [&](Index slab) {
     return SlabInputs{.own = {a.slabs[slab].block},
-                      .weight = static_cast<double>(a.slabs[slab].tally.entries),
+                      .weight = static_cast<double>(a.slabs[slab].summary.entries),
                       .workspace_bytes = RowSum::bytes_for(longest_in(slab))};
   };
   const auto fill = [&](const SlabViews& views, SlabWriter& writer) {
@@ -33,7 +33,7 @@ SlabMatrix links_of_nodes(const Workshop& shop, const SlabMatrix& a, Index node_
       sum.flush(writer, true);
     }
   };
-  return make(shop, {"link nodes", {nodes, nodes}, a.height / node_size, inputs, fill});
+  return make_slabs(context, {"link nodes", {nodes, nodes}, a.height / node_size, inputs, fill});
 }
 
 /// The passes over one slab of links, in their order.
@@ -146,20 +146,20 @@ bool is_pinned(const SlabView& slab, Index row) {
   return others == 0 || dominance * others < diagonal;
 }
 
-Aggregates aggregate(const Workshop& shop, const SlabMatrix& a, Index node_size,
+Aggregates aggregate(const SetupContext& context, const SlabMatrix& a, Index node_size,
                      double strong_share) {
-  const SlabMatrix links = node_size == 1 ? a : links_of_nodes(shop, a, node_size);
+  const SlabMatrix links = node_size == 1 ? a : links_of_nodes(context, a, node_size);
   const Extent all{links.size.rows, 1};
-  Aggregates found{node_size, 0, shop.runtime.matrix<Node>(all, all)};
-  const Matrix<Index> count = shop.runtime.matrix<Index>({1, 1}, {1, 1});
-  shop.run([&](Graph& graph) {
+  Aggregates found{node_size, 0, context.runtime.matrix<Node>(all, all)};
+  const Matrix<Index> count = context.runtime.matrix<Index>({1, 1}, {1, 1});
+  context.run([&](Graph& graph) {
     for (const auto pass :
          {&Aggregator::measure, &Aggregator::found_aggregates, &Aggregator::attach_the_rest}) {
       for (Index slab = 0; slab < links.count(); ++slab) {
         graph
             .task("aggregate", update(found.nodes(0, 0)), update(count(0, 0)),
                   read(links.slabs[slab].block))
-            .touches(30 * static_cast<double>(links.slabs[slab].tally.entries))
+            .touches(30 * static_cast<double>(links.slabs[slab].summary.entries))
             .near(links.position_of(slab))
             .cpu([=](View<Node> nodes, View<Index> so_far, View<const std::byte> block) {
               const SlabView view(block);

@@ -28,7 +28,7 @@ bool is_pinned(const SlabView& slab, Index row);
 
 /// The slabs of `a` hold whole nodes. A link is strong if it is at least `strong_share` of the
 /// largest link of each of its nodes.
-Aggregates aggregate(const Workshop& shop, const SlabMatrix& a, Index node_size,
+Aggregates aggregate(const SetupContext& context, const SlabMatrix& a, Index node_size,
                      double strong_share);
 
 }  // namespace outcore::sparse

@@ -48,11 +48,11 @@ void solve_column(View<const double> factors, Views<const T> b, Views<T> x, Inde
 
 }  // namespace
 
-CoarsestFactors::CoarsestFactors(const Workshop& shop, const SlabMatrix& a, Scalar scalar,
+CoarsestFactors::CoarsestFactors(const SetupContext& context, const SlabMatrix& a, Scalar scalar,
                                  bool is_symmetric)
-    : factors_(shop.runtime.matrix<double>(a.size, a.size)) {
+    : factors_(context.runtime.matrix<double>(a.size, a.size)) {
   const double noise = precision_of(scalar) == Precision::float32 ? 1e-6 : 1e-12;
-  shop.run([&](Graph& graph) {
+  context.run([&](Graph& graph) {
     graph.task("factor coarsest", update(factors_(0, 0)), read(slabs_with(a, 0, a.size.rows)))
         .cpu([=](View<double> dense, Views<const std::byte> slabs) {
           for_each_row(slabs, 0, dense.rows, [&](const SlabView& slab, Index row, Index own) {

@@ -11,7 +11,8 @@ class CoarsestFactors {
  public:
   static constexpr Index largest = 300;
 
-  CoarsestFactors(const Workshop& shop, const SlabMatrix& a, Scalar scalar, bool is_symmetric);
+  CoarsestFactors(const SetupContext& context, const SlabMatrix& a, Scalar scalar,
+                  bool is_symmetric);
 
   /// Adds the task for x = A⁻¹·b.
   void record_solve(Graph& graph, const Vector& b, const Vector& x, const VectorKind& kind) const;

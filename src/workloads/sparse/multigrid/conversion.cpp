@@ -86,7 +86,7 @@ std::vector<Piece> outline_pieces(const SlabMatrix& matrix, const Blocking& bloc
     piece.shift = std::bit_width(static_cast<std::uint64_t>(blocking.tile.cols - 1));
     const Index end = std::min((piece.strip + 1) * blocking.tile.rows, matrix.size.rows);
     for (std::uint64_t entries = 0; row < end && entries < enough;) {
-      entries += matrix.slabs[row / matrix.height].tally.entries;
+      entries += matrix.slabs[row / matrix.height].summary.entries;
       row = std::min(end, (row / matrix.height + 1) * matrix.height);
     }
     piece.rows = static_cast<std::uint32_t>(row - piece.row);
@@ -151,8 +151,8 @@ std::vector<Block<std::byte>> slabs_with(const SlabMatrix& matrix, Index first, 
   return blocks;
 }
 
-SlabMatrix slabs_of(const Workshop& shop, const SparseMatrix& matrix, Scalar scalar, Index height,
-                    const std::optional<DefiniteDiagonal>& diagonal) {
+SlabMatrix slabs_of(const SetupContext& context, const SparseMatrix& matrix, Scalar scalar,
+                    Index height, const std::optional<DefiniteDiagonal>& diagonal) {
   const auto inputs = [&](Index slab) {
     const Index first = slab * height;
     const Index end = std::min(first + height, matrix.blocking.size.rows);
@@ -177,16 +177,17 @@ SlabMatrix slabs_of(const Workshop& shop, const SparseMatrix& matrix, Scalar sca
       });
     });
   };
-  return make(shop, {"cut slabs", matrix.blocking.size, height, inputs, fill});
+  return make_slabs(context, {"cut slabs", matrix.blocking.size, height, inputs, fill});
 }
 
-SparseMatrix pieces_of(const Workshop& shop, const SlabMatrix& matrix, Scalar scalar, Extent tile) {
-  Blocking blocking(shop.runtime, matrix.size, bytes_of(scalar), std::nullopt);
+SparseMatrix pieces_of(const SetupContext& context, const SlabMatrix& matrix, Scalar scalar,
+                       Extent tile) {
+  Blocking blocking(context.runtime, matrix.size, bytes_of(scalar), std::nullopt);
   blocking.tile = tile;
-  std::vector<Piece> pieces = outline_pieces(matrix, blocking, shop.slab_entries / 4 * 3);
-  shop.run([&](Graph& graph) {
+  std::vector<Piece> pieces = outline_pieces(matrix, blocking, context.slab_entries / 4 * 3);
+  context.run([&](Graph& graph) {
     const Index words = 2 + blocking.col_tiles() / 32;
-    const auto found = workload::temporary<std::uint32_t>(shop.runtime, graph,
+    const auto found = workload::temporary<std::uint32_t>(context.runtime, graph,
                                                           {std::ssize(pieces), words}, {1, words});
     for (Index n = 0; n < std::ssize(pieces); ++n)
       survey_piece(graph, matrix, blocking, pieces[n], found(n, 0));
@@ -197,8 +198,8 @@ SparseMatrix pieces_of(const Workshop& shop, const SlabMatrix& matrix, Scalar sc
     piece.first = std::exchange(entries, entries + piece.entries);
     blocking.piece_entries = std::max<std::uint64_t>(blocking.piece_entries, piece.entries);
   }
-  SparseMatrix result = declare_matrix(shop.runtime, blocking, std::move(pieces));
-  shop.run([&](Graph& graph) {
+  SparseMatrix result = declare_matrix(context.runtime, blocking, std::move(pieces));
+  context.run([&](Graph& graph) {
     graph.reserve(result.heap_bytes());
     for (const Piece& piece : result.pieces) {
       graph

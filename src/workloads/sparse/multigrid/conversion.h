@@ -8,11 +8,12 @@ namespace outcore::sparse {
 
 /// The real part of a matrix of `scalar`. With a `diagonal` it is multiplied by the sign of that,
 /// and all that is left of a constraint's row and column is its element of that diagonal.
-SlabMatrix slabs_of(const Workshop& shop, const SparseMatrix& matrix, Scalar scalar, Index height,
-                    const std::optional<DefiniteDiagonal>& diagonal);
+SlabMatrix slabs_of(const SetupContext& context, const SparseMatrix& matrix, Scalar scalar,
+                    Index height, const std::optional<DefiniteDiagonal>& diagonal);
 
 /// Pieces of `scalar`, for vectors in tiles of `tile`. The columns of each row must rise.
-SparseMatrix pieces_of(const Workshop& shop, const SlabMatrix& matrix, Scalar scalar, Extent tile);
+SparseMatrix pieces_of(const SetupContext& context, const SlabMatrix& matrix, Scalar scalar,
+                       Extent tile);
 
 /// The slabs that hold some of those rows.
 std::vector<Block<std::byte>> slabs_with(const SlabMatrix& matrix, Index first, Index rows);

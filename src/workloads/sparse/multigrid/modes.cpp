@@ -36,8 +36,8 @@ Index period_of(View<const double> modes) {
 }
 
 /// Each aggregate's part of the modes, as it is.
-SlabMatrix split_modes(const Workshop& shop, const SlabMatrix& a, const Aggregates& aggregates,
-                       const Modes& modes) {
+SlabMatrix split_modes(const SetupContext& context, const SlabMatrix& a,
+                       const Aggregates& aggregates, const Modes& modes) {
   const Index count = modes.count();
   const auto inputs = [&](Index slab) {
     const Index rows = std::min(a.height, a.size.rows - slab * a.height);
@@ -65,8 +65,8 @@ SlabMatrix split_modes(const Workshop& shop, const SlabMatrix& a, const Aggregat
       }
     }
   };
-  return make(shop,
-              {"split modes", {a.size.rows, aggregates.count * count}, a.height, inputs, fill});
+  return make_slabs(
+      context, {"split modes", {a.size.rows, aggregates.count * count}, a.height, inputs, fill});
 }
 
 /// The triangle R of Q·R = one aggregate's part of the modes, by Cholesky's method on their inner
@@ -107,10 +107,10 @@ class Triangle {
   std::array<std::array<double, Modes::most>, Modes::most> r_;
 };
 
-SlabMatrix inverse_triangles(const Workshop& shop, const SlabMatrix& products, Index order) {
+SlabMatrix inverse_triangles(const SetupContext& context, const SlabMatrix& products, Index order) {
   const auto inputs = [&](Index slab) {
     return SlabInputs{.own = {products.slabs[slab].block},
-                      .weight = static_cast<double>(products.slabs[slab].tally.entries)};
+                      .weight = static_cast<double>(products.slabs[slab].summary.entries)};
   };
   const auto fill = [order](const SlabViews& views, SlabWriter& writer) {
     const SlabView slab(views.own[0]);
@@ -122,14 +122,15 @@ SlabMatrix inverse_triangles(const Workshop& shop, const SlabMatrix& products, I
       }
     }
   };
-  return make(shop, {"invert triangles", products.size, products.height, inputs, fill});
+  return make_slabs(context, {"invert triangles", products.size, products.height, inputs, fill});
 }
 
 /// One above the other, the triangles are the modes of the next level.
-Matrix<double> stacked_triangles(const Workshop& shop, const SlabMatrix& products, Index order) {
+Matrix<double> stacked_triangles(const SetupContext& context, const SlabMatrix& products,
+                                 Index order) {
   Matrix<double> stack =
-      shop.runtime.matrix<double>({products.size.rows, order}, {products.height, order});
-  shop.run([&](Graph& graph) {
+      context.runtime.matrix<double>({products.size.rows, order}, {products.height, order});
+  context.run([&](Graph& graph) {
     for (Index slab = 0; slab < products.count(); ++slab) {
       graph.task("coarse modes", read(products.slabs[slab].block), write(stack(slab, 0)))
           .near(products.position_of(slab))
@@ -147,12 +148,12 @@ Matrix<double> stacked_triangles(const Workshop& shop, const SlabMatrix& product
 
 }  // namespace
 
-Modes load_modes(const Workshop& shop, const MatrixFile& file, Index height) {
+Modes load_modes(const SetupContext& context, const MatrixFile& file, Index height) {
   const Matrix<double> columns =
-      shop.runtime.matrix<double>(file.size(), {height, file.size().cols});
+      context.runtime.matrix<double>(file.size(), {height, file.size().cols});
   Index period = 0;
-  shop.run([&](Graph& graph) {
-    const auto found = workload::temporary<Index>(shop.runtime, graph, {1, 1}, {1, 1});
+  context.run([&](Graph& graph) {
+    const auto found = workload::temporary<Index>(context.runtime, graph, {1, 1}, {1, 1});
     graph.load(file, columns, [&](Index slab, Index) {
       graph.task("find nodes", read(columns(slab, 0)), update(found(0, 0)))
           .cpu([](View<const double> modes, View<Index> so_far) {
@@ -164,14 +165,15 @@ Modes load_modes(const Workshop& shop, const MatrixFile& file, Index height) {
   return {columns, std::max<Index>(period, 1)};
 }
 
-Tentative make_tentative(const Workshop& shop, const SlabMatrix& a, const Aggregates& aggregates,
-                         const Modes& modes, Index coarse_height) {
-  SlabMatrix parts = split_modes(shop, a, aggregates, modes);
+Tentative make_tentative(const SetupContext& context, const SlabMatrix& a,
+                         const Aggregates& aggregates, const Modes& modes, Index coarse_height) {
+  SlabMatrix parts = split_modes(context, a, aggregates, modes);
   const Index count = modes.count();
   if (count == 1) return {std::move(parts), {}};
-  const SlabMatrix products = *product_of(shop, transposed(shop, parts, coarse_height), parts);
-  return {*product_of(shop, parts, inverse_triangles(shop, products, count)),
-          {stacked_triangles(shop, products, count), count}};
+  const SlabMatrix products =
+      *product_of(context, transposed(context, parts, coarse_height), parts);
+  return {*product_of(context, parts, inverse_triangles(context, products, count)),
+          {stacked_triangles(context, products, count), count}};
 }
 
 }  // namespace outcore::sparse

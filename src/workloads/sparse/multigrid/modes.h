@@ -19,7 +19,7 @@ struct Modes {
 };
 
 /// A translation repeats from node to node, and that shows the size of the nodes, up to 6.
-Modes load_modes(const Workshop& shop, const MatrixFile& file, Index height);
+Modes load_modes(const SetupContext& context, const MatrixFile& file, Index height);
 
 struct Tentative {
   /// Its columns are orthogonal. One is empty where an aggregate has too few unknowns for all
@@ -29,7 +29,7 @@ struct Tentative {
 };
 
 /// `coarse_height` is that of the next level's slabs, and a multiple of the number of modes.
-Tentative make_tentative(const Workshop& shop, const SlabMatrix& a, const Aggregates& aggregates,
-                         const Modes& modes, Index coarse_height);
+Tentative make_tentative(const SetupContext& context, const SlabMatrix& a,
+                         const Aggregates& aggregates, const Modes& modes, Index coarse_height);
 
 }  // namespace outcore::sparse

@@ -43,10 +43,10 @@ std::pair<Index, Index> columns_of(const SlabMatrix& matrix, const std::vector<I
   Index first = matrix.size.cols;
   Index end = 0;
   for (const Index slab : slabs) {
-    const Tally& tally = matrix.slabs[slab].tally;
-    if (tally.entries == 0) continue;
-    first = std::min(first, tally.first_column);
-    end = std::max(end, tally.end_column);
+    const SlabSummary& summary = matrix.slabs[slab].summary;
+    if (summary.entries == 0) continue;
+    first = std::min(first, summary.first_column);
+    end = std::max(end, summary.end_column);
   }
   return {first, std::max<Index>(end - first, 0)};
 }
@@ -54,18 +54,18 @@ std::pair<Index, Index> columns_of(const SlabMatrix& matrix, const std::vector<I
 /// `for_each_factor(slab, row, visit)` calls `visit(column, value)` for a row of the left factor,
 /// by rising columns, each of which is among those of that row of `left`.
 template <class ForEachFactor>
-Recipe recipe_of_product(const Workshop& shop, const char* name, const SlabMatrix& left,
-                         const SlabMatrix& right, bool sorts, ForEachFactor for_each_factor) {
+SlabRecipe recipe_of_product(const SetupContext& context, const char* name, const SlabMatrix& left,
+                             const SlabMatrix& right, bool sorts, ForEachFactor for_each_factor) {
   const auto longest_in = [&left, most = right.longest_row(), &right](Index slab) {
-    return std::min<std::uint64_t>(left.slabs[slab].tally.longest_row * most, right.size.cols);
+    return std::min<std::uint64_t>(left.slabs[slab].summary.longest_row * most, right.size.cols);
   };
   // Dense sums may take as much memory as the values of a slab.
-  const auto most_dense = static_cast<Index>(shop.slab_entries / 2) - 1;
+  const auto most_dense = static_cast<Index>(context.slab_entries / 2) - 1;
   const auto inputs = [=, &left, &right](Index slab) {
     const std::vector<Index> reach = left.reach_of(slab, right.height);
     const Index columns = columns_of(right, reach).second;
     SlabInputs found{.own = {left.slabs[slab].block},
-                     .weight = static_cast<double>(left.slabs[slab].tally.entries),
+                     .weight = static_cast<double>(left.slabs[slab].summary.entries),
                      .workspace_bytes = columns <= most_dense
                                             ? DenseRowSum::bytes_for(columns)
                                             : RowSum::bytes_for(longest_in(slab))};
@@ -152,12 +152,12 @@ struct DealtSlab {
   Entry* entries;
 };
 
-Array deal(const Workshop& shop, const SlabMatrix& matrix, Index groups, Index height) {
+Array deal(const SetupContext& context, const SlabMatrix& matrix, Index groups, Index height) {
   std::vector<Index> bytes;
   for (const Slab& slab : matrix.slabs)
-    bytes.push_back(DealtSlab::bytes_for(groups, slab.tally.entries));
-  Array dealt = shop.declare(bytes);
-  shop.run([&](Graph& graph) {
+    bytes.push_back(DealtSlab::bytes_for(groups, slab.summary.entries));
+  Array dealt = context.declare(bytes);
+  context.run([&](Graph& graph) {
     for (Index slab = 0; slab < matrix.count(); ++slab) {
       graph.task("deal", read(matrix.slabs[slab].block), write(dealt.block(slab)))
           .near(matrix.position_of(slab))
@@ -172,17 +172,17 @@ Array deal(const Workshop& shop, const SlabMatrix& matrix, Index groups, Index h
 
 }  // namespace
 
-std::optional<SlabMatrix> product_of(const Workshop& shop, const SlabMatrix& left,
+std::optional<SlabMatrix> product_of(const SetupContext& context, const SlabMatrix& left,
                                      const SlabMatrix& right, const ProductRules& rules) {
   const auto as_it_is = [](const SlabView& slab, Index row, const auto& visit) {
     slab.for_each_in(row, visit);
   };
-  return make_within(shop,
-                     recipe_of_product(shop, "sparse product", left, right, rules.sorts, as_it_is),
-                     rules.most_entries);
+  return make_slabs_within(
+      context, recipe_of_product(context, "sparse product", left, right, rules.sorts, as_it_is),
+      rules.most_entries);
 }
 
-SlabMatrix smoothed(const Workshop& shop, const SlabMatrix& a, const SlabMatrix& tentative,
+SlabMatrix smoothed(const SetupContext& context, const SlabMatrix& a, const SlabMatrix& tentative,
                     const Damping& damping) {
   const Index longest = std::max<Index>(256, 8 * static_cast<Index>(a.entries()) / a.size.rows);
   const auto damped = [=](const SlabView& slab, Index row, const auto& visit) {
@@ -191,13 +191,13 @@ SlabMatrix smoothed(const Workshop& shop, const SlabMatrix& a, const SlabMatrix&
       if (col == slab.first + row) visit(col, 1.0);
     });
   };
-  return make(shop, recipe_of_product(shop, "smooth", a, tentative, true, damped));
+  return make_slabs(context, recipe_of_product(context, "smooth", a, tentative, true, damped));
 }
 
-SlabMatrix transposed(const Workshop& shop, const SlabMatrix& matrix, Index height) {
+SlabMatrix transposed(const SetupContext& context, const SlabMatrix& matrix, Index height) {
   const Extent size{matrix.size.cols, matrix.size.rows};
   const Index groups = divide_up(size.rows, height);
-  const Array dealt = deal(shop, matrix, groups, height);
+  const Array dealt = deal(context, matrix, groups, height);
   std::vector<std::vector<std::uint32_t>> origins(groups);
   for (Index slab = 0; slab < matrix.count(); ++slab) {
     for (const Index group : matrix.reach_of(slab, height))
@@ -223,7 +223,7 @@ SlabMatrix transposed(const Workshop& shop, const SlabMatrix& matrix, Index heig
       }
     });
   };
-  return make(shop, {"transpose", size, height, inputs, fill});
+  return make_slabs(context, {"transpose", size, height, inputs, fill});
 }
 
 }  // namespace outcore::sparse

@@ -12,7 +12,7 @@ struct ProductRules {
 };
 
 /// It has the slabs of `left`. There is none if it would have too many entries.
-std::optional<SlabMatrix> product_of(const Workshop& shop, const SlabMatrix& left,
+std::optional<SlabMatrix> product_of(const SetupContext& context, const SlabMatrix& left,
                                      const SlabMatrix& right, const ProductRules& rules = {});
 
 /// One damped step of Jacobi's method on each column of a matrix.
@@ -24,10 +24,10 @@ struct Damping {
 
 /// (I − weight · D⁻¹ · a) · tentative. A row of `a` that is far longer than the others would make
 /// the next level dense, and so counts as empty.
-SlabMatrix smoothed(const Workshop& shop, const SlabMatrix& a, const SlabMatrix& tentative,
+SlabMatrix smoothed(const SetupContext& context, const SlabMatrix& a, const SlabMatrix& tentative,
                     const Damping& damping);
 
 /// In slabs of `height` rows, whose columns rise.
-SlabMatrix transposed(const Workshop& shop, const SlabMatrix& matrix, Index height);
+SlabMatrix transposed(const SetupContext& context, const SlabMatrix& matrix, Index height);
 
 }  // namespace outcore::sparse

@@ -42,28 +42,28 @@ class Coarsener {
         kind_(result.kind_),
         given_(matrix),
         is_symmetric_(is_symmetric),
-        shop_{result.runtime_, matrix.blocking.piece_entries, 0, 0} {
+        context_{result.runtime_, matrix.blocking.piece_entries, 0, 0} {
     const std::uint64_t room = kind_.needs.host_room;
-    shop_.source_bytes = shop_.runtime.pin(
+    context_.source_bytes = context_.runtime.pin(
         [&] { return (room - std::min(room, 2 * bytes_beside_sources(matrix.blocking))) / 2; });
     note_heap();
   }
 
   void run(const Multigrid::Knowledge& knowledge) {
     constexpr std::size_t most_levels = 24;
-    const Index height = height_for(given_.blocking.size.rows, given_.entries, shop_.slab_entries,
-                                    Modes::height_unit);
-    Modes modes = knowledge.modes ? load_modes(shop_, *knowledge.modes, height) : Modes{};
-    SlabMatrix a = slabs_of(shop_, given_, kind_.scalar, height, knowledge.diagonal);
+    const Index height = height_for(given_.blocking.size.rows, given_.entries,
+                                    context_.slab_entries, Modes::height_unit);
+    Modes modes = knowledge.modes ? load_modes(context_, *knowledge.modes, height) : Modes{};
+    SlabMatrix a = slabs_of(context_, given_, kind_.scalar, height, knowledge.diagonal);
     const bool differs = knowledge.diagonal || is_complex(kind_.scalar);
-    add_level(differs ? std::optional(pieces_of(shop_, a, kind_.scalar, given_.blocking.tile))
+    add_level(differs ? std::optional(pieces_of(context_, a, kind_.scalar, given_.blocking.tile))
                       : std::nullopt);
     while (a.size.rows > CoarsestFactors::largest) {
-      const Smoother smoother = make_smoother(shop_, a, last().matrix, kind_, is_symmetric_);
+      const Smoother smoother = make_smoother(context_, a, last().matrix, kind_, is_symmetric_);
       install(smoother);
       if (result_.levels_.size() == most_levels || !coarsen(a, modes, smoother.radius)) return;
     }
-    last().factors.emplace(shop_, a, kind_.scalar, is_symmetric_);
+    last().factors.emplace(context_, a, kind_.scalar, is_symmetric_);
   }
 
   /// Each level has an eighth of the rows of the one before. The first has half of its entries.
@@ -79,11 +79,11 @@ class Coarsener {
         Blocking blocking = given_.blocking;
         blocking.size = size;
         blocking.tile = tile;
-        return imagine_matrix(shop_.runtime, blocking, entries);
+        return imagine_matrix(context_.runtime, blocking, entries);
       };
-      fine.prolongator.emplace(shop_.runtime, imagined({rows, rows / 8}, {side, coarse_side}),
+      fine.prolongator.emplace(context_.runtime, imagined({rows, rows / 8}, {side, coarse_side}),
                                kind_);
-      fine.restrictor.emplace(shop_.runtime, imagined({rows / 8, rows}, {coarse_side, side}),
+      fine.restrictor.emplace(context_.runtime, imagined({rows / 8, rows}, {coarse_side, side}),
                               kind_);
       add_level(imagined({rows / 8, rows / 8}, {coarse_side, coarse_side}));
     }
@@ -108,20 +108,20 @@ class Coarsener {
 
   void note_heap() {
     // Several matrices are in slabs at a time, and none has many more slabs than the finest.
-    const std::uint64_t slabs = given_.entries / shop_.slab_entries + given_.blocking.strips();
-    shop_.heap_bytes = given_.heap_bytes() + result_.heap_bytes() + 8 * sizeof(Slab) * slabs;
+    const std::uint64_t slabs = given_.entries / context_.slab_entries + given_.blocking.strips();
+    context_.heap_bytes = given_.heap_bytes() + result_.heap_bytes() + 8 * sizeof(Slab) * slabs;
   }
 
   void add_level(std::optional<SparseMatrix> own) {
     result_.levels_.push_back(
-        std::make_unique<Level>(shop_.runtime, given_, std::move(own), kind_));
+        std::make_unique<Level>(context_.runtime, given_, std::move(own), kind_));
     note_heap();
   }
 
   void install(const Smoother& smoother) {
     Level& level = last();
     level.space[level.inverse_diagonal] = smoother.inverse_diagonal;
-    shop_.run([&](Graph& graph) {
+    context_.run([&](Graph& graph) {
       level.space.compute(graph, [&](Index, Scalars s) {
         s[Level::minus_one] = -1;
         s[Level::weight] = smoother.weight;
@@ -132,29 +132,29 @@ class Coarsener {
   /// Adds the next level, and makes `a` and `modes` its own. Returns false if there is none to add.
   bool coarsen(SlabMatrix& a, Modes& modes, double radius) {
     constexpr double strong_share = 0.1;
-    std::optional<Aggregates> aggregates = aggregate(shop_, a, modes.node_size, strong_share);
+    std::optional<Aggregates> aggregates = aggregate(context_, a, modes.node_size, strong_share);
     const Index rows = aggregates->count * modes.count();
     if (rows == 0 || rows > INT32_MAX) return false;
-    const Index height = height_for(rows, a.entries() / 2, shop_.slab_entries, modes.count());
-    Tentative tentative = make_tentative(shop_, a, *aggregates, modes, height);
+    const Index height = height_for(rows, a.entries() / 2, context_.slab_entries, modes.count());
+    Tentative tentative = make_tentative(context_, a, *aggregates, modes, height);
     aggregates.reset();
     // Moving entries to the diagonal preserves no other mode than that of ones.
     const Damping damping{1.5 / radius, modes.columns ? 0 : strong_share / 2};
     modes = tentative.coarse_modes;
-    SlabMatrix p = smoothed(shop_, a, tentative.prolongator, damping);
+    SlabMatrix p = smoothed(context_, a, tentative.prolongator, damping);
     const std::uint64_t most_entries = 3 * a.entries() + (1U << 16U);
     std::optional<SlabMatrix> ap =
-        product_of(shop_, a, p, {.sorts = false, .most_entries = most_entries});
+        product_of(context_, a, p, {.sorts = false, .most_entries = most_entries});
     if (!ap) {
       // Smoothing would fill the next level of a graph that is no mesh.
       p = tentative.prolongator;
-      ap = product_of(shop_, a, p, {.sorts = false});
+      ap = product_of(context_, a, p, {.sorts = false});
     }
     // Each matrix is freed as soon as it can be, so that the next takes its space.
     a = {};
     tentative = {};
-    const SlabMatrix r = transposed(shop_, p, height);
-    a = *product_of(shop_, r, *ap);
+    const SlabMatrix r = transposed(context_, p, height);
+    a = *product_of(context_, r, *ap);
     ap.reset();
     add_coarser_level(a, p, r);
     return true;
@@ -164,18 +164,18 @@ class Coarsener {
     Level& fine = last();
     const Index side = fine.matrix.blocking.tile.rows;
     const Index coarse_side = tile_for(a, std::max<Index>(given_.blocking.strips() / 2, 16));
-    fine.prolongator.emplace(shop_.runtime, pieces_of(shop_, p, kind_.scalar, {side, coarse_side}),
-                             kind_);
-    fine.restrictor.emplace(shop_.runtime, pieces_of(shop_, r, kind_.scalar, {coarse_side, side}),
-                            kind_);
-    add_level(pieces_of(shop_, a, kind_.scalar, {coarse_side, coarse_side}));
+    fine.prolongator.emplace(context_.runtime,
+                             pieces_of(context_, p, kind_.scalar, {side, coarse_side}), kind_);
+    fine.restrictor.emplace(context_.runtime,
+                            pieces_of(context_, r, kind_.scalar, {coarse_side, side}), kind_);
+    add_level(pieces_of(context_, a, kind_.scalar, {coarse_side, coarse_side}));
   }
 
   Multigrid& result_;
   const VectorKind& kind_;
   const SparseMatrix& given_;
   bool is_symmetric_;
-  Workshop shop_;
+  SetupContext context_;
 };
 
 std::unique_ptr<Multigrid> Multigrid::build(Runtime& runtime, const SparseMatrix& matrix,

@@ -12,35 +12,35 @@ namespace {
 /// How many bits of a column are its place in its stretch.
 int shift_of(Index columns) {
   return static_cast<int>(std::bit_width(
-      static_cast<std::uint64_t>(std::max<Index>(columns - 1, 0)) / Tally::stretches));
+      static_cast<std::uint64_t>(std::max<Index>(columns - 1, 0)) / SlabSummary::stretches));
 }
 
 /// Makes the slabs of one matrix, round by round.
-class Maker {
+class SlabMaker {
  public:
-  Maker(const Workshop& shop, const Recipe& recipe)
-      : shop_(shop), recipe_(recipe), result_{recipe.size, recipe.height} {
+  SlabMaker(const SetupContext& context, const SlabRecipe& recipe)
+      : context_(context), recipe_(recipe), result_{recipe.size, recipe.height} {
     result_.slabs.resize(result_.count());
     for (Index slab = 0; slab < result_.count(); ++slab) open_.push_back({slab});
   }
 
   std::optional<SlabMatrix> run(std::uint64_t most_entries) {
     while (!open_.empty()) {
-      std::vector<Order> orders = take_next_round();
-      guess_capacities(orders, most_entries);
-      fill(orders);
+      std::vector<Request> requests = take_next_round();
+      guess_capacities(requests, most_entries);
+      fill(requests);
       std::uint64_t entries = result_.entries();
-      std::vector<Order*> overflowed;
-      for (Order& order : orders) {
-        entries += order.made.tally.entries - result_.slabs[order.slab].tally.entries;
-        if (order.made.tally.entries <= order.capacity) continue;
-        order.capacity = order.made.tally.entries;
-        overflowed.push_back(&order);
+      std::vector<Request*> overflowed;
+      for (Request& request : requests) {
+        entries += request.made.summary.entries - result_.slabs[request.slab].summary.entries;
+        if (request.made.summary.entries <= request.capacity) continue;
+        request.capacity = request.made.summary.entries;
+        overflowed.push_back(&request);
       }
       // Rounds only add entries, so this does not depend on how many rounds there are.
       if (entries > most_entries) return std::nullopt;
       fill(overflowed);
-      for (Order& order : orders) result_.slabs[order.slab] = std::move(order.made);
+      for (Request& request : requests) result_.slabs[request.slab] = std::move(request.made);
     }
     return std::move(result_);
   }
@@ -51,102 +51,102 @@ class Maker {
     std::size_t sources_taken = 0;
   };
   /// One slab in one round.
-  struct Order {
+  struct Request {
     Index slab;
     SlabInputs inputs;
     std::uint64_t capacity = 0;
     Slab made = {};
   };
 
-  std::vector<Order> take_next_round() {
-    std::vector<Order> orders;
+  std::vector<Request> take_next_round() {
+    std::vector<Request> requests;
     for (const auto [slab, taken] : std::exchange(open_, {})) {
       SlabInputs inputs = recipe_.inputs(slab);
       const std::vector<Block<std::byte>> all = std::exchange(inputs.sources, {});
       std::size_t next = taken;
       for (std::uint64_t bytes = 0; next < all.size(); ++next) {
         bytes += all[next].extent.rows + 4096;
-        if (next > taken && bytes > shop_.source_bytes) break;
+        if (next > taken && bytes > context_.source_bytes) break;
         inputs.sources.push_back(all[next]);
       }
       if (next < all.size()) open_.push_back({slab, next});
-      orders.push_back({slab, std::move(inputs)});
+      requests.push_back({slab, std::move(inputs)});
     }
-    return orders;
+    return requests;
   }
 
   /// By counting a sample. They stay at nothing where the matrix seems to have too many entries.
-  void guess_capacities(std::vector<Order>& orders, std::uint64_t most_entries) {
+  void guess_capacities(std::vector<Request>& requests, std::uint64_t most_entries) {
     constexpr std::size_t stride = 19;
-    std::vector<Order*> sample;
-    for (std::size_t n = std::min(stride, orders.size()) / 2; n < orders.size(); n += stride)
-      sample.push_back(&orders[n]);
+    std::vector<Request*> sample;
+    for (std::size_t n = std::min(stride, requests.size()) / 2; n < requests.size(); n += stride)
+      sample.push_back(&requests[n]);
     fill(sample);
     double entries = 0;
     double weight = 0;
     double densest = 0;
-    for (const Order* order : sample) {
-      const auto own = static_cast<double>(order->made.tally.entries);
+    for (const Request* request : sample) {
+      const auto own = static_cast<double>(request->made.summary.entries);
       entries += own;
-      weight += order->inputs.weight + 1;
-      densest = std::max(densest, own / (order->inputs.weight + 1));
+      weight += request->inputs.weight + 1;
+      densest = std::max(densest, own / (request->inputs.weight + 1));
     }
     const double density = std::min(1.08 * densest, 1.3 * entries / weight);
     double total = 0;
-    for (const Order& order : orders) total += density * (order.inputs.weight + 1);
+    for (const Request& request : requests) total += density * (request.inputs.weight + 1);
     if (total > 1.5 * static_cast<double>(most_entries)) return;
-    for (Order& order : orders)
-      order.capacity = static_cast<std::uint64_t>(density * (order.inputs.weight + 1)) + 64;
+    for (Request& request : requests)
+      request.capacity = static_cast<std::uint64_t>(density * (request.inputs.weight + 1)) + 64;
   }
 
-  SlabHeader header_of(const Order& order) const {
-    if (order.capacity > UINT32_MAX)
+  SlabHeader header_of(const Request& request) const {
+    if (request.capacity > UINT32_MAX)
       throw SolveError(
           "multigrid has made a level with too many entries; try another --preconditioner");
-    const Index first = order.slab * recipe_.height;
-    return {first, std::min(recipe_.height, recipe_.size.rows - first), order.capacity};
+    const Index first = request.slab * recipe_.height;
+    return {first, std::min(recipe_.height, recipe_.size.rows - first), request.capacity};
   }
 
-  void fill(std::vector<Order>& orders) {
-    std::vector<Order*> all;
-    for (Order& order : orders) all.push_back(&order);
+  void fill(std::vector<Request>& requests) {
+    std::vector<Request*> all;
+    for (Request& request : requests) all.push_back(&request);
     fill(all);
   }
 
-  void fill(const std::vector<Order*>& orders) {
-    if (orders.empty()) return;
+  void fill(const std::vector<Request*>& requests) {
+    if (requests.empty()) return;
     std::vector<Index> bytes;
-    for (const Order* order : orders)
-      bytes.push_back(static_cast<Index>(header_of(*order).bytes()));
-    const Array blocks = shop_.declare(bytes);
-    shop_.run([&](Graph& graph) {
-      const auto tallies =
-          workload::temporary<Tally>(shop_.runtime, graph, {std::ssize(orders), 1}, {1, 1});
-      for (Index n = 0; n < std::ssize(orders); ++n) {
-        orders[n]->made = {blocks, blocks.block(n), {}};
-        record(graph, *orders[n], tallies(n, 0));
-        graph.fetch(tallies(n, 0), &orders[n]->made.tally);
+    for (const Request* request : requests)
+      bytes.push_back(static_cast<Index>(header_of(*request).bytes()));
+    const Array blocks = context_.declare(bytes);
+    context_.run([&](Graph& graph) {
+      const auto summaries = workload::temporary<SlabSummary>(context_.runtime, graph,
+                                                              {std::ssize(requests), 1}, {1, 1});
+      for (Index n = 0; n < std::ssize(requests); ++n) {
+        requests[n]->made = {blocks, blocks.block(n), {}};
+        record(graph, *requests[n], summaries(n, 0));
+        graph.fetch(summaries(n, 0), &requests[n]->made.summary);
       }
     });
   }
 
-  void record(Graph& graph, const Order& order, Block<Tally> tally) const {
+  void record(Graph& graph, const Request& request, Block<SlabSummary> summary) const {
     // As the bytes that a core moves in the time that an entry takes.
     constexpr double work_of_an_entry = 100;
-    const SlabInputs& inputs = order.inputs;
+    const SlabInputs& inputs = request.inputs;
     std::vector<Block<std::byte>> so_far;
-    if (const Slab& earlier = result_.slabs[order.slab]; earlier.owner)
+    if (const Slab& earlier = result_.slabs[request.slab]; earlier.owner)
       so_far.push_back(earlier.block);
     graph.reserve(sizeof(Block<std::byte>) * (inputs.own.size() + 2 * inputs.sources.size()));
     // Few sizes of workspace keep the plan small.
     const auto workspace = std::bit_ceil(static_cast<std::uint64_t>(inputs.workspace_bytes));
     graph
-        .task(recipe_.name, write(order.made.block), write(tally), read(inputs.own),
+        .task(recipe_.name, write(request.made.block), write(summary), read(inputs.own),
               read(inputs.sources), read(so_far), scratch<std::byte>(static_cast<Index>(workspace)))
         .touches(work_of_an_entry * inputs.weight)
-        .near(result_.position_of(order.slab))
-        .cpu([&recipe = recipe_, header = header_of(order)](
-                 View<std::byte> block, View<Tally> found, Views<const std::byte> own,
+        .near(result_.position_of(request.slab))
+        .cpu([&recipe = recipe_, header = header_of(request)](
+                 View<std::byte> block, View<SlabSummary> found, Views<const std::byte> own,
                  Views<const std::byte> sources, Views<const std::byte> earlier,
                  std::span<std::byte> memory) {
           SlabViews views{own, sources, std::nullopt, memory};
@@ -157,8 +157,8 @@ class Maker {
         });
   }
 
-  const Workshop& shop_;
-  const Recipe& recipe_;
+  const SetupContext& context_;
+  const SlabRecipe& recipe_;
   SlabMatrix result_;
   std::vector<Progress> open_;  ///< The slabs that need another round.
 };
@@ -186,38 +186,38 @@ SlabWriter::SlabWriter(const SlabHeader& header, Index columns, std::byte* block
   offsets_[0] = 0;
 }
 
-Tally SlabWriter::finish() {
+SlabSummary SlabWriter::finish() {
   go_to(rows_);
-  Tally tally{count_, 0, 0, 0, {}};
+  SlabSummary summary{count_, 0, 0, 0, {}};
   for (Index row = 0; row < rows_; ++row)
-    tally.longest_row =
-        std::max<std::uint64_t>(tally.longest_row, offsets_[row + 1] - offsets_[row]);
-  for (Index n = 0; n < Index{Tally::stretches}; ++n) {
+    summary.longest_row =
+        std::max<std::uint64_t>(summary.longest_row, offsets_[row + 1] - offsets_[row]);
+  for (Index n = 0; n < Index{SlabSummary::stretches}; ++n) {
     if (!reached_[n]) continue;
-    tally.reach[n] = true;
-    if (tally.end_column == 0) tally.first_column = n << shift_;
-    tally.end_column = (n + 1) << shift_;
+    summary.reach[n] = true;
+    if (summary.end_column == 0) summary.first_column = n << shift_;
+    summary.end_column = (n + 1) << shift_;
   }
-  return tally;
+  return summary;
 }
 
 std::uint64_t SlabMatrix::entries() const {
   std::uint64_t sum = 0;
-  for (const Slab& slab : slabs) sum += slab.tally.entries;
+  for (const Slab& slab : slabs) sum += slab.summary.entries;
   return sum;
 }
 
 std::uint64_t SlabMatrix::longest_row() const {
   std::uint64_t longest = 0;
-  for (const Slab& slab : slabs) longest = std::max(longest, slab.tally.longest_row);
+  for (const Slab& slab : slabs) longest = std::max(longest, slab.summary.longest_row);
   return longest;
 }
 
 std::vector<Index> SlabMatrix::reach_of(Index slab, Index width) const {
   const int shift = shift_of(size.cols);
   std::vector<Index> groups;
-  for (Index stretch = 0; stretch < Index{Tally::stretches}; ++stretch) {
-    if (!slabs[slab].tally.reach[stretch]) continue;
+  for (Index stretch = 0; stretch < Index{SlabSummary::stretches}; ++stretch) {
+    if (!slabs[slab].summary.reach[stretch]) continue;
     const Index last = (std::min((stretch + 1) << shift, size.cols) - 1) / width;
     Index group = std::max((stretch << shift) / width, groups.empty() ? 0 : groups.back() + 1);
     while (group <= last) groups.push_back(group++);
@@ -225,7 +225,7 @@ std::vector<Index> SlabMatrix::reach_of(Index slab, Index width) const {
   return groups;
 }
 
-void Workshop::run(const std::function<void(Graph&)>& record) const {
+void SetupContext::run(const std::function<void(Graph&)>& record) const {
   Graph graph(runtime);
   graph.phase("coarsening");
   graph.keep_order();
@@ -234,17 +234,17 @@ void Workshop::run(const std::function<void(Graph&)>& record) const {
   graph.plan().run();
 }
 
-Array Workshop::declare(const std::vector<Index>& bytes) const {
+Array SetupContext::declare(const std::vector<Index>& bytes) const {
   return runtime.array(Scalar::uint8, Cuts::of_lengths({bytes}));
 }
 
-std::optional<SlabMatrix> make_within(const Workshop& shop, const Recipe& recipe,
-                                      std::uint64_t most_entries) {
-  return Maker(shop, recipe).run(most_entries);
+std::optional<SlabMatrix> make_slabs_within(const SetupContext& context, const SlabRecipe& recipe,
+                                            std::uint64_t most_entries) {
+  return SlabMaker(context, recipe).run(most_entries);
 }
 
-SlabMatrix make(const Workshop& shop, const Recipe& recipe) {
-  return make_within(shop, recipe, UINT64_MAX).value();
+SlabMatrix make_slabs(const SetupContext& context, const SlabRecipe& recipe) {
+  return make_slabs_within(context, recipe, UINT64_MAX).value();
 }
 
 }  // namespace outcore::sparse

@@ -16,7 +16,7 @@
 namespace outcore::sparse {
 
 /// What the host knows of a slab.
-struct Tally {
+struct SlabSummary {
   /// The columns are divided into this many equal stretches.
   static constexpr std::size_t stretches = 2048;
 
@@ -99,7 +99,7 @@ class SlabWriter {
   Index first() const { return first_; }
   Index rows() const { return rows_; }
   /// Ends the last row. The length of the longest is right only if the slab has not overflowed.
-  Tally finish();
+  SlabSummary finish();
 
  private:
   Index first_;
@@ -111,13 +111,13 @@ class SlabWriter {
   double* values_;
   Index row_ = 0;
   std::uint64_t count_ = 0;
-  std::array<bool, Tally::stretches> reached_{};
+  std::array<bool, SlabSummary::stretches> reached_{};
 };
 
 struct Slab {
   Array owner;
   Block<std::byte> block;
-  Tally tally;
+  SlabSummary summary;
 };
 
 struct SlabMatrix {
@@ -137,7 +137,7 @@ struct SlabMatrix {
 };
 
 /// What all steps of the set-up share.
-struct Workshop {
+struct SetupContext {
   Runtime& runtime;
   std::uint64_t slab_entries;  ///< About how many a slab should have.
   std::uint64_t source_bytes;  ///< What a task may take at once of its `sources`.
@@ -158,7 +158,7 @@ Block<std::byte> untyped(const Block<T>& block) {
 /// The operands of the task that makes a slab.
 struct SlabInputs {
   std::vector<Block<std::byte>> own;
-  /// Blocks of `Workshop::declare`, which may be too many for one task. They are then taken in
+  /// Blocks of `SetupContext::declare`, which may be too many for one task. They are then taken in
   /// *rounds*, each of which adds to what the round before has made of the slab.
   std::vector<Block<std::byte>> sources = {};
   double weight = 1;  ///< The slab's entries are expected in proportion to this.
@@ -173,7 +173,7 @@ struct SlabViews {
   std::span<std::byte> workspace;
 };
 
-struct Recipe {
+struct SlabRecipe {
   const char* name;
   Extent size;
   Index height;
@@ -183,8 +183,8 @@ struct Recipe {
 };
 
 /// Runs the graphs that make a matrix. There is none if it would have more than `most_entries`.
-std::optional<SlabMatrix> make_within(const Workshop& shop, const Recipe& recipe,
-                                      std::uint64_t most_entries);
-SlabMatrix make(const Workshop& shop, const Recipe& recipe);
+std::optional<SlabMatrix> make_slabs_within(const SetupContext& context, const SlabRecipe& recipe,
+                                            std::uint64_t most_entries);
+SlabMatrix make_slabs(const SetupContext& context, const SlabRecipe& recipe);
 
 }  // namespace outcore::sparse

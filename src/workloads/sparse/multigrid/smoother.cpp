@@ -22,12 +22,12 @@ std::pair<double, double> measure_row(const SlabView& slab, Index row, bool is_s
 /// Sets `inverse` to D⁻¹, and `start` to a random vector times √D. Returns Gershgorin's bound on
 /// the eigenvalues of D⁻¹·A.
 template <class T>
-double invert_diagonal(const Workshop& shop, const SlabMatrix& a, const SparseMatrix& pieces,
+double invert_diagonal(const SetupContext& context, const SlabMatrix& a, const SparseMatrix& pieces,
                        bool is_symmetric, const Matrix<T>& inverse, const Matrix<T>& start) {
   std::vector<double> bounds(pieces.blocking.strips());
-  shop.run([&](Graph& graph) {
+  context.run([&](Graph& graph) {
     const auto found =
-        workload::temporary<double>(shop.runtime, graph, {std::ssize(bounds), 1}, {1, 1});
+        workload::temporary<double>(context.runtime, graph, {std::ssize(bounds), 1}, {1, 1});
     for (const Piece& piece : pieces.pieces) {
       graph
           .task("invert diagonal", update(inverse(piece.strip, 0)), update(start(piece.strip, 0)),
@@ -76,17 +76,17 @@ struct Tridiagonal {
 
 /// Estimates the largest eigenvalue of D⁻¹·A by a few steps of Lanczos's method, from v. They end
 /// early if the estimate comes near a known `bound`, or if their space is exhausted.
-double estimate_radius(const Workshop& shop, Space& space, VectorId weights, VectorId v,
+double estimate_radius(const SetupContext& context, Space& space, VectorId weights, VectorId v,
                        double bound) {
   enum : ScalarId { gamma = 2, delta, inverse_gamma, of_v, of_old_v };
   constexpr Index steps = 10;
   const VectorId old_v = space.vector();
   const VectorId u = space.vector();
   const VectorId q = space.vector();
-  Graph graph(shop.runtime);
+  Graph graph(context.runtime);
   space.prepare(graph);
   graph.phase("coarsening");
-  graph.reserve(shop.heap_bytes);
+  graph.reserve(context.heap_bytes);
   space.compute(graph, [](Index, Scalars s) { s[of_v] = s[gamma] == 0.0 ? 1 : s[of_v]; });
   space.for_each_strip([&](Index strip) {
     space.combine(graph, strip,
@@ -126,18 +126,18 @@ double estimate_radius(const Workshop& shop, Space& space, VectorId weights, Vec
 
 }  // namespace
 
-Smoother make_smoother(const Workshop& shop, const SlabMatrix& a, const SparseMatrix& pieces,
+Smoother make_smoother(const SetupContext& context, const SlabMatrix& a, const SparseMatrix& pieces,
                        const VectorKind& kind, bool is_symmetric) {
   const Panel alone;
-  Space space(shop.runtime, pieces, {kind.scalar, kind.needs, &alone}, 8);
+  Space space(context.runtime, pieces, {kind.scalar, kind.needs, &alone}, 8);
   const VectorId weights = space.vector();
   const VectorId start = space.vector();
   const double bound = with_scalar(kind.scalar, [&]<class T>(T) {
-    return invert_diagonal(shop, a, pieces, is_symmetric, space[weights].as<T>(),
+    return invert_diagonal(context, a, pieces, is_symmetric, space[weights].as<T>(),
                            space[start].as<T>());
   });
   if (!is_symmetric) return {space[weights]};
-  const double radius = estimate_radius(shop, space, weights, start, std::max(bound, 1.0));
+  const double radius = estimate_radius(context, space, weights, start, std::max(bound, 1.0));
   // This damps the upper three quarters of the spectrum best, and is stable up to 1.25 radii.
   return {space[weights], radius, 1.6 / radius};
 }

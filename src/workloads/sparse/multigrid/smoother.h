@@ -15,7 +15,7 @@ struct Smoother {
 
 /// `pieces` and `a` are the same matrix. If that is not symmetric, D is raised where it does not
 /// dominate its row.
-Smoother make_smoother(const Workshop& shop, const SlabMatrix& a, const SparseMatrix& pieces,
+Smoother make_smoother(const SetupContext& context, const SlabMatrix& a, const SparseMatrix& pieces,
                        const VectorKind& kind, bool is_symmetric);
 
 }  // namespace outcore::sparse
