@@ -32,11 +32,6 @@ void for_each_table(const Analysis& analysis, const FactorBlocks& factors, const
     visit_list("pivots", n, factors.pivots(n), factors.pivots(n).extent.rows);
 }
 
-std::uint64_t bytes_at(const FactorBlocks& factors, const FactorPlace& place) {
-  const Extent extent = factors.at(place).extent;
-  return extent.rows * extent.cols * factors.outline().element_bytes();
-}
-
 FactorDirectory list_sections(const Analysis& analysis, const FactorBlocks& factors) {
   const Outline& outline = *analysis.outline;
   FactorDirectory directory;
@@ -47,7 +42,7 @@ FactorDirectory list_sections(const Analysis& analysis, const FactorBlocks& fact
   });
   std::vector<std::uint64_t>& lengths = directory.sections["factors"];
   factors.for_each_place(
-      [&](const FactorPlace& place) { lengths.push_back(bytes_at(factors, place)); });
+      [&](const FactorPlace& place) { lengths.push_back(factors.bytes_at(place)); });
   return directory;
 }
 
@@ -182,7 +177,7 @@ SolveResult solve_with_file(Runtime& runtime, const workload::StoredSystem& syst
     file->refuse("its factors are complex, and its solutions real");
   factors.other_bytes = file->memory_bytes();
   factors.load = [&](Graph& graph, const FactorPlace& place) {
-    load_factor_bytes(graph, file, "factors", factors.number_of(place), 0, bytes_at(factors, place),
+    load_factor_bytes(graph, file, "factors", factors.number_of(place), 0, factors.bytes_at(place),
                       factors.at(place));
   };
   const auto load_tables = [&](Graph& graph) {

@@ -25,10 +25,7 @@ void describe_factors(const FactorBlocks& blocks, SolveResult& result) {
                                                          : Method::ldlt;
   report.ordering = outline.ordering;
   report.entries = outline.factor_entries;
-  blocks.for_each_place([&](const FactorPlace& place) {
-    const Extent extent = blocks.at(place).extent;
-    report.bytes += extent.rows * extent.cols * outline.element_bytes();
-  });
+  blocks.for_each_place([&](const FactorPlace& place) { report.bytes += blocks.bytes_at(place); });
   for (const Unit& unit : outline.units) {
     report.flops += unit.flops;
     report.fronts += unit.fronts;

@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
-#include <numeric>
-
 #include "outcore/error.h"
 #include "runtime/runtime_state.h"
 #include "support/division.h"
 #include "support/duration.h"
-#include "support/numbers.h"
 #include "workloads/multifrontal/analysis/dissection.h"
+#include "workloads/multifrontal/analysis/entries.h"
 #include "workloads/multifrontal/analysis/fronts.h"
 #include "workloads/multifrontal/failures.h"
 
@@ -20,18 +18,6 @@ namespace {
 constexpr Index library_bytes = mib;
 /// The libraries count edges and their elbow room in 32 bits.
 constexpr Index most_edges = INT32_MAX / 2;
-
-/// Calls `visit(row, column, number)` for each entry that the factors take from A.
-template <class Visit>
-void for_each_placed_entry(const Pattern& a, const Position* positions, bool is_symmetric,
-                           const Visit& visit) {
-  for (Row i = 0; i < a.order; ++i) {
-    for (Index n = a.starts[i]; n < a.starts[i + 1]; ++n) {
-      const Position at{positions[i].row, positions[a.columns[n]].column};
-      if (!is_symmetric || at.row >= at.column) visit(i, at, n);
-    }
-  }
-}
 
 void place_members(const NodeGraph& graph, const Row* first_positions, const Row* rows_of_columns,
                    std::span<Position> positions) {
@@ -134,36 +120,8 @@ void Analyser::load() {
       file_.sort(runtime_, SparseFile::Direction::as_given, matrix_bytes() + 2 * mib);
   const StoredMatrix& a =
       matrix_.emplace(runtime_, order_, static_cast<Index>(entries.count), outline_->is_complex);
-  const auto store = [&](const Entries& some, Index* lengths, Row* columns, T* values, Index& end) {
-    for (Index n = 0; n < some.count; ++n) {
-      T value = some.width == 0 ? 1 : some.values[n * some.width];
-      if constexpr (!is_real<T>) value.imag(some.width == 2 ? some.values[2 * n + 1] : 0);
-      if (value == T{}) continue;
-      if (!is_finite(value)) {
-        throw Error(
-            ErrorKind::bad_input,
-            fmt::format("{}: the entry at row {}, column {} is too large for double precision",
-                        file_.name, some.rows[n] + file_.header().first_index,
-                        some.cols[n] + file_.header().first_index));
-      }
-      ++lengths[some.rows[n]];
-      columns[end] = static_cast<Row>(some.cols[n]);
-      values[end++] = value;
-    }
-  };
   Graph graph = new_graph("surveying");
-  graph
-      .task("compress", read(entries.held()), write(a.starts.block()), write(a.columns.block()),
-            write(a.values<T>()), scratch<std::byte>(SortedEntries::staging_bytes))
-      .for_host()
-      .cpu([&](auto held, View<Index> starts, View<Row> columns, View<T> values, auto staging) {
-        std::fill_n(starts.data, order_ + 1, 0);
-        Index end = 0;
-        entries.visit(0, entries.count, {held, staging}, [&](const Entries& some) {
-          store(some, starts.data + 1, columns.data, values.data, end);
-        });
-        std::partial_sum(starts.data, starts.data + order_ + 1, starts.data);
-      });
+  record_compression<T>(graph, file_, entries, a);
   graph.discard(*entries.memory);
   graph
       .task("survey", read(a.starts.block()), read(a.columns.block()), read(a.values<T>()),
@@ -350,69 +308,12 @@ Ragged<Row> Analyser::lay_out() {
   return structures;
 }
 
-/// Returns, for each position, where its entries start in its piece.
 List<Index> Analyser::count_entries() {
-  const StoredMatrix& a = *matrix_;
   const List<Index> cursors(runtime_, order_);
   Graph graph = new_graph("analysing");
-  graph
-      .task("count entries", read(a.starts.block()), read(a.columns.block()),
-            read(a.positions.block()), write(cursors.block()))
-      .for_host()
-      .cpu([&](auto starts, auto columns, auto positions, View<Index> counts) {
-        std::fill_n(counts.data, order_, 0);
-        for_each_placed_entry(
-            {order_, starts.data, columns.data}, positions.data, outline_->is_symmetric(),
-            [&](Row, Position at, Index) { ++counts.data[std::min(at.row, at.column)]; });
-        for (const Unit& unit : outline_->units) {
-          for (Stretch& piece :
-               std::span(outline_->stretches).subspan(unit.first_stretch, unit.pivot_stretches)) {
-            for (Index& count : std::span(counts.data + piece.lowest, piece.count))
-              piece.entries += std::exchange(count, piece.entries);
-          }
-        }
-      });
+  record_counting(graph, *matrix_, *outline_, cursors);
   run(graph);
   return cursors;
-}
-
-/// Each task goes over all of A for about a quarter of the pieces.
-template <class T>
-void Analyser::deal_entries(const List<Index>& cursors, const Ragged<Word>& entries) {
-  const StoredMatrix& a = *matrix_;
-  const std::vector<Index> firsts = outline_->for_pieces([](auto& piece) { return piece.lowest; });
-  const Index batch_words = std::max<Index>(survey_.nonzeros / 2, mib / 4);
-  Graph graph = new_graph("analysing");
-  for (Index begin = 0, end = 0; begin < std::ssize(firsts); begin = end) {
-    std::vector<Block<Word>> blocks;
-    for (Index words = 0; end < std::ssize(firsts) && words < batch_words; ++end)
-      words += std::max<Index>(blocks.emplace_back(entries[end]).extent.rows, page_bytes / 8);
-    const Index lowest = firsts[begin];
-    const Index count = (end < std::ssize(firsts) ? firsts[end] : order_) - lowest;
-    graph
-        .task("deal entries", read(a.starts.block()), read(a.columns.block()), read(a.values<T>()),
-              read(a.scales.block()), read(a.positions.block()), read(cursors.block()),
-              write(blocks), scratch<PlacedEntry<T>*>(count))
-        .for_host()
-        .cpu([&, begin, lowest, count](auto starts, auto columns, auto values, auto scales,
-                                       auto positions, auto offsets, Views<Word> pieces,
-                                       auto ends) {
-          for (Index n = 0, piece = 0; n < count; ++n) {
-            if (piece + 1 < pieces.size() && firsts[begin + piece + 1] == lowest + n) ++piece;
-            ends[n] = records_in<PlacedEntry<T>>(pieces[piece]).data() + offsets.data[lowest + n];
-          }
-          const auto deal = [&](Row i, Position at, Index n) {
-            const Index pivot = std::min(at.row, at.column) - lowest;
-            if (pivot < 0 || pivot >= count) return;
-            *ends[pivot]++ = {
-                at.row, at.column,
-                values.data[n] * scales.data[i].row * scales.data[columns.data[n]].column};
-          };
-          for_each_placed_entry({order_, starts.data, columns.data}, positions.data,
-                                outline_->is_symmetric(), deal);
-        });
-  }
-  run(graph);
 }
 
 Analysis Analyser::finish(bool deals_entries) {
@@ -434,8 +335,11 @@ Analysis Analyser::finish(bool deals_entries) {
   const Ragged<Row> structures = lay_out();
   const List<Index> cursors = count_entries();
   const Ragged<Word> entries = declare_entries(runtime_, outline);
-  if (deals_entries)
-    with_wide_scalar(outline.is_complex, [&]<class T>(T) { deal_entries<T>(cursors, entries); });
+  if (deals_entries) {
+    Graph dealing = new_graph("analysing");
+    record_dealing(dealing, *matrix_, outline, cursors, entries);
+    run(dealing);
+  }
   return {outline_, *std::exchange(matrix_, std::nullopt), structures, entries};
 }
 

@@ -66,8 +66,6 @@ class Analyser {
   List<Row> find_separators();
   Ragged<Row> lay_out();
   List<Index> count_entries();
-  template <class T>
-  void deal_entries(const List<Index>& cursors, const Ragged<Word>& entries);
 
   Runtime& runtime_;
   SparseFile file_;

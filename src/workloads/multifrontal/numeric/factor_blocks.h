@@ -42,6 +42,10 @@ class FactorBlocks {
     const Block<std::byte> block = untyped(place);
     return {block, block.extent};
   }
+  std::uint64_t bytes_at(const FactorPlace& place) const {
+    const Extent extent = untyped(place).extent;
+    return extent.rows * extent.cols * outline_->element_bytes();
+  }
   Block<Word> pivots(Index piece) const { return pivots_[piece]; }
   /// For `Task::near`. Subtrees get shares of the processors by their work, and the columns of a
   /// large front are dealt out over its subtree's share.

@@ -5,14 +5,15 @@
 #include "support/totals.h"
 #include "workloads/dense/submit.h"
 #include "workloads/multifrontal/failures.h"
+#include "workloads/multifrontal/numeric/accuracy.h"
 #include "workloads/multifrontal/numeric/factorisation.h"
-#include "workloads/multifrontal/numeric/steering.h"
+#include "workloads/multifrontal/numeric/refinement.h"
 #include "workloads/multifrontal/numeric/substitution.h"
 
 namespace outcore::multifrontal {
 namespace {
 
-using State = Steering::State;
+using State = Refinement::State;
 
 /// Some right-hand sides that are refined together.
 template <class T>
@@ -22,7 +23,7 @@ struct Panel {
   Block<T> b;
   Block<T> x;
   std::vector<Measure> measures = std::vector<Measure>(columns());
-  Steering steering = {};
+  Refinement refinement = {};
   std::optional<Matrix<T>> residual = {};  ///< None before the first solve, when it is b.
   /// The Krylov method's directions, each with its image.
   std::vector<std::pair<Matrix<T>, Matrix<T>>> directions = {};
@@ -32,7 +33,7 @@ template <class T>
 class Solution {
   using Tasks = VectorTasks<T>;
   /// Panels that go through the factors side by side, as one matrix.
-  using Convoy = std::vector<Panel<T>*>;
+  using PanelGroup = std::vector<Panel<T>*>;
 
  public:
   Solution(Runtime& runtime, const Analysis& analysis, const FactorBlocks& factors,
@@ -70,10 +71,10 @@ class Solution {
     });
     if (sides_.dry_run) return predict_other_panels();
     if (probes_) note_first_findings();
-    for (std::vector<Convoy> convoys = {first_convoy()};;) {
-      for (const Convoy& convoy : convoys) judge(convoy);
-      if (convoys = next_convoys(); convoys.empty()) break;
-      carry_out([&](Graph& graph) { record_solves(graph, convoys, false); });
+    for (std::vector<PanelGroup> groups = {first_group()};;) {
+      for (const PanelGroup& group : groups) judge(group);
+      if (groups = next_groups(); groups.empty()) break;
+      carry_out([&](Graph& graph) { record_solves(graph, groups, false); });
     }
     if (sides_.output || is_narrowed()) carry_out([&](Graph& graph) { record_output(graph); });
     note_errors();
@@ -129,33 +130,33 @@ class Solution {
   }
 
   SolveResult predict_other_panels() {
-    const std::vector<Convoy> convoys = next_convoys(1);
-    if (convoys.empty()) return result_;
-    const Statistics pass = carry_out([&](Graph& graph) { record_solves(graph, convoys, false); });
-    for (std::size_t done = 1 + convoys.size(); done < panels_.size(); done += convoys.size())
+    const std::vector<PanelGroup> groups = next_groups(1);
+    if (groups.empty()) return result_;
+    const Statistics pass = carry_out([&](Graph& graph) { record_solves(graph, groups, false); });
+    for (std::size_t done = 1 + groups.size(); done < panels_.size(); done += groups.size())
       add_plan_to(result_.run.planned, pass);
     return result_;
   }
 
-  Convoy first_convoy() {
-    Convoy convoy;
-    if (probes_) convoy.push_back(&*probes_);
-    if (!panels_.empty()) convoy.push_back(&panels_.front());
-    return convoy;
+  PanelGroup first_group() {
+    PanelGroup group;
+    if (probes_) group.push_back(&*probes_);
+    if (!panels_.empty()) group.push_back(&panels_.front());
+    return group;
   }
 
   /// The probes decide first, since a singular matrix explains any other failure.
-  std::vector<Convoy> next_convoys(std::size_t first = 0) {
+  std::vector<PanelGroup> next_groups(std::size_t first = 0) {
     if (probes_ && !sides_.dry_run) {
-      if (probes_->steering.goes_on()) return {{&*probes_}};
+      if (probes_->refinement.goes_on()) return {{&*probes_}};
       refuse_failure(*probes_);
     }
-    std::vector<Convoy> convoys;
-    for (std::size_t n = first; n < panels_.size() && std::ssize(convoys) < together_; ++n) {
+    std::vector<PanelGroup> groups;
+    for (std::size_t n = first; n < panels_.size() && std::ssize(groups) < together_; ++n) {
       refuse_failure(panels_[n]);
-      if (panels_[n].steering.goes_on()) convoys.push_back({&panels_[n]});
+      if (panels_[n].refinement.goes_on()) groups.push_back({&panels_[n]});
     }
-    return convoys;
+    return groups;
   }
 
   void record_sides(Graph& graph) {
@@ -176,11 +177,11 @@ class Solution {
     if (prepare_) prepare_(graph);
     record_sides(graph);
     if (probes_) tasks.draw_probes(probes_->b);
-    for (Panel<T>* panel : first_convoy()) panel->residual.reset();
-    if (!first_convoy().empty()) record_solves(graph, {first_convoy()}, probes_.has_value());
+    for (Panel<T>* panel : first_group()) panel->residual.reset();
+    if (!first_group().empty()) record_solves(graph, {first_group()}, probes_.has_value());
   }
 
-  void record_solves(Graph& graph, const std::vector<Convoy>& convoys, bool factors_too) {
+  void record_solves(Graph& graph, const std::vector<PanelGroup>& groups, bool factors_too) {
     const Tasks tasks(graph, outline_, analysis_.matrix);
     graph.keep_order();
     graph.reserve(outline_.heap_bytes() + sizeof(Measure) * x_.size().cols + factors_.other_bytes);
@@ -188,12 +189,12 @@ class Solution {
     keep_to_one_kind_of_processor(graph);
     if (!factors_too) graph.phase("solving");
     std::vector<Matrix<T>> segments;
-    for (const Convoy& convoy : convoys) {
+    for (const PanelGroup& group : groups) {
       Index columns = 0;
-      for (const Panel<T>* panel : convoy) columns += panel->columns();
+      for (const Panel<T>* panel : group) columns += panel->columns();
       segments.push_back(workload::temporary<T>(runtime_, graph, {outline_.order, columns},
                                                 {Index{1} << outline_.segment_shift, columns}));
-      for (Panel<T>* panel : convoy) {
+      for (Panel<T>* panel : group) {
         if (std::exchange(has_new_sides_, false)) record_measures(graph, *panel);
         tasks.scatter(panel->residual ? (*panel->residual)(0, 0) : panel->b, segments.back(),
                       columns -= panel->columns());
@@ -210,9 +211,9 @@ class Solution {
     substitution.backward();
     if (factors_too) record_tally<T>(runtime_, graph, factors_, tally_);
     if (factors_.load) factors_.discard(graph);
-    for (std::size_t n = 0; n < convoys.size(); ++n) {
+    for (std::size_t n = 0; n < groups.size(); ++n) {
       Index first = segments[n].size().cols;
-      for (Panel<T>* panel : convoys[n]) {
+      for (Panel<T>* panel : groups[n]) {
         record_correction(graph, *panel, segments[n], first -= panel->columns());
         record_measures(graph, *panel);
       }
@@ -223,7 +224,7 @@ class Solution {
     constexpr std::size_t most_directions = 30;
     const Tasks tasks(graph, outline_, analysis_.matrix);
     const bool conjugates = factors_.form() == Form::symmetric;
-    if (panel.steering.state() == State::refining)
+    if (panel.refinement.state() == State::refining)
       return tasks.gather_and_add(segments, first, conjugates, panel.x);
     if (panel.directions.size() == most_directions) panel.directions.clear();
     const Matrix<T> direction = vectors(panel.columns());
@@ -278,17 +279,17 @@ class Solution {
     graph.discard(*std::exchange(panel.residual, std::nullopt));
   }
 
-  void judge(const Convoy& convoy) {
-    for (Panel<T>* panel : convoy) {
-      Steering& steering = panel->steering;
+  void judge(const PanelGroup& group) {
+    for (Panel<T>* panel : group) {
+      Refinement& refinement = panel->refinement;
       const bool is_probe = probes_ && panel == &*probes_;
-      is_probe ? steering.judge_probes(std::span(panel->measures).first(Tasks::random_probes),
-                                       outline_.scaled_norm)
-               : steering.judge_solutions(panel->measures);
-      if (!steering.goes_on()) {
+      is_probe ? refinement.judge_probes(std::span(panel->measures).first(Tasks::random_probes),
+                                         outline_.scaled_norm)
+               : refinement.judge_solutions(panel->measures);
+      if (!refinement.goes_on()) {
         panel->residual.reset();
         panel->directions.clear();
-      } else if (is_probe && steering.refinements() == 0) {
+      } else if (is_probe && refinement.steps() == 0) {
         probe_sides_ = vectors(Tasks::probes);
         panel->b = probe_sides_(0, 0);
         has_new_sides_ = true;
@@ -297,7 +298,7 @@ class Solution {
   }
 
   void refuse_failure(const Panel<T>& panel) const {
-    const State state = panel.steering.state();
+    const State state = panel.refinement.state();
     if (state == State::singular) {
       throw SingularMatrix(
           about("the matrix is singular, or so nearly singular that no digit of the solution can "
@@ -309,54 +310,27 @@ class Solution {
                 "the right-hand side is too large for it"));
     }
     if (state != State::stalled) return;
-    throw UnstableFactors(
-        about(fmt::format("the solution is not accurate: {} steps of refinement did not bring its "
-                          "backward error down "
-                          "to rounding. The matrix is nearly singular, or needs pivots from "
-                          "outside their fronts; try "
-                          "--method lu or gmres",
-                          panel.steering.refinements())));
+    throw UnstableFactors(about(
+        fmt::format("the solution is not accurate: {} steps of refinement did not bring its "
+                    "backward error down to rounding. The matrix is nearly singular, or needs "
+                    "pivots from outside their fronts; try --method lu or gmres",
+                    panel.refinement.steps())));
   }
 
   void note_first_findings() {
     result_.log_abs_det = tally_.log_abs + outline_.log_scale;
     result_.det_sign = tally_.sign * static_cast<double>(outline_.permutation_sign);
     result_.sparse_factors.emplace().perturbed_pivots = tally_.perturbed;
-    double inverse_norm = 0;
-    for (const Measure& probe : probes_->measures)
-      inverse_norm = std::max(inverse_norm, probe.largest_unknown / probe.largest_side);
-    result_.rcond = 1 / (outline_.norm * inverse_norm);
-    for (const Measure& probe : std::span(probes_->measures).first(Tasks::random_probes))
-      doubt_ = std::max(doubt_, 0x1p-52 * outline_.scaled_norm * probe.scaled_solution);
+    accuracy_.note_probes(probes_->measures, tally_.perturbed > 0, result_);
   }
 
   void note_errors() {
-    double& componentwise = result_.componentwise_error.emplace(0);
-    double evident = 0;
+    result_.componentwise_error = 0;
     for (const Panel<T>& panel : panels_) {
-      result_.refinements = std::max(result_.refinements, panel.steering.refinements());
-      for (const Measure& column : panel.measures) {
-        componentwise = std::max(componentwise, column.componentwise);
-        evident = std::max(evident, column.evident);
-        result_.backward_error =
-            std::max(result_.backward_error,
-                     column.largest_residual /
-                         (outline_.norm * column.largest_unknown + column.largest_side));
-      }
+      result_.refinements = std::max(result_.refinements, panel.refinement.steps());
+      accuracy_.note_solutions(panel.measures, result_);
     }
-    if (evident > Steering::tolerable && !is_narrowed()) {
-      runtime_.warn(about(fmt::format(
-          "it is so badly scaled that some equations hold only to {:.0e} of their terms",
-          evident)));
-    }
-    if (tally_.perturbed > 0 && doubt_ / 0x1p-52 * perturbed_pivot > 0.1)
-      runtime_.warn(about("some pivots had to be replaced, so the determinant is not accurate"));
-    // Above this, less than a fifth of the digits are assured.
-    if (doubt_ < std::pow(0x1p-52, 0.2)) return;
-    const double digits = std::max(1.0, std::floor(-std::log10(doubt_)));
-    runtime_.warn(
-        fmt::format("{} is nearly singular: the solution may have only {} correct digit{}",
-                    sides_.name, digits, digits > 1 ? "s" : ""));
+    accuracy_.warn(runtime_, sides_.name, is_narrowed());
   }
 
   std::string about(const std::string& cause) const { return sides_.name + ": " + cause; }
@@ -377,7 +351,7 @@ class Solution {
   Index box_ = 1;
   Index together_ = 1;  ///< The panels that share a pass over the factors.
   PivotTally tally_;
-  double doubt_ = 0;  ///< About the largest relative error of the scaled unknowns.
+  Accuracy accuracy_{outline_};
   SolveResult result_{.run = {}, .method = Method::sparse};
 };
 

@@ -1,4 +1,4 @@
-#include "workloads/multifrontal/numeric/steering.h"
+#include "workloads/multifrontal/numeric/refinement.h"
 
 #include <cmath>
 #include <utility>
@@ -19,7 +19,7 @@ bool has_overflowed(std::span<const Measure> columns) {
 
 }  // namespace
 
-bool Steering::note_error(double error) {
+bool Refinement::note_error(double error) {
   constexpr Index most_solves = 100;
   constexpr Index most_idle_solves = 12;
   const bool has_halved = error <= least_error_ / 2;
@@ -30,7 +30,7 @@ bool Steering::note_error(double error) {
   return has_halved;
 }
 
-void Steering::judge_solutions(std::span<const Measure> columns) {
+void Refinement::judge_solutions(std::span<const Measure> columns) {
   // A row of many terms has a rounding error above the aim in its residual alone.
   constexpr double aim = 1e-13;
   constexpr double good = 1e-12;
@@ -52,7 +52,7 @@ void Steering::judge_solutions(std::span<const Measure> columns) {
     state_ = State::solved;
 }
 
-void Steering::judge_probes(std::span<const Measure> columns, double scaled_norm) {
+void Refinement::judge_probes(std::span<const Measure> columns, double scaled_norm) {
   constexpr double small_residual = 1e-2;
   constexpr double vanished = 1e-8;
   const auto is_null = [&](const Measure& column) {

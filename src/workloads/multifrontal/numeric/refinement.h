@@ -7,7 +7,7 @@
 
 namespace outcore::multifrontal {
 
-class Steering {
+class Refinement {
  public:
   enum class State : std::uint8_t {
     refining,
@@ -24,7 +24,7 @@ class Steering {
   State state() const { return state_; }
   bool goes_on() const { return state_ <= State::accelerating; }
   /// The solves after the first.
-  Index refinements() const { return solves_ - 1; }
+  Index steps() const { return solves_ - 1; }
 
   /// For right-hand sides.
   void judge_solutions(std::span<const Measure> columns);
