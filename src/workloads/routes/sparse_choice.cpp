@@ -7,6 +7,7 @@
 #include "support/scalars.h"
 #include "workloads/common/methods.h"
 #include "workloads/multifrontal/multifrontal.h"
+#include "workloads/routes/solvers.h"
 
 namespace outcore {
 namespace {

@@ -1,14 +1,11 @@
 /// `Method::automatic` for a sparse matrix: dense factors, sparse factors or iteration.
 #pragma once
 
-#include "workloads/sparse/sparse.h"
+#include <string>
+
+#include "outcore/solve.h"
 
 namespace outcore {
-
-/// These two run on the processors on which they are faster.
-SolveResult solve_densely(Runtime& runtime, const Input& a, const SolveOptions& options);
-SolveResult solve_by_iteration(Runtime& runtime, const Input& a, const SolveOptions& options,
-                               const sparse::Persistence& persistence = {});
 
 /// Whether the matrix is sparse, and no option settles what is done with it.
 bool leaves_choice(const MatrixFile& a, const SolveOptions& options);
