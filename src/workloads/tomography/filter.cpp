@@ -105,7 +105,7 @@ double RowFilter::flops() const {
   return logarithms + length * (ramp_ ? 10 * std::log2(length) : 10);
 }
 
-std::string RowFilter::doubt() const {
+std::string RowFilter::warning_about_views() const {
   const Geometry& geometry = problem_.geometry;
   const Circle circle = geometry.closeness == 0 ? Circle(problem_.angles, half_turn) : turn_;
   const double needed = half_turn + 2 * std::asin(geometry.radius * geometry.closeness);
@@ -131,13 +131,12 @@ void RowFilter::note_empty_row(Index view, Index row) const {
   first_empty_row_ = std::min(first_empty_row_.value_or(place), place);
 }
 
-std::string RowFilter::doubt_about_rows() const {
+std::string RowFilter::warning_about_rows() const {
   const std::scoped_lock lock(mutex_);
   if (!first_empty_row_) return {};
   return fmt::format(
       "{}: row {} of view {} (counting from 0) is the first whose pixels are all dead or dark; "
-      "such "
-      "rows are taken as empty, so the slices that they show are too dark",
+      "such rows are taken as empty, so the slices that they show are too dark",
       problem_.scan.name(), first_empty_row_->second, first_empty_row_->first);
 }
 

@@ -29,9 +29,9 @@ class RowFilter {
   /// For each row of one view.
   double flops() const;
   /// Says what the views lack for a sound result, or is empty.
-  std::string doubt() const;
+  std::string warning_about_views() const;
   /// A warning about the rows that this process has filtered so far, or nothing.
-  std::string doubt_about_rows() const;
+  std::string warning_about_rows() const;
 
   /// Writes one view of each band, which is their `place`th. `image` and `calibration` hold `rows`.
   void fill_bands(Index view, Span rows, const float* image, const Calibration& calibration,

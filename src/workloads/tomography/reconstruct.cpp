@@ -87,7 +87,7 @@ class Reconstruction {
     if (!options_.run.dry_run) output.open();
     GraphSeries series = series_for(problem, layout);
     const Work work(series, problem, layout);
-    const std::string doubt = work.filter.doubt();
+    const std::string doubt = work.filter.warning_about_views();
     if (!doubt.empty()) runtime_.warn(doubt);
 
     Iterated done;
@@ -98,7 +98,8 @@ class Reconstruction {
     }
     series.next().discard(work.directions);
     output.publish(series);
-    if (const std::string rows = work.filter.doubt_about_rows(); !rows.empty()) runtime_.warn(rows);
+    if (const std::string rows = work.filter.warning_about_rows(); !rows.empty())
+      runtime_.warn(rows);
     add_plan_to(done.planned, series.take_planned());
     return {.run = {Scalar::float32,
                     {problem.written.size() * side, side},
