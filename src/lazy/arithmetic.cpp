@@ -3,14 +3,13 @@
 
 #include <algorithm>
 
+#include "lazy/kernels/kinds.h"
 #include "lazy/small.h"
 #include "support/parts.h"
 #include "support/scalars.h"
 
 namespace outcore::lazy {
 namespace {
-
-bool is_inexact(Scalar scalar) { return is_computed_in(scalar) || scalar >= Scalar::float16; }
 
 Expression labels_for(const Expression& x, const Expression& labels) {
   if (is_inexact(labels.scalar()))

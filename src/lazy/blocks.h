@@ -8,6 +8,8 @@
 
 namespace outcore::lazy {
 
+inline Index element_bytes(Scalar scalar) { return static_cast<Index>(bytes_of(scalar)); }
+
 /// A shared handle on an array whose tasks are added when its blocks are first asked for. So blocks
 /// that nothing wants are never computed, and each is computed just before its first use.
 ///

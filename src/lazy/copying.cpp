@@ -20,7 +20,7 @@ Index bytes_in(const ArrayPart& part, Scalar scalar) {
 
 /// The cuts whose blocks each lie in one block of `first` and in one of `second`, and are no longer
 /// than `longest`.
-Cuts meet(const Cuts& first, const Cuts& second, const Shape& longest) {
+Cuts common_cuts(const Cuts& first, const Cuts& second, const Shape& longest) {
   std::vector<Shape> lengths(first.axes());
   for (std::size_t a = 0; a < first.axes(); ++a) {
     for (Index at = 0, i = 1, j = 1; at < first.shape()[a];) {
@@ -202,7 +202,7 @@ Blocks exchange(Emitter& emitter, const Blocks& from, const Shape& wanted) {
     for (std::size_t a = 0; a < piece.size(); ++a) piece[a] = std::min(piece[a], groups[n + 1][a]);
     piece = shrink(piece, inner_first(piece.size()), fill_of(emitter.grain.tile_bytes / size));
     const Cuts own(shape, groups[n]);
-    regroup(own, meet(own, Cuts(shape, groups[n + 1]), piece));
+    regroup(own, common_cuts(own, Cuts(shape, groups[n + 1]), piece));
   }
   // Were each tile of a group gathered by itself, each would name all of the group's pieces.
   if (product_of(groups.back()) > 2 * product_of(wanted))

@@ -76,7 +76,6 @@ void require_axis(const Expression& x, std::size_t axis);
 /// As NumPy prints it.
 std::string format_shape(const Shape& shape);
 
-inline Index element_bytes(Scalar scalar) { return static_cast<Index>(bytes_of(scalar)); }
 inline Index bytes_in(const Expression& x) { return x.size() * element_bytes(x.scalar()); }
 
 }  // namespace outcore::lazy

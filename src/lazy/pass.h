@@ -22,8 +22,8 @@ struct Product {
 };
 
 Product product_of_reduction(const Definition& reduction);
-/// What is left of a shape, or of a tile, by a reduction.
-Shape reduced_shape(const Reducer& reducer, const Shape& shape);
+
+struct PassKernel;
 
 struct PassInput {
   Scalar scalar;
@@ -50,7 +50,6 @@ class Pass : public std::enable_shared_from_this<Pass> {
   void add_all_tasks();
 
  private:
-  struct Kernel;
   /// The blocks of one product.
   struct Output {
     Cuts cuts;
@@ -91,7 +90,7 @@ class Pass : public std::enable_shared_from_this<Pass> {
   Emitter& emitter_;
   std::vector<PassInput> inputs_;
   std::vector<Product> products_;
-  std::shared_ptr<const Kernel> kernel_;
+  std::shared_ptr<const PassKernel> kernel_;
   bool only_copies_;
   Shape hull_;   ///< In tiles.
   Cuts groups_;  ///< Of the grid of tiles: the hulls, and all of any axis that is reduced.

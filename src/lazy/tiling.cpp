@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "lazy/index_map.h"
+#include "lazy/pass_kernel.h"
 #include "support/parts.h"
 
 namespace outcore::lazy {

@@ -190,8 +190,15 @@ Expression take_in_two_steps(const Expression& x, const Indexing& indexing, std:
                          indices_in_memory(std::move(places)), axis);
 }
 
-double copy_flops(const IndexedCopy& copy) {
-  return 16 * static_cast<double>(copy.dense.count() * copy.dense.length);
+/// `target` writes or updates the dense block, or with `is_put` the array's.
+template <class Access>
+void add_indexed_copy(Graph& graph, const IndexedCopy& copy, bool is_put, const Access& target,
+                      Block<std::byte> source, Block<std::byte> indices) {
+  graph.task(is_put ? "put" : "take", target, read(source), read(indices))
+      .flops(16 * static_cast<double>(copy.dense.count() * copy.dense.length), Arithmetic::vector)
+      .cpu([copy, is_put](auto to, auto from, auto where) {
+        copy.run(is_put, where.data, from.data, to.data);
+      });
 }
 
 class TakeOperation final : public Operation {
@@ -227,12 +234,7 @@ class TakeOperation final : public Operation {
         const Block<std::byte> source = array[block];
         const IndexedCopy copy =
             indexing.copy_between(array.cuts().part(block), result.cuts().part(number).size);
-        lowering.graph()
-            .task("take", target, read(source), read(index_block))
-            .flops(copy_flops(copy), Arithmetic::vector)
-            .cpu([copy](auto to, auto from, auto where) {
-              copy.run(false, where.data, from.data, to.data);
-            });
+        add_indexed_copy(lowering.graph(), copy, false, target, source, index_block);
         target = update(result.block(number));
       }
       return result.block(number);
@@ -288,12 +290,8 @@ class PutOperation final : public Operation {
         const Block<std::byte> index_block = indices[indexing.is_shared() ? n : block];
         const Block<std::byte> source = values[block];
         const IndexedCopy copy = indexing.copy_between(part, values.cuts().part(block).size);
-        lowering.graph()
-            .task("put", update(result.block(number)), read(source), read(index_block))
-            .flops(copy_flops(copy), Arithmetic::vector)
-            .cpu([copy](auto to, auto from, auto where) {
-              copy.run(true, where.data, from.data, to.data);
-            });
+        add_indexed_copy(lowering.graph(), copy, true, update(result.block(number)), source,
+                         index_block);
       }
       return result.block(number);
     };

@@ -5,6 +5,7 @@
 #include <array>
 #include <string_view>
 
+#include "lazy/kernels/kinds.h"
 #include "lazy/operation.h"
 #include "outcore/lazy_algorithms.h"
 #include "support/division.h"
@@ -46,21 +47,9 @@ struct BlockLine {
   Index line;
 };
 
-inline Index element_bytes(Scalar scalar) { return static_cast<Index>(bytes_of(scalar)); }
-
 inline Shape with_length(Shape shape, std::size_t axis, Index length) {
   shape[axis] = length;
   return shape;
-}
-
-constexpr bool is_integer(Scalar scalar) {
-  return scalar >= Scalar::int8 && scalar <= Scalar::uint64;
-}
-constexpr bool is_signed_integer(Scalar scalar) {
-  return scalar >= Scalar::int8 && scalar <= Scalar::int64;
-}
-constexpr bool is_half(Scalar scalar) {
-  return scalar == Scalar::float16 || scalar == Scalar::bfloat16;
 }
 
 /// Calls `function(T{})` with a plain type of that size, for kernels that only move elements.

@@ -136,7 +136,7 @@ Expression scan(Reduction reduction, const Expression& x, std::size_t axis) {
   Scalar wide = x.scalar();
   if (wide == Scalar::boolean) reduction = reduction == Reduction::sum ? Reduction::max : reduction;
   if (is_half(wide)) wide = Scalar::float32;
-  if (!is_computed_in(wide)) wide = is_signed_integer(wide) ? Scalar::int64 : Scalar::uint64;
+  if (!is_computed_in(wide)) wide = is_signed(wide) ? Scalar::int64 : Scalar::uint64;
   const ArrayType type{wide, x.shape()};
   const auto operation = std::make_shared<ScanOperation>(reduction, type, axis);
   return cast(lazy::apply(operation, {cast(x, wide)}, {type})[0], x.scalar());

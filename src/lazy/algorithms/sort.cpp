@@ -27,7 +27,7 @@ struct KeyCode {
   /// The bits that are flipped in every number.
   template <class Key>
   Key flipped() const {
-    return (is_signed_integer(scalar) ? sign<Key> : 0) ^ (descending ? ~Key{} : 0);
+    return (is_signed(scalar) ? sign<Key> : 0) ^ (descending ? ~Key{} : 0);
   }
 
   template <class Key>

@@ -6,6 +6,7 @@
 
 #include "io/loops.h"
 #include "lazy/index_map.h"
+#include "lazy/kernels/kinds.h"
 #include "lazy/node.h"
 #include "lazy/tiles.h"
 #include "outcore/lazy_linalg.h"
@@ -312,9 +313,9 @@ Expression matmul(const Expression& a, const Expression& b) {
                        format_shape(b.shape())));
   }
   const Scalar scalar = promote(a.scalar(), b.scalar());
-  const Scalar working = is_computed_in(scalar)      ? scalar
-                         : scalar >= Scalar::float16 ? Scalar::float32
-                                                     : Scalar::uint64;
+  const Scalar working = is_computed_in(scalar) ? scalar
+                         : is_half(scalar)      ? Scalar::float32
+                                                : Scalar::uint64;
   const auto batch_in = [](const Shape& shape) { return Shape(shape.begin(), shape.end() - 2); };
   Shape shape = broadcast_shapes({batch_in(a.shape()), batch_in(b.shape())});
   shape.insert(shape.end(), {a.shape()[a.axes() - 2], b.shape().back()});
