@@ -11,13 +11,11 @@
 #include "runtime/needs.h"
 #include "support/errors.h"
 #include "support/folder.h"
-#include "support/random_program.h"
+#include "support/random_blocks.h"
 #include "support/seeds.h"
 
 namespace outcore::testing {
 namespace {
-
-using Word = std::uint64_t;
 
 struct Refusal : std::exception {
   explicit Refusal(Index its_code) : code(its_code) {}
@@ -48,18 +46,7 @@ struct Fuse {
 class RandomJob {
  public:
   RandomJob(std::uint64_t seed, Runtime& runtime, Fuse& fuse)
-      : dice_(seed), runtime_(runtime), fuse_(fuse) {
-    for (std::uint64_t count = dice_.between(3, 5); count > 0; --count) {
-      const auto length = [&](Word most) { return static_cast<Index>(dice_.between(1, most)); };
-      const Extent tile = dice_.one_in(4) ? Extent{1, 1} : Extent{100 + length(50), length(150)};
-      const Matrix<Word>& matrix = matrices_.emplace_back(
-          runtime.matrix<Word>({length(7 * tile.rows), length(7 * tile.cols)}, tile));
-      for (Index j = 0; j < matrix.grid().cols; ++j) {
-        for (const Block<Word>& block : matrix.column(j)) blocks_.push_back(block);
-      }
-    }
-    expected_.resize(blocks_.size());
-  }
+      : dice_(seed), runtime_(runtime), fuse_(fuse) {}
 
   void run() {
     for (int graphs = 0; graphs < 4; ++graphs) {
@@ -67,35 +54,30 @@ class RandomJob {
       if (dice_.one_in(3)) recover();
     }
     Graph graph(runtime_);
-    std::vector<Word> found(blocks_.size());
-    for (std::size_t n = 0; n < blocks_.size(); ++n) look(graph, n, found[n]);
+    std::vector<Word> found(blocks_.all.size());
+    for (std::size_t n = 0; n < blocks_.all.size(); ++n) look(graph, n, found[n]);
     graph.plan().run();
     EXPECT_EQ(found, expected_);
   }
 
  private:
-  static Word value_of(View<const Word> block) {
-    const Word* end = block.data + block.rows * block.cols;
-    return std::count(block.data, end, end[-1]) == end - block.data ? end[-1] : ~end[-1];
-  }
-
   void look(Graph& graph, std::size_t block, Word& seen) const {
-    graph.task("look", read(blocks_[block])).for_host().cpu([&seen](auto of) {
-      seen = value_of(of);
+    graph.task("look", read(blocks_.all[block])).for_host().cpu([&seen](auto of) {
+      seen = value_of_block(of);
     });
   }
 
   void run_graph() {
     Graph graph(runtime_);
     std::vector<std::vector<Operand>> program(dice_.between(1, 70));
-    const std::size_t watched = dice_.between(0, blocks_.size() - 1);
+    const std::size_t watched = dice_.between(0, blocks_.all.size() - 1);
     const std::size_t when = dice_.between(0, program.size() - 1);
     Word seen = 1;
     for (std::size_t task = 0; task < program.size(); ++task) {
       if (task == when) look(graph, watched, seen);
-      add_task(graph, task, program[task] = random_operands(dice_, blocks_.size()));
+      add_task(graph, task, program[task] = random_operands(dice_, blocks_.all.size()));
     }
-    const Matrix<Word>* dropped = dice_.one_in(3) ? &matrices_[1] : nullptr;
+    const Matrix<Word>* dropped = dice_.one_in(3) ? &blocks_.matrices[1] : nullptr;
     if (dropped != nullptr) graph.discard(*dropped);
     std::uint64_t passes = dice_.between(1, 4);
     graph.plan().repeat([&] {
@@ -103,32 +85,18 @@ class RandomJob {
         EXPECT_TRUE(task != when || seen == expected_[watched]);
         apply_serially(task, program[task], expected_);
       }
-      for (std::size_t n = 0; dropped != nullptr && n < blocks_.size(); ++n) {
-        if (blocks_[n].array == (*dropped)(0, 0).array) expected_[n] = 0;
+      for (std::size_t n = 0; dropped != nullptr && n < blocks_.all.size(); ++n) {
+        if (blocks_.all[n].array == (*dropped)(0, 0).array) expected_[n] = 0;
       }
       return --passes > 0;
     });
   }
 
   void add_task(Graph& graph, Word number, const std::vector<Operand>& operands) {
-    const auto with = [&](Mode mode) {
-      std::vector<Block<Word>> blocks;
-      for (const Operand& operand : operands) {
-        if (operand.mode == mode) blocks.push_back(blocks_[index(operand.block)]);
-      }
-      return blocks;
-    };
+    const auto with = [&](Mode mode) { return blocks_.named(operands, mode); };
     const auto kernel = [this, number, operands](auto read, auto updated, auto written) {
       fuse_.burn();
-      std::vector<Word> values(operands.size());
-      for (Index n = 0; n < read.size(); ++n) values[n] = value_of(read[n]);
-      for (Index n = 0; n < updated.size(); ++n) values[read.size() + n] = value_of(updated[n]);
-      apply_task(number, operands, [&](std::size_t i) -> Word& { return values[i]; });
-      auto value = values.begin() + read.size();
-      for (const Views<Word> changed : {updated, written}) {
-        for (Index n = 0; n < changed.size(); ++n)
-          std::fill_n(changed[n].data, changed[n].rows * changed[n].cols, *value++);
-      }
+      apply_to_blocks(number, operands, read, updated, written);
     };
     auto task = graph.task("random", read(with(Mode::read)), update(with(Mode::update)),
                            write(with(Mode::write)));
@@ -145,7 +113,7 @@ class RandomJob {
     graph.may_throw<Refusal>(&Refusal::code);
     for (Index task = 0; task < 30; ++task) {
       graph
-          .task("doomed", read(blocks_[dice_.between(0, blocks_.size() - 1)]),
+          .task("doomed", read(blocks_.all[dice_.between(0, blocks_.all.size() - 1)]),
                 update(own(task * 7 % 12, 0)))
           .cpu([=](auto...) {
             if (task == failing) throw Refusal(task);
@@ -162,17 +130,13 @@ class RandomJob {
   Dice dice_;
   Runtime& runtime_;
   Fuse& fuse_;
-  std::vector<Matrix<Word>> matrices_;
-  std::vector<Block<Word>> blocks_;
-  std::vector<Word> expected_;
+  RandomBlocks blocks_{runtime_, dice_, 5, 7};
+  std::vector<Word> expected_ = std::vector<Word>(blocks_.all.size());
 };
 
 Options tight_options(Dice& dice, Options options) {
   options.threads = static_cast<int>(dice.between(1, 3));
-  Runtime probe(options);
-  const Needs needs = needs_of(probe, [](Graph& graph) {
-    graph.task("largest", scratch<char>(1000 * kib)).cpu([](auto) {}).cuda([](Stream, auto) {});
-  });
+  const Needs needs = needs_of_largest_task(options);
   options.memory = needs.least_memory + mib * (1 + count_ranks() / 2 + dice.between(0, 1));
   return options;
 }
