@@ -6,7 +6,6 @@ It needs `scripts/build --tests`, and PETSc: apt install petsc-dev. The inputs t
 in outcore-sparse-inputs. Run it while nothing else does.
 """
 
-import argparse
 import os
 import statistics
 import sys
@@ -16,7 +15,6 @@ import numpy as np
 from harness import (
     BUILD,
     CORES,
-    MISSED,
     ROOT,
     Figure,
     Run,
@@ -26,7 +24,7 @@ from harness import (
     row,
     spread,
 )
-from sparse import Bench, build_petsc_peer, require_same
+from sparse import Bench, build_petsc_peer, require_same, run_cases
 
 PYTHON = Path(os.environ.get("OUTCORE_PEERS", BUILD / "sparse-peers" / "bin" / "python"))
 AMG = "--method", "cg", "--preconditioner", "amg"
@@ -114,21 +112,5 @@ def columns(bench: Bench) -> bool:
     )
 
 
-def main() -> int:
-    cases = {case.__name__: case for case in (multigrid, growth, products, columns)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure")
-    parser.add_argument("--only", choices=cases, nargs="+", default=cases)
-    parser.add_argument("--scale", type=float, default=1, help="of the inputs' sizes, such as 0.01")
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-    inputs = options.folder / "outcore-sparse-inputs"
-    inputs.mkdir(exist_ok=True)
-    bench = Bench(inputs, options.scale, options.repeats)
-    bench.ours("machine")
-    met = [cases[name](bench) for name in options.only]
-    return 0 if all(met) else MISSED
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_cases(__doc__, multigrid, growth, products, columns))

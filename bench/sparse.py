@@ -13,6 +13,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -213,9 +214,10 @@ def stream(bench: Bench) -> bool:
     return all(met)
 
 
-def main() -> int:
-    cases = {case.__name__: case for case in (cg, graphs, read, stream)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_cases(description: str | None, *functions: Callable[[Bench], bool]) -> int:
+    """The command line of a benchmark on sparse inputs. Returns its exit status."""
+    cases = {case.__name__: case for case in functions}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure")
     parser.add_argument("--only", choices=cases, nargs="+", default=cases)
     parser.add_argument("--scale", type=float, default=1, help="of the inputs' sizes, such as 0.01")
@@ -230,4 +232,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_cases(__doc__, cg, graphs, read, stream))
