@@ -24,6 +24,7 @@ from ._creation import *
 from ._einsum import *
 from ._elementwise import *
 from ._errors import lacking_name as _lacking_name
+from ._files import *
 from ._fitting import *
 from ._gathering import *
 from ._histograms import *

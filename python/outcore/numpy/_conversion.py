@@ -1,27 +1,19 @@
-"""Lazy arrays from other arrays and from files, and the way back to files."""
+"""Lazy arrays from numbers and from other arrays."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .. import _evaluation, _kept, _origins
 from .. import numpy as namespace
 from .._datasets import Dataset, is_dataset, is_one_array, refuse_group
-from .._errors import InputError
-from .._options import Options, Path
-from .._store_output import store_output
 from .._tiles import Array
 from ._array import cast, ndarray, unwrap, wrap
-from ._errors import lacking, require_default
+from ._errors import lacking
 from ._inspection import require_device
 from ._types import WEAK, DType, as_dtype
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 __all__ = [
     "array",
@@ -31,8 +23,6 @@ __all__ = [
     "astype",
     "copy",
     "from_dlpack",
-    "load",
-    "save",
 ]
 
 
@@ -162,66 +152,3 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> n
 
 def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> ndarray:
     return asarray(x if type(x) is ndarray else np.from_dlpack(x), device=device, copy=copy)
-
-
-def persist(x: Any) -> ndarray:
-    return asarray(x).persist()
-
-
-def load(
-    file: Path,
-    mmap_mode: str | None = None,
-    allow_pickle: bool = False,
-    *,
-    dataset: str | None = None,
-) -> ndarray:
-    """A lazy array for a `.npy` file, a Zarr array, or an HDF5 or NetCDF-4 dataset. It reads only
-    the header. `dataset` names one of the arrays in a file or a group.
-
-    Packed values are unpacked, and missing ones become NaN. Writes never reach the file.
-    """
-    require_default("load", "mmap_mode", mmap_mode, None, "r", "c")
-    path = os.fspath(file)
-    if dataset:
-        os.stat(path)
-    result = ndarray(
-        _origins.from_path(os.path.join(path, dataset.lstrip("/")) if dataset else path)
-    )
-    result._is_array = True
-    return result
-
-
-def save(
-    file: Path | Mapping[Path, Any],
-    arr: Any = None,
-    *,
-    chunks: int | Sequence[int] | str | None = "auto",
-    compressors: Any = "auto",
-    dimension_names: Sequence[str] | None = None,
-    dry_run: bool = False,
-    **options: Unpack[Options],
-) -> Any:
-    """Computes an array into a `.npy`, `.zarr`, `.h5` or `.nc` file, which appears whole or not at
-    all. Any other name gets `.npy` added, as in NumPy. `save({path: array, ...})` writes several
-    from one plan.
-
-    `chunks`, `compressors` and `dimension_names` are those of `zarr.create_array`. `help(outcore)`
-    describes the other keywords.
-    """
-    if isinstance(file, Mapping) == (arr is not None):
-        raise TypeError("save() takes a path and an array, or a dict from paths to arrays")
-    given = file if isinstance(file, Mapping) else {file: arr}
-    paths = [with_format(path) for path in given]
-    if len({os.path.realpath(path) for path in paths}) < len(paths):
-        raise InputError("two arrays would be saved to one file")
-    files = [(path, store_output(path, chunks, compressors, dimension_names)) for path in paths]
-    values = [unwrap(each) for each in given.values()]
-    plan = _evaluation.Evaluation("numpy.save", options, dry_run).to_files(values, files)
-    return plan if dry_run else None
-
-
-def with_format(file: Path) -> str:
-    path = os.fspath(file)
-    name = path.lower()
-    is_named = name.endswith((".npy", ".zarr", ".h5", ".hdf5", ".nc")) or ".zarr/" in name
-    return path if is_named else path + ".npy"

@@ -10,11 +10,11 @@ import numpy as np
 
 from .. import _core
 from ._array import deliver, ndarray, unwrap, wrap
-from ._axes import axis_of
+from ._axes import along, axis_of
 from ._conversion import asarray
 from ._creation import arange
 from ._elementwise import clip
-from ._manipulation import broadcast_to, moveaxis, ravel, reshape
+from ._manipulation import array_and_axis, broadcast_to, moveaxis, ravel, reshape
 
 __all__ = ["compress", "extract", "nonzero", "put", "put_along_axis", "take", "take_along_axis"]
 
@@ -51,7 +51,7 @@ def in_mode(indices: ndarray, length: int, mode: str) -> ndarray:
     return asarray(wide % length if mode == "wrap" else clip(wide, 0, length - 1))
 
 
-def along(indices: ndarray, axis: int, ndim: int) -> _core.Expression:
+def shared_indices(indices: ndarray, axis: int, ndim: int) -> _core.Expression:
     """All of them along one axis, for every line of an array."""
     known = unwrap(indices).elements()
     if known is not None and known.size <= MOST_CONVERTED:
@@ -70,7 +70,7 @@ def take(
     places = places.astype(np.int64) if places.dtype == bool else as_indices(indices)
     places = in_mode(places, x.shape[axis], mode)
     require_in_bounds(places, x.shape[axis], axis)
-    taken = wrap(_core.lazy_take_along_axis(unwrap(x), along(places, axis, x.ndim), axis))
+    taken = wrap(_core.lazy_take_along_axis(unwrap(x), shared_indices(places, axis, x.ndim), axis))
     return deliver(reshape(taken, (*x.shape[:axis], *places.shape, *x.shape[axis + 1 :])), out)
 
 
@@ -83,8 +83,7 @@ def indices_along(x: ndarray, indices: Any, axis: int) -> _core.Expression:
 
 
 def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> ndarray:
-    x = ravel(arr) if axis is None else asarray(arr)
-    axis = axis_of(axis or 0, x.ndim)
+    x, axis = array_and_axis(arr, axis)
     return wrap(_core.lazy_take_along_axis(unwrap(x), indices_along(x, indices, axis), axis))
 
 
@@ -95,8 +94,7 @@ def require_ours(name: str, array: Any) -> None:
 
 def put_along_axis(arr: ndarray, indices: Any, values: Any, axis: int | None) -> None:
     require_ours("put_along_axis", arr)
-    x = ravel(arr) if axis is None else arr
-    axis = axis_of(axis or 0, x.ndim)
+    x, axis = array_and_axis(arr, axis)
     places, given = indices_along(x, indices, axis), unwrap(asarray(values, dtype=x.dtype))
     arr[...] = reshape(wrap(_core.lazy_put_along_axis(unwrap(x), places, given, axis)), arr.shape)
 
@@ -112,7 +110,7 @@ def put(a: ndarray, ind: Any, v: Any, mode: str = "raise") -> None:
     put_along_axis(a, places, values, None)
 
 
-def repeat_each(x: ndarray, counts: ndarray, axis: int) -> ndarray:
+def repeat_by_counts(x: ndarray, counts: ndarray, axis: int) -> ndarray:
     """`counts` is a mask or has an integer for each position. It is computed now, for the shape."""
     # A mask of whole rows is far smaller than they are, and may have taken passes over them.
     if unwrap(counts).depth > 0 and 8 * counts.nbytes <= x.nbytes and counts.size < x.size:
@@ -125,14 +123,11 @@ def compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) -
     mask = asarray(condition).astype(bool)
     if mask.ndim != 1:
         raise ValueError("the condition must have one axis")
-    x = ravel(a) if axis is None else asarray(a)
-    axis = axis_of(axis or 0, x.ndim)
+    x, axis = array_and_axis(a, axis)
     length = min(mask.size, x.shape[axis])
     if mask.size > length and mask[length:].any():
         raise IndexError(f"the condition is true beyond axis {axis} with size {length}")
-    return deliver(
-        repeat_each(x[(slice(None),) * axis + (slice(length),)], mask[:length], axis), out
-    )
+    return deliver(repeat_by_counts(x[along(axis, slice(length))], mask[:length], axis), out)
 
 
 def extract(condition: Any, arr: Any) -> Any:
@@ -143,7 +138,7 @@ def nonzero(a: Any) -> tuple[ndarray, ...]:
     x = asarray(a)
     if x.ndim == 0:
         raise ValueError("nonzero needs an array with at least one axis")
-    flat = repeat_each(arange(x.size), ravel(x.astype(bool)), 0)
+    flat = repeat_by_counts(arange(x.size), ravel(x.astype(bool)), 0)
     if x.ndim == 1:
         return (flat,)
     return tuple(
@@ -261,7 +256,7 @@ def get_items(x: ndarray, key: tuple[Any, ...]) -> ndarray:
     selection = Selection(x.shape, key)
     part = selection.side_by_side(x)
     if (mask := selection.only_mask()) is not None:
-        return repeat_each(selection.gathered(part), mask, selection.place)
+        return repeat_by_counts(selection.gathered(part), mask, selection.place)
     if (each_axis := selection.orthogonal_indices()) is not None:
         for axis, indices in enumerate(each_axis, selection.place):
             part = take(part, indices, axis)
@@ -278,7 +273,7 @@ def set_items(x: ndarray, key: tuple[Any, ...], value: ndarray) -> ndarray:
         value = value[0]
     values = reshape(broadcast_to(value, shape), selection.replaced(part.shape, [indices.size]))
     old = selection.gathered(part)
-    places = along(indices, axis, old.ndim)
+    places = shared_indices(indices, axis, old.ndim)
     new = wrap(_core.lazy_put_along_axis(unwrap(old), places, unwrap(values), axis))
     result = x.copy()
     result[tuple(selection.basic)] = selection.moved_back(reshape(new, part.shape))

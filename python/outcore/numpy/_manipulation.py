@@ -71,6 +71,12 @@ def ravel(a: Any, order: str = "C") -> ndarray:
     return flat if is_together or flat._parent is None else flat.copy()
 
 
+def array_and_axis(a: Any, axis: int | None) -> tuple[ndarray, int]:
+    """For a function in which an axis of None means all elements, in C order."""
+    x = ravel(a) if axis is None else asarray(a)
+    return x, axis_of(axis or 0, x.ndim)
+
+
 def transpose(a: Any, axes: Any = None) -> ndarray:
     x = asarray(a)
     own = x.shape
@@ -358,12 +364,11 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> ndarray:
         return wrap(repeat_each(unwrap(x), int(counts), axis))
     from . import _gathering
 
-    return _gathering.repeat_each(x, wrap(fitted(unwrap(counts), (x.shape[axis],))), axis)
+    return _gathering.repeat_by_counts(x, wrap(fitted(unwrap(counts), (x.shape[axis],))), axis)
 
 
 def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
-    x = ravel(arr) if axis is None else asarray(arr)
-    axis = axis_of(axis or 0, x.ndim)
+    x, axis = array_and_axis(arr, axis)
     if isinstance(obj, int | np.integer):
         row = range(x.shape[axis])[obj]
         return concat(array_split(x, [row, row + 1], axis)[::2], axis)

@@ -19,6 +19,7 @@ from ._errors import lacking
 from ._gathering import take_along_axis
 from ._manipulation import moveaxis, reshape
 from ._sorting import sort
+from ._types import inexact
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
@@ -98,7 +99,7 @@ class Neighbours:
         before, after = moved.shape[:axis], moved.shape[axis + len(reduced) :]
         if length := math.prod(x.shape[n] for n in reduced):
             return reshape(moved, (*before, length, *after))
-        return full((*before, 1, *after), np.nan, dtype=floating(x.dtype))
+        return full((*before, 1, *after), np.nan, dtype=inexact(x.dtype))
 
     def shaped(self, result: ndarray, keepdims: bool) -> ndarray:
         lengths = [1 if n in self._reduced else each for n, each in enumerate(self._shape)]
@@ -106,13 +107,9 @@ class Neighbours:
         return reshape(moveaxis(result, self._axis, 0), (*self._q_shape, *kept))
 
 
-def floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return dtype if dtype.kind in "fc" else np.dtype(np.float64)
-
-
 def median_of(a: Any, axis: Axes, keepdims: bool, skips_nan: bool) -> ndarray:
     pair = Neighbours(a, np.array(0.5), axis, "linear", skips_nan)
-    dtype = floating(pair.below.dtype)
+    dtype = inexact(pair.below.dtype)
     below, above = (each.astype(np.result_type(dtype, "f4")) for each in (pair.below, pair.above))
     middle = where(pair.fraction == 0, below, (below + above) / 2)
     return pair.shaped(middle.astype(dtype), keepdims)
@@ -139,9 +136,9 @@ def quantile_of(
     pair = Neighbours(x, np.asarray(fractions), axis, method, skips_nan)
     if method in DISCRETE:
         return pair.shaped(pair.below, keepdims)
-    dtype = floating(x.dtype)
+    dtype = inexact(x.dtype)
     if type(q) not in (int, float):
-        dtype = np.result_type(dtype, floating(np.asarray(q).dtype))
+        dtype = np.result_type(dtype, inexact(np.asarray(q).dtype))
     below, above, part = (each.astype(dtype) for each in (pair.below, pair.above, pair.fraction))
     gap = above - below
     between = where(part < 0.5, below + gap * part, above - gap * (1 - part))

@@ -9,9 +9,10 @@ from .. import _core
 from ._array import cast, deliver, ndarray, unwrap, wrap
 from ._axes import axes_of
 from ._conversion import asarray
-from ._elementwise import combine, isclose, isnan, sqrt
+from ._elementwise import isclose, isnan, sqrt
 from ._manipulation import broadcast_to, moveaxis
 from ._types import BOOL, FLOAT64, INT64, as_dtype, result_type
+from ._ufunc import combine
 
 # fmt: off
 __all__ = [

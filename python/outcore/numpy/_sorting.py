@@ -17,7 +17,7 @@ from ._creation import arange, full
 from ._elementwise import imag, isnan, minimum, real
 from ._errors import lacking
 from ._gathering import take, take_along_axis
-from ._manipulation import concat, ravel, reshape
+from ._manipulation import array_and_axis, concat, ravel, reshape
 from ._scans import cumsum
 from ._types import result_type
 
@@ -42,8 +42,7 @@ FEW_TEST_ELEMENTS = 8
 def with_axis(a: Any, axis: int | None, order: Any) -> tuple[ndarray, int]:
     if order is not None:
         raise lacking("sort with order=")
-    x = ravel(a) if axis is None else asarray(a)
-    return x, axis_of(axis or 0, x.ndim)
+    return array_and_axis(a, axis)
 
 
 def order_by(keys: Sequence[ndarray], axis: int, descending: bool = False) -> ndarray:

@@ -18,10 +18,10 @@ from .._origins import from_dataset
 from .._ranks import agree_on
 from ._array import deliver, ndarray, wrap
 from ._axes import Shape, integers_of
-from ._elementwise import combine
 from ._errors import lacking, lacking_name
 from ._sorting import argsort, searchsorted
 from ._types import as_dtype
+from ._ufunc import combine
 from ._views import strides_in_order
 
 # NumPy itself draws from these, which take so many numbers as their parameters.
