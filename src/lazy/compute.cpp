@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "backends/disk/output_file.h"
 #include "lazy/saving.h"
 #include "lazy/small.h"
 #include "runtime/needs.h"
@@ -35,9 +36,8 @@ void require_sound_targets(const std::vector<Assignment>& assignments) {
                          bytes_in(each.value), memory->size()));
     }
     const std::filesystem::path* path = std::get<Output>(each.target).path();
-    std::error_code ignored;
-    if (path != nullptr &&
-        !paths.insert(weakly_canonical(std::filesystem::absolute(*path / ""), ignored)).second)
+    if (path == nullptr || assignments.size() == 1) continue;
+    if (!paths.insert(resolve_output(path->has_filename() ? *path : path->parent_path())).second)
       refuse(path->string() + ": two results would be written to it");
   }
 }

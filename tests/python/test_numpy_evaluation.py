@@ -68,6 +68,14 @@ def test_datasets_are_read_where_they_lie_and_only_as_far_as_needed():
     assert float(x[9, 8, 7]) == CUBE[9, 8, 7] + 1 and source.read < CUBE.size // 10
 
 
+@pytest.mark.parametrize("other", ["c", "./c.npy", "link.npy"])
+def test_two_arrays_are_not_saved_to_one_file(other):
+    os.symlink("c.npy", "link.npy")
+    with pytest.raises(outcore.InputError, match="two results"):
+        lazy.save({"c.npy": CUBE, other: CUBE + 1})
+    assert not os.path.exists("c.npy")
+
+
 def test_an_input_is_never_replaced_or_changed():
     np.save("c.npy", CUBE)
     for x in lazy.load("c.npy"), lazy.asarray(np.load("c.npy", "r")):

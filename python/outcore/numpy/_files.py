@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import _evaluation, _origins
-from .._errors import InputError
 from .._options import Options, Path
 from .._store_output import store_output
 from ._array import ndarray, unwrap
@@ -63,8 +62,6 @@ def save(
         raise TypeError("save() takes a path and an array, or a dict from paths to arrays")
     given = file if isinstance(file, Mapping) else {file: arr}
     paths = [with_format(path) for path in given]
-    if len({os.path.realpath(path) for path in paths}) < len(paths):
-        raise InputError("two arrays would be saved to one file")
     files = [(path, store_output(path, chunks, compressors, dimension_names)) for path in paths]
     values = [unwrap(each) for each in given.values()]
     plan = _evaluation.Evaluation("numpy.save", options, dry_run).to_files(values, files)
