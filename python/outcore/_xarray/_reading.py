@@ -31,6 +31,7 @@ from .._inputs import Inputs
 from .._options import as_text
 from .._stores import path_of_store
 from ..numpy import ndarray
+from ..numpy._axes import along
 from ..numpy._types import as_dtype
 
 # These layers leave the values as they are, or only give them another type.
@@ -93,7 +94,7 @@ def as_lazy(layer: Any) -> ndarray:
         if kind == "LazilyIndexedArray":
             x = as_lazy(inner)
             for axis, key in reversed(list(enumerate(layer.key.tuple))):
-                x = x[(slice(None),) * axis + (key, ...)]
+                x = x[along(axis, key)]
             return x
     return namespace.asarray(through_xarray(layer) if layer.shape else layer.get_duck_array())
 

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._costs import widened
 from ._decisions import FOR_DEVICES, Context, decomposes
-from ._decompositions import widened
 from ._layouts import power_below
 
 FORWARD = "_scaled_dot_product_flash_attention_for_cpu"

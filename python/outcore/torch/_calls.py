@@ -27,6 +27,7 @@ ELEMENTWISE = set(
     softplus softplus_backward mish mish_ mish_backward rsub floor_divide floor_divide_ threshold
     threshold_ native_dropout_backward _prelu_kernel complex polar""".split()
 )
+PRODUCTS = {"mm", "bmm", "addmm", "baddbmm"}
 NORMS = "native_layer_norm", "native_group_norm", "native_batch_norm"
 # Those of a list of tensors that are not.
 NOT_ELEMENTWISE = {"_foreach_norm", "_foreach_max", "_foreach_powsum", "_foreach_mm"}
@@ -73,6 +74,12 @@ def is_pointwise(name: str) -> bool:
 traits_of = functools.cache(Traits)
 
 
+def changed_names(func: Operation, args: Sequence[Any]) -> set[str]:
+    """The arguments that a call changes. Batch norm's schema leaves its statistics out."""
+    is_training = func is aten.native_batch_norm.default and args[5]
+    return {"running_mean", "running_var"} if is_training else traits_of(func).changed
+
+
 class Call:
     """`values` are the positional arguments, and then those that `keywords` name."""
 
@@ -88,13 +95,12 @@ class Call:
         self.inputs: list[Layout] = [
             values[at] if within is None else values[at][within] for at, within in self.places
         ]
-        names = [*self.traits.names[: self.positional], *keywords]
-        self.input_names = [names[at] for at, _ in self.places]
+        self.names = [*self.traits.names[: self.positional], *keywords]
+        """Those of `values`."""
+        self.input_names = [self.names[at] for at, _ in self.places]
         defaults = {each.name: each.default_value for each in self.traits.arguments}
-        self.named: dict[str, Any] = {**defaults, **dict(zip(names, values, strict=True))}
-        changed = self.traits.changed
-        if func is aten.native_batch_norm.default and self.named["training"]:
-            changed = {"running_mean", "running_var"}  # Its schema leaves that out.
+        self.named: dict[str, Any] = {**defaults, **dict(zip(self.names, values, strict=True))}
+        changed = changed_names(func, values)
         self.changes = [name in changed for name in self.input_names]
         self.outputs: list[Layout] = []
         self.form: Any = None
@@ -133,7 +139,7 @@ class Call:
         if self.traits.overwrites and len({each.shape for each in self.inputs}) == 1:
             return
         results = pretend(self)
-        if self.traits.is_elementwise or self.traits.name in ("mm", "bmm", "addmm", "baddbmm"):
+        if self.traits.is_elementwise or self.traits.name in PRODUCTS:
             # Fake tensors let some wrong types pass, which single elements do not.
             ones = [
                 torch.ones([1] * len(x.shape), dtype=x.dtype, device="cpu") for x in self.inputs

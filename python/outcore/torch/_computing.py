@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from ._calls import Args, Call, Kwargs, Operation, is_list, traits_of
+from ._calls import Args, Call, Kwargs, Operation, changed_names, is_list, traits_of
 from ._decisions import Context, Decision
-from ._eager import changed_names, eagerly, map_tensors, named_tensors
+from ._eager import eagerly, map_tensors, named_tensors
 from ._layouts import Layout
 from ._recipes import Recipe
 from ._recorder import Recorder
@@ -127,8 +127,7 @@ def filled(form: Any, outputs: Sequence[Any]) -> Any:
 
 
 def changed_results(call: Call, values: Args) -> Any:
-    names = [*call.traits.names[: call.positional], *call.keywords]
-    results = [values[names.index(name)] for name in call.traits.returned if name]
+    results = [values[call.names.index(name)] for name in call.traits.returned if name]
     return tuple(results) if len(results) > 1 else results[0] if results else None
 
 
@@ -153,8 +152,7 @@ def decomposed(
     decision: Decision, recorder: Recorder, values: Args, tensors: list[Offloaded]
 ) -> Any:
     call = decision.call
-    names = [*call.traits.names[: call.positional], *call.keywords]
-    arguments = SimpleNamespace(**{**call.named, **dict(zip(names, values, strict=True))})
+    arguments = SimpleNamespace(**{**call.named, **dict(zip(call.names, values, strict=True))})
     for decompose in decision.decompositions:
         result = decompose(arguments, Context(call, recorder))
         if result is NotImplemented:

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 
 import torch
 
-from ._calls import Call, Operation, aten
+from ._calls import PRODUCTS, Call, Operation, aten
 from ._layouts import Layout
 
 BATCH_NORM = aten.native_batch_norm.default
-PRODUCTS = {"mm", "bmm", "addmm", "baddbmm"}
 # Their `out=` forms write straight to contiguous outputs.
 DIRECT = PRODUCTS | set(
     """_softmax _log_softmax _softmax_backward_data _log_softmax_backward_data sum mean cat
@@ -61,6 +60,10 @@ def writes_directly(call: Call, outputs: Sequence[Layout]) -> bool:
 
 def is_half(dtype: torch.dtype) -> bool:
     return bool(dtype.is_floating_point and dtype.itemsize < 4)
+
+
+def widened(dtype: torch.dtype) -> torch.dtype:
+    return torch.float32 if is_half(dtype) else dtype
 
 
 def full_bytes(layout: Layout) -> int:

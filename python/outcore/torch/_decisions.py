@@ -29,6 +29,10 @@ class Context(NamedTuple):
         form = self.call.form
         return allocate(self.recorder, self.call.outputs[form[output] if is_list(form) else form])
 
+    def to_change(self, tensor: Any) -> Any:
+        """The tensor itself if the call works in place, and otherwise a copy to be its result."""
+        return self.empty().copy_(tensor) if self.call.outputs else tensor
+
 
 Decomposition = Callable[[Any, Context], Any]
 """It takes the arguments by name. It may return NotImplemented, before it has changed any."""

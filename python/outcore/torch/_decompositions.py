@@ -10,7 +10,7 @@ import torch
 from ._axes import MEAN, SUM, reduced_dimensions
 from ._calls import aten
 from ._computing import compute
-from ._costs import is_half
+from ._costs import widened
 from ._decisions import REWRITES, Context, decomposes
 from ._files import converted_in_file
 
@@ -64,7 +64,7 @@ def with_a_slice_set(a: Any, context: Context) -> Any:
 @decomposes("tril triu tril_ triu_")
 def triangle(a: Any, context: Context) -> Any:
     """For when one matrix is too large. It is halved, and the halves may be halved again."""
-    result = context.empty().copy_(a.self) if context.call.outputs else a.self
+    result = context.to_change(a.self)
     half = result.shape[-2] // 2
     if not half:
         return NotImplemented
@@ -95,10 +95,6 @@ def pad(a: Any, context: Context) -> Any:
         target = target.narrow(-1 - n, max(before, 0), length)
     target.copy_(source)
     return result
-
-
-def widened(dtype: torch.dtype) -> torch.dtype:
-    return torch.float32 if is_half(dtype) else dtype
 
 
 @decomposes("mean")

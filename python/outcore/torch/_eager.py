@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from ._calls import Args, Kwargs, Operation, aten, is_list, leaves_of, traits_of
+from ._calls import Args, Kwargs, Operation, changed_names, is_list, leaves_of, traits_of
 from ._costs import full_bytes
 from ._recorder import Recorder
 from ._tensor import Offloaded, adopt, can_be_offloaded, fetch_to_heap
@@ -19,11 +19,6 @@ def named_tensors(func: Operation, args: Args, kwargs: Kwargs) -> list[tuple[str
     names = [*traits_of(func).names[: len(args)], *kwargs]
     leaves = leaves_of([*args, *kwargs.values()])
     return [(names[at], each) for (at, _), each in leaves if isinstance(each, torch.Tensor)]
-
-
-def changed_names(func: Operation, args: Args) -> set[str]:
-    is_training = func is aten.native_batch_norm.default and args[5]
-    return {"running_mean", "running_var"} if is_training else traits_of(func).changed
 
 
 def map_tensors(function: Callable[[Any], Any], args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:

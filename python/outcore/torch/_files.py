@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_map_only
 from .. import _core
 from .._errors import InputError
 from .._options import as_text
-from ._layouts import Layout, new_layout, strides_in_order
+from ._layouts import Layout, bits_of, new_layout, strides_in_order
 from ._recorder import BYTE, Recorder, lock
 from ._storages import Origin
 from ._tensor import Offloaded, allocate, fetch_to_heap, wrap
@@ -155,8 +155,7 @@ def load_checkpoint(recorder: Recorder, path: str) -> Any:
             copies[offset] = stored_tensor(recorder, file, offset, shape, meta.dtype).clone()
         base = copies[offset]
         view = tuple(meta.shape), meta.stride(), meta.storage_offset(), meta.dtype
-        bits = meta.is_conj() + 2 * meta.is_neg()
-        tensor = wrap(base._owner, Layout(*view, *base._layout[4:6], bits))
+        tensor = wrap(base._owner, Layout(*view, *base._layout[4:6], bits_of(meta)))
         # Counters and the state of a generator are wanted as plain tensors.
         is_state = meta.dim() == 0 or (meta.dtype is torch.uint8 and total <= 16384)
         result = fetch_to_heap(tensor) if is_state else tensor

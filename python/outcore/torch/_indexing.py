@@ -86,7 +86,7 @@ def index_select(a: Any, context: Context) -> Any:
 
 @decomposes("index_add index_add_ index_copy index_copy_")
 def index_change(a: Any, context: Context) -> Any:
-    target = context.empty().copy_(a.self) if context.call.outputs else a.self
+    target = context.to_change(a.self)
     rows = a.source if getattr(a, "alpha", 1) == 1 else a.source * a.alpha
     adds = hasattr(a, "alpha")
     put(target.movedim(a.dim, 0), a.index.view(-1), rows.movedim(a.dim, 0), adds)
@@ -118,7 +118,7 @@ def index(a: Any, context: Context) -> Any:
 def index_put(a: Any, context: Context) -> Any:
     if not are_leading(a.indices) or not a.self.numel():
         return NotImplemented
-    target = context.empty().copy_(a.self) if context.call.outputs else a.self
+    target = context.to_change(a.self)
     table = target.flatten(0, len(a.indices) - 1)
     put(table, row_numbers(a.indices, a.self.shape), a.values, a.accumulate)
     return target if table._owner is target._owner else target.copy_(table.view(target.shape))

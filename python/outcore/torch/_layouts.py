@@ -162,6 +162,10 @@ def as_meta(layout: Layout) -> torch.Tensor:
     return with_bits(flat.as_strided(layout.shape, layout.stride, layout.offset), layout.bits)
 
 
+def bits_of(tensor: torch.Tensor) -> int:
+    return int(CONJUGATED * tensor.is_conj() + NEGATED * tensor.is_neg())
+
+
 def with_bits(tensor: torch.Tensor, bits: int) -> torch.Tensor:
     tensor = tensor._conj() if bits & CONJUGATED else tensor
     return tensor._neg_view() if bits & NEGATED else tensor
@@ -169,7 +173,7 @@ def with_bits(tensor: torch.Tensor, bits: int) -> torch.Tensor:
 
 def view_like(meta: torch.Tensor, base: Layout) -> Layout:
     """The layout of a view that was taken of `as_meta(base)`."""
-    bits = CONJUGATED * meta.is_conj() + NEGATED * meta.is_neg()
+    bits = bits_of(meta)
     layout = Layout(
         tuple(meta.shape), meta.stride(), meta.storage_offset(), meta.dtype, *base[4:6], bits
     )

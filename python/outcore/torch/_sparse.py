@@ -15,7 +15,7 @@ from .. import _core, _idle
 from .._arrays import Source
 from .._errors import InputError
 from .._inputs import Inputs
-from ._decompositions import widened
+from ._costs import widened
 from ._kernels import operation
 from ._layouts import power_below
 from ._recorder import Recorder, lock
