@@ -22,7 +22,8 @@ else()
   # With build/python on its path, Python finds the package.
   set(package ${CMAKE_CURRENT_BINARY_DIR}/outcore)
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-  file(GLOB links CONFIGURE_DEPENDS outcore/*.py* outcore/numpy outcore/torch outcore/_xarray)
+  file(GLOB links CONFIGURE_DEPENDS outcore/*.py* outcore/numpy outcore/qiskit outcore/torch
+    outcore/_xarray)
   list(TRANSFORM outcore_plugins REPLACE ".+" "${PROJECT_BINARY_DIR}/lib\\0.so" OUTPUT_VARIABLE built)
   file(MAKE_DIRECTORY ${package})
   foreach(path IN LISTS links built)

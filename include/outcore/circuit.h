@@ -14,12 +14,26 @@
 
 namespace outcore {
 
+/// A sum of Pauli strings with real coefficients: those of `text`, and `terms`. The two are as
+/// `CircuitOptions::observable` and `CircuitOptions::terms`.
+struct Observable {
+  std::optional<TextInput> text = {};
+  std::vector<std::pair<std::string, double>> terms = {};
+};
+
+/// Values for some of a circuit's `input` variables, which are `float` or `angle`.
+struct ParameterSets {
+  std::vector<std::string> names = {};
+  std::vector<double> values = {};  ///< Set after set, each with a value for every name.
+};
+
 struct CircuitOptions {
-  /// By default 1024 if the circuit measures or resets before its end, else none.
+  /// By default 1024 if the circuit has noise or measures or resets before its end, unless
+  /// expectation values are asked for. Otherwise none.
   std::optional<Index> shots = {};
   /// By default a random one.
   std::optional<std::uint64_t> seed = {};
-  /// By default 10, unless the circuit measures or resets before its end.
+  /// By default 10, where there is one final state.
   std::optional<Index> top = {};
   /// Pauli strings, such as `ZIX` or `Z2,X0`.
   std::vector<std::string> expect = {};
@@ -40,6 +54,22 @@ struct CircuitOptions {
   std::vector<std::pair<std::string, double>> terms = {};
   /// Likewise, strings of bits that follow those of `amplitudes`.
   std::vector<std::string> bit_strings = {};
+  /// The amplitudes from which the circuit starts. By default all qubits are 0.
+  std::optional<Input> initial_state = {};
+  /// More observables, whose values are in `CircuitResult::sets`.
+  std::vector<Observable> observables = {};
+  /// The circuit runs once for each set. Give a table with a line of names and a line for each set,
+  /// or else `parameter_sets`.
+  std::optional<TextInput> parameters = {};
+  ParameterSets parameter_sets = {};
+  /// Asks for the derivatives of all expectation values: by the parameters of the sets, or without
+  /// those by every `float` and `angle` input.
+  bool gradient = false;
+  /// A noise model of Qiskit Aer, as JSON.
+  std::optional<TextInput> noise = {};
+  /// Where there is no single final state, expectation values are means over so many runs. By
+  /// default those are the shots, or 1024 under noise.
+  std::optional<Index> trajectories = {};
 };
 
 /// How often each outcome came up, in the order of the keys. They are held packed.
@@ -58,7 +88,21 @@ class Counts {
   std::vector<std::uint64_t> rows_;  ///< Each is the bits, highest word first, and the count.
 };
 
-/// A dry run leaves all after `shots` empty.
+/// An expectation value.
+struct Estimate {
+  double value = 0;
+  double error = 0;              ///< The standard error of a mean over trajectories. Otherwise 0.
+  std::vector<double> gradient;  ///< By each of `CircuitResult::parameters`, if it is asked for.
+};
+
+/// The results for one set of parameters.
+struct SetResult {
+  Counts counts;                    ///< Without any sets, they are in `CircuitResult::counts`.
+  std::vector<Estimate> estimates;  ///< For each of `CircuitResult::estimated`.
+};
+
+/// A dry run leaves the counts and all that describes a state empty. With sets of parameters, those
+/// results are only in `sets`.
 struct CircuitResult {
   RunReport run;
   Index qubits = 0;
@@ -75,6 +119,12 @@ struct CircuitResult {
   std::optional<double> observable;
   /// In the order in which they were asked for, without repeats.
   std::vector<std::pair<std::string, std::complex<double>>> amplitudes;
+  Index trajectories = 0;  ///< Zero where the expectation values are exact.
+  std::vector<std::string> parameters;
+  /// The names of `expect`, then of the observable, and then of the `observables`.
+  std::vector<std::string> estimated;
+  /// Without any sets of parameters, there is one.
+  std::vector<SetResult> sets;
 };
 
 /// All but `counts` describe the state before the final measurements.

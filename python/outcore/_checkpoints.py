@@ -12,7 +12,7 @@ from ._options import as_text
 from ._qasm import PLAIN
 from ._qiskit import as_openqasm, export
 
-FLAGS = {"keep_unconverged", "directed", "undirected", "unweighted", "zero_edges"}
+FLAGS = {"keep_unconverged", "directed", "undirected", "unweighted", "zero_edges", "gradient"}
 STORED_ARRAYS = {"coo": ("data", "row", "col"), "dia": ("data", "offsets")}
 
 

@@ -5,13 +5,13 @@ import re
 
 FLAGS = (
     "dry-run keep-unconverged directed undirected unweighted zero-edges no-zero-edges radians "
-    "line-integrals truncated"
+    "line-integrals truncated gradient"
 )
 VALUED = (
     "memory scratch threads device device-memory gpus precision tile checkpoint method tol "
     "preconditioner max-iterations restart x0 modes format columns source damping vertices shots "
     "top expect observable amplitudes state max-turns steps every first-step depth set in out "
-    "pivoting "
+    "pivoting initial-state parameters noise trajectories "
     "angles arc center center-row detector-distance filter flat flat-level iterations pixel size "
     "slices source-distance voxel"
 )

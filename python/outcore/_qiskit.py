@@ -1,11 +1,13 @@
 """Qiskit's circuits as OpenQASM."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
 from ._errors import InputError
-from ._qasm import PLAIN, write_directly
+from ._qasm import MARKER, PLAIN, angle_of, declare, write_directly
 
 CLASSICAL = {
     "if_else",
@@ -19,34 +21,77 @@ CLASSICAL = {
 }
 
 
-def as_openqasm(circuit: Any, values: Any) -> str:
-    """Qiskit's exporter drops global phases and respells some gates with others, so the circuit is
-    first brought to gates that mean the same on both sides."""
+def require_circuit(circuit: Any) -> None:
     if not hasattr(circuit, "assign_parameters"):
         raise TypeError(f"a {type(circuit).__name__} is no Qiskit circuit, path or OpenQASM text")
+
+
+@functools.cache
+def input_numbered(number: int) -> Any:
+    from qiskit.circuit import Parameter
+
+    return Parameter(f"parameter_{number}")
+
+
+def as_openqasm(circuit: Any, values: Any, varying: Sequence[Any] = ()) -> str:
+    """Qiskit's exporter drops global phases and respells some gates with others, so the circuit is
+    first brought to gates that mean the same on both sides. The `varying` parameters become the
+    inputs of `input_numbered`."""
+    require_circuit(circuit)
+    inputs = {each: input_numbered(n) for n, each in enumerate(varying)}
     if not circuit.num_vars and not circuit.has_control_flow_op():
         bound = circuit if values is None else circuit.assign_parameters(values)
-        if (direct := write_directly(bound)) is not None:
+        if (direct := write_directly(bound, inputs)) is not None:
             return direct
-    flat = with_values(circuit, values)
+    flat = with_values(circuit, values, inputs)
     refuse_unchosen_formulas(flat)
-    return export(in_plain_gates(flat))
+    plain = in_plain_gates(flat)
+    if not inputs:
+        return export(plain)
+    renamed = {each: each for each in inputs.values()}
+    if (direct := write_directly(plain, renamed)) is not None:
+        return direct
+    check_angles(plain, renamed)
+    return export(plain, renamed)
 
 
-def export(plain: Any) -> str:
+def check_angles(circuit: Any, inputs: Mapping[Any, Any]) -> None:
+    """The exporter prints them as `printed` does, but tries none."""
+    for each in circuit.data:
+        for angle in each.params if each.is_standard_gate() else ():
+            if used := getattr(angle, "parameters", None):
+                counters = enumerate(used - inputs.keys(), len(inputs))
+                angle_of(angle, {**inputs, **{p: input_numbered(n) for n, p in counters}})
+        for block in getattr(each.operation, "blocks", ()):
+            check_angles(block, inputs)
+
+
+def export(plain: Any, inputs: Mapping[Any, Any] | None = None) -> str:
     from qiskit import qasm3
 
     text: str = qasm3.dumps(plain, disable_constants=True)
-    if not plain.global_phase:
-        return text
+    # The exporter declares only those that the gates still have.
+    text = re.sub(r"^input float\[64\] parameter_\d+;\n", "", text, flags=re.M)
+    head = declare(inputs or {})
+    if plain.global_phase != 0:
+        head.append(f"gphase({angle_of(plain.global_phase, inputs or {})});")
     # After the last include, where it precedes any measurement.
     end = text.index("\n", text.rindex("include "))
-    return f"{text[:end]}\ngphase({float(plain.global_phase)!r});{text[end:]}"
+    return "\n".join([text[:end], *head]) + text[end:]
 
 
-def with_values(circuit: Any, values: Any) -> Any:
-    """A copy whose parameters and input variables have their values, and whose qubits are in one
-    register: OpenQASM numbers qubits by their registers, and Qiskit by their places."""
+def free_parameters(circuit: Any) -> list[Any]:
+    """In Qiskit's order, without the counters of loops."""
+    if not circuit.has_control_flow_op():
+        return list(circuit.parameters)
+    counters = set(loop_parameters(circuit))
+    return [each for each in circuit.parameters if each not in counters]
+
+
+def with_values(circuit: Any, values: Any, renamed: Mapping[Any, Any]) -> Any:
+    """A copy whose parameters are `renamed`, or else have their values as its input variables do.
+    Its qubits are in one register: OpenQASM numbers qubits by their registers, and Qiskit by their
+    places."""
     from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
     from qiskit.circuit.classical import expr, types
 
@@ -57,15 +102,14 @@ def with_values(circuit: Any, values: Any) -> Any:
         given = {getattr(key, "name", key): value for key, value in values.items()}
         values = {key: v for key, v in values.items() if getattr(key, "name", key) not in inputs}
     elif values is not None and counters:
-        values = dict(
-            zip((p for p in circuit.parameters if p not in counters), values, strict=True)
-        )
+        values = dict(zip(free_parameters(circuit), values, strict=True))
     bound = circuit if values is None else circuit.assign_parameters(values)
-    missing = [parameter.name for parameter in bound.parameters if parameter not in counters]
+    missing = [each.name for each in free_parameters(bound) if each not in renamed]
     missing += [name for name in inputs if name not in given]
     if missing:
         names = ", ".join(missing)
         raise InputError(f"<circuit>: these parameters need values, from set=: {names}")
+    bound = bound.assign_parameters(renamed, strict=False) if renamed else bound
 
     flat = QuantumCircuit(QuantumRegister(bound.num_qubits, "qubits_"), bound.clbits, *bound.cregs)
     if bound.clbits and not bound.cregs:
@@ -138,10 +182,14 @@ def in_plain_gates(circuit: Any) -> Any:
     """Transpiles each run of gates by itself. Given a whole loop, Qiskit's transpiler would move
     an assignment past a `break` or a `continue`."""
     plain = circuit.copy_empty_like()
-    for is_classical, run in groupby(circuit.data, lambda each: each.name in CLASSICAL):
+    for is_classical, run in groupby(circuit.data, is_kept):
         for instruction in map(with_plain_blocks, run) if is_classical else transpiled(run, plain):
             plain.append(instruction, copy=False)
     return plain
+
+
+def is_kept(instruction: Any) -> bool:
+    return bool(instruction.name in CLASSICAL or instruction.name.startswith(MARKER))
 
 
 def transpiled(run: Iterable[Any], whole: Any) -> Any:
@@ -154,6 +202,11 @@ def transpiled(run: Iterable[Any], whole: Any) -> Any:
     part = QuantumCircuit(whole.qubits, whole.clbits)
     for instruction in instructions:
         # A delay does nothing here, and its stretch is not declared in the part.
+        if instruction.name.startswith(("save_", "set_")) and not instruction.operation.definition:
+            raise InputError(
+                f"<circuit>: only Aer has the instruction {instruction.name}; outcore.circuit "
+                "takes initial_state=, and gives the state with state=True"
+            )
         if instruction.name != "delay":
             part.append(instruction, copy=False)
     part = transpile(part, basis_gates=PLAIN, optimization_level=0, qubits_initially_zero=False)

@@ -248,7 +248,7 @@ TEST_F(Qasm, APragmaIsHonouredOrRefused) {
                    "#pragma braket result expectation y all")
                   .expect,
               ElementsAre("X1,Z0", "Y0", "Y1"));
-  refuses("h $0;\n#pragma braket noise bit_flip(0.1) $0", ":2:1: noise cannot be simulated");
+  refuses("h $0;\n#pragma braket noise bit_flip(0.1) $0", ":2:1: Braket's noise is not read");
   refuses("#pragma qiskit anything", "may change the result");
   refuses("#pragma braket verbatim x $0;", "the end of the pragma's line");
   refuses("#pragma braket unitary([[1, 1], [0, 1]]) $0", "not unitary");

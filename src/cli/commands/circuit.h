@@ -21,8 +21,8 @@ struct CircuitCommand : Workload<CircuitResult> {
     return {
         required(option("FILE", "FILE", program, path, "OpenQASM 2 or 3")),
         option("--shots", "N", own.shots, number<Index>(0),
-               "Count the outcomes of N runs. By default none, or 1024 with measurement in "
-               "mid-circuit"),
+               "Count the outcomes of N runs. By default none, or 1024 with noise or "
+               "measurement in mid-circuit"),
         option("--seed", "N", own.seed, number<std::uint64_t>(0),
                "By default random, and reported"),
         option("--top", "K", own.top, number<Index>(0),
@@ -31,8 +31,13 @@ struct CircuitCommand : Workload<CircuitResult> {
          "The expectation value of a Pauli string, such as ZIX or Z2,X0. May be repeated",
          [this](const std::string& pauli) { own.expect.push_back(pauli); },
          Option::Values::one_each_time},
-        option("--observable", "FILE", own.observable, path,
-               "The expectation value of a sum: a coefficient and a Pauli string on each line"),
+        {"--observable", "FILE",
+         "The expectation value of a sum: a coefficient and a Pauli string on each line. May be "
+         "repeated",
+         [this](const std::string& file) {
+           (own.observable ? own.observables.emplace_back().text : own.observable) = path(file);
+         },
+         Option::Values::one_each_time},
         option("--amplitudes", "FILE", own.amplitudes, path,
                "The amplitudes of the bit strings in this file, one on each line"),
         option("--state", "FILE", own.state, path,
@@ -40,13 +45,23 @@ struct CircuitCommand : Workload<CircuitResult> {
         option(
             "--max-turns", "N", own.max_turns, number<Index>(1),
             "Fail if a while loop repeats more often. By default 100000, or 1000 past 14 qubits"),
-        pairs("--set", "NAME=VALUE", own.settings, "The value of an input variable")};
+        pairs("--set", "NAME=VALUE", own.settings, "The value of an input variable"),
+        option("--initial-state", "FILE", own.initial_state, path,
+               "Start from the state vector in a .npy, .zarr, .h5 or .nc file"),
+        option("--parameters", "FILE", own.parameters, path,
+               "Run once for each line of a table, whose first line names input variables"),
+        flag("--gradient", own.gradient, "Differentiate the expectation values by the inputs"),
+        option("--noise", "FILE", own.noise, path, "A noise model of Qiskit Aer, as JSON"),
+        option("--trajectories", "N", own.trajectories, number<Index>(2),
+               "Average expectation values over N runs. With noise, by default 1024")};
   }
 
   bool is_large(job::Glance& glance) const override {
     CircuitOptions options = own;
     options.run = glance.run_options();
-    options.state.reset();  // It belongs to the runtime of the run.
+    // These belong to the runtime of the run.
+    options.state.reset();
+    options.initial_state.reset();
     const CircuitOutline outline = outline_circuit(glance.runtime(), *program, options);
     return static_cast<double>(outline.gates) * std::exp2(outline.simulated_qubits) >= 0x1p37;
   }
@@ -64,11 +79,14 @@ struct CircuitCommand : Workload<CircuitResult> {
                                 counted(result->gates, "gate"), counted(result->qubits, "qubit"),
                                 idle == 0 ? "" : fmt::format(" ({} idle)", idle),
                                 job::describe(result->run.scalar)),
-        .results = (result->shots > 0 ? format_counts() : "") + format_state(),
+        .results = (has_table() || result->shots == 0 ? "" : format_counts(result->counts)) +
+                   format_state() + format_sets(),
         .output = own.state ? name_of(own.state) : "none",
         .tile = fmt::format("{} qubits, {}", result->local_qubits,
                             counted(result->passes, "pass", "es"))};
   }
+
+  bool has_table() const { return own.parameters.has_value(); }
 
   static std::string format_omitted(std::size_t count) {
     return count == 0 ? "" : fmt::format("    and {} more: --json lists them all\n", count);
@@ -88,9 +106,8 @@ struct CircuitCommand : Workload<CircuitResult> {
   }
 
   /// The commonest outcomes, in the order of their keys.
-  std::string format_counts() const {
-    constexpr std::size_t most_bars = 32;
-    const Counts& counts = result->counts;
+  std::string format_counts(const Counts& counts) const {
+    const std::size_t most_bars = has_table() ? 4 : 32;
     const auto is_commoner = [&](std::size_t a, std::size_t b) {
       return counts.count(a) > counts.count(b);
     };
@@ -118,11 +135,65 @@ struct CircuitCommand : Workload<CircuitResult> {
     if (shown > 0) text += "  amplitudes\n";
     for (const auto& [bits, value] : std::span(result->amplitudes).first(shown))
       text += fmt::format("    {}  {: .10g}{:+.10g}i\n", bits, value.real(), value.imag());
-    text += format_omitted(result->amplitudes.size() - shown);
-    for (const auto& [pauli, value] : result->expect)
-      text += labelled("<" + pauli + "> ", fmt::format("{:.12g}", value));
-    if (!result->observable) return text;
-    return text + labelled("observable", fmt::format("{:.12g}", *result->observable));
+    return text + format_omitted(result->amplitudes.size() - shown);
+  }
+
+  std::string format_estimate(std::size_t number, const Estimate& estimate) const {
+    constexpr std::size_t most_slopes = 16;
+    const std::size_t sums = (own.observable ? 1 : 0) + own.observables.size();
+    const std::string name = without_controls(result->estimated[number]);
+    std::string text = labelled(
+        number + sums < result->estimated.size() ? "<" + name + "> "
+        : sums == 1                              ? "observable"
+                                                 : name + " ",
+        result->trajectories == 0
+            ? fmt::format("{:.12g}", estimate.value)
+            : fmt::format("{:.6g} +- {:.2g}, over {} trajectories, seed {}", estimate.value,
+                          estimate.error, result->trajectories, result->seed));
+    const std::size_t shown = std::min(most_slopes, estimate.gradient.size());
+    for (std::size_t n = 0; n < shown; ++n) {
+      text += labelled(fmt::format("  d/d {} ", result->parameters[n]),
+                       fmt::format("{:.12g}", estimate.gradient[n]));
+    }
+    return text + format_omitted(estimate.gradient.size() - shown);
+  }
+
+  std::string format_sets() const {
+    constexpr std::size_t most_sets = 10;
+    const std::size_t shown = std::min(most_sets, result->sets.size());
+    std::string text;
+    for (std::size_t set = 0; set < shown; ++set) {
+      const SetResult& found = result->sets[set];
+      if (has_table()) text += fmt::format("  set {} of {}\n", set + 1, result->sets.size());
+      if (found.counts.size() > 0) text += format_counts(found.counts);
+      for (std::size_t n = 0; n < found.estimates.size(); ++n)
+        text += format_estimate(n, found.estimates[n]);
+    }
+    return text + format_omitted(result->sets.size() - shown);
+  }
+
+  /// As JSON.
+  std::string format_set(const SetResult& set) const {
+    const auto list = [&](const auto& format) {
+      std::string items;
+      for (const Estimate& each : set.estimates)
+        items += fmt::format("{}{}", items.empty() ? "" : ", ", format(each));
+      return items;
+    };
+    std::string text = fmt::format("{{\"values\": [{}], \"errors\": [{}]",
+                                   list([](const Estimate& each) { return each.value; }),
+                                   list([](const Estimate& each) { return each.error; }));
+    if (own.gradient) {
+      text += fmt::format(", \"gradients\": [{}]", list([](const Estimate& each) {
+                            return fmt::format("[{}]", fmt::join(each.gradient, ", "));
+                          }));
+    }
+    if (!has_table()) return text + "}";
+    text += ", \"counts\": {";
+    for (std::size_t n = 0; n < set.counts.size(); ++n)
+      text +=
+          fmt::format("{}\"{}\": {}", n == 0 ? "" : ", ", set.counts.key(n), set.counts.count(n));
+    return text + "}}";
   }
 
   void add_json(Json& summary, bool /*is_dry*/) const override {
@@ -136,6 +207,12 @@ struct CircuitCommand : Workload<CircuitResult> {
       found[table] = Json::object();
     for (const auto& [pauli, value] : result->expect) found["expect"][pauli] = value;
     if (result->observable) found["observable"] = *result->observable;
+    if (!has_table() && !own.gradient && own.observables.empty() && result->trajectories == 0)
+      return;
+    found["trajectories"] = result->trajectories;
+    found["parameters"] = result->parameters;
+    found["estimated"] = result->estimated;
+    found["sets"] = Json::array();
   }
 
   std::vector<job::Table> tables() const override {
@@ -152,7 +229,9 @@ struct CircuitCommand : Workload<CircuitResult> {
     };
     return {{"counts", result->counts.size(), format_count},
             {"top", result->top.size(), format_probability},
-            {"amplitudes", result->amplitudes.size(), format_amplitude}};
+            {"amplitudes", result->amplitudes.size(), format_amplitude},
+            {"sets", result->sets.size(),
+             [this](std::size_t n) { return format_set(result->sets[n]); }}};
   }
 };
 

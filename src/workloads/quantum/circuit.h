@@ -2,6 +2,7 @@
 /// evaluated.
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <cstdint>
 #include <optional>
@@ -11,8 +12,12 @@
 
 #include "workloads/common/program_text.h"
 #include "workloads/quantum/condition.h"
+#include "workloads/quantum/qasm/formula.h"
 
 namespace outcore::quantum {
+namespace qasm {
+struct LibraryGate;
+}
 
 using Complex = std::complex<double>;
 
@@ -37,6 +42,7 @@ struct Instruction {
     jump,         ///< Goes forward to instruction `argument`.
     repeat,       ///< Ends a `while`: goes back to instruction `argument`.
     assign,       ///< Runs condition `first`, which stores its value.
+    noise,        ///< `argument` is a channel of the noise model.
   };
 
   Kind kind = Kind::gate;
@@ -45,6 +51,22 @@ struct Instruction {
   std::uint32_t first = 0;  ///< Where its operands start: the targets, then the controls.
   std::uint32_t argument = 0;
   workload::Place place = {};  ///< Of its statement in the main file.
+};
+
+/// An `input` that keeps no one value while the circuit is read.
+struct Parameter {
+  std::string name;
+  double value = 0;                ///< Its setting, unless it is in the sets.
+  std::optional<int> angle_width;  ///< It is an `angle` of so many bits.
+};
+
+/// A gate whose angles depend on parameters. No other gate shares its matrix.
+struct VaryingGate {
+  const qasm::LibraryGate* kind;
+  std::uint32_t matrix;
+  std::uint32_t first_angle;  ///< Its angles stand in a row on the tape.
+  bool is_inverted;
+  workload::Place place;
 };
 
 struct Circuit {
@@ -61,7 +83,16 @@ struct Circuit {
   std::vector<std::string> expect;
   /// Where the file asks for shots in another basis than the computational one.
   std::optional<workload::Place> other_basis;
+  std::vector<Parameter> parameters;
+  std::vector<qasm::Node> tape;
+  std::vector<VaryingGate> varying;  ///< In the order of their matrices.
 
+  /// It is null for any other instruction.
+  const VaryingGate* varying_of(const Instruction& gate) const {
+    const auto found = std::ranges::lower_bound(varying, gate.argument, {}, &VaryingGate::matrix);
+    const bool is_it = found != varying.end() && found->matrix == gate.argument;
+    return is_it && gate.kind == Instruction::Kind::gate ? &*found : nullptr;
+  }
   std::span<const Operand> operands_of(const Instruction& instruction) const {
     const std::size_t count = std::size_t{instruction.targets} + instruction.controls;
     return count == 0 ? std::span<const Operand>{}

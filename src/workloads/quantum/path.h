@@ -5,7 +5,7 @@
 
 #include "workloads/quantum/readout/questions.h"
 #include "workloads/quantum/shape.h"
-#include "workloads/quantum/staging/gate.h"
+#include "workloads/quantum/stretch.h"
 
 namespace outcore::quantum {
 
@@ -18,7 +18,7 @@ class Path {
 
   /// Applies the gates, and answers the questions. `qubit_of` says which of the state's qubits each
   /// wire is. A dry run answers nothing.
-  virtual Answers advance(std::vector<Gate> gates, const Questions& questions,
+  virtual Answers advance(Stretch& gates, const Questions& questions,
                           const std::vector<int>& qubit_of, bool is_last_use) = 0;
   /// This one must rest for as long as the copy lives.
   virtual std::unique_ptr<Path> fork() const = 0;

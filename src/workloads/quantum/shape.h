@@ -34,10 +34,19 @@ struct Shape {
         std::max(vector_qubits, std::min({block, chunk - most_targets, for_gpu ? 0 : 10 - wider}));
   }
 
+  /// The same blocks and groups for the CPU, whose cache holds a chunk of each of two states.
+  Shape for_pairs() const {
+    Shape halved(qubits, local, precision, false);
+    halved.chunk = std::min(local, most_chunk_qubits - (precision == Precision::float32 ? 1 : 2));
+    return halved;
+  }
+
   Index bytes_of(int count) const {
     return Index{precision == Precision::float32 ? 8 : 16} << count;
   }
   Index blocks() const { return Index{1} << (qubits - block); }
+  /// How many threads a task keeps busy, each with a buffer for its chunk.
+  Index buffers(Index threads) const { return std::min(threads, Index{1} << (local - chunk)); }
   Index groups() const { return Index{1} << (qubits - local); }
 
   Precision precision;

@@ -18,17 +18,17 @@ Index passes_in_a_graph(const Shape& shape) {
 }
 
 /// The readouts declare no arithmetic, so the prediction is only true of a few of them.
-bool are_brief(const Questions& questions) {
+bool is_quick_to_answer(const Questions& questions) {
   return questions.shots <= Index{1} << 16 && questions.paulis.size() <= 64;
 }
 
 /// The passes of some gates, and then those of the questions.
 class Course {
  public:
-  Course(Runtime& runtime, State& state, std::vector<Pass> passes, const Questions& questions,
+  Course(Runtime& runtime, State& state, std::span<const Pass> passes, const Questions& questions,
          const std::vector<int>& qubit_of, const std::optional<ArrayOutput>& file)
       : state_(state),
-        passes_(std::move(passes)),
+        passes_(passes),
         reading_{runtime,
                  state,
                  Gathering::over(passes_.back().local >> state.shape.block),
@@ -71,7 +71,7 @@ class Course {
 
  private:
   State& state_;
-  std::vector<Pass> passes_;
+  std::span<const Pass> passes_;
   Reading reading_;
   std::vector<std::unique_ptr<Readout>> readouts_;
 };
@@ -83,13 +83,15 @@ class Simulation::BlockPath final : public Path {
   BlockPath(Simulation& simulation, State state)
       : simulation_(simulation), state_(std::move(state)) {}
 
-  Answers advance(std::vector<Gate> gates, const Questions& questions,
-                  const std::vector<int>& qubit_of, bool is_last_use) override {
-    return simulation_.advance(state_, std::move(gates), questions, qubit_of, is_last_use);
+  Answers advance(Stretch& gates, const Questions& questions, const std::vector<int>& qubit_of,
+                  bool is_last_use) override {
+    return simulation_.advance(state_, gates, questions, qubit_of, is_last_use);
   }
   std::unique_ptr<Path> fork() const override {
     return std::make_unique<BlockPath>(simulation_, state_.fork());
   }
+
+  State release() { return std::move(state_); }
 
  private:
   Simulation& simulation_;
@@ -118,20 +120,41 @@ void Simulation::prepare(Graph& graph) const {
   keep_to_one_kind_of_processor(graph);
 }
 
+State Simulation::start(const Shape& shape, std::vector<int> qubit_at) const {
+  if (bound_.initial_state == nullptr) return {runtime_, shape, std::move(qubit_at)};
+  return State::read_from(runtime_, shape, *bound_.initial_state);
+}
+
 void Simulation::add_small_task(Graph& graph, const Shape& shape, const Follow& follow) {
-  graph.task("branches", scratch<std::byte>(small_path_bytes(shape, bound_.states)))
+  std::vector<Block<std::byte>> initial;
+  std::optional<State> state;
+  if (bound_.initial_state != nullptr) {
+    state = start(shape, {});
+    state->add_pass(graph, {below(shape.local)}, [](Mask) {});
+    initial.push_back(state->block(0));
+  }
+  graph
+      .task("branches", scratch<std::byte>(small_path_bytes(shape, bound_.states)),
+            read(std::move(initial)))
       .for_host()
-      .cpu([&](std::span<std::byte> space) {
-        follow(*start_small_path(runtime_, shape, space, passes_));
+      .cpu([&](std::span<std::byte> space, Views<const std::byte> given) {
+        const std::byte* amplitudes = given.size() > 0 ? given[0].data : nullptr;
+        follow(*start_small_path(runtime_, shape, space, amplitudes, passes_));
       });
+  if (state) state->discard(graph);
+}
+
+State Simulation::run_and_keep(const Shape& shape, std::vector<int> qubit_at,
+                               const Follow& follow) {
+  file_ = output_for(shape);
+  BlockPath path(*this, start(shape, std::move(qubit_at)));
+  follow(path);
+  return path.release();
 }
 
 void Simulation::run(const Shape& shape, std::vector<int> qubit_at, const Follow& follow) {
-  file_ = output_for(shape);
-  if (!is_one_task(shape) || dry_run_) {
-    BlockPath path(*this, State(runtime_, shape, std::move(qubit_at)));
-    return follow(path);
-  }
+  if (!is_one_task(shape) || dry_run_)
+    return void(run_and_keep(shape, std::move(qubit_at), follow));
   Graph graph(runtime_);
   prepare(graph);
   add_small_task(graph, shape, follow);
@@ -149,42 +172,86 @@ Needs Simulation::needs(const Shape& shape) {
   return needs_of(runtime_, [&](Graph& graph) {
     prepare(graph);
     if (is_one_task(shape)) add_small_task(graph, shape, {});
-    State state(runtime_, shape, order);
+    State state = start(shape, order);
+    if (bound_.initial_state != nullptr && bound_.states > 1)
+      state.add_pass(graph, pass, [](Mask) {});
     for (Index n = 1; n < bound_.states; ++n) {
       state.discard(graph);
       state = state.fork();
     }
-    Course course(runtime_, state, std::vector(passes, pass), questions, order, file);
+    const std::vector all(passes, pass);
+    Course course(runtime_, state, all, questions, order, file);
     for (Index n = 0; n < passes; ++n) course.add_pass(graph, n);
     course.finish(graph);
+    if (!bound_.probed_values) return;
+    StatePair pair(runtime_, state, {}, order);
+    pair.start_sums(*bound_.probed_values);
+    for (Index n = 0; n < passes; ++n) pair.add_pass(graph, pass);
+    pair.fetch_sums(graph);
   });
 }
 
-Answers Simulation::advance(State& state, std::vector<Gate> gates, const Questions& questions,
-                            const std::vector<int>& qubit_of, bool is_last_use) {
-  const Mask wanted =
-      questions.state != nullptr ? moved(below(saved_run(state.shape)), qubit_of) : 0;
-  Course course(runtime_, state, stage(state.shape, state.layout, std::move(gates), wanted),
-                questions, qubit_of, file_);
-  for (Index done = 0; done < course.passes();) {
+void Simulation::run_passes(const Shape& shape, Index count, bool are_brief,
+                            const std::function<void(Graph&, Index)>& add_pass,
+                            const std::function<void(Graph&)>& finish) {
+  for (Index done = 0; done < count;) {
     // A dry run's later graphs find none of the blocks where the earlier ones would leave them.
     planned_.estimated |= dry_run_ && passes_ > 0;
     Graph graph(runtime_);
     prepare(graph);
-    if (is_small(state.shape) && are_brief(questions)) trust_costs(graph);
-    const Index end = std::min(course.passes(), done + passes_in_a_graph(state.shape));
-    for (; done < end; ++done) {
+    if (is_small(shape) && are_brief) trust_costs(graph);
+    for (const Index end = std::min(count, done + passes_in_a_graph(shape)); done < end; ++done) {
       graph.phase("pass " + std::to_string(++passes_));
-      course.add_pass(graph, done);
+      add_pass(graph, done);
     }
-    if (done == course.passes()) {
-      course.finish(graph);
-      if (is_last_use) state.discard(graph);
-    }
+    if (done == count) finish(graph);
     plan_and_run(graph);
   }
+}
+
+Answers Simulation::advance(State& state, Stretch& gates, const Questions& questions,
+                            const std::vector<int>& qubit_of, bool is_last_use) {
+  const Mask wanted =
+      questions.state != nullptr ? moved(below(saved_run(state.shape)), qubit_of) : 0;
+  Course course(runtime_, state, gates.passes(state.shape, state.layout, wanted), questions,
+                qubit_of, file_);
+  run_passes(
+      state.shape, course.passes(), is_quick_to_answer(questions),
+      [&](Graph& graph, Index number) { course.add_pass(graph, number); },
+      [&](Graph& graph) {
+        course.finish(graph);
+        if (is_last_use) state.discard(graph);
+      });
   if (questions.state != nullptr && !dry_run_) ArrayOutput::publish({*file_});
   return std::move(course.answers);
+}
+
+StatePair Simulation::observe(State& state, std::span<const Term> terms,
+                              const std::vector<int>& qubit_of) {
+  StatePair pair(runtime_, state, terms, qubit_of);
+  run_passes(
+      state.shape, pair.first_passes(), true,
+      [&](Graph& graph, Index number) { pair.add_first_pass(graph, number); }, [](Graph&) {});
+  return pair;
+}
+
+void Simulation::undo(StatePair& pair, Stretch& gates, bool is_last_use) {
+  const std::span<const Pass> passes = gates.passes(pair.shape(), pair.layout(), 0);
+  pair.start_sums(gates.probed_values());
+  run_passes(
+      pair.shape(), std::ssize(passes), true,
+      [&](Graph& graph, Index number) { pair.add_pass(graph, passes[number]); },
+      [&](Graph& graph) {
+        pair.fetch_sums(graph);
+        if (is_last_use) pair.discard(graph);
+      });
+}
+
+void Simulation::multiply_plans(Index times) {
+  const Statistics once = planned_;
+  for (Index n = 1; n < times; ++n) add_plan_to(planned_, once);
+  planned_.estimated |= times > 1;
+  passes_ *= times;
 }
 
 void Simulation::plan_and_run(Graph& graph) {

@@ -5,7 +5,7 @@
 
 #include "workloads/quantum/kernels/host.h"
 #include "workloads/quantum/readout/dealer.h"
-#include "workloads/quantum/staging/staging.h"
+#include "workloads/quantum/readout/paulis.h"
 
 namespace outcore::quantum {
 namespace {
@@ -25,20 +25,23 @@ class SmallPath final : public Path {
   SmallPath(const Shared& shared, Layout layout, std::byte* amplitudes)
       : shared_(shared), layout_(std::move(layout)), amplitudes_(amplitudes) {}
 
-  Answers advance(std::vector<Gate> gates, const Questions& questions,
-                  const std::vector<int>& qubit_of, bool /*is_last_use*/) override {
+  Answers advance(Stretch& gates, const Questions& questions, const std::vector<int>& qubit_of,
+                  bool /*is_last_use*/) override {
     const Shape& shape = shared_.shape;
     shared_.runtime.check_stop();
     ++shared_.passes;
     const detail::Buffer block{amplitudes_, 1, shape.bytes_of(shape.qubits)};
-    for (const Pass& pass : stage(shape, layout_, std::move(gates), 0)) {
+    for (const Pass& pass : gates.passes(shape, layout_, 0)) {
       for (const Sweep& sweep : pass.sweeps) {
         const ChunkWork work{
             sweep, {shape.block, pass.local, 0}, Views<std::byte>({&block, 1}), shared_.buffer};
         for (Index n = 0; n < sweep.chunks.count(); ++n) sweep_chunk(shape.precision, work, n);
       }
     }
-    return questions.shots > 0 ? draw(questions, layout_.wires(qubit_of).qubit_at) : Answers{};
+    Answers answers;
+    if (questions.shots > 0) answers = draw(questions, layout_.wires(qubit_of).qubit_at);
+    if (!questions.paulis.empty()) expect(questions, layout_.wires(qubit_of).positions(), answers);
+    return answers;
   }
 
   std::unique_ptr<Path> fork() const override {
@@ -48,6 +51,18 @@ class SmallPath final : public Path {
   }
 
  private:
+  void expect(const Questions& questions, const std::vector<int>& positions,
+              Answers& answers) const {
+    const Shape& shape = shared_.shape;
+    answers.norm = weigh(shape.precision, amplitudes_, shape.qubits).sum;
+    for (const auto [flips, signs] : questions.paulis) {
+      const PauliOnParts on({moved(flips, positions), moved(signs, positions)}, 0, shape.qubits);
+      answers.expectations.push_back(on.sign * signed_overlap(shape.precision, amplitudes_,
+                                                              amplitudes_, shape.qubits, on.flips,
+                                                              on.signs));
+    }
+  }
+
   Answers draw(const Questions& questions, const std::vector<int>& wire_at) const {
     const Shape& shape = shared_.shape;
     auto* tree = reinterpret_cast<double*>(shared_.buffer);
@@ -77,11 +92,13 @@ Index small_path_bytes(const Shape& shape, Index states) {
 }
 
 std::unique_ptr<Path> start_small_path(const Runtime& runtime, const Shape& shape,
-                                       std::span<std::byte> workspace, Index& passes) {
+                                       std::span<std::byte> workspace, const std::byte* initial,
+                                       Index& passes) {
   std::byte* amplitudes = &workspace[buffer_bytes(shape)];
   std::memset(amplitudes, 0, shape.bytes_of(shape.qubits));
   set_to_one(shape.precision, amplitudes);
-  Layout layout{std::vector<int>(shape.qubits), below(shape.qubits)};
+  if (initial != nullptr) std::memcpy(amplitudes, initial, shape.bytes_of(shape.qubits));
+  Layout layout{std::vector<int>(shape.qubits), initial != nullptr ? 0 : below(shape.qubits)};
   std::iota(layout.qubit_at.begin(), layout.qubit_at.end(), 0);
   return std::make_unique<SmallPath>(Shared{runtime, shape, workspace.data(), passes},
                                      std::move(layout), amplitudes);

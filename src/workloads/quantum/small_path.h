@@ -11,8 +11,10 @@ inline bool is_small(const Shape& shape) { return shape.groups() == 1 && shape.q
 /// The workspace for so many states at once.
 Index small_path_bytes(const Shape& shape, Index states);
 
-/// All qubits are 0. It answers only for shots, and counts its passes in `passes`.
+/// All qubits are 0, unless there are `initial` amplitudes. It answers only for shots and Pauli
+/// strings, and counts its passes in `passes`.
 std::unique_ptr<Path> start_small_path(const Runtime& runtime, const Shape& shape,
-                                       std::span<std::byte> workspace, Index& passes);
+                                       std::span<std::byte> workspace, const std::byte* initial,
+                                       Index& passes);
 
 }  // namespace outcore::quantum

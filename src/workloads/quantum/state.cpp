@@ -1,8 +1,11 @@
 #include "workloads/quantum/state.h"
 
-#include <atomic>
-#include <cstring>
+#include <fmt/core.h>
 
+#include <cstring>
+#include <numeric>
+
+#include "outcore/error.h"
 #include "runtime/tasks.h"
 #include "support/scalars.h"
 #include "workloads/quantum/kernels/host.h"
@@ -22,7 +25,25 @@ double cost_of(const Sweep& sweep) {
   return cost;
 }
 
+/// Where a block of so many qubits lies in a vector, which may have more axes of length 1.
+ArrayPart part_of_block(const ArrayFile& file, Index number, int qubits) {
+  const std::vector<Index>& size = file.shape();
+  const auto axis = std::ranges::max_element(size) - size.begin();
+  ArrayPart part{std::vector<Index>(size.size()), size};
+  part.begin[axis] = number << qubits;
+  part.size[axis] = std::min(size[axis], Index{1} << qubits);
+  return part;
+}
+
 }  // namespace
+
+SweepCost::SweepCost(const Shape& shape, std::span<const Sweep> sweeps) {
+  for (const Sweep& sweep : sweeps) {
+    const auto chunks = static_cast<double>(sweep.chunks.count());
+    flops += 8 * cost_of(sweep) * chunks * static_cast<double>(bit(shape.chunk));
+    bytes += 2 * chunks * static_cast<double>(shape.bytes_of(shape.chunk));
+  }
+}
 
 Gathering Gathering::over(Mask bits) {
   Gathering gathering{{}, bits};
@@ -51,6 +72,16 @@ State::State(Runtime& runtime, const Shape& state_shape, std::vector<int> qubit_
       amplitudes_(runtime.matrix<std::byte>({1, shape.bytes_of(shape.qubits)},
                                             {1, shape.bytes_of(shape.block)})) {}
 
+State State::read_from(Runtime& runtime, const Shape& state_shape, const ArrayFile& file) {
+  std::vector<int> order(state_shape.qubits);
+  std::iota(order.begin(), order.end(), 0);
+  State state(runtime, state_shape, std::move(order));
+  state.layout.unmixed &= ~static_cast<Mask>(std::ranges::max(file.shape()) - 1);
+  state.file_ = &file;
+  state.norm_ = runtime.matrix<double>({1, 1}, {1, 1});
+  return state;
+}
+
 State State::fork() const {
   State copy(*runtime_, shape, layout.qubit_at);
   copy.layout.unmixed = layout.unmixed;
@@ -64,24 +95,30 @@ std::vector<Block<std::byte>> State::blocks(const Gathering& gathering, Mask fir
   return members;
 }
 
-void State::add_pass(Graph& graph, const Pass& pass, const std::function<void(Mask)>& after) {
-  const Gathering gathering = Gathering::over(pass.local >> shape.block);
+std::vector<std::span<const Sweep>> State::tasks_of(const Pass& pass) const {
   const Index count = std::ssize(pass.sweeps);
   const Index tasks = std::min(count, std::max<Index>(1, least_tasks / shape.groups()));
+  const Sweep* sweeps = pass.sweeps.data();
+  std::vector<std::span<const Sweep>> parts;
+  for (Index n = 0; n < tasks; ++n)
+    parts.emplace_back(sweeps + count * n / tasks, sweeps + count * (n + 1) / tasks);
+  return parts;
+}
+
+void State::add_pass(Graph& graph, const Pass& pass, const std::function<void(Mask)>& after) {
+  const Gathering gathering = Gathering::over(pass.local >> shape.block);
+  const std::vector<std::span<const Sweep>> tasks = tasks_of(pass);
   for_each_group(gathering, [&](Mask first) {
     const GroupPlace place{shape.block, pass.local, first << shape.block};
     if ((place.first & pass.empty) == 0) {
       const std::vector<Block<std::byte>> group = blocks(gathering, first);
       const std::optional<double> position = position_of(gathering, first);
       if (!started_) add_start(graph, group, position);
-      for (Index n = 0; n < tasks; ++n) {
-        const Sweep* sweeps = pass.sweeps.data();
-        add_sweeps(graph, {sweeps + count * n / tasks, sweeps + count * (n + 1) / tasks}, place,
-                   group, position);
-      }
+      for (const auto sweeps : tasks) add_sweeps(graph, sweeps, place, group, position);
     }
     after(first);
   });
+  if (!started_ && file_ != nullptr) add_check_of_norm(graph);
   started_ = true;
   origin_.reset();
 }
@@ -97,8 +134,48 @@ std::optional<double> State::position_of(const Gathering& gathering, Mask first)
          static_cast<double>(ranks * turns);
 }
 
+void State::add_load(Graph& graph, const Block<std::byte>& to,
+                     std::optional<double> position) const {
+  const ArrayPart part = part_of_block(*file_, to.col, shape.block);
+  const auto kernel =
+      [file = file_, number = to.col, qubits = shape.block, precision = shape.precision](
+          View<std::byte> block, Views<const std::byte> from, std::span<std::byte> staging) {
+        // A state of fewer qubits than a vector's is padded.
+        if (qubits == vector_qubits) std::memset(block.data, 0, block.cols);
+        file->read(part_of_block(*file, number, qubits), precision, block.data, staging, from);
+      };
+  const FileCost cost = file_->cost(part);
+  graph
+      .task("load", write(to), read(file_->blocks(part)),
+            scratch<std::byte>(file_->workspace_bytes()))
+      .near(position)
+      .io(kernel, cost.bytes, 0, cost.requests)
+      .on_workers(cost.flops > 0);
+}
+
+void State::add_check_of_norm(Graph& graph) const {
+  graph.task("check", read((*norm_)(0, 0))).cpu([file = file_](View<const double> norm) {
+    constexpr double tolerance = 1e-4;
+    if (std::abs(norm(0, 0) - 1) <= tolerance) return;
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: the norm of an initial state must be 1, and is {:.6g}",
+                            file->info().name, std::sqrt(norm(0, 0))));
+  });
+}
+
 void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group,
                       std::optional<double> position) const {
+  if (file_ != nullptr) {
+    for (const Block<std::byte>& to : group) add_load(graph, to, position);
+    graph.task("weigh", update((*norm_)(0, 0)), read(group))
+        .near(position)
+        .cpu([precision = shape.precision, qubits = shape.block](View<double> norm,
+                                                                 Views<const std::byte> blocks) {
+          for (Index n = 0; n < blocks.size(); ++n)
+            norm(0, 0) += weigh(precision, blocks[n].data, qubits).sum;
+        });
+    return;
+  }
   if (!origin_) {
     graph.task("start", update(block(0))).cpu([precision = shape.precision](View<std::byte> zeros) {
       set_to_one(precision, zeros.data);
@@ -116,32 +193,19 @@ void State::add_start(Graph& graph, const std::vector<Block<std::byte>>& group,
 void State::add_sweeps(Graph& graph, std::span<const Sweep> sweeps, const GroupPlace& place,
                        const std::vector<Block<std::byte>>& group,
                        std::optional<double> position) const {
-  double flops = 0;
-  double bytes = 0;
-  for (const Sweep& sweep : sweeps) {
-    const auto chunks = static_cast<double>(sweep.chunks.count());
-    flops += 8 * cost_of(sweep) * chunks * static_cast<double>(bit(shape.chunk));
-    bytes += 2 * chunks * static_cast<double>(shape.bytes_of(shape.chunk));
-  }
-  const Index threads = runtime_->gpus() > 0 ? 1 : runtime_->threads();
-  const Index buffers = std::min(threads, Index{1} << (shape.local - shape.chunk));
+  const SweepCost cost(shape, sweeps);
+  const Index buffers = shape.buffers(runtime_->gpus() > 0 ? 1 : runtime_->threads());
   const Index buffer_bytes = shape.bytes_of(shape.chunk);
   const auto kernel = [=, precision = shape.precision, runtime = runtime_](
                           Workers& workers, Views<std::byte> blocks, std::span<std::byte> space) {
-    for (const Sweep& sweep : sweeps) {
-      std::atomic<Index> next = 0;
-      workers.parallel_for(std::min(buffers, sweep.chunks.count()), [&](Index buffer) {
-        const ChunkWork work{sweep, place, blocks, &space[buffer * buffer_bytes]};
-        for (Index number = next++; number < sweep.chunks.count(); number = next++) {
-          runtime->check_stop();
-          sweep_chunk(precision, work, number);
-        }
-      });
-    }
+    for_each_chunk(
+        *runtime, workers, sweeps, buffers, [&](const Sweep& sweep, Index buffer, Index number) {
+          sweep_chunk(precision, {sweep, place, blocks, &space[buffer * buffer_bytes]}, number);
+        });
   };
   auto task = graph.task("gates", update(group), scratch<std::byte>(buffers * buffer_bytes));
-  task.flops(flops, Arithmetic::product, shape.precision)
-      .touches(bytes)
+  task.flops(cost.flops, Arithmetic::product, shape.precision)
+      .touches(cost.bytes)
       .near(position)
       .parallel(kernel, buffers);
   add_gpu_kernel(task, scalar_of(shape.precision, true),

@@ -1,8 +1,10 @@
 /// The state vector as the engine's blocks, and the tasks that change it.
 #pragma once
 
+#include <atomic>
 #include <optional>
 
+#include "outcore/array_file.h"
 #include "outcore/graph.h"
 #include "workloads/quantum/staging/staging.h"
 
@@ -26,6 +28,28 @@ struct Gathering {
   void widen(Mask difference);
 };
 
+struct SweepCost {
+  SweepCost(const Shape& shape, std::span<const Sweep> sweeps);
+
+  double flops = 0;
+  double bytes = 0;
+};
+
+/// Calls `visit(sweep, buffer, number)` for each chunk, sweep after sweep, on so many threads.
+template <class Visit>
+void for_each_chunk(const Runtime& runtime, Workers& workers, std::span<const Sweep> sweeps,
+                    Index buffers, const Visit& visit) {
+  for (const Sweep& sweep : sweeps) {
+    std::atomic<Index> next = 0;
+    workers.parallel_for(std::min(buffers, sweep.chunks.count()), [&](Index buffer) {
+      for (Index number = next++; number < sweep.chunks.count(); number = next++) {
+        runtime.check_stop();
+        visit(sweep, buffer, number);
+      }
+    });
+  }
+}
+
 class State {
  public:
   /// A pass is cut into at least so many tasks, where it can be, so that its progress shows.
@@ -33,6 +57,10 @@ class State {
 
   /// All qubits are 0.
   State(Runtime& runtime, const Shape& state_shape, std::vector<int> qubit_at);
+
+  /// The first pass reads its amplitudes from `file`, which must outlive the run. It has one axis
+  /// longer than 1.
+  static State read_from(Runtime& runtime, const Shape& state_shape, const ArrayFile& file);
 
   /// A copy, which its first pass makes.
   State fork() const;
@@ -50,11 +78,17 @@ class State {
   void add_pass(Graph& graph, const Pass& pass, const std::function<void(Mask first)>& after);
   void discard(Graph& graph) const { graph.discard(amplitudes_); }
 
+  /// The sweeps of each of a group's tasks.
+  std::vector<std::span<const Sweep>> tasks_of(const Pass& pass) const;
+  /// Where a group's tasks belong.
+  std::optional<double> position_of(const Gathering& gathering, Mask first) const;
+
   Shape shape;
   Layout layout;
 
  private:
-  std::optional<double> position_of(const Gathering& gathering, Mask first) const;
+  void add_load(Graph& graph, const Block<std::byte>& to, std::optional<double> position) const;
+  void add_check_of_norm(Graph& graph) const;
   void add_start(Graph& graph, const std::vector<Block<std::byte>>& group,
                  std::optional<double> position) const;
   void add_sweeps(Graph& graph, std::span<const Sweep> sweeps, const GroupPlace& place,
@@ -64,6 +98,8 @@ class State {
   Matrix<std::byte> amplitudes_;
   bool started_ = false;
   std::optional<Matrix<std::byte>> origin_;
+  const ArrayFile* file_ = nullptr;
+  std::optional<Matrix<double>> norm_;  ///< Of that file.
 };
 
 }  // namespace outcore::quantum

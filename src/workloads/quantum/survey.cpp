@@ -3,16 +3,18 @@
 #include <algorithm>
 #include <numeric>
 
+#include "workloads/quantum/noise/model.h"
+
 namespace outcore::quantum {
 
 using Kind = Instruction::Kind;
 
-Survey::Survey(const Circuit& circuit, bool every_qubit)
+Survey::Survey(const Circuit& circuit, bool every_qubit, bool has_initial_state)
     : changes_end_(circuit.qubits), reads_end_(classical_bits(circuit)) {
   const std::size_t count = circuit.instructions.size();
   const std::vector<std::size_t> first_gate = find_uses(circuit);
   for (const std::size_t first : first_gate) {
-    wire_of.push_back(first < count || every_qubit ? wires++ : no_wire);
+    wire_of.push_back(first < count || every_qubit || has_initial_state ? wires++ : no_wire);
   }
 
   std::vector<bool> written(reads_end_.size());
@@ -25,9 +27,13 @@ Survey::Survey(const Circuit& circuit, bool every_qubit)
       const auto [first, size] = circuit.conditions[instruction.first].writes();
       std::fill_n(written.begin() + first, size, true);
     }
-    const bool resets = instruction.kind == Kind::reset &&
-                        first_gate[circuit.operands_of(instruction)[0].qubit] < n;
-    if ((resets || (measures && !is_final(circuit, n))) && forks++ == 0) first_fork = instruction;
+    const bool resets =
+        instruction.kind == Kind::reset &&
+        (has_initial_state || first_gate[circuit.operands_of(instruction)[0].qubit] < n);
+    const bool is_noise = instruction.kind == Kind::noise;
+    has_noise = has_noise || is_noise;
+    if ((resets || is_noise || (measures && !is_final(circuit, n))) && forks++ == 0)
+      first_fork = instruction;
   }
   measured_bits = std::count(written.begin() + circuit.variable_bits, written.end(), true);
 }
@@ -48,10 +54,10 @@ std::vector<std::size_t> Survey::find_uses(const Circuit& circuit) {
     gates += is_gate ? 1 : 0;
     bytes_to_stage += staging_bytes(instruction);
     has_loops = has_loops || instruction.kind == Kind::repeat;
-    if (is_gate || instruction.kind == Kind::reset) {
+    if (is_gate || instruction.kind == Kind::reset || instruction.kind == Kind::noise) {
       for (const Operand operand : circuit.operands_of(instruction)) {
         changes_end_[operand.qubit] = std::max(changes_end_[operand.qubit], end);
-        if (is_gate) first_gate[operand.qubit] = start;
+        if (instruction.kind != Kind::reset) first_gate[operand.qubit] = start;
       }
     } else if (instruction.kind == Kind::jump_unless || instruction.kind == Kind::assign) {
       for (const auto [first, size] : circuit.conditions[instruction.first].reads()) {
@@ -81,14 +87,29 @@ std::size_t classical_bits(const Circuit& circuit) {
                          std::size_t{circuit.variable_bits});
 }
 
-void measure_all(Circuit& circuit) {
+void measure_all(Circuit& circuit, const NoiseModel& noise) {
   if (circuit.conditions.empty()) circuit.registers.clear();
   const auto first_bit = static_cast<std::uint32_t>(classical_bits(circuit));
   circuit.registers.push_back(circuit.qubits);
   for (std::uint32_t qubit = 0; qubit < circuit.qubits; ++qubit) {
     const auto first = static_cast<std::uint32_t>(circuit.operands.size());
+    for (const std::uint32_t channel : noise.channels_for("measure", {&qubit, 1}))
+      circuit.instructions.push_back({Kind::noise, 1, 0, first, channel});
     circuit.instructions.push_back({Kind::measure, 1, 0, first, first_bit + qubit});
     circuit.operands.push_back({qubit, 0});
+  }
+}
+
+void spell_out_swaps(Circuit& circuit, std::uint32_t end) {
+  const auto matrix = static_cast<std::uint32_t>(circuit.matrices.size());
+  circuit.matrices.reserve(matrix + 16);
+  circuit.matrices.insert(circuit.matrices.end(), {1, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0, 1});
+  for (Instruction& instruction : circuit.instructions) {
+    if (instruction.kind != Kind::swap) continue;
+    const std::span<const Operand> pair = circuit.operands_of(instruction);
+    if (pair[0].qubit >= end && pair[1].qubit >= end) continue;
+    instruction.kind = Kind::gate;
+    instruction.argument = matrix;
   }
 }
 

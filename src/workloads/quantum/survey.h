@@ -16,8 +16,9 @@ inline Index staging_bytes(const Instruction& gate) {
 struct Survey {
   static constexpr int no_wire = -1;
 
-  /// A qubit that no gate touches gets no wire, unless `every_qubit`.
-  Survey(const Circuit& circuit, bool every_qubit);
+  /// A qubit that no gate touches gets no wire, unless `every_qubit`. Any qubit may be 1 at
+  /// the start if it `has_initial_state`.
+  Survey(const Circuit& circuit, bool every_qubit, bool has_initial_state = false);
 
   /// Whether nothing after this measurement depends on it.
   bool is_final(const Circuit& circuit, std::size_t measurement) const;
@@ -31,8 +32,9 @@ struct Survey {
   Index measurements = 0;
   Index measured_bits = 0;  ///< The registers' bits that a measurement or an assignment sets.
   bool has_loops = false;   ///< Then any instruction may run many times.
-  /// The measurements and resets that may divide the shots, and the first of them.
+  /// The measurements, resets and noise that may divide the shots, and the first of them.
   Index forks = 0;
+  bool has_noise = false;
   std::optional<Instruction> first_fork;
 
  private:
@@ -47,7 +49,12 @@ struct Survey {
 
 std::size_t classical_bits(const Circuit& circuit);
 
-/// Adds a register, and measurements of all qubits into it.
-void measure_all(Circuit& circuit);
+class NoiseModel;
+
+/// Adds a register, and measurements of all qubits into it, with their noise.
+void measure_all(Circuit& circuit, const NoiseModel& noise);
+
+/// Makes gates of the swaps that involve a qubit below `end`.
+void spell_out_swaps(Circuit& circuit, std::uint32_t end);
 
 }  // namespace outcore::quantum

@@ -3,8 +3,11 @@
 /// compiles the first part once for each instruction set.
 
 #include <algorithm>
+#include <atomic>
+#include <cmath>
 
 #include "workloads/quantum/kernels/host.h"
+#include "workloads/quantum/staging/recipe.h"
 
 // Vectors of unknown size cannot be kept in arrays.
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
@@ -44,16 +47,33 @@ class Chunk {
         word_(work.place.word_of(first_)) {}
 
   void run() const {
-    const auto applies = [&](const Step& step) { return holds_outside(step.controls, step.ones); };
     gather();
-    for (const Step& step : work_.sweep.steps) {
-      if (!applies(step)) continue;
-      step.targets == 0 ? apply_phases(step) : apply_matrices(step);
-    }
+    for (const Step& step : work_.sweep.steps) take(step);
     scatter();
   }
 
+  void run_beside(const Chunk& image, FixedPoint* sums) const {
+    const Sweep& sweep = work_.sweep;
+    gather();
+    image.gather();
+    auto probe = sweep.probes.begin();
+    for (std::size_t n = 0; n <= sweep.steps.size(); ++n) {
+      for (; probe != sweep.probes.end() && probe->before == n; ++probe)
+        add_sums(probe->sums, image.data_, sums);
+      if (n == sweep.steps.size()) break;
+      take(sweep.steps[n]);
+      image.take(sweep.steps[n]);
+    }
+    scatter();
+    image.scatter();
+  }
+
  private:
+  void take(const Step& step) const {
+    if (!holds_outside(step.controls, step.ones)) return;
+    step.targets == 0 ? apply_phases(step) : apply_matrices(step);
+  }
+
   bool holds_outside(Mask mask, Mask ones) const {
     return ((word_ ^ ones) & mask & ~in_chunk) == 0;
   }
@@ -98,7 +118,7 @@ class Chunk {
     }
   }
 
-  void gather() const {
+  HWY_NOINLINE void gather() const {
     for_each_unit([data = data_](Mask index, const T* from) {
       for (Mask n = 0; n < unit; n += width) {
         Vectors x;
@@ -108,7 +128,7 @@ class Chunk {
     });
   }
 
-  void scatter() const {
+  HWY_NOINLINE void scatter() const {
     constexpr int half = (most_chunk_qubits - vector_qubits) / 2;
     std::uint32_t sources[2][bit(half)] = {};
     for (int n = 0; n < qubits_ - vector_qubits; ++n) {
@@ -230,6 +250,69 @@ class Chunk {
     }
   }
 
+  void add_sums(const Step& step, const T* image, FixedPoint* sums) const {
+    if (!holds_outside(step.controls, step.ones)) return;
+    const Mask side = bit(size_of(step.targets));
+    const Mask copies = bit(size_of(step.targets & in_vector));
+    const auto row_sums = side == 1   ? &Chunk::find_row_sums<1>
+                          : side == 2 ? &Chunk::find_row_sums<2>
+                          : side == 4 ? &Chunk::find_row_sums<4>
+                                      : &Chunk::find_row_sums<8>;
+    std::array<double, 2 * Recipe::most_values> found{};
+    HWY_ALIGN T by_element[2 * width * bit(most_targets)];
+    for_each_subset(step.selectors & below(qubits_) & ~in_vector, [&](Mask selected) {
+      for (Mask row = 0; row < side; row += copies) {
+        (this->*row_sums)(step, image, selected, row, by_element);
+        for (Mask element = 0; element < width; ++element) {
+          if (((element ^ step.ones) & step.controls & in_vector) != 0) continue;
+          const Mask own = extract(element, step.targets);
+          const Mask line =
+              extract(word_ | selected | element, step.selectors) * side + (row | own);
+          for (Mask n = 0; n < 2 * side; ++n)
+            found[2 * line * side + (n ^ 2 * own)] += by_element[n * width + element];
+        }
+      }
+    });
+    for (Mask n = 0; n < 2 * Mask{step.count}; ++n) {
+      std::atomic_ref(sums[2 * Mask{step.first} + n])
+          .fetch_add(std::llround(found[n] * fixed_point_one), std::memory_order_relaxed);
+    }
+  }
+
+  /// A vector of sums for each column, whose low bits say which elements it exchanges.
+  template <Mask Side>
+  HWY_NOINLINE void find_row_sums(const Step& step, const T* image, Mask selected, Mask row,
+                                  T* to) const {
+    const hn::RebindToSigned<Tag> numbers;
+    decltype(hn::IndicesFromVec(tag, hn::Zero(numbers))) shuffles[Side];
+    const T* columns[Side];
+    Vectors sums[Side];
+    const Mask vectors = below(qubits_) & ~in_vector;
+    const Mask first = selected | (step.ones & vectors);
+    for (Mask n = 0; n < Side; ++n) {
+      const Mask place = deposit(n, step.targets);
+      const auto flips = hn::Set(numbers, place & in_vector);
+      shuffles[n] = hn::IndicesFromVec(tag, hn::Xor(hn::Iota(numbers, 0), flips));
+      columns[n] = data_ + 2 * (first | (place & vectors));
+      sums[n] = {hn::Zero(tag), hn::Zero(tag)};
+    }
+    image += 2 * (first | deposit(row, step.targets));
+    const Mask free = vectors & ~(step.targets | step.selectors | step.controls);
+    Mask index = 0;
+    do {
+      const Vectors left = load(image + 2 * index);
+#pragma GCC unroll 8
+      for (Mask n = 0; n < Side; ++n) {
+        const Vectors x = load(columns[n] + 2 * index);
+        const Vectors right{hn::TableLookupLanes(x.re, shuffles[n]),
+                            hn::TableLookupLanes(x.im, shuffles[n])};
+        sums[n] = times_plus({left.re, hn::Neg(left.im)}, right, sums[n]);
+      }
+    } while ((index = next_subset(index, free)) != 0);
+#pragma GCC unroll 8
+    for (Mask n = 0; n < Side; ++n) store(sums[n], to + 2 * width * n);
+  }
+
   struct Factors {
     double re[bit(low_half_of(most_chunk_qubits))];
     double im[bit(low_half_of(most_chunk_qubits))];
@@ -317,6 +400,12 @@ void sweep_either(Precision precision, const ChunkWork& work, Index number) {
                                   : Chunk<double>(work, number).run();
 }
 
+void sweep_either_pair(Precision precision, const ChunkWork& state, const ChunkWork& image,
+                       Index number, FixedPoint* sums) {
+  precision == Precision::float32 ? Chunk<float>(state, number).run_beside({image, number}, sums)
+                                  : Chunk<double>(state, number).run_beside({image, number}, sums);
+}
+
 }  // namespace outcore::quantum::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -324,9 +413,15 @@ HWY_AFTER_NAMESPACE();
 namespace outcore::quantum {
 
 HWY_EXPORT(sweep_either);
+HWY_EXPORT(sweep_either_pair);
 
 void sweep_chunk(Precision precision, const ChunkWork& work, Index number) {
   HWY_DYNAMIC_DISPATCH(sweep_either)(precision, work, number);
+}
+
+void sweep_pair(Precision precision, const ChunkWork& state, const ChunkWork& image, Index number,
+                FixedPoint* sums) {
+  HWY_DYNAMIC_DISPATCH(sweep_either_pair)(precision, state, image, number, sums);
 }
 
 }  // namespace outcore::quantum

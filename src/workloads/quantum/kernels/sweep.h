@@ -65,11 +65,18 @@ struct Chunks {
   constexpr Index count() const { return Index{1} << size_of(outer); }
 };
 
+/// For two states ψ and λ: the sums of conj(λ[row]) ψ[column], laid out as a gate's values.
+struct Probe {
+  Step sums;           ///< `count` of them, from `first` on.
+  std::size_t before;  ///< The number of the step that follows it.
+};
+
 struct Sweep {
   Chunks chunks;
   std::vector<Step> steps = {};
   std::vector<Pair<double>> matrices = {};
   std::vector<Phase> phases = {};
+  std::vector<Probe> probes = {};
 };
 
 /// Where a group lies in the state.

@@ -26,8 +26,8 @@ void Braket::read_pragma(Place place) {
     read_unitary();
   } else if (is_brakets && lexer_.peek().is("noise")) {
     lexer_.refuse(place,
-                  "noise cannot be simulated, since the state is a pure one; remove this pragma to "
-                  "simulate the ideal circuit");
+                  "Braket's noise is not read; remove this pragma, and give a noise model with "
+                  "--noise");
   } else if (!is_brakets || !lexer_.accept("verbatim")) {
     lexer_.refuse(place,
                   "this pragma is not known, and may change the result; remove it if it does not");

@@ -27,6 +27,8 @@ class Builder {
     circuit_.matrices.reserve(size_.entries);
     circuit_.conditions.reserve(size_.conditions);
     circuit_.registers.reserve(size_.registers);
+    circuit_.tape.reserve(size_.nodes);
+    circuit_.varying.reserve(size_.varying);
     circuit_.variable_bits = size_.variable_bits;
     size_ = {};
     is_first_ = false;
@@ -39,6 +41,9 @@ class Builder {
     circuit_.operands.shrink_to_fit();
     circuit_.matrices.shrink_to_fit();
     circuit_.conditions.shrink_to_fit();
+    circuit_.tape.shrink_to_fit();
+    circuit_.varying.shrink_to_fit();
+    circuit_.parameters = std::move(parameters_);
     return std::move(circuit_);
   }
 
@@ -101,6 +106,35 @@ class Builder {
     return std::exchange(size_.entries, size_.entries + entries.size());
   }
 
+  void set_parameter(std::uint32_t number, Parameter parameter) {
+    hold(3 * sizeof(Parameter) + 2 * parameter.name.size());
+    parameters_.resize(std::max<std::size_t>(parameters_.size(), number + 1));
+    parameters_[number] = std::move(parameter);
+    size_.has_parameters = true;
+  }
+  bool has_parameters() const { return size_.has_parameters; }
+
+  std::uint32_t add_node(const Node& node) {
+    spend(1);
+    stop_storing_if_large();
+    if (stores_) circuit_.tape.push_back(node);
+    return size_.nodes++;
+  }
+
+  /// Returns where its matrix starts, which is the identity for now.
+  std::uint32_t add_varying(const LibraryGate& gate, std::span<const Traced> angles,
+                            bool is_inverted) {
+    const std::uint32_t first_angle = size_.nodes;
+    for (const Traced angle : angles)
+      add_node(angle.varies() ? Node{{Term::Kind::parameter}, angle.node}
+                              : Node{{.number = angle.value}});
+    const std::uint32_t matrix = add_matrix(Unitary(gate.targets));
+    ++size_.varying;
+    if (stores_)
+      circuit_.varying.push_back({&gate, matrix, first_angle, is_inverted, in_main_file_});
+    return matrix;
+  }
+
   void add_register(std::uint32_t bits) {
     ++size_.registers;
     if (stores_) circuit_.registers.push_back(bits);
@@ -161,6 +195,9 @@ class Builder {
     std::uint32_t conditions = 0;
     std::uint32_t registers = 0;
     std::uint32_t variable_bits = 0;
+    std::uint32_t nodes = 0;
+    std::uint32_t varying = 0;
+    bool has_parameters = false;
     std::uint64_t condition_bytes = 0;
     std::uint64_t steps = 0;
   };
@@ -168,7 +205,8 @@ class Builder {
   std::uint64_t stored_bytes() const {
     return size_.instructions * sizeof(Instruction) + size_.operands * sizeof(Operand) +
            size_.entries * sizeof(Complex) + size_.conditions * sizeof(Condition) +
-           size_.condition_bytes + size_.registers * sizeof(std::uint32_t);
+           size_.condition_bytes + size_.registers * sizeof(std::uint32_t) +
+           size_.nodes * sizeof(Node) + size_.varying * sizeof(VaryingGate);
   }
 
   std::uint32_t add_condition(Condition condition) {
@@ -201,6 +239,7 @@ class Builder {
   bool stores_ = true;
   Size size_;
   Circuit circuit_;
+  std::vector<Parameter> parameters_;
   std::uint64_t held_ = fixed_bytes;
   std::uint64_t borrowed_ = 0;
   const SourceText* source_ = nullptr;

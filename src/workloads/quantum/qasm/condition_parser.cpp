@@ -202,8 +202,11 @@ ConditionParser::Operand ConditionParser::atom(int depth) {
     if (std::isnan(token.number)) lexer_.refuse(token.place, "this number is out of range");
     return known({token.number, real_type});
   }
-  if (scope_.values.contains(token.spelling))
-    return known(scope_.values.at(lexer_.take().spelling));
+  if (const auto value = scope_.values.find(token.spelling); value != scope_.values.end()) {
+    if (value->second.parameter) lexer_.refuse(token.place, only_in_angles);
+    lexer_.take();
+    return known(value->second);
+  }
   if (scope_.bits.contains(token.spelling)) {
     return bits(has_varying_index(lexer_, scope_) ? scope_.bits.at(lexer_.take().spelling)
                                                   : read_range(lexer_, scope_, scope_.bits),

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cmath>
-#include <numbers>
 
 #include "outcore/error.h"
+#include "workloads/quantum/parameters.h"
 #include "workloads/quantum/qasm/builder.h"
 #include "workloads/quantum/qasm/condition_parser.h"
 
@@ -12,8 +12,12 @@ namespace outcore::quantum::qasm {
 
 class Declarations {
  public:
-  Declarations(Scope& scope, Builder& builder, const Settings& settings)
-      : scope_(scope), builder_(builder), settings_(settings) {}
+  Declarations(Scope& scope, Builder& builder, const Settings& settings,
+               const Variations& variations)
+      : scope_(scope), builder_(builder), settings_(settings), variations_(variations) {
+    builder_.hold(bytes_per_name * variations.parameters.size());
+    for (const std::string& name : variations.parameters) columns_.emplace(name, columns_.size());
+  }
 
   std::uint32_t qubits() const { return qubits_; }
 
@@ -126,12 +130,29 @@ class Declarations {
     lexer.expect(";");
     builder_.hold(bytes_per_name);
     inputs_.emplace(name.spelling, true);
+    const auto column = columns_.find(name.spelling);
+    if (column != columns_.end() && type.kind != Type::Kind::real) {
+      lexer.refuse(name.place,
+                   "only a \"float\" or an \"angle\" can have several values; give this input one "
+                   "with --set");
+    }
     if (type.kind == Type::Kind::time) {
       scope_.bits.emplace(name.spelling, Range{.size = 0, .kind = type.kind});
       return;
     }
     const auto setting = std::find_if(settings_.rbegin(), settings_.rend(),
                                       [&](const auto& s) { return s.first == name.spelling; });
+    const auto add_parameter = [&](std::uint32_t number, double value) {
+      const auto width = static_cast<int>(std::min(type.width, 64U));
+      builder_.set_parameter(number, {std::string(name.spelling), value,
+                                      is_angle ? std::optional(width) : std::nullopt});
+      scope_.values[name.spelling] = {0, type, number};
+    };
+    if (column != columns_.end()) {
+      if (setting != settings_.rend())
+        lexer.refuse(name.place, "this input has values from both --parameters and --set");
+      return add_parameter(column->second, 0);
+    }
     if (setting == settings_.rend()) {
       lexer.refuse(name.place, fmt::format("the input \"{0}\" has no value: give --set {0}=VALUE",
                                            name.spelling));
@@ -140,15 +161,19 @@ class Declarations {
     Lexer digits(text);
     scope_.values.emplace(name.spelling, read_value(digits, {}, type, is_angle));
     if (digits.peek().kind != Token::Kind::file_end) digits.expected("the end of the value");
+    if (variations_.varies_settings && type.kind == Type::Kind::real)
+      add_parameter(varied_settings_++, scope_.values[name.spelling].number);
   }
 
-  /// Refuses a setting that no input took.
+  /// Refuses a setting or a parameter that no input took.
   void check_settings(const SourceText& source) const {
-    for (const auto& [name, value] : settings_) {
-      if (inputs_.contains(name)) continue;
-      throw Error(ErrorKind::bad_input, fmt::format("--set {0}: {1} has no input \"{0}\"{2}", name,
-                                                    source.name, nearest(name, inputs_)));
-    }
+    const auto check = [&](std::string_view given, const std::string& name) {
+      if (inputs_.contains(name)) return;
+      throw Error(ErrorKind::bad_input, fmt::format("{}: {} has no input \"{}\"{}", given,
+                                                    source.name, name, nearest(name, inputs_)));
+    };
+    for (const auto& [name, value] : settings_) check("--set " + name, name);
+    for (const std::string& name : variations_.parameters) check("--parameters", name);
   }
 
  private:
@@ -162,15 +187,9 @@ class Declarations {
     if (type.kind == Type::Kind::real) {
       const double value = read_number(lexer, scope);
       if (!is_angle) return {value, type};
-      constexpr double turn = 2 * std::numbers::pi;
-      if (value < 0 || value >= turn) {
-        lexer.refuse(
-            place,
-            "an \"angle\" is at least 0 and less than 2*pi, and wrapping this one would change a "
-            "rotation's sign; declare it \"float\", or give it within that range");
-      }
-      const double step = std::ldexp(turn, -width);
-      return {width == 64 ? value : std::fmod(std::round(value / step) * step, turn), type};
+      const std::optional<double> angle = as_angle(value, width);
+      if (!angle) lexer.refuse(place, out_of_a_turn);
+      return {*angle, type};
     }
     if (lexer.peek().is("true") || lexer.peek().is("false")) {
       return {lexer.take().is("true") ? 1.0 : 0.0, type};
@@ -201,6 +220,9 @@ class Declarations {
   Scope& scope_;
   Builder& builder_;
   const Settings& settings_;
+  const Variations& variations_;
+  Names<std::uint32_t> columns_;
+  std::uint32_t varied_settings_ = 0;
   std::uint32_t qubits_ = 0;
   std::uint32_t bits_ = 0;
   bool has_physical_qubits_ = false;

@@ -20,36 +20,29 @@ std::optional<double> whole_exponent(std::span<const double> powers) {
   return product;
 }
 
-/// A controlled matrix, as a matrix on all of `qubits` qubits.
-Unitary widened(const Unitary& matrix, std::span<const std::uint32_t> targets,
-                std::span<const Operand> controls, std::size_t qubits) {
-  Unitary wide(qubits);
-  for (std::size_t row = 0; row < wide.size; ++row) {
-    const auto blocks = [&](Operand control) {
-      return (row >> control.qubit & 1U) == control.negated;
-    };
-    if (std::any_of(controls.begin(), controls.end(), blocks)) continue;
-    for (std::size_t narrow_column = 0; narrow_column < matrix.size; ++narrow_column) {
-      std::size_t narrow_row = 0;
-      std::size_t column = row;
-      for (std::size_t n = 0; n < targets.size(); ++n) {
-        narrow_row |= (row >> targets[n] & 1U) << n;
-        column ^= ((row >> targets[n] ^ narrow_column >> n) & 1U) << targets[n];
-      }
-      wide(row, column) = matrix(narrow_row, narrow_column);
-    }
+/// The angles of a built-in gate, none of which varies.
+class PlainAngles {
+ public:
+  explicit PlainAngles(std::span<const Traced> angles) : count_(angles.size()) {
+    std::ranges::transform(angles, values_.begin(), &Traced::value);
   }
-  return wide;
-}
+  std::span<const double> values() const { return std::span(values_).first(count_); }
+
+ private:
+  std::array<double, most_library_angles> values_{};
+  std::size_t count_;
+};
 
 }  // namespace
 
 Expander::Expander(Builder& builder)
-    : builder_(builder), stored_((1U << hash_bits) + 2 * library().size()) {}
+    : builder_(builder),
+      record_([&builder](const Node& node) { return builder.add_node(node); }),
+      stored_((1U << hash_bits) + 2 * library().size()) {}
 
 void Expander::expand(const Call& call) { apply(call, {}, call.qubits, {}, circuit_); }
 
-void Expander::apply(const Call& call, Numbers parameters, Qubits qubits, Numbers outer_powers,
+void Expander::apply(const Call& call, Angles parameters, Qubits qubits, Numbers outer_powers,
                      Sink& sink) {
   const Gate& gate = *call.gate;
   if (gate.is_opaque) {
@@ -57,11 +50,15 @@ void Expander::apply(const Call& call, Numbers parameters, Qubits qubits, Number
   }
   builder_.spend(call.steps());
   if (call.has_pow) ++powers_met_;
-  const std::vector<double> values = evaluate(call.formula, parameters);
-  if (!std::all_of(values.begin(), values.end(), [](double v) { return std::isfinite(v); })) {
+  const std::vector<Traced> values = evaluate(call.formula, parameters, record_);
+  if (!std::ranges::all_of(values, [](Traced v) { return std::isfinite(v.value); })) {
     builder_.refuse(fmt::format("a parameter of \"{}\" is not a finite number", gate.name));
   }
-  std::vector<double> powers(values.rend() - call.exponents, values.rend());
+  std::vector<double> powers;
+  for (std::size_t n = call.exponents; n-- > 0;) {
+    if (values[n].varies()) builder_.refuse(only_in_angles);
+    powers.push_back(values[n].value);
+  }
   powers.insert(powers.end(), outer_powers.begin(), outer_powers.end());
   if (powers.size() > most_powers) {
     builder_.refuse(fmt::format("a gate takes at most {} of inv and pow", most_powers));
@@ -73,7 +70,7 @@ void Expander::apply(const Call& call, Numbers parameters, Qubits qubits, Number
   for (std::size_t n = 0; n < controls; ++n) {
     sink.controls.push_back({qubits[n], n < added && call.negated[n]});
   }
-  const Use use{gate, Numbers(values).subspan(call.exponents), qubits.subspan(controls), powers};
+  const Use use{gate, Angles(values).subspan(call.exponents), qubits.subspan(controls), powers};
   if (gate.built_in != nullptr) {
     apply_built_in(use, sink);
   } else if (!gate.body.empty()) {
@@ -85,12 +82,29 @@ void Expander::apply(const Call& call, Numbers parameters, Qubits qubits, Number
 void Expander::apply_built_in(const Use& use, Sink& sink) {
   const LibraryGate& gate = *use.gate.built_in;
   if (gate.matrix == nullptr) return;
-  if (sink.product != nullptr || std::abs(whole_exponent(use.powers).value_or(0)) != 1) {
-    apply_matrix(raised(gate.matrix(use.angles), use.powers), use.qubits, sink);
+  if (std::ranges::any_of(use.angles, &Traced::varies)) {
+    apply_varying(use, sink);
+  } else if (sink.product != nullptr || std::abs(whole_exponent(use.powers).value_or(0)) != 1) {
+    apply_matrix(raised(gate.matrix(PlainAngles(use.angles).values()), use.powers), use.qubits,
+                 sink);
   } else if (gate.name == "swap" && sink.controls.empty()) {
     builder_.add(Instruction::Kind::swap, use.qubits);
   } else {
     builder_.add(Instruction::Kind::gate, use.qubits, sink.controls, shared_matrix(use));
+  }
+}
+
+void Expander::apply_varying(const Use& use, Sink& sink) {
+  const std::optional<double> exponent = whole_exponent(use.powers);
+  if (!exponent || sink.product != nullptr) {
+    builder_.refuse(
+        "a fractional \"pow\" cannot take a gate that depends on an input with several values or a "
+        "gradient");
+  }
+  builder_.foresee({.instructions = 1}, std::abs(*exponent));
+  for (auto left = static_cast<std::int64_t>(std::abs(*exponent)); left-- > 0;) {
+    builder_.add(Instruction::Kind::gate, use.qubits, sink.controls,
+                 builder_.add_varying(*use.gate.built_in, use.angles, *exponent < 0));
   }
 }
 
@@ -99,7 +113,8 @@ void Expander::apply_defined(const Use& use, Sink& sink) {
   const bool is_plain = exponent && std::abs(*exponent) <= 1;
   if (!is_plain && use.gate.body.size() == 1) {
     apply_inner(use.gate.body.front(), use, use.powers, sink);
-  } else if (!is_plain && use.qubits.size() <= most_instruction_targets) {
+  } else if (!is_plain && use.qubits.size() <= most_instruction_targets &&
+             !(exponent && builder_.has_parameters())) {
     static constexpr std::uint32_t own[most_instruction_targets] = {0, 1, 2};
     Unitary product(use.qubits.size());
     Sink collector{&product};
@@ -143,7 +158,13 @@ void Expander::apply_matrix(const Unitary& matrix, Qubits targets, Sink& sink) {
   }
   Unitary& product = *sink.product;
   builder_.spend(product.entries.size());
-  product = widened(matrix, targets, sink.controls, std::countr_zero(product.size)) * product;
+  std::uint64_t controls = 0;
+  std::uint64_t ones = 0;
+  for (const Operand control : sink.controls) {
+    controls |= 1U << control.qubit;
+    ones |= control.negated == 0 ? 1U << control.qubit : 0;
+  }
+  product = widened(matrix, targets, controls, ones, std::countr_zero(product.size)) * product;
 }
 
 Unitary Expander::raised(Unitary matrix, Numbers powers) {
@@ -162,16 +183,17 @@ std::uint32_t Expander::shared_matrix(const Use& use) {
   const LibraryGate* gate = use.gate.built_in;
   const bool inverted = whole_exponent(use.powers) == -1;
   Stored wanted{gate};
-  std::copy(use.angles.begin(), use.angles.end(), wanted.key.begin());
+  const PlainAngles angles(use.angles);
+  std::ranges::copy(angles.values(), wanted.key.begin());
   wanted.key.back() = inverted ? -1 : 1;
   std::uint64_t hash = 2 * (gate - library().data()) + (inverted ? 1 : 0);
-  for (const double angle : use.angles) {
+  for (const double angle : angles.values()) {
     hash = (std::rotl(hash, 23) ^ std::bit_cast<std::uint64_t>(angle)) * 0x9e3779b97f4a7c15U;
   }
   Stored& stored =
       stored_[use.angles.empty() ? (1U << hash_bits) + hash : hash >> (64 - hash_bits)];
   if (stored.gate != gate || stored.key != wanted.key) {
-    const Unitary matrix = gate->matrix(use.angles);
+    const Unitary matrix = gate->matrix(angles.values());
     wanted.start = builder_.add_matrix(inverted ? power(matrix, -1) : matrix);
     stored = wanted;
   }

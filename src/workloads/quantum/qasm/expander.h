@@ -19,11 +19,12 @@ class Expander {
  private:
   using Qubits = std::span<const std::uint32_t>;
   using Numbers = std::span<const double>;
+  using Angles = std::span<const Traced>;
 
   /// A gate, with everything evaluated.
   struct Use {
     const Gate& gate;
-    Numbers angles;
+    Angles angles;
     Qubits qubits;
     Numbers powers;  ///< In the order in which they apply.
   };
@@ -41,8 +42,9 @@ class Expander {
     std::uint32_t start = 0;
   };
 
-  void apply(const Call& call, Numbers parameters, Qubits qubits, Numbers outer_powers, Sink& sink);
+  void apply(const Call& call, Angles parameters, Qubits qubits, Numbers outer_powers, Sink& sink);
   void apply_built_in(const Use& use, Sink& sink);
+  void apply_varying(const Use& use, Sink& sink);
   void apply_defined(const Use& use, Sink& sink);
   void apply_body(const Use& use, bool inverted, Sink& sink);
   void apply_inner(const Call& call, const Use& use, Numbers outer_powers, Sink& sink);
@@ -51,6 +53,7 @@ class Expander {
   std::uint32_t shared_matrix(const Use& use);
 
   Builder& builder_;
+  Record record_;
   Sink circuit_;
   std::vector<Stored> stored_;
   std::uint64_t powers_met_ = 0;

@@ -22,12 +22,6 @@ constexpr std::pair<std::string_view, double> constants[] = {{"pi", pi},
                                                              {"euler", std::numbers::e},
                                                              {"\u2107", std::numbers::e}};
 
-constexpr std::pair<std::string_view, double (*)(double)> functions[] = {
-    {"sin", ::sin},     {"cos", ::cos},     {"tan", ::tan},     {"exp", ::exp},
-    {"ln", ::log},      {"log", ::log},     {"sqrt", ::sqrt},   {"abs", ::fabs},
-    {"asin", ::asin},   {"acos", ::acos},   {"atan", ::atan},   {"arcsin", ::asin},
-    {"arccos", ::acos}, {"arctan", ::atan}, {"floor", ::floor}, {"ceiling", ::ceil}};
-
 struct Parser {
   Lexer& lexer;
   const Scope& scope;
@@ -96,8 +90,8 @@ struct Parser {
   }
 
   Term function(const Token& name, int depth) {
-    for (std::uint32_t index = 0; index < std::size(functions); ++index) {
-      if (!name.is(functions[index].first)) continue;
+    for (std::uint32_t index = 0; index < functions().size(); ++index) {
+      if (!name.is(functions()[index].name)) continue;
       atom(depth);
       return {Kind::function, index};
     }
@@ -109,7 +103,8 @@ struct Parser {
       return {Kind::parameter, found->second};
     }
     if (const auto found = scope.values.find(name.spelling); found != scope.values.end()) {
-      return {.number = found->second.number};
+      const Value& value = found->second;
+      return value.parameter ? Term{Kind::input, *value.parameter} : Term{.number = value.number};
     }
     if (const std::optional<double> value = constant_named(name)) return {.number = *value};
     if (scope.bits.contains(name.spelling)) {
@@ -130,8 +125,9 @@ double read_constant(Lexer& lexer, const Scope& scope, bool refuses_caret) {
   Parser{lexer, scope, formula, refuses_caret}.sum(0);
   for (const Term& term : formula) {
     if (term.kind == Kind::parameter) lexer.refuse(place, "this cannot depend on a parameter");
+    if (term.kind == Kind::input) lexer.refuse(place, only_in_angles);
   }
-  const double value = formula.size() == 1 ? formula[0].number : evaluate(formula, {}).front();
+  const double value = formula.size() == 1 ? formula[0].number : evaluate(formula, {}, {})[0].value;
   if (!std::isfinite(value)) lexer.refuse(place, "this is not a finite number");
   return value;
 }
@@ -148,25 +144,6 @@ std::int64_t read_index(Lexer& lexer, const Scope& scope) {
 
 void read_expression(Lexer& lexer, const Scope& scope, Formula& formula) {
   Parser{lexer, scope, formula}.sum(0);
-}
-
-std::vector<double> evaluate(const Formula& formula, std::span<const double> parameters) {
-  std::vector<double> stack;
-  stack.reserve(formula.size());
-  for (const Term& term : formula) {
-    if (term.kind == Kind::number || term.kind == Kind::parameter) {
-      stack.push_back(term.kind == Kind::number ? term.number : parameters[term.index]);
-    } else if (term.kind == Kind::function) {
-      stack.back() = functions[term.index].second(stack.back());
-    } else if (term.kind == Kind::negate) {
-      stack.back() = -stack.back();
-    } else {
-      const double right = stack.back();
-      stack.pop_back();
-      stack.back() = real_result(static_cast<Operation>(term.index), stack.back(), right);
-    }
-  }
-  return stack;
 }
 
 double read_number(Lexer& lexer, const Scope& scope) { return read_constant(lexer, scope, false); }

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "support/text.h"
+#include "workloads/quantum/noise/model.h"
 #include "workloads/quantum/qasm/braket.h"
 #include "workloads/quantum/qasm/control_flow.h"
 #include "workloads/quantum/qasm/declarations.h"
@@ -15,12 +17,14 @@ namespace {
 /// Reads a file once, and runs each statement as it is read.
 class Reading final : Statements {
  public:
-  Reading(Builder& builder, Includes& includes, const Settings& settings, const SourceText& source)
+  Reading(Builder& builder, Includes& includes, const Settings& settings,
+          const Variations& variations, const SourceText& source)
       : builder_(builder),
         includes_(includes),
         main_file_(source),
+        noise_(variations.noise),
         lexer_(source),
-        declarations_(scope_, builder, settings),
+        declarations_(scope_, builder, settings, variations),
         gates_([&builder](std::uint64_t bytes) { builder.hold(bytes); }),
         expander_(builder),
         flow_(*this, lexer_, scope_, builder, expander_),
@@ -153,6 +157,7 @@ class Reading final : Statements {
       lexer_.expect(";");
       for (std::uint32_t n = 0; n < qubits.size; ++n) {
         builder_.add(Instruction::Kind::reset, std::array{qubits.first + n});
+        add_noise("reset", std::array{qubits.first + n});
       }
     } else if (at_assignment()) {
       if (scope_.values.contains(lexer_.peek().spelling)) {
@@ -192,7 +197,21 @@ class Reading final : Statements {
                                   qubits.size, bits.size));
     }
     for (std::uint32_t n = 0; n < qubits.size; ++n) {
+      add_noise("measure", std::array{qubits.first + n});
       builder_.add(Instruction::Kind::measure, std::array{qubits.first + n}, {}, bits.first + n);
+    }
+  }
+
+  void add_noise(std::string_view operation, std::span<const std::uint32_t> qubits) {
+    if (noise_ == nullptr) return;
+    for (const std::uint32_t channel : noise_->channels_for(operation, qubits)) {
+      const std::uint32_t width = noise_->channel(channel).qubits;
+      if (width > qubits.size()) {
+        builder_.refuse(
+            fmt::format("the noise model's error for \"{}\" acts on {} qubits, and this has {}",
+                        operation, width, qubits.size()));
+      }
+      builder_.add(Instruction::Kind::noise, qubits.first(width), {}, channel);
     }
   }
 
@@ -205,13 +224,21 @@ class Reading final : Statements {
   }
 
   void call(Place place) {
+    const Token first = lexer_.peek();
     gates_.read_call(lexer_, scope_, call_);
+    const bool has_modifiers = !call_.negated.empty() || call_.exponents > 0;
+    const bool is_idle =
+        call_.gate == nullptr ? first.is("delay") : call_.ignores_qubits_after(0) && first.is("id");
     if (is_pennylanes_phase()) call_.formula.push_back({Term::Kind::negate});
     arguments_.clear();
     std::optional<std::uint32_t> width;
     for (bool more = !lexer_.peek().is(";"); more; more = lexer_.accept(",")) {
       const Place where = lexer_.peek().place;
       const Range qubits = declarations_.read_qubits(lexer_);
+      for (std::uint32_t n = 0; is_idle && noise_ != nullptr && n < qubits.size; ++n) {
+        builder_.spend(1);
+        add_noise(lower_case(first.spelling), std::array{qubits.first + n});
+      }
       if (call_.gate == nullptr || call_.ignores_qubits_after(arguments_.size())) continue;
       if (qubits.is_array && width.value_or(qubits.size) != qubits.size) {
         lexer_.refuse(where, fmt::format("this register has size {}, and the one before it {}",
@@ -230,12 +257,14 @@ class Reading final : Statements {
       }
       gates_.check_qubits(lexer_.source(), place, call_);
       expander_.expand(call_);
+      if (!has_modifiers && !is_idle) add_noise(call_.gate->name, call_.qubits);
     }
   }
 
   Builder& builder_;
   Includes& includes_;
   const SourceText& main_file_;
+  const NoiseModel* noise_;
   Lexer lexer_;
   Place in_main_file_ = {};
   Scope scope_;
@@ -253,10 +282,12 @@ class Reading final : Statements {
 }  // namespace qasm
 
 Circuit read_qasm(Runtime& runtime, const workload::SourceText& source, const Settings& settings,
-                  const Admit& admit) {
+                  const Admit& admit, const Variations& variations) {
   qasm::Builder builder(runtime, admit);
   qasm::Includes includes(runtime, builder, source);
-  const auto read = [&] { return qasm::Reading(builder, includes, settings, source).run(); };
+  const auto read = [&] {
+    return qasm::Reading(builder, includes, settings, variations, source).run();
+  };
   const std::uint32_t qubits = read();
   if (builder.start_second_reading()) read();
   return builder.finish(qubits);

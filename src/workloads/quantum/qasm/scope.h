@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -52,10 +53,11 @@ struct Range {
   Type::Kind kind = Type::Kind::truth;  ///< What classical bits stand for.
 };
 
-/// A number that is known while the file is read.
+/// A number that is known while the file is read, or a parameter of the circuit.
 struct Value {
   double number = 0;
   Type type = {};
+  std::optional<std::uint32_t> parameter = {};
 };
 
 struct Scope {

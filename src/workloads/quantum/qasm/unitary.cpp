@@ -107,6 +107,24 @@ Unitary operator*(const Unitary& a, const Unitary& b) {
   return product;
 }
 
+Unitary widened(const Unitary& matrix, std::span<const std::uint32_t> targets,
+                std::uint64_t controls, std::uint64_t ones, std::size_t qubits) {
+  Unitary wide(qubits);
+  for (std::size_t row = 0; row < wide.size; ++row) {
+    if ((row & controls) != ones) continue;
+    for (std::size_t narrow_column = 0; narrow_column < matrix.size; ++narrow_column) {
+      std::size_t narrow_row = 0;
+      std::size_t column = row;
+      for (std::size_t n = 0; n < targets.size(); ++n) {
+        narrow_row |= (row >> targets[n] & 1U) << n;
+        column ^= ((row >> targets[n] ^ narrow_column >> n) & 1U) << targets[n];
+      }
+      wide(row, column) = matrix(narrow_row, narrow_column);
+    }
+  }
+  return wide;
+}
+
 Unitary power(const Unitary& u, double exponent) {
   if (exponent != std::floor(exponent)) return fractional_power(restored(u), exponent);
   if (exponent == -1) return adjoint(u);

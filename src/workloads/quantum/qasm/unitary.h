@@ -2,7 +2,9 @@
 #pragma once
 
 #include <complex>
+#include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <vector>
 
 namespace outcore::quantum::qasm {
@@ -26,6 +28,11 @@ struct Unitary {
 };
 
 Unitary operator*(const Unitary& a, const Unitary& b);
+
+/// A matrix on `targets`, as one on all of `qubits` qubits. It acts where an index has `ones` under
+/// `controls`.
+Unitary widened(const Unitary& matrix, std::span<const std::uint32_t> targets,
+                std::uint64_t controls, std::uint64_t ones, std::size_t qubits);
 
 /// A fractional power takes the eigenvalues' angles in (-pi, pi]. Whole powers of matrices of
 /// 0, 1, i and their negatives are exact, and a diagonal matrix stays diagonal.

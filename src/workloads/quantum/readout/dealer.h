@@ -22,6 +22,18 @@ class Dealer {
     return taken;
   }
 
+  /// The shots that fall to `weight`, of some that fall to it and to `rest`.
+  Index split(Index shots, double weight, double rest) {
+    if (shots == 0 || weight == 0) return 0;
+    if (rest == 0) return shots;
+    const double share = weight / (weight + rest);
+    if (shots > 32) return std::binomial_distribution<Index>(shots, share)(random_);
+    Index taken = 0;
+    for (; shots > 0; --shots)
+      taken += static_cast<double>(random_() >> 11U) < share * 0x1p53 ? 1 : 0;
+    return taken;
+  }
+
   /// Calls `visit(n, its shots)` for each of `count` weights that gets any. `count` is a power of
   /// two, and `tree` has room for twice as many.
   template <class WeightOf, class Visit>
@@ -52,17 +64,6 @@ class Dealer {
   }
 
  private:
-  Index split(Index shots, double weight, double rest) {
-    if (shots == 0 || weight == 0) return 0;
-    if (rest == 0) return shots;
-    const double share = weight / (weight + rest);
-    if (shots > 32) return std::binomial_distribution<Index>(shots, share)(random_);
-    Index taken = 0;
-    for (; shots > 0; --shots)
-      taken += static_cast<double>(random_() >> 11U) < share * 0x1p53 ? 1 : 0;
-    return taken;
-  }
-
   template <class Visit>
   void descend(Index shots, Mask node, Mask leaves, const double* tree, const Visit& visit) {
     if (shots == 0) return;

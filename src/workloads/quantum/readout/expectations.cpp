@@ -1,6 +1,6 @@
-/// A Pauli string pairs each block with one other. Strings share a pass while the differences of
-/// their pairs span no more than a group, however many qubits they act on.
+/// The expectation values of Pauli strings.
 
+#include "workloads/quantum/readout/paulis.h"
 #include "workloads/quantum/readout/readout.h"
 
 namespace outcore::quantum {
@@ -13,25 +13,11 @@ constexpr Index terms_at_once = 256;
 class Expectations final : public Readout {
  public:
   explicit Expectations(const Reading& reading)
-      : Readout(reading),
-        sums_(reading.row<double>(std::ssize(reading.questions.paulis))),
-        rounds_{{reading.last}} {
-    const std::size_t most_steps = reading.last.steps.size();
-    for (std::size_t n = 0; n < reading.questions.paulis.size(); ++n) {
-      const Mask difference = term(n).flips >> shape_.block;
-      auto round = std::find_if(rounds_.begin(), rounds_.end(), [&](const Round& each) {
-        return each.gathering.remainder(difference) == 0;
-      });
-      if (round == rounds_.end()) {
-        if (rounds_.back().gathering.steps.size() == most_steps) rounds_.emplace_back();
-        round = rounds_.end() - 1;
-        round->gathering.widen(difference);
-      }
-      round->terms.push_back(n);
-    }
-    for (int n = 0; rounds_.back().gathering.steps.size() < most_steps; ++n) {
-      rounds_.back().gathering.widen(bit(n));
-    }
+      : Readout(reading), sums_(reading.row<double>(std::ssize(reading.questions.paulis))) {
+    paulis_.reserve(reading.questions.paulis.size());
+    for (const Pauli& pauli : reading.questions.paulis)
+      paulis_.push_back({reading.to_positions(pauli.flips), reading.to_positions(pauli.signs)});
+    rounds_ = rounds_for(shape_, paulis_, reading.last);
   }
 
   void visit(Graph& graph, Mask first) override { add_task(graph, rounds_[0], first); }
@@ -50,32 +36,21 @@ class Expectations final : public Readout {
   }
 
  private:
-  struct Round {
-    Gathering gathering;
-    std::vector<std::size_t> terms = {};
-  };
-
-  /// Over positions.
-  Pauli term(std::size_t n) const {
-    const Pauli& pauli = reading_.questions.paulis[n];
-    return {reading_.to_positions(pauli.flips), reading_.to_positions(pauli.signs)};
-  }
-
   void add_task(Graph& graph, const Round& round, Mask first) const {
     const Index parts = std::min(most_parts, round.gathering.size());
     const auto kernel = [=, this, &round](Workers& workers, View<double> sums,
                                           Views<const std::byte> blocks,
                                           std::span<double> partial) {
+      const Pieces pieces(shape_, round.gathering, first, blocks);
       for (Index from = 0; from < std::ssize(round.terms); from += terms_at_once) {
         const Index count = std::min(terms_at_once, std::ssize(round.terms) - from);
-        std::fill(partial.begin(), partial.end(), 0);
+        std::fill_n(partial.begin(), parts * count, 0);
         workers.parallel_for(parts, [&](Index part) {
-          for (Index block = part; block < blocks.size(); block += parts) {
+          const Index length = pieces.count() / parts;
+          for (Index piece = part * length; piece < (part + 1) * length; ++piece) {
             reading_.runtime.check_stop();
-            for (Index n = 0; n < count; ++n) {
-              partial[part * count + n] +=
-                  share_of(term(round.terms[from + n]), round.gathering, first, blocks, block);
-            }
+            for (Index n = 0; n < count; ++n)
+              partial[part * count + n] += share_of(paulis_[round.terms[from + n]], pieces, piece);
           }
         });
         for (Index n = 0; n < parts * count; ++n)
@@ -90,24 +65,19 @@ class Expectations final : public Readout {
         .parallel(kernel, parts);
   }
 
-  /// A block's part of the real part of Σ conj(ψ[n ^ flips]) ψ[n] i^(count of Y) (-1)^|n & signs|.
-  double share_of(Pauli pauli, const Gathering& gathering, Mask first,
-                  Views<const std::byte> blocks, Index block) const {
-    const Mask partner = block ^ extract(pauli.flips >> shape_.block, gathering.pivots);
-    // The two blocks of a pair give the same.
-    if (partner < static_cast<Mask>(block)) return 0;
-    const int ys = size_of(pauli.flips & pauli.signs);
-    const Mask crossed = ys % 2;
-    const Mask inside = below(shape_.block);
-    const double sum =
-        signed_overlap(shape_.precision, blocks[block].data, blocks[partner].data, shape_.block,
-                       2 * (pauli.flips & inside) + crossed, 2 * (pauli.signs & inside) + crossed);
-    const int turns =
-        ys / 2 + size_of(gathering.member(first, block) & pauli.signs >> shape_.block);
-    return (turns % 2 == 0 ? sum : -sum) * (partner == static_cast<Mask>(block) ? 1 : 2);
+  /// A piece's part of <ψ|P|ψ>.
+  double share_of(Pauli pauli, const Pieces<const std::byte>& pieces, Mask piece) const {
+    const Mask partner = pieces.partner(piece, pauli.flips);
+    // The two pieces of a pair give the same.
+    if (partner < piece) return 0;
+    const PauliOnParts on(pauli, pieces.index(piece), pieces.qubits());
+    return (partner == piece ? 1 : 2) * on.sign *
+           signed_overlap(shape_.precision, pieces.data(piece), pieces.data(partner),
+                          pieces.qubits(), on.flips, on.signs);
   }
 
   Matrix<double> sums_;
+  std::vector<Pauli> paulis_;  ///< Over positions.
   std::vector<Round> rounds_;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "workloads/quantum/kernels/sweep.h"
+#include "workloads/quantum/staging/recipe.h"
 
 namespace outcore::quantum {
 namespace {
@@ -69,7 +70,7 @@ class Runs {
   std::array<std::optional<Gate>, most_qubits> singles_;  ///< What has followed on it alone.
 };
 
-double gain_of_joining(const Roles& a, const Roles& b, bool may_widen) {
+double gain_of_joining(const Gate& a, const Gate& b, bool may_widen) {
   const Roles both = a.joined(b);
   const bool widens = both.targets != a.targets && both.targets != b.targets;
   // Diagonal gates are applied together anyway, as phases.
@@ -77,6 +78,7 @@ double gain_of_joining(const Roles& a, const Roles& b, bool may_widen) {
       size_of(both.selectors) > most_selectors) {
     return 0;
   }
+  if ((a.recipe != nullptr || b.recipe != nullptr) && both.places() > Recipe::most_values) return 0;
   return cost_of(a) + cost_of(b) - cost_of(both);
 }
 

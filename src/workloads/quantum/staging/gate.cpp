@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "workloads/quantum/staging/recipe.h"
+
 namespace outcore::quantum {
 namespace {
 
@@ -10,14 +12,7 @@ template <class Holds>
 bool everywhere(const Gate& gate, const Holds& holds) {
   const Complex* value = gate.values.data();
   bool all = true;
-  for_each_subset(gate.selectors, [&](Mask selected) {
-    const Mask rest = selected | gate.ones;
-    for_each_subset(gate.targets, [&](Mask row) {
-      for_each_subset(gate.targets, [&](Mask column) {
-        all = all && holds(rest | row, rest | column, *value++);
-      });
-    });
-  });
+  gate.for_each_place([&](Mask row, Mask column) { all = all && holds(row, column, *value++); });
   return all;
 }
 
@@ -53,9 +48,7 @@ Roles Roles::joined(const Roles& other) const {
   return {mixed, (support() | other.support()) & ~mixed & ~shared, shared, ones & shared};
 }
 
-Complex Gate::element(Mask row, Mask column) const {
-  if (!contains(targets, row ^ column)) return 0;
-  if ((row & controls) != ones) return row == column ? 1 : 0;
+Mask Roles::place_of(Mask row, Mask column) const {
   Mask side = 1;
   Mask packed_row = 0;
   Mask packed_column = 0;
@@ -63,15 +56,27 @@ Complex Gate::element(Mask row, Mask column) const {
     if ((row & lowest_of(rest)) != 0) packed_row |= side;
     if ((column & lowest_of(rest)) != 0) packed_column |= side;
   }
-  return values[(extract(row, selectors) * side + packed_row) * side + packed_column];
+  return (extract(row, selectors) * side + packed_row) * side + packed_column;
+}
+
+Complex Gate::element(Mask row, Mask column) const {
+  if (stores(row, column)) return values[place_of(row, column)];
+  return row == column ? 1 : 0;
 }
 
 Gate Gate::renamed(const std::vector<int>& names) const {
   std::array<int, 64> former{};
   for_each_member(support(), [&](int qubit) { former[names[qubit]] = qubit; });
-  return tabulate(
+  Recipe::Entries entries;
+  Gate gate = tabulate(
       {moved(targets, names), moved(selectors, names), moved(controls, names), moved(ones, names)},
-      [&](Mask row, Mask column) { return element(moved(row, former), moved(column, former)); });
+      [&](Mask row, Mask column) {
+        const Mask place = place_of(moved(row, former), moved(column, former));
+        if (recipe != nullptr) entries.push_back(place);
+        return values[place];
+      });
+  if (recipe != nullptr) recipe->note_copy(gate, *this, std::move(entries));
+  return gate;
 }
 
 bool is_near(Complex a, Complex b) {
@@ -94,17 +99,21 @@ Gate simplified(Gate gate) {
   return gate;
 }
 
+Complex product_element(const Gate& earlier, const Gate& later, Mask row, Mask column) {
+  Complex sum = 0;
+  for_each_middle(earlier, later, row, column, [&](Mask middle) {
+    sum += later.element(row, middle) * earlier.element(middle, column);
+  });
+  return sum;
+}
+
 Gate followed_by(const Gate& earlier, const Gate& later) {
-  // Between the two, only a qubit that both mix can have either value.
-  const Mask open = earlier.targets & later.targets;
-  return simplified(Gate::tabulate(earlier.joined(later), [&](Mask row, Mask column) {
-    const Mask settled = (row & ~later.targets) | (column & later.targets & ~open);
-    Complex sum = 0;
-    for_each_subset(open, [&](Mask part) {
-      sum += later.element(row, settled | part) * earlier.element(settled | part, column);
-    });
-    return sum;
+  Gate product = simplified(Gate::tabulate(earlier.joined(later), [&](Mask row, Mask column) {
+    return product_element(earlier, later, row, column);
   }));
+  Recipe* recipe = earlier.recipe != nullptr ? earlier.recipe : later.recipe;
+  if (recipe != nullptr) recipe->note_product(product, earlier, later);
+  return product;
 }
 
 }  // namespace outcore::quantum

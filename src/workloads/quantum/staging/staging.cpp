@@ -116,7 +116,11 @@ class Sweeps {
       gate = gate.renamed(names);
     }
     if (is_worth_fusing(shape_)) gates = fuse(std::move(gates));
-    add_steps(sweep, gates);
+    if (std::ranges::any_of(gates, [](const Gate& gate) { return gate.recipe != nullptr; })) {
+      pass_.varying.push_back({pass_.sweeps.size(), std::move(gates)});
+    } else {
+      add_steps(sweep, gates);
+    }
 
     const std::vector<int> order = order_after(inner, asked_next);
     std::size_t n = 0;

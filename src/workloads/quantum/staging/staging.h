@@ -20,9 +20,16 @@ struct Layout {
 };
 
 struct Pass {
+  /// A sweep that has no steps yet, since the values of its fused gates vary.
+  struct Varying {
+    std::size_t sweep;
+    std::vector<Gate> gates;
+  };
+
   Mask local = 0;  ///< Positions.
   Mask empty = 0;  ///< Groups that have a 1 at any of these positions hold only zeros.
   std::vector<Sweep> sweeps = {};
+  std::vector<Varying> varying = {};
 };
 
 /// Returns at least one pass, and leaves `layout` as it is after them. The qubits in `wanted`, no

@@ -82,17 +82,24 @@ class WaitingPhases {
 
 }  // namespace
 
-void add_steps(Sweep& sweep, const std::vector<Gate>& gates) {
+void add_steps(Sweep& sweep, const std::vector<Gate>& gates, std::uint32_t* probed) {
   std::size_t values = 0;
   for (const Gate& gate : gates) values += gate.targets == 0 ? 0 : gate.values.size();
   sweep.matrices.reserve(values);
   WaitingPhases waiting(sweep);
   for (const Gate& gate : gates) {
+    if (gate.targets != 0)
+      waiting.release([&](const Phase& phase) { return (phase.mask & gate.targets) != 0; });
+    if (probed != nullptr && gate.recipe != nullptr) {
+      const auto count = static_cast<std::uint32_t>(gate.values.size());
+      const Step sums{gate.targets, gate.selectors, gate.controls, gate.ones, *probed, count};
+      sweep.probes.push_back({sums, sweep.steps.size()});
+      *probed += count;
+    }
     if (gate.targets == 0) {
       waiting.add(gate);
       continue;
     }
-    waiting.release([&](const Phase& phase) { return (phase.mask & gate.targets) != 0; });
     sweep.steps.push_back({gate.targets, gate.selectors, gate.controls, gate.ones,
                            static_cast<std::uint32_t>(sweep.matrices.size()), 0});
     for (const Complex value : gate.values) sweep.matrices.push_back(pair_of(value));

@@ -6,7 +6,8 @@
 namespace outcore::quantum {
 
 /// Gives the sweep the steps for gates over its words. Diagonal gates wait as long as they can, and
-/// then share steps.
-void add_steps(Sweep& sweep, const std::vector<Gate>& gates);
+/// then share steps. Unless `probed` is null, each varying gate also gets a probe, whose sums start
+/// at that count and add to it.
+void add_steps(Sweep& sweep, const std::vector<Gate>& gates, std::uint32_t* probed = nullptr);
 
 }  // namespace outcore::quantum

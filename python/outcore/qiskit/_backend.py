@@ -1,0 +1,190 @@
+"""A `BackendV2`."""
+
+from __future__ import annotations
+
+import copy
+import uuid
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from qiskit import circuit as instructions
+from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.providers import BackendV2, Options
+from qiskit.result import Result
+from qiskit.result.models import ExperimentResult, ExperimentResultData
+from qiskit.transpiler import Target
+
+from .. import _core
+from .._errors import InputError
+from .._noise import CHANNELS
+from .._options import Placement, check_keywords, make_session
+from .._qiskit import require_circuit
+from ._jobs import BackendJob
+from ._shots import Outcomes, draw_seed, sample
+
+CONTROL_FLOW = {
+    "if_else": instructions.IfElseOp,
+    "switch_case": instructions.SwitchCaseOp,
+    "for_loop": instructions.ForLoopOp,
+    "while_loop": instructions.WhileLoopOp,
+    "break_loop": instructions.BreakLoopOp,
+    "continue_loop": instructions.ContinueLoopOp,
+    "box": instructions.BoxOp,
+}
+
+
+def make_target(gates: Collection[str] | None) -> Any:
+    """Any number of qubits, all connected. By default it has all standard gates."""
+    target = Target(num_qubits=None)
+    for name, operation in get_standard_gate_name_mapping().items():
+        if gates is None or name in {*gates, "measure", "reset", "delay", "global_phase"}:
+            target.add_instruction(operation, name=name)
+    for name, kind in {**CONTROL_FLOW, **dict.fromkeys(CHANNELS, instructions.Instruction)}.items():
+        target.add_instruction(kind, name=name)
+    return target
+
+
+def as_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Gives Aer's names for the same things as outcore's keywords."""
+    keywords = dict(given)
+    if keywords.pop("method", "automatic") not in ("automatic", "statevector"):
+        raise InputError(f"method={given['method']!r}: outcore has only the method 'statevector'")
+    if "max_parallel_threads" in keywords:
+        keywords["threads"] = keywords.pop("max_parallel_threads") or None
+    if megabytes := keywords.pop("max_memory_mb", None):
+        keywords["memory"] = megabytes << 20
+    if keywords.get("device") in ("CPU", "GPU"):
+        keywords["device"] = {"CPU": "cpu", "GPU": "cuda"}[keywords["device"]]
+    check_keywords("Simulator", keywords, Placement)
+    make_session(keywords)  # A wrong value is refused now.
+    return keywords
+
+
+class Simulator(BackendV2):  # type: ignore[misc]
+    """Takes the place of `AerSimulator`.
+
+    Its options are `shots`, `seed_simulator`, `noise_model` and `memory=True`, which keeps each
+    shot's outcome. It also takes outcore's keywords, among them a size as `memory`.
+    """
+
+    def __init__(self, *, target: Any = None, **options: Any) -> None:
+        super().__init__(name="outcore", backend_version=_core.version)
+        self._given_target = target
+        self._targets: dict[frozenset[str] | None, Any] = {}
+        self._keywords: dict[str, Any] = {}
+        self.set_options(**options)
+
+    @classmethod
+    def from_backend(cls, backend: Any, **options: Any) -> Simulator:
+        """With that device's gates, connections and noise. This needs Qiskit Aer."""
+        if "noise_model" not in options:
+            from qiskit_aer.noise import NoiseModel
+
+            options["noise_model"] = NoiseModel.from_backend(backend)
+        return cls(target=backend.target, **options)
+
+    @classmethod
+    def _default_options(cls) -> Any:
+        return Options(shots=1024, seed_simulator=None, noise_model=None, memory=False)
+
+    def set_options(self, **fields: Any) -> None:
+        own = {
+            name: value
+            for name, value in fields.items()
+            if name in self.options and (name != "memory" or isinstance(value, bool))
+        }
+        others = as_keywords({name: fields[name] for name in fields.keys() - own.keys()})
+        self._keywords = {**self._keywords, **others}
+        super().set_options(**own)
+
+    def with_options(self, **fields: Any) -> Simulator:
+        """A copy, so that this one stays as it is."""
+        other = copy.copy(self)
+        other._options = copy.copy(self._options)
+        other.set_options(**fields)
+        return other
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that it gives to `outcore.circuit`."""
+        model = self.options.noise_model
+        is_ideal = hasattr(model, "is_ideal") and model.is_ideal()
+        return {**self._keywords, "noise": None if is_ideal else model}
+
+    @property
+    def target(self) -> Any:
+        """As in Aer, a noise model limits it to the model's `basis_gates`."""
+        if self._given_target is not None:
+            return self._given_target
+        listed = getattr(self.options.noise_model, "basis_gates", None)
+        gates = frozenset(listed) if listed else None
+        if gates not in self._targets:
+            self._targets[gates] = make_target(gates)
+        return self._targets[gates]
+
+    @property
+    def max_circuits(self) -> None:
+        return None
+
+    def run(self, run_input: Any, parameter_binds: Any = None, **options: Any) -> BackendJob:
+        """Runs a circuit or a list of them. As in Aer, `parameter_binds` has a dict for each
+        circuit, which maps each parameter to its values."""
+        own = self.with_options(**options)
+        circuits = list(run_input) if isinstance(run_input, list | tuple) else [run_input]
+        if parameter_binds is not None and len(parameter_binds) != len(circuits):
+            raise InputError("parameter_binds needs a dict for each circuit")
+        if own.options.shots is None or own.options.shots < 1:
+            raise InputError("shots must be at least 1")
+        random = np.random.default_rng(own.options.seed_simulator)
+        order = np.random.default_rng(draw_seed(random))  # So `memory` changes no counts.
+        experiments = []
+        for circuit, sets in zip(circuits, parameter_binds or [None] * len(circuits), strict=True):
+            require_circuit(circuit)
+            for outcomes in sample(circuit, sets or None, own.options.shots, random, own.keywords):
+                experiments.append(own._describe(circuit, outcomes, order))
+        result = Result(
+            backend_name=self.name,
+            backend_version=self.backend_version,
+            job_id=str(uuid.uuid4()),
+            success=True,
+            status="COMPLETED",
+            results=experiments,
+        )
+        return BackendJob(self, result)
+
+    def _describe(self, circuit: Any, outcomes: Outcomes, random: np.random.Generator) -> Any:
+        rows = np.packbits(outcomes.bits, axis=1, bitorder="little")
+        keys = [hex(int.from_bytes(row.tobytes(), "little")) for row in rows]
+        counts: Counter[str] = Counter()
+        for key, count in zip(keys, outcomes.counts.tolist(), strict=True):
+            counts[key] += count
+        memory = [keys[n] for n in outcomes.shuffled(random)] if self.options.memory else None
+        header = {
+            "name": circuit.name,
+            "n_qubits": circuit.num_qubits,
+            "memory_slots": circuit.num_clbits,
+            "creg_sizes": [[register.name, register.size] for register in circuit.cregs],
+            "metadata": circuit.metadata,
+        }
+        data = ExperimentResultData(counts=dict(counts) if circuit.clbits else None, memory=memory)
+        return ExperimentResult(self.options.shots, True, data, status="DONE", header=header)
+
+
+def simulator_for(
+    backend: Any, options: Mapping[str, Any], keywords: Mapping[str, Any]
+) -> Simulator:
+    """That of a primitive. `options` may have Aer's `backend_options` and `run_options`."""
+    for name in options.keys() - {"backend_options", "run_options"}:
+        raise TypeError(f"outcore's primitives have no option {name!r}")
+    fields = {**options.get("backend_options", {}), **options.get("run_options", {}), **keywords}
+    if "seed" in fields:
+        fields["seed_simulator"] = fields.pop("seed")
+    if backend is None:
+        return Simulator(**fields)
+    if isinstance(backend, Simulator):
+        return backend.with_options(**fields) if fields else backend
+    if hasattr(backend.options, "noise_model") and backend.options.noise_model is not None:
+        fields.setdefault("noise_model", backend.options.noise_model)
+    return Simulator.from_backend(backend, **fields)
