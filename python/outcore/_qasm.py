@@ -48,26 +48,26 @@ def angle_of(value: Any, inputs: Mapping[Any, Any]) -> str:
         return repr(float(value))
     if hasattr(value, "uuid"):  # A parameter alone.
         return str(inputs[value].name)
-    return printed(value.subs({each: inputs[each] for each in value.parameters}), value)
+    return printed(value, {each: inputs[each] for each in value.parameters})
 
 
-def printed(expression: Any, original: Any) -> str:
-    """Qiskit leaves out some brackets, as in `a/(-b*c)`, so the text is tried at a point. The
-    expression's parameters have plain names."""
-    text = str(expression)
+def printed(angle: Any, inputs: Mapping[Any, Any]) -> str:
+    """Qiskit leaves out some brackets, as in `a/(-b*c)`, so the text is tried at a point. It has
+    only the plain names of the inputs."""
+    text = str(angle.subs(inputs))
     if re.fullmatch(r"[-(\d.)]*\*?\w+", text):
         return text
     for scale in 1, -1, 10, -10, 0.01:
-        point = {p: scale * (0.3 + 0.7 / (2 + n)) for n, p in enumerate(expression.parameters)}
+        point = {p: scale * (0.3 + 0.7 / (2 + n)) for n, p in enumerate(inputs)}
         try:
-            ours = eval(text, {**vars(math), **{p.name: x for p, x in point.items()}})
-            is_right = math.isclose(ours, float(expression.bind(point)), abs_tol=1e-12)
+            ours = eval(text, {**vars(math), **{inputs[p].name: x for p, x in point.items()}})
+            is_right = math.isclose(ours, float(angle.bind(point)), abs_tol=1e-12)
         except (ArithmeticError, NameError, TypeError, ValueError):
             continue
         if is_right:
             break
         raise InputError(
-            f"<circuit>: Qiskit prints the angle {original} with another meaning than it has; "
+            f"<circuit>: Qiskit prints the angle {angle} with another meaning than it has; "
             "write it in another way, or give it a parameter of its own"
         )
     return text

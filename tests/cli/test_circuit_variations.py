@@ -1,4 +1,4 @@
-"""Initial states, sets of parameters, gradients and noise. tests/python compares them with Qiskit."""
+"""Initial states, sets of parameters, gradients and noise."""
 
 import json
 from pathlib import Path

@@ -5,6 +5,7 @@
 #include "fuzz/targets.h"
 #include "io/npy/header.h"
 #include "runtime/engine.h"
+#include "workloads/quantum/parameters.h"
 #include "workloads/quantum/qasm/reader.h"
 #include "workloads/quantum/survey.h"
 #include "workloads/stencil/language/program.h"
@@ -86,8 +87,13 @@ void feed_qasm(Rig& rig, std::string_view input) {
   const auto admit = [](std::uint64_t bytes) {
     if (bytes > 16 * mib) throw BudgetError("the circuit is too large", bytes, 0);
   };
-  const quantum::Circuit circuit = quantum::read_qasm(
-      rig.runtime, {rig.folder / "a.qasm", std::string(parts[0])}, settings, admit);
+  const bool varies = parts[0].starts_with("// gradient");
+  const quantum::Circuit circuit =
+      quantum::read_qasm(rig.runtime, {rig.folder / "a.qasm", std::string(parts[0])}, settings,
+                         admit, {.varies_settings = varies});
+  const std::vector values(circuit.parameters.size(), 0.5);
+  const quantum::Binding binding(circuit, values);
+  if (binding.find_undefined() == nullptr) binding.gradient(circuit.matrices);
   for (std::size_t n = 0; n < circuit.instructions.size(); ++n) check_instruction(circuit, n);
   demand(quantum::Survey(circuit, false).wire_of.size() == circuit.qubits, "all are surveyed");
 }

@@ -1,10 +1,12 @@
-/// The machine file, a circuit's lists, and the strings of options.
+/// The machine file, a circuit's lists, parameters and noise model, and the strings of options.
 
 #include "fuzz/targets.h"
 #include "machine/hardware_json.h"
 #include "runtime/description.h"
 #include "runtime/engine.h"
 #include "workloads/quantum/lists.h"
+#include "workloads/quantum/noise/model.h"
+#include "workloads/quantum/parameters.h"
 
 namespace outcore::fuzz {
 namespace {
@@ -34,6 +36,16 @@ void feed_small(Rig& rig, std::string_view input) {
     quantum::BitStrings(four_qubits()).read_lines(source);
   } else if (reader == "pauli") {
     quantum::read_pauli(source, four_qubits());
+  } else if (reader == "parameters") {
+    const ParameterSets sets = quantum::read_parameter_sets(source);
+    demand(sets.values.size() % sets.names.size() == 0, "each set has a value for every name");
+  } else if (reader == "noise") {
+    const quantum::NoiseModel model(source, [](std::uint64_t) {});
+    for (const std::uint32_t number : model.channels_for("cx", std::array{0U, 1U})) {
+      double sum = 0;
+      for (const auto& each : model.channel(number).operators) sum += each.mean;
+      demand(std::abs(sum - 1) < 1e-4, "a channel's probabilities add up to 1");
+    }
   } else if (reader == "size") {
     demand(parse_size(source.text) < std::uint64_t{1} << 60, "a size is below 2^60");
   } else if (reader == "device") {

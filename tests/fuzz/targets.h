@@ -59,7 +59,8 @@ void feed_npz(Rig& rig, std::string_view input);
 void feed_text(Rig& rig, std::string_view input);
 /// A program, and perhaps what `--set` gives its first param.
 void feed_stencil(Rig& rig, std::string_view input);
-/// A circuit, and perhaps the file `more.inc`, and what `--set` gives `theta`.
+/// A circuit, and perhaps the file `more.inc`, and what `--set` gives `theta`. That is a
+/// parameter if the circuit starts with `// gradient`.
 void feed_qasm(Rig& rig, std::string_view input);
 /// A manifest without its checksum, and perhaps its log.
 void feed_checkpoint(Rig& rig, std::string_view input);

@@ -55,6 +55,13 @@ def test_the_tutorial_solves_its_system():
     np.testing.assert_allclose(names["x"], np.linalg.solve(names["a"], names["b"]), atol=1e-8)
 
 
+def test_the_page_on_qiskit_runs():
+    names = names_after_running("qiskit.md")
+    np.testing.assert_allclose(names["result"].values[:, 0], names["energies"])
+    assert names["slopes"].shape == (20, 48)
+    assert 20 < names["counts"]["01"] < 80
+
+
 def test_the_page_on_scans_finds_its_disc(capsys):
     volume = names_after_running("reconstruct.md")["volume"]
     assert capsys.readouterr().out == "(1, 64, 64) 30.5\n"
