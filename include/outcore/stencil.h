@@ -24,11 +24,11 @@ struct StencilOptions {
         : std::vector<std::pair<std::string, Operand>>(files.begin(), files.end()) {}
   };
 
-  Index steps = 0;
+  Index steps = 0;  ///< The most, if the program has a `stop`.
   Index first_step = 0;
   /// Params' names, each with a constant expression.
   std::vector<std::pair<std::string, std::string>> settings = {};
-  /// For inputs, fields, series and points.
+  /// For inputs, fields, frames, series and points.
   Named<Input> inputs = {};
   /// For fields and records.
   Named<Output> outputs = {};
@@ -54,9 +54,12 @@ struct StencilResult {
   Index depth = 0;
   Index cells = 0;
   std::vector<Field> fields;
+  Index steps = 0;        ///< Those that were taken. A dry run gives the most.
+  bool may_stop = false;  ///< The program has a `stop`,
+  bool stopped = false;   ///< whose condition held after the last of the steps.
 };
 
-/// The fields have the same bits at any budget, tile, depth and count of threads.
+/// The fields and the records have the same bits at any budget, tile, depth and count of threads.
 StencilResult run_stencil(Runtime& runtime, const TextInput& program,
                           const StencilOptions& options);
 

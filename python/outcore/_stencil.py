@@ -18,7 +18,14 @@ from ._tiles import Runtime
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Fields = dict[str, Any]
+
+class Fields(dict[str, Any]):
+    """The fields and records of a run, by their names."""
+
+    steps: int
+    """How many were taken."""
+    stopped: bool
+    """Whether the condition of a `stop` held after the last of them."""
 
 
 class StencilOptions(Options, total=False):
@@ -44,10 +51,11 @@ def stencil(
     """Takes time steps, and returns the fields by their names.
 
     `program` is a file in the stencil language, or its text. `set` gives its params other values,
-    and `inputs` gives arrays for its inputs, fields, series and points. `out` picks the fields and
-    records to keep. Each name has a file, a `Runtime` that keeps it, or None to have it only
-    returned. `every` also saves those files as the run goes. A `.vti` or `.png` file is left out of
-    what is returned.
+    and `inputs` gives arrays for its inputs, fields, frames, series and points. `out` picks the
+    fields and records to keep. Each name has a file, a `Runtime` that keeps it, or None to have it
+    only returned. `every` also saves those files as the run goes. A `.vti` or `.png` file is left
+    out of what is returned. A program with `stop` may take fewer than `steps`: the result's `steps`
+    and `stopped` tell.
     """
     given, out = options.get("inputs") or {}, options.get("out")
     targets = list(out.values()) if isinstance(out, Mapping) else [out]
@@ -74,11 +82,14 @@ def stencil(
             "out": {name: result.label for name, result in results.items()},
         }
         outputs = {as_text(name): result.output for name, result in results.items()}
-        call.run(_core.stencil, labels, **keywords, out=outputs)
-        return {
-            name: call.take(result)
+        report = call.run(_core.stencil, labels, **keywords, out=outputs, wants_summary=True)
+        fields = Fields(
+            (name, call.take(result))
             for name, result in results.items()
             if not str(result.label).lower().endswith((".vti", ".png"))
-        }
+        )
+        totals = report["summary"]["result"]
+        fields.steps, fields.stopped = totals["steps"], totals["stopped"]
+        return fields
 
     return call.perform(attempt)

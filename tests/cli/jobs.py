@@ -55,6 +55,19 @@ def waves(outcore):
     return "stencil", STENCILS / "acoustic.stencil", "--steps", 200, "--tile", 120, *files
 
 
+def frames(ending):
+    def job(outcore):
+        text = """frames m backwards; grid like m f32; field u = 0; boundary u periodic
+            stage { u' = u[1,1] + m }
+            record whole = u at (:, :); record total = sum(u)\n"""
+        m = outcore.save("m.npy", np.random.default_rng(0).random((60, 130, 130), np.float32))
+        files = "--in", f"m={m}", "--out", "whole=out/whole.npy", "--out", "total=out/total.npy"
+        program = outcore.write("s.stencil", text + ending)
+        return "stencil", program, "--steps", 60, "--tile", 70, "--depth", 3, *files
+
+    return job
+
+
 def circuit(outcore):
     dice = np.random.default_rng(0)
     lines = ['OPENQASM 2.0; include "qelib1.inc"; qreg q[23];']
@@ -118,6 +131,8 @@ JOBS = {
     "heat": heat,
     "heat in files": heat_in_files,
     "waves": waves,
+    "frames": frames(""),
+    "frames until a stop": frames("stop when total > 3.9e5"),
     "circuit": circuit,
     "cg": cg,
     "gmres": gmres,

@@ -46,17 +46,24 @@ class RandomStencil:
         axes = self.pick([1, 2, 2, 3, 3])
         longest = {1: 300, 2: 70, 3: 22}[axes]
         self.shape = tuple(int(n) for n in self.random.integers(5, longest, axes))
+        if seed % 4 == 3:
+            # A short last axis trades places with a long one.
+            self.shape = [(3301, 5), (6, 551, 5), (140, 9), (41, 7, 6)][seed // 4 % 4]
         self.precision = precision or self.pick(["f32", "f64"])
         self.lines = [f"grid {str(self.shape).strip('(,)')} {self.precision}", "series w"]
         self.files = {"w": self.random.uniform(-1, 1, steps)}
         self.rules, self.initial, self.actions = {}, {}, []
         self.slots, self.fields, self.with_prev, self.records = [], {}, set(), []
         self.add_input()
+        self.add_frames()
         for name in "uvf"[: self.pick([1, 2, 3])]:
             self.add_field(name)
         for add in self.random.choice([self.add_stage, self.add_inject, self.add_record], 3):
             add()
         self.add_stage()
+        self.add_total()
+        if np.prod(self.shape) >= 2**14:
+            self.add_whole_record()
         self.text = "\n".join(self.lines) + "\n"
 
     def pick(self, choices):
@@ -81,6 +88,13 @@ class RandomStencil:
         self.add_rules("c")
         self.slots.append("c")
 
+    def add_frames(self):
+        shape = [self.steps, *(self.pick([1, n, n, n]) for n in self.shape)]
+        self.files["m"] = np.asarray(self.random.uniform(-1, 1, shape), order=self.pick("CCF"))
+        self.direction = self.pick([1, -1])
+        self.lines.append("frames m" + " backwards" * (self.direction < 0))
+        self.add_rules("m")
+
     def add_field(self, name):
         slots = [f"{name}{{{q}}}" for q in range(3)] if name == "f" else [name]
         text, value = self.expression(1, None, initial=True)
@@ -100,8 +114,8 @@ class RandomStencil:
         self.slots += slots
 
     def read(self, region, initial):
-        slot = key = text = self.pick(self.slots)
-        if slot != "c" and not initial and self.random.random() < 0.2:
+        slot = key = text = self.pick(self.slots + ["m"] * (not initial))
+        if slot not in "cm" and not initial and self.random.random() < 0.2:
             key, text = f"{slot}.prev", f"prev({slot})"
             self.with_prev.add(slot[0])
         offset = [self.pick([0, 0, 0, 1, -1, 1, -1, 2, -3]) for _ in self.shape]
@@ -139,14 +153,19 @@ class RandomStencil:
             (f"({a} / sqrt(1 + ({b})^2))", lambda s: f(s) / np.sqrt(1 + g(s) ** 2)),
         ])  # fmt: skip
 
-    def add_stage(self):
+    def region(self):
+        """Its text, and its slices."""
         region = tuple(
             self.pick([slice(0, n), slice(0, n), slice(1, n - 1), slice(3, n - 2), slice(n - 1, n)])
             for n in self.shape
         )
+        return f"[{', '.join(f'{r.start}:{r.stop}' for r in region)}]", region
+
+    def add_stage(self):
+        listed, region = self.region()
         slots = [slot for slot in self.slots[1:] if self.random.random() < 0.6] or self.slots[1:2]
         values = {slot: self.expression(self.pick([0, 1, 2]), region) for slot in slots}
-        self.lines.append(f"stage [{', '.join(f'{r.start}:{r.stop}' for r in region)}] {{")
+        self.lines.append(f"stage {listed} {{")
         self.lines += [f"  {slot}' = {text}" for slot, (text, _) in values.items()] + ["}"]
 
         def act(state):
@@ -196,6 +215,27 @@ class RandomStencil:
 
         self.actions.append(act)
 
+    def add_total(self):
+        listed, region = self.region()
+        count = np.zeros(self.shape)[region].size
+        if count == 0:
+            return
+        text, value = self.expression(1, region)
+        total, reduce = self.pick(
+            [(f"sum({text}) / {count}", np.mean), (f"max({text}) - min({text})", np.ptp)]
+        )
+        self.lines.append(f"record total = {total} over {listed}")
+        self.records.append("total")
+        self.actions.append(
+            lambda s: s["total"].append(reduce((value(s) + np.zeros(self.shape))[region]))
+        )
+
+    def add_whole_record(self):
+        text, value = self.expression(1, None)
+        self.lines.append(f"record whole = {text} at ({', '.join(':' * len(self.shape))})")
+        self.records.append("whole")
+        self.actions.append(lambda s: s["whole"].append(value(s) + np.zeros(self.shape)))
+
     def interpret(self):
         """All that can be saved, by name."""
         state = {"step": 0, "c": np.broadcast_to(self.files["c"], self.shape)}
@@ -205,6 +245,7 @@ class RandomStencil:
         for step in range(self.steps):
             at_start = {f"{slot}.prev": state[slot] for slot in self.initial}
             state |= {"step": step, "w": self.files["w"][step]}
+            state["m"] = np.broadcast_to(self.files["m"][:: self.direction][step], self.shape)
             for act in self.actions:
                 act(state)
             state |= at_start

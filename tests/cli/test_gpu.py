@@ -10,6 +10,7 @@ from matrices import MIB, TYPES, backward_error, distances, lengths, positive_de
 from random_circuit import RandomCircuit, check_dynamic, check_unitary
 from random_stencil import RandomStencil
 from sparse_cases import Reference, dominant, poisson, residual, save, scattered, skewed_edges
+from test_stencil_totals import check_exact_sums, check_guard, check_stop
 
 HAS_GPU = os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
@@ -193,6 +194,21 @@ def test_generated_cuda_passes_nvrtc_and_takes_steps_on_the_host(outcore, seed):
 @pytest.mark.usefixtures("stand_in")
 def test_generated_cuda_reports_a_blow_up_on_the_host(outcore):
     check_blow_up(outcore)
+
+
+def check_totals(outcore):
+    for check in check_exact_sums, check_guard, check_stop:
+        check(outcore, *ON_GPU, "--tile", 16)
+
+
+@pytest.mark.usefixtures("stand_in")
+def test_generated_cuda_sums_exactly_and_stops_on_the_host(outcore):
+    check_totals(outcore)
+
+
+@needs_gpu
+def test_sums_exactly_and_stops(outcore):
+    check_totals(outcore)
 
 
 @needs_gpu

@@ -128,6 +128,22 @@ def test_functions_of_data_agree_with_numpy(outcore):
     np.testing.assert_allclose(found, expected, 1e-13)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_vector_functions_hold_for_any_size_whatever_their_neighbours(outcore, dtype):
+    dice = np.random.default_rng(0)
+    x = (dice.normal(size=999) * 10 ** dice.uniform(-3, 12, 999)).astype(dtype)
+    text = f"""input x; grid like x f{8 * x.itemsize}
+        field u{{q in 5}} = (q == 0 ? sin(x) : q == 1 ? exp(-abs(x)) : q == 2 ? tanh(x)
+          : q == 3 ? cos(i^5) : x % 0.375)"""
+    found = field(outcore, text, 0, "--in", f"x={outcore.save('x.npy', x)}")
+    powers = np.arange(999) ** 5
+    expected = np.sin(x), np.exp(-abs(x)), np.tanh(x), np.cos(powers)
+    np.testing.assert_allclose(found[:4], expected, 8 * np.finfo(dtype).eps, np.finfo(dtype).tiny)
+    np.testing.assert_array_equal(found[4], np.fmod(x, dtype(0.375)))
+    tiled = field(outcore, text, 0, "--in", "x=x.npy", "--tile", 7)
+    assert tiled.tobytes() == found.tobytes()
+
+
 def test_a_grid_thinner_than_the_stencil_folds_as_numpy_pads(outcore):
     u = np.random.default_rng(0).random((2, 1, 3))
     text = "grid 2, 1, 3 f64\nfield u = 0\nboundary u mirror, periodic, periodic\n"
@@ -192,12 +208,12 @@ def pixels_of(name):
     return rows.reshape(height, width + 1)[:, 1:]
 
 
-@pytest.mark.parametrize("shape", [(30, 41), (7, 30, 41), (9, 4200)])
+@pytest.mark.parametrize("shape", [(30, 41), (7, 30, 41), (9, 4200), (150, 3), (5, 40, 3)])
 def test_a_picture_shows_the_field_or_its_middle_slice(outcore, shape):
     u = np.random.default_rng(0).random(shape)
     words = "--in", f"u={outcore.save('u0.npy', u)}", "--out", "u=u.PNG", "--tile", 16
     stencil(outcore, f"grid {str(shape)[1:-1]} f64\nfield u = 0", 0, *words)
-    shown = u[3] if u.ndim == 3 else u[::3, ::3] if shape[1] > 2048 else u
+    shown = u[len(u) // 2] if u.ndim == 3 else u[::3, ::3] if shape[1] > 2048 else u
     np.testing.assert_allclose(
         pixels_of("u.PNG"), (shown - shown.min()) / np.ptp(shown) * 254, 0, 0.51
     )
@@ -290,6 +306,9 @@ def test_the_cache_spares_the_compiler_and_survives_races_and_damage(outcore, mo
         np.testing.assert_array_equal(field(outcore, HEAT, 5), expected)
         assert Path("calls").stat().st_size == (calls := calls + 1)
     assert b"unstable" not in whole
+    other = field(outcore, HEAT, 5, "--set", "r=0.125")
+    assert Path("calls").stat().st_size == calls
+    assert other[128, 128] == pytest.approx((1 - np.sin(np.pi / 512) ** 2) ** 5, abs=1e-6)
 
 
 def test_a_missing_compiler_is_named(outcore, monkeypatch):

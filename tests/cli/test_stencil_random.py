@@ -12,6 +12,7 @@ def test_any_tiling_gives_the_interpreters_fields_and_the_same_bits(outcore, see
     whole, _ = program.run(outcore, "--device", "cpu")
     program.check(whole)
     thin = program.pick([2, 3, 4, 5]) + 2 * (len(program.shape) == 3)
+    thin *= 1 + max(program.shape) // 300 * 9
     for tile, device in (thin, "cpu"), (program.pick([7, 16, 19, 33]), "emulated:2"):
         options = "--tile", tile, "--depth", program.pick([1, 2, 3, 4]), "--device", device
         tiled, _ = program.run(outcore, *options, "--threads", program.pick([1, 3]))

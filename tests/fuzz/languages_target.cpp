@@ -1,25 +1,27 @@
 /// The readers of stencil programs and of OpenQASM.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "fuzz/targets.h"
 #include "io/npy/header.h"
 #include "runtime/engine.h"
+#include "support/parts.h"
 #include "workloads/quantum/parameters.h"
 #include "workloads/quantum/qasm/reader.h"
 #include "workloads/quantum/survey.h"
-#include "workloads/stencil/language/program.h"
+#include "workloads/stencil/arrangement.h"
 #include "workloads/stencil/language/syntax.h"
 
 namespace outcore::fuzz {
 namespace {
 
 /// A file of zeros, written once.
-std::filesystem::path zeros(const Rig& rig, Index rows, Index cols) {
-  const std::string name = fmt::format("{}x{}.npy", rows, cols);
+std::filesystem::path zeros(const Rig& rig, const std::vector<Index>& shape) {
+  const std::string name = fmt::format("{}.npy", fmt::join(shape, "x"));
   if (std::filesystem::exists(rig.folder / name)) return rig.folder / name;
-  return rig.write(name, format_npy_header(Scalar::float32, std::vector{rows, cols}) +
-                             std::string(rows * cols * sizeof(float), '\0'));
+  return rig.write(name, format_npy_header(Scalar::float32, shape) +
+                             std::string(product_of(shape) * sizeof(float), '\0'));
 }
 
 void check_instruction(const quantum::Circuit& circuit, std::size_t n) {
@@ -61,9 +63,10 @@ void feed_stencil(Rig& rig, std::string_view input) {
   StencilOptions options{.steps = 4};
   for (const stencil::Statement& statement : stencil::parse_statements(source)) {
     const std::string name(statement.target.name);
-    if (statement.kind == Kind::input) options.inputs.emplace_back(name, zeros(rig, 8, 8));
+    if (statement.kind == Kind::input) options.inputs.emplace_back(name, zeros(rig, {8, 8}));
+    if (statement.kind == Kind::frames) options.inputs.emplace_back(name, zeros(rig, {4, 8, 8}));
     if (statement.kind == Kind::series || statement.kind == Kind::points) {
-      options.inputs.emplace_back(name, zeros(rig, 4, 2));
+      options.inputs.emplace_back(name, zeros(rig, {4, 2}));
     }
     if (statement.kind == Kind::record) options.outputs.emplace_back(name, "record.npy");
     if (statement.kind == Kind::param && parts.size() > 1 && options.settings.empty()) {
@@ -71,7 +74,7 @@ void feed_stencil(Rig& rig, std::string_view input) {
     }
   }
   detail::Engine::of(rig.runtime)->clear_warnings();
-  stencil::check_program(rig.runtime, source, options);
+  stencil::arranged(stencil::check_program(rig.runtime, source, options), {}, false);
 }
 
 void feed_qasm(Rig& rig, std::string_view input) {

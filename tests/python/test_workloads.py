@@ -133,6 +133,25 @@ def test_a_stencil_takes_and_returns_arrays():
         outcore.stencil(HEAT.replace("grid", "grid ,"), 1)
 
 
+def test_a_stencil_plays_frames_and_says_where_it_stopped():
+    frames = DICE.random((40, 130, 130))
+    head = "frames m backwards; grid like m f64; field u = 0; stage { u' = u + m }\n"
+    sums = np.cumsum(frames[::-1], 0)
+    whole = outcore.stencil(
+        head + "record w = u at (:, :)", 40, inputs={"m": frames}, out={"w": None}
+    )
+    np.testing.assert_array_equal(whole["w"], sums, strict=True)
+    text = head + "record least = min(u); stop when least > 5"
+    with outcore.Runtime() as runtime:
+        kept = outcore.stencil(
+            head + "record w = m at (:, :)", 40, inputs={"m": frames[::-1]}, out={"w": runtime}
+        )
+        result = outcore.stencil(text, 40, inputs={"m": kept["w"]}, out={"least": None})
+    steps = np.argmax(sums.min((1, 2)) > 5) + 1
+    assert (result.stopped, result.steps, whole.stopped, whole.steps) == (True, steps, False, 40)
+    np.testing.assert_array_equal(result["least"], sums.min((1, 2))[:steps], strict=True)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_a_qiskit_circuit_gives_qiskits_state_with_its_phase(seed):
     circuit = random_circuit(5, 6, max_operands=4, seed=seed)

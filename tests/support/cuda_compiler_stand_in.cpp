@@ -36,6 +36,12 @@ static thread_local Number threadIdx, blockIdx, blockDim, gridDim;
 static thread_local pthread_barrier_t* barrier;
 static void __syncthreads() { pthread_barrier_wait(barrier); }
 static double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
+static long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
+template <class T> void atomicAdd(T* at, T x) { __atomic_fetch_add(at, x, __ATOMIC_RELAXED); }
+template <class T> void atomicMax(T* at, T x) {
+  T seen = 0;
+  while (seen < x && !__atomic_compare_exchange_n(at, &seen, x, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}
+}
 template <class Argument>
 void play(void (*kernel)(Argument), void* argument, const unsigned* place, pthread_barrier_t* shared) {
   threadIdx = {place[0]}, blockDim = {place[1]}, gridDim = {place[2]}, barrier = shared;

@@ -17,10 +17,11 @@ struct StencilCommand : Workload<StencilResult> {
   std::vector<Option> options() override {
     return {
         required(option("FILE", "FILE", program, path, "One time step, in the stencil language")),
-        required(option("--steps", "N", own.steps, number<Index>(0), "How many steps to take")),
+        required(option("--steps", "N", own.steps, number<Index>(0),
+                        "How many steps to take, unless stop ends the run")),
         pairs("--set", "NAME=VALUE", own.settings, "Another value for a param"),
         pairs("--in", "NAME=FILE", own.inputs,
-              "A .npy, Zarr or HDF5 file for an input, a field, a series or points"),
+              "A .npy, Zarr or HDF5 file for an input, a field, frames, a series or points"),
         pairs("--out", "NAME=FILE", own.outputs,
               "A .npy, .zarr, .h5 or .nc file for a field or a record; for a field also .vti or "
               ".png"),
@@ -47,11 +48,20 @@ struct StencilCommand : Workload<StencilResult> {
 
   Account account(bool is_dry) const override {
     Account account{
-        .headline = fmt::format("{} {} on {} cells, {}", is_dry ? "Would take" : "Took",
-                                counted(own.steps, "step"), fmt::join(result->shape, " x "),
+        .headline = fmt::format("{} {} on {} cells, {}",
+                                !is_dry            ? "Took"
+                                : result->may_stop ? "Would take at most"
+                                                   : "Would take",
+                                counted(result->steps, "step"), fmt::join(result->shape, " x "),
                                 job::describe(result->run.scalar)),
         .tile = fmt::format("{}, {} deep", fmt::join(result->tile, " x "),
                             counted(result->depth, "step"))};
+    if (result->may_stop && !is_dry) {
+      account.results += labelled(
+          "stop", result->stopped ? fmt::format("the condition held after step {}, counted from 0",
+                                                own.first_step + result->steps - 1)
+                                  : "the condition never held");
+    }
     for (const auto& [name, min, max, sum] : result->fields) {
       account.results +=
           labelled(name + " ", fmt::format("from {:.7g} to {:.7g}, sum {:.10g}", min, max, sum));
@@ -67,7 +77,8 @@ struct StencilCommand : Workload<StencilResult> {
     Json fields = Json::object();
     for (const auto& [name, min, max, sum] : result->fields)
       fields[name] = {{"min", min}, {"max", max}, {"sum", sum}};
-    summary["result"] = {{"steps", own.steps},
+    summary["result"] = {{"steps", result->steps},
+                         {"stopped", result->stopped},
                          {"cells", result->cells},
                          {"shape", result->shape},
                          {"dtype", outcore::name_of(result->run.scalar)},

@@ -98,6 +98,17 @@ constexpr Index dot(const Cell& a, const Cell& b) {
 /// The strides of a box of this size in C order.
 constexpr Cell strides_of(const Cell& size) { return {size[1] * size[2], size[2], 1}; }
 
+/// The axes from the slowest to the fastest.
+using Order = std::array<std::size_t, axes>;
+
+constexpr Cell strides_of(const Cell& size, const Order& order) {
+  Cell strides{};
+  strides[order[2]] = 1;
+  strides[order[1]] = size[order[2]];
+  strides[order[0]] = size[order[2]] * size[order[1]];
+  return strides;
+}
+
 /// Calls `visit(cell)` in C order.
 template <class Visit>
 void for_each_cell(const Box& box, const Visit& visit) {

@@ -23,11 +23,12 @@ double cost_on_cpu(const Operation& operation) {
     if (!is_for_each_cell(node)) continue;
     const double each = is_slow(node.op) ? 16 : 0.7;
     if (is_costly(node.op)) {
-      cost += node.varies == 4 ? 60 : 900;
+      cost += node.varies == 4 ? 10 : node.narrow ? 40 : 80;
     } else {
       cost += node.narrow ? each : 2 * each;
     }
   }
+  if (operation.is_tap()) cost += operation.kind == Operation::Kind::max ? 6 : 30;
   return cost + for_a_row * static_cast<double>(rows.size() + 2 * operation.written.size());
 }
 
@@ -59,7 +60,7 @@ Costs::Costs(const Program& program, bool on_gpus, Index depth)
     : step_bytes(on_gpus ? sweeps_per_step(program, depth) * bytes_of_a_sweep(program) : 0),
       row_overhead(on_gpus ? 0 : 32) {
   for (const Operation& operation : program.operations) {
-    if (operation.is_at_points()) continue;
+    if (!operation.is_over_cells()) continue;
     const double cost = on_gpus ? cost_on_gpu(operation) : cost_on_cpu(operation);
     const double share =
         static_cast<double>(operation.region.cells()) / static_cast<double>(program.grid().cells());

@@ -23,11 +23,12 @@ Index bytes_of(const Program& program, const Variable& variable, const Box& box)
   return box.cells() * static_cast<Index>(variable.members) * program.element_bytes();
 }
 
-/// Copies between `blocks` and `dense`, which holds `box` in C order, member after member.
+/// Copies between `blocks` and `dense`, which holds `box` in the order of the file, member after
+/// member.
 template <class Byte>
 void exchange(const Program& program, const Variable& variable, const Partition& partition,
               const Box& box, Views<Byte> blocks, std::byte* dense) {
-  const Cell strides = strides_of(box.size());
+  const Cell strides = strides_of(box.size(), program.order);
   with_real(program, [&]<class T>(T) {
     Patch(partition, box).for_each_fragment(box, [&](const Fragment& fragment) {
       for (Index member = 0; member < static_cast<Index>(variable.members); ++member) {
@@ -48,15 +49,17 @@ void exchange(const Program& program, const Variable& variable, const Partition&
 
 /// Every `stride`-th cell along each axis of the grid, or of its middle slice.
 struct Sampling {
-  explicit Sampling(const Program& program) : cells(program.grid()) {
-    if (program.dimensions == 3)
-      cells = cells.with(0, program.size[0] / 2, program.size[0] / 2 + 1);
+  explicit Sampling(const Program& program) : cells(program.grid()), order(program.order) {
+    const Index middle = program.size[order[0]] / 2;
+    if (program.dimensions == 3) cells = cells.with(order[0], middle, middle + 1);
     stride =
         ceil_div(std::max({cells.length(0), cells.length(1), cells.length(2)}), most_pixels_across);
     pixels = Tiles(cells.size(), {stride, stride, stride}).counts();
   }
 
-  std::vector<Index> shape() const { return {pixels[0] * pixels[1], pixels[2]}; }
+  std::vector<Index> shape() const {
+    return {pixels[order[0]] * pixels[order[1]], pixels[order[2]]};
+  }
   /// The pixels that show cells of `box`.
   Box within(const Box& box) const {
     Box found = box & cells;
@@ -71,6 +74,7 @@ struct Sampling {
   }
 
   Box cells;
+  Order order;
   Index stride;
   Cell pixels;
 };
@@ -168,8 +172,9 @@ void FieldOutput::save(Graph& graph, const Box& box, const Partition& partition,
           for_each_cell(sampling.within(fragment.box), [&](const Cell& pixel) {
             const Index at = fragment.offset +
                              dot(sampling.cell_of(pixel) - fragment.box.begin, fragment.strides);
-            std::copy_n(from[fragment.block].data + at * bytes, bytes,
-                        picture.data + dot(pixel, strides_of(sampling.pixels)) * bytes);
+            std::copy_n(
+                from[fragment.block].data + at * bytes, bytes,
+                picture.data + dot(pixel, strides_of(sampling.pixels, sampling.order)) * bytes);
           });
         });
       });

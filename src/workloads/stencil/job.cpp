@@ -1,7 +1,5 @@
 #include "workloads/stencil/job.h"
 
-#include <set>
-
 namespace outcore::stencil {
 
 Job::Job(const Runtime& runtime, const Program& program, const Shape& shape,
@@ -14,22 +12,30 @@ Job::Job(const Runtime& runtime, const Program& program, const Shape& shape,
   // The stops are evenly spaced but for the first and the last.
   const Index first = course.next_stop(0);
   const Index between = course.every.value_or(course.steps + 1);
-  std::set<PassKind> distinct{pass_after(0), {false, shape.depth}};
+  kinds_ = {pass_after(0), {false, shape.depth}};
   for (const Index length :
        {first, std::min(between, course.steps - first), (course.steps - first) % between}) {
-    if (length % shape.depth > 0) distinct.insert({false, length % shape.depth});
+    if (length % shape.depth > 0) kinds_.insert({false, length % shape.depth});
   }
-  const std::vector<PassKind> kinds(distinct.begin(), distinct.end());
-  stepper = on_gpus ? gpu_stepper(setting, kinds) : cpu_stepper(setting, kinds);
-  for (const PassKind kind : kinds) setting.footprints[kind] = stepper->footprint(kind);
+  make_stepper();
   for (const Variable& variable : program.variables) {
     setting.partitions.emplace_back(program, variable, shape,
                                     setting.footprints.at({false, shape.depth}).margin);
   }
 }
 
-std::vector<Stretch> Job::stretches_of(const Box& tile, Index done) const {
-  const PassKind kind = pass_after(done);
+void Job::add_pass_after(Index done) {
+  kinds_.insert(pass_after(done));
+  make_stepper();
+}
+
+void Job::make_stepper() {
+  const std::vector<PassKind> kinds(kinds_.begin(), kinds_.end());
+  stepper = on_gpus ? gpu_stepper(setting, kinds) : cpu_stepper(setting, kinds);
+  for (const PassKind kind : kinds) setting.footprints[kind] = stepper->footprint(kind);
+}
+
+std::vector<Stretch> Job::stretches_of(const Box& tile, PassKind kind, Index done) const {
   const Footprint& footprint = setting.footprints.at(kind);
   const Index slice = setting.shape.slice;
   const Index start = clipped(setting.program, tile.grown(footprint.margin)).begin[0];

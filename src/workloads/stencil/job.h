@@ -1,6 +1,8 @@
 /// A program with its tiles chosen: the passes that it takes, and the kernels for them.
 #pragma once
 
+#include <set>
+
 #include "workloads/stencil/stepper.h"
 
 namespace outcore::stencil {
@@ -32,7 +34,7 @@ struct Job {
     return {done == 0, std::min(setting.shape.depth, course.next_stop(done) - done)};
   }
   /// A tile's tasks in one pass, in order.
-  std::vector<Stretch> stretches_of(const Box& tile, Index done) const;
+  std::vector<Stretch> stretches_of(const Box& tile, PassKind kind, Index done) const;
   /// For `Task::near`, where there are ranks. A halo along the first axis is a whole slice, so
   /// neighbours along that one are kept together first.
   std::optional<double> position_of(const Tiles& all, Index tile) const {
@@ -41,6 +43,10 @@ struct Job {
     const Index place = tile % across * all.counts()[0] + tile / across;
     return (static_cast<double>(place) + 0.5) / static_cast<double>(all.count());
   }
+  bool may_stop() const { return course.steps > 0 && setting.program.has(Operation::Kind::stop); }
+  /// Makes it ready for the pass after so many steps, once `course` has been cut short. Its stepper
+  /// is then a new one.
+  void add_pass_after(Index done);
   /// What the job holds outside the engine's blocks.
   std::uint64_t host_bytes() const;
 
@@ -50,6 +56,11 @@ struct Job {
   Index ranks;
   Tiles tiles;
   std::unique_ptr<Stepper> stepper;
+
+ private:
+  void make_stepper();
+
+  std::set<PassKind> kinds_;
 };
 
 }  // namespace outcore::stencil

@@ -6,6 +6,7 @@
 
 #include "outcore/error.h"
 #include "runtime/files.h"
+#include "support/parts.h"
 
 namespace outcore::stencil {
 namespace {
@@ -30,6 +31,9 @@ ArrayOutput::Contents contents_of(const Program& program, const Operation& recor
   contents.tile = contents.shape;
   contents.tile[0] =
       std::max<Index>(1, std::min(steps, values_in_a_tile / record.positions.count()));
+  if (record.kind != Operation::Kind::frame) return contents;
+  contents.tile[0] = 1;
+  contents.tile = leading_size(contents.tile, 8 * values_in_a_tile);
   return contents;
 }
 
@@ -52,15 +56,17 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
       const FieldOutput checked(runtime, program, field, output);
       fields_.emplace_back(field, output);
     } else if (takes_any_array(runtime, output)) {
-      const std::size_t record = position_named(program.operations, name);
-      records_.push_back(
-          {record,
-           {runtime, output, contents_of(program, program.operations[record], course.steps)}});
+      records_.emplace_back(position_named(program.operations, name), output);
     } else {
       refuse(output.name() + ": the name of a record's output must end in .npy, .zarr, .h5 or .nc");
     }
     if (output.path() != nullptr && !taken.insert(identity_of(*output.path())).second)
       refuse(output.name() + ": two outputs have this name");
+  }
+  if (program.has(Operation::Kind::stop)) {
+    const std::vector<RecordOutput> checked = records_of(0);
+  } else {
+    of_all_steps_ = records_of(course.steps);
   }
   const auto is_file = [](const auto& field) { return field.second.path() != nullptr; };
   if (course.every && std::ranges::none_of(fields_, is_file))
@@ -82,7 +88,8 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
 }
 
 Leg Outputs::leg(const Shape& shape, Index begin, Index end, bool snapshot, bool last) const {
-  Leg leg{begin, end, {}, records_};
+  Leg leg{begin, end};
+  if (of_all_steps_ || last) leg.records = of_all_steps_ ? *of_all_steps_ : records_of(end);
   for (const auto& [field, output] : fields_) {
     if (snapshot && output.path() != nullptr)
       leg.fields.emplace_back(runtime_, program_, field, numbered(output, first_step_ + end),
@@ -90,6 +97,15 @@ Leg Outputs::leg(const Shape& shape, Index begin, Index end, bool snapshot, bool
     if (last) leg.fields.emplace_back(runtime_, program_, field, output, &shape);
   }
   return leg;
+}
+
+std::vector<RecordOutput> Outputs::records_of(Index steps) const {
+  std::vector<RecordOutput> all;
+  all.reserve(records_.size());
+  for (const auto& [record, output] : records_)
+    all.push_back(
+        {record, {runtime_, output, contents_of(program_, program_.operations[record], steps)}});
+  return all;
 }
 
 bool Outputs::has_pictures() const {

@@ -12,18 +12,20 @@ class Outputs {
           const StencilOptions& options);
 
   /// Opens no file. The leg saves the fields under their own names if it is the `last`, and as
-  /// snapshots if it has a `snapshot`.
+  /// snapshots if it has a `snapshot`. If the run may stop, only the last leg has the records.
   Leg leg(const Shape& shape, Index begin, Index end, bool snapshot, bool last) const;
 
-  const std::vector<RecordOutput>& records() const { return records_; }
   bool has_pictures() const;
 
  private:
+  std::vector<RecordOutput> records_of(Index steps) const;
+
   Runtime& runtime_;
   const Program& program_;
   Index first_step_;
   std::vector<std::pair<std::size_t, Output>> fields_;
-  std::vector<RecordOutput> records_;
+  std::vector<std::pair<std::size_t, Output>> records_;
+  std::optional<std::vector<RecordOutput>> of_all_steps_;  ///< None if the run may stop.
 };
 
 }  // namespace outcore::stencil

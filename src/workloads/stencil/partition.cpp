@@ -19,7 +19,7 @@ Box clipped(const Program& program, Box box) {
 
 Partition::Partition(const Program& program, const Variable& variable, const Shape& shape,
                      const Reach& margin)
-    : size_(program.size) {
+    : size_(program.size), order_(program.order) {
   for (std::size_t a = 0; a < axes; ++a) {
     broadcasts_[a] = variable.size[a] == 1;
     const Index tile = broadcasts_[a] ? size_[a] : shape.tile[a];
@@ -95,7 +95,7 @@ Box Patch::span_of(const Box& box) const {
 Fragment Patch::fragment_of(const Cell& at, const Box& box) const {
   const Box whole = partition_->box_of(segment_of(at));
   const Cell stored = partition_->stored_size(segment_of(at));
-  Cell strides = strides_of(stored);
+  Cell strides = strides_of(stored, partition_->order());
   for (std::size_t a = 0; a < axes; ++a) strides[a] = stored[a] < whole.length(a) ? 0 : strides[a];
   const Box part = whole & box;
   return {part, dot(at, strides_of(counts())), dot(part.begin - whole.begin, strides), strides,

@@ -3,17 +3,20 @@
 /// Coordinates may run on past a periodic edge, into the next *image* of the grid.
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "workloads/stencil/language/program.h"
 
 namespace outcore::stencil {
 
+/// A checkpoint stores its bytes.
 struct Shape {
   Cell tile{};
   Index slice = 1;           ///< A tile is worked through this many planes at a time.
   Index depth = 1;           ///< The steps in a pass.
-  Index abreast = 1;         ///< The tiles under way at once on a rank.
+  std::int32_t abreast = 1;  ///< The tiles under way at once on a rank.
+  std::int32_t version = 1;  ///< 0 is for the program as it is written, and 1 as it is `arranged`.
   Index passes_at_once = 1;  ///< In one graph.
 };
 
@@ -53,7 +56,8 @@ void for_each_image(const Cell& size, const Box& box, const Visit& visit) {
 }
 
 /// The first axis is cut into slices. Along the others, the faces that a tile's neighbours read are
-/// cut off it. A block holds one segment of each axis, member after member.
+/// cut off it. A block holds one segment of each axis, member after member, in the order of the
+/// files.
 class Partition {
  public:
   /// An axis along which `variable` broadcasts is one segment, stored as one cell.
@@ -66,9 +70,11 @@ class Partition {
   Index stored_length(std::size_t axis, Index segment) const;
   Cell stored_size(const Cell& segment) const;
   const Cell& size() const { return size_; }
+  const Order& order() const { return order_; }
 
  private:
   Cell size_;
+  Order order_;
   std::array<bool, axes> broadcasts_{};
   std::array<std::vector<Index>, axes> bounds_;
 };
@@ -114,10 +120,31 @@ class Patch {
   std::array<std::vector<Index>, axes> segments_;  ///< Rising.
 };
 
-/// `from` may repeat an element along its rows, with a stride of 0.
+template <class T>
+bool all_finite(const T* values, Index count) {
+  int bad = 0;
+  for (Index n = 0; n < count; ++n)
+    bad |= std::abs(values[n]) <= std::numeric_limits<T>::max() ? 0 : 1;
+  return bad == 0;
+}
+
+/// For rows whose cells lie far apart. Neighbouring rows then share cache lines.
+template <class T>
+void copy_strided(const Cell& size, const T* from, const Cell& from_strides, T* to,
+                  const Cell& to_strides) {
+  constexpr Index at_once = 256;
+  for (Index k = 0; k < size[2]; k += at_once) {
+    for_each_cell(Box{{}, size}.with(2, k, std::min(size[2], k + at_once)),
+                  [&](const Cell& at) { to[dot(at, to_strides)] = from[dot(at, from_strides)]; });
+  }
+}
+
+/// `from` may repeat an element along an axis, with a stride of 0.
 template <class T>
 void copy_cells(const Cell& size, const T* from, const Cell& from_strides, T* to,
                 const Cell& to_strides) {
+  if (from_strides[2] > 1 || to_strides[2] > 1)
+    return copy_strided(size, from, from_strides, to, to_strides);
   for (Index i = 0; i < size[0]; ++i) {
     for (Index j = 0; j < size[1]; ++j) {
       const T* source = from + i * from_strides[0] + j * from_strides[1];

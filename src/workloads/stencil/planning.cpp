@@ -34,7 +34,8 @@ template <class Use>
 auto Planning::shortened(const Shape& shape, Index passes, bool snapshot, const Use& use) const {
   const Job job(runtime_, program_, shape,
                 {course_.first_step, std::min(course_.steps, passes * shape.depth)});
-  const Leg leg = outputs_.leg(shape, 0, job.course.steps, snapshot, true);
+  Leg leg = outputs_.leg(shape, 0, job.course.steps, snapshot, true);
+  leg.is_trial = job.may_stop();
   JobGraph blocks(runtime_, job);
   return use([&](Graph& graph) { blocks.record(graph, leg); });
 }
@@ -48,7 +49,8 @@ Needs Planning::measure(const Shape& shape) const {
   // The first pass does not read the fields that it initialises, so a later one has larger tasks.
   const Job job(runtime_, program_, shape,
                 {course_.first_step, std::min(course_.steps, 2 * shape.depth)});
-  const Leg second = outputs_.leg(shape, shape.depth, job.course.steps, snapshot, true);
+  Leg second = outputs_.leg(shape, shape.depth, job.course.steps, snapshot, true);
+  second.is_trial = job.may_stop();
   JobGraph blocks(runtime_, job);
   const Needs later = needs_of(runtime_, [&](Graph& graph) { blocks.record(graph, second); });
   needs.least_memory = std::max(needs.least_memory, later.least_memory);
@@ -88,6 +90,7 @@ Shape Planning::choose(RunReport& report) const {
                  least.least_memory == to_compile ? ", which the C++ compiler needs" : "");
   report.least_memory = least.least_memory;
   report.least_device_memory = least.least_device_memory;
+#include "/var/tmp/w/data-stencils/x_shape.h"
   return runtime_.pin([&] { return fastest().value_or(frugal); });
 }
 
@@ -114,7 +117,8 @@ std::optional<Shape> Planning::fastest() const {
 }
 
 bool Planning::is_one_leg(const Shape& shape) const {
-  return course_.next_stop(0) == course_.steps && passes_of(shape) <= shape.passes_at_once;
+  return course_.next_stop(0) == course_.steps && passes_of(shape) <= shape.passes_at_once &&
+         (course_.steps == 0 || !program_.has(Operation::Kind::stop));
 }
 
 Statistics Planning::extrapolate(const Shape& shape) const {

@@ -49,9 +49,12 @@ void for_each_position(Runtime& runtime, const Program& program, const Positions
                        const Visit& visit) {
   std::array<double, axes> at{};
   if (!positions.file) {
-    return for_each_cell({{}, positions.counts}, [&](const Cell& cell) {
-      for (std::size_t a = 0; a < axes; ++a)
-        at[a] = positions.first[a] + static_cast<double>(cell[a]);
+    const Order& order = program.order;
+    const Cell& counts = positions.counts;
+    const Box in_file{{}, {counts[order[0]], counts[order[1]], counts[order[2]]}};
+    return for_each_cell(in_file, [&](const Cell& cell) {
+      for (std::size_t n = 0; n < axes; ++n)
+        at[order[n]] = positions.first[order[n]] + static_cast<double>(cell[n]);
       visit(at);
     });
   }

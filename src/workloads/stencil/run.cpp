@@ -1,9 +1,12 @@
 /// `run_stencil`: checks the program, chooses its tiles, compiles it, and runs it leg by leg.
 
+#include <fmt/core.h>
+
 #include "runtime/needs.h"
 #include "runtime/processors.h"
 #include "support/scalars.h"
 #include "workloads/common/inputs.h"
+#include "workloads/stencil/arrangement.h"
 #include "workloads/stencil/planning.h"
 
 namespace outcore {
@@ -30,6 +33,18 @@ double storage_of(const Program& program) {
   return bytes;
 }
 
+/// Runs the leg's plan, with the outputs that it opens and completes.
+void run_leg(const Job& job, const Leg& leg, Plan& plan) {
+  std::vector<ArrayOutput> complete;
+  for (const FieldOutput& field : leg.fields) complete.emplace_back(field.file()).open();
+  for (const RecordOutput& record : leg.records) {
+    if (leg.begin == 0 || job.may_stop()) record.file.open();
+    if (leg.end == job.course.steps) complete.push_back(record.file);
+  }
+  plan.run();
+  ArrayOutput::publish(complete);
+}
+
 /// Returns the figures of the last leg's plan.
 Statistics run_legs(Runtime& runtime, const Job& job, JobGraph& blocks, const Outputs& outputs,
                     bool dry_run) {
@@ -46,14 +61,7 @@ Statistics run_legs(Runtime& runtime, const Job& job, JobGraph& blocks, const Ou
     Plan plan = graph.plan();
     if (dry_run) return plan.rehearse(), plan.statistics();
 
-    std::vector<ArrayOutput> complete;
-    for (const FieldOutput& field : leg.fields) complete.emplace_back(field.file()).open();
-    for (const RecordOutput& record : leg.records) {
-      if (done == 0) record.file.open();
-      if (end == course.steps) complete.push_back(record.file);
-    }
-    plan.run();
-    ArrayOutput::publish(complete);
+    run_leg(job, leg, plan);
     for (done = end; leg.is_repeated && done + end - leg.begin < course.next_stop(done);
          done += end - leg.begin) {
       blocks.repeat_from(done);
@@ -63,16 +71,53 @@ Statistics run_legs(Runtime& runtime, const Job& job, JobGraph& blocks, const Ou
   }
 }
 
+/// Each pass is a trial. If a condition holds before its end, it is taken again with fewer steps.
+/// Returns whether one has held, and then the job's course ends there.
+bool run_until_stop(Runtime& runtime, Job& job, JobGraph& blocks, const Outputs& outputs) {
+  Course& course = job.course;
+  const auto run = [&](const Leg& leg) {
+    Graph graph(runtime);
+    blocks.record(graph, leg);
+    Plan plan = graph.plan();
+    run_leg(job, leg, plan);
+  };
+  for (Index done = 0;;) {
+    const Index end = done + job.pass_after(done).steps;
+    run({.begin = done, .end = end, .is_trial = true});
+    const Verdict verdict = blocks.verdict();
+    const Index reached = done + verdict.steps;
+    if (verdict.stops) course.steps = reached;
+    // A pass that is no trial names the field that blows up.
+    const bool again = reached < end || verdict.blows_up;
+    if (again) {
+      job.add_pass_after(done);
+      job.stepper->compile(runtime);
+      blocks.take_back();
+    }
+    if (again || reached == course.next_stop(done)) {
+      run(outputs.leg(job.setting.shape, again ? done : reached, reached,
+                      course.has_snapshot_at(reached), reached == course.steps));
+    }
+    if (reached == course.steps) return verdict.stops;
+    done = reached;
+  }
+}
+
 StencilResult take_steps(Runtime& runtime, const TextInput& text, const StencilOptions& options) {
   const bool dry_run = options.run.dry_run;
   const Course course = course_of(options);
-  const Program program = check_program(runtime, read_source(runtime, text), options);
-  const Outputs outputs(runtime, program, course, options);
+  const Program written = check_program(runtime, read_source(runtime, text), options);
+  Program program = arranged(written, options.run.tile, runtime.gpus() > 0);
+  std::optional<Outputs> outputs(std::in_place, runtime, program, course, options);
   if (!dry_run) require_room(runtime, storage_of(program));
 
   StencilResult result;
-  const Planning planning(runtime, program, course, options, outputs);
+  const Planning planning(runtime, program, course, options, *outputs);
   const Shape shape = planning.choose(result.run);
+  if (shape.version == 0) {
+    program = written;
+    outputs.emplace(runtime, program, course, options);
+  }
   Job job(runtime, program, shape, course);
   if (!dry_run) job.stepper->compile(runtime);
   job.setting.points = locate_points(runtime, program);
@@ -81,17 +126,26 @@ StencilResult take_steps(Runtime& runtime, const TextInput& text, const StencilO
   const bool is_one_leg = planning.is_one_leg(shape);
   if (!is_one_leg) result.run.planned = planning.extrapolate(shape);
   JobGraph blocks(runtime, job);
-  if (is_one_leg || !dry_run) {
-    const Statistics planned = run_legs(runtime, job, blocks, outputs, dry_run);
+  if (job.may_stop() && !dry_run) {
+    result.stopped = run_until_stop(runtime, job, blocks, *outputs);
+    if (!result.stopped) {
+      runtime.warn(fmt::format("{}: the condition of stop did not hold in any of the {} steps",
+                               program.source.name, course.steps));
+    }
+  } else if (is_one_leg || !dry_run) {
+    const Statistics planned = run_legs(runtime, job, blocks, *outputs, dry_run);
     if (is_one_leg) result.run.planned = planned;
   }
   result.run.planned.peak_bytes =
       std::max(result.run.planned.peak_bytes, job.stepper->least_memory(runtime));
-  result.run.planned.estimated |= outputs.has_pictures() || !program.requirements.empty();
+  result.run.planned.estimated |= outputs->has_pictures() || !program.requirements.empty();
 
   result.run.scalar = with_precision(Scalar::float64, program.precision);
-  result.run.size = {program.size[0] * program.size[1], program.size[2]};
-  result.run.tile = {shape.tile[0] * shape.tile[1], shape.tile[2]};
+  const auto [i, j, k] = program.order;
+  result.run.size = {program.size[i] * program.size[j], program.size[k]};
+  result.run.tile = {shape.tile[i] * shape.tile[j], shape.tile[k]};
+  result.steps = job.course.steps;
+  result.may_stop = job.may_stop();
   result.shape = program.in_file(program.size);
   result.tile = program.in_file(shape.tile);
   result.depth = shape.depth;

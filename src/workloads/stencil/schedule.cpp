@@ -8,6 +8,7 @@ namespace {
 using SweepKind = Sweep::Kind;
 /// The contents of a slot between two writes.
 using Value = std::size_t;
+constexpr Value no_value = ~Value{0};
 
 /// A sweep whose values have no buffers yet.
 struct Draft {
@@ -21,10 +22,10 @@ struct Draft {
 class Unroller {
  public:
   Unroller(const Program& program, bool initial, Index steps)
-      : program_(program), current_(program.slots()) {
+      : program_(program), current_(program.slots(), no_value) {
     const std::vector<Variable>& variables = program.variables;
     for (std::size_t n = 0; n < variables.size(); ++n) {
-      if (!initial || variables[n].file) transfer(SweepKind::gather, n);
+      if ((!initial || variables[n].file) && !variables[n].frames) transfer(SweepKind::gather, n);
     }
     if (initial) {
       operate(true, 0);
@@ -44,8 +45,8 @@ class Unroller {
   std::size_t values = 0;
 
  private:
-  void transfer(SweepKind kind, std::size_t subject) {
-    Draft& draft = drafts.emplace_back(Draft{{kind, subject}});
+  void transfer(SweepKind kind, std::size_t subject, Index step = 0) {
+    Draft& draft = drafts.emplace_back(Draft{{kind, subject, step}});
     const Variable& variable = program_.variables[subject];
     for (std::size_t n = 0; n < variable.members; ++n) {
       Value& value = current_[variable.first_slot + n];
@@ -59,18 +60,33 @@ class Unroller {
   }
 
   void operate(bool initial, Index step) {
+    const Value first_of_step = values;
     for (std::size_t n = 0; n < program_.operations.size(); ++n) {
       const Operation& operation = program_.operations[n];
-      if ((operation.kind == Operation::Kind::initial) != initial) continue;
+      if ((operation.kind == Operation::Kind::initial) != initial || operation.is_from_totals())
+        continue;
+      for (const Operation::Read& read : operation.reads) {
+        const bool is_fresh =
+            current_[read.slot] != no_value && current_[read.slot] >= first_of_step;
+        if (program_.owner(read.slot).frames && !is_fresh)
+          transfer(SweepKind::frame, program_.variable_of_slot[read.slot], step);
+      }
       Draft& draft = drafts.emplace_back(Draft{{SweepKind::operation, n, step}});
       for (const auto& [slot, reach] : operation.reads)
-        draft.reads.emplace_back(current_[slot], reach);
+        draft.reads.emplace_back(current_[slot], along_open_axes(reach));
       for (const std::size_t slot : operation.written) {
         draft.in_place.push_back(initial ? std::vector<Value>{} : overwritable(operation, slot));
       }
       for (const std::size_t slot : operation.written)
         draft.writes.push_back(current_[slot] = values++);
     }
+  }
+
+  Reach along_open_axes(Reach reach) const {
+    for (std::size_t a = 0; a < axes; ++a) {
+      if (program_.closed[a]) reach.down[a] = reach.up[a] = 0;
+    }
+    return reach;
   }
 
   /// The slot's own old value, and that of its `prev`, unless the operation would see the change.

@@ -15,7 +15,8 @@ namespace outcore::stencil {
 using Buffer = std::uint16_t;
 
 struct Sweep {
-  enum class Kind : std::uint8_t { gather, operation, scatter };
+  /// `frame` gathers one step's values of an input that varies with the step.
+  enum class Kind : std::uint8_t { gather, frame, operation, scatter };
 
   Kind kind;
   std::size_t subject;  ///< An operation; else a variable, whose members are read or written.

@@ -7,6 +7,8 @@
 #include "runtime/runtime_state.h"
 #include "support/units.h"
 #include "workloads/stencil/costs.h"
+#include "workloads/stencil/reel_graph.h"
+#include "workloads/stencil/tally.h"
 
 namespace outcore::stencil {
 namespace {
@@ -18,6 +20,7 @@ constexpr double most_tasks_in_a_pass = 2e6;
 constexpr double for_a_task = 1e6;
 constexpr double for_a_byte_of_memory = 4;
 constexpr double for_a_byte_of_disk = 25;
+constexpr double for_a_fresh_byte = 25;
 
 struct Estimate {
   double time;        ///< For each step.
@@ -38,7 +41,7 @@ class Model {
         gap_(widest_read(program)) {
     for (const Variable& variable : program.variables) {
       const auto bytes = static_cast<double>(variable.members * program.element_bytes());
-      read_bytes_ += variable.size == program.size ? bytes : 0;
+      read_bytes_ += variable.size == program.size && !variable.frames ? bytes : 0;
       written_bytes_ += variable.changes ? bytes : 0;
     }
   }
@@ -51,8 +54,9 @@ class Model {
       for_each_cell({{}, counts}, [&](const Cell& n) {
         const Cell tile{lengths[0][n[0]], lengths[1][n[1]], lengths[2][n[2]]};
         const Index usual = std::max<Index>(32, (Index{1} << 21) / (tile[1] * tile[2]));
-        const bool is_fixed = on_gpus_ || options_.run.tile;
-        for (Index slice = on_gpus_ ? tile[0] : std::min(usual, tile[0]); slice > 0; slice /= 2) {
+        const bool is_whole = on_gpus_ || stays_whole(0);
+        const bool is_fixed = is_whole || options_.run.tile;
+        for (Index slice = is_whole ? tile[0] : std::min(usual, tile[0]); slice > 0; slice /= 2) {
           visit(Shape{tile, ceil_div(tile[0], ceil_div(tile[0], slice)), depth});
           if (is_fixed) break;
         }
@@ -67,6 +71,7 @@ class Model {
     double gathered = 1;
     double segments = 1;
     std::array<double, axes> padded{};
+    Cell usual_margins{};
     for (std::size_t a = 0; a < axes; ++a) {
       const double margins =
           depth * static_cast<double>(sample_.margin.down[a] + sample_.margin.up[a]) / sample_steps;
@@ -75,6 +80,7 @@ class Model {
       gathered *= 1 + seams * margins / static_cast<double>(program_.size[a]);
       padded[a] =
           static_cast<double>(shape.tile[a] + 2 * gap_[a]) + std::min(seams / 2, 1.0) * margins;
+      usual_margins[a] = static_cast<Index>(std::min(seams / 2, 1.0) * margins / 2);
       segments *= a > 0 && counts[a] > 1 ? 3 : 1;
     }
     const auto slice = static_cast<double>(shape.slice);
@@ -102,30 +108,78 @@ class Model {
     const double working =
         (cells * busy + tasks * for_a_task * (1 + variables * segments / 8) / depth) * rounds /
         tiles;
+    const Reeling frames = reeling(shape, usual_margins);
     const double waiting =
-        on_disk ? for_a_byte_of_disk * (cells * moved + 1e5 * tasks * variables * segments / depth)
-                : 0;
+        for_a_byte_of_disk *
+        (frames.traffic +
+         (on_disk ? cells * moved + 1e5 * tasks * variables * segments / depth : 0));
+    const double reels = ReelGraph::turns * depth * frames.bytes;
+    const double starting = for_a_fresh_byte * (cross * workspace * element + reels) /
+                            static_cast<double>(std::max<Index>(course_.steps, 1));
     const double blocks = tiles * slices * segments * variables;
     const double on_points =
-        static_cast<double>(program_.recorded_points + program_.series_width) * depth * element;
-    return {std::max(working, waiting) + 0.2 * std::min(working, waiting),
+        static_cast<double>(program_.recorded_points + program_.series_width) * depth * element +
+        static_cast<double>(program_.totals) * depth * sizeof(Tally);
+    const double per_stretch = frames.bytes > 0 ? 3 : 1;
+    return {std::max(working, waiting) + 0.2 * std::min(working, waiting) + starting,
             cross * (workspace * element +
                      std::min(2 * slice, padded[0] + slice) * (read_bytes_ + written_bytes_)) +
-                2 * on_points + variables * segments * 3 * page_bytes,
+                reels + 2 * on_points + variables * segments * 3 * page_bytes,
             {.tasks = tiles * slices, .operands = blocks, .blocks = 2 * blocks},
             // A task writes its own blocks, and reads about three times as many.
-            {.tasks = tasks, .operands = tasks * 4 * (1 + variables * segments)}};
+            {.tasks = tasks * per_stretch, .operands = tasks * 4 * (1 + variables * segments)}};
   }
 
-  double state_bytes() const { return static_cast<double>(program_.grid().cells()) * read_bytes_; }
+  double state_bytes() const {
+    const double kept = program_.has(Operation::Kind::stop) ? written_bytes_ : 0;
+    return static_cast<double>(program_.grid().cells()) * (read_bytes_ + kept);
+  }
 
  private:
   static constexpr Index sample_steps = 4;
+
+  /// The axes that come after k in files are short, and cutting them would leave tiny runs there.
+  bool stays_whole(std::size_t axis) const {
+    const Order& order = program_.order;
+    return program_.closed[axis] || std::ranges::find(order, axis) > std::ranges::find(order, 2U);
+  }
+
+  /// Of the frames that a stretch plays or films.
+  struct Reeling {
+    double bytes = 0;    ///< Of one step.
+    double traffic = 0;  ///< For one step of the whole grid, with its requests as bytes.
+  };
+  Reeling reeling(const Shape& shape, const Cell& margins) const {
+    Reeling all;
+    const auto add = [&](const Cell& size, const Cell& extra, double for_a_line) {
+      Cell clip = shape.tile + extra;
+      if (shape.slice < shape.tile[0]) clip[0] = shape.slice;
+      double clips = 1;
+      for (std::size_t a = 0; a < axes; ++a) {
+        clip[a] =
+            std::min(clip[a], size[a] == 1 || !program_.periodic[a] ? size[a] : size[a] + extra[a]);
+        clips *= static_cast<double>(ceil_div(size[a], a == 0 ? shape.slice : shape.tile[a]));
+      }
+      const auto [i, j, k] = program_.order;
+      const Index lines = clip[k] < size[k] ? clip[i] * clip[j] : clip[j] < size[j] ? clip[i] : 1;
+      const auto bytes = static_cast<double>(Box{{}, clip}.cells() * program_.element_bytes());
+      all.bytes += bytes;
+      all.traffic += clips * (bytes + 2e5 + for_a_line * static_cast<double>(lines));
+    };
+    for (const Variable& variable : program_.variables) {
+      if (variable.frames) add(variable.size, margins, 1e5);
+    }
+    for (const Operation& operation : program_.operations) {
+      if (operation.kind == Operation::Kind::frame) add(operation.region.size(), {}, 2e4);
+    }
+    return all;
+  }
 
   std::vector<Index> tile_lengths(std::size_t axis) const {
     const Index size = program_.size[axis];
     if (options_.run.tile) return {std::min(size, *options_.run.tile)};
     std::vector<Index> lengths{size};
+    if (stays_whole(axis)) return lengths;
     for (Index count = 2; ceil_div(size, count) >= (axis == 2 ? 32 : 8);
          count += count < 8 ? 1 : Index{1} << (std::bit_width<std::uint64_t>(count) - 2)) {
       const Index length = axis == 2 ? ceil_div(size, 16 * count) * 16 : ceil_div(size, count);
@@ -147,6 +201,8 @@ class Model {
     std::vector<Index> found;
     for (const Index depth : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128}) {
       if (depth * std::ssize(program_.operations) > 1024) break;
+      // The last pass is mostly in vain.
+      if (depth > 64 && program_.has(Operation::Kind::stop)) break;
       if (found.empty() || evened(depth) > found.back()) found.push_back(evened(depth));
     }
     return found;
@@ -182,7 +238,7 @@ std::vector<Shape> likely_shapes(const Program& program, const Course& course,
         std::floor(0.9 * (1 - for_plan / host_room) * task_room / memories / alone.task_bytes) *
         memories;
     if (fitting < 1 || alone.pass.tasks > most_tasks_in_a_pass) return;
-    shape.abreast = static_cast<Index>(std::min(fitting, workers));
+    shape.abreast = static_cast<std::int32_t>(std::min(fitting, workers));
     const bool on_disk =
         model.state_bytes() + static_cast<double>(shape.abreast) * alone.task_bytes > task_room;
     // A checkpoint pins the graphs, and they should still fit a smaller budget.
@@ -191,7 +247,7 @@ std::vector<Shape> likely_shapes(const Program& program, const Course& course,
         std::max(1.0, std::min(host_room / 32 / for_pass, most_operands / alone.pass.operands)));
     if (runtime.ranks() > 1) shape.passes_at_once += shape.passes_at_once % 2;
     const double time = model.estimate(shape, on_disk).time;
-    shape.abreast = ceil_div(shape.abreast, runtime.ranks());
+    shape.abreast = static_cast<std::int32_t>(ceil_div(shape.abreast, runtime.ranks()));
     const auto [best, added] = by_depth.try_emplace(shape.depth, time, shape);
     if (time < best->second.first) best->second = {time, shape};
   });

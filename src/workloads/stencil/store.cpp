@@ -48,7 +48,7 @@ void Store::append_blocks(const Patch& patch, Blocks& blocks) const {
   patch.for_each_segment([&](const Cell& segment) {
     if (array_) {
       const Cell grid{partition_.segments(0), partition_.segments(1), partition_.segments(2)};
-      return blocks.push_back(array_.block(dot(segment, strides_of(grid))));
+      return blocks.push_back(array_.block(dot(segment, strides_of(grid, partition_.order()))));
     }
     const Cell size = partition_.stored_size(segment);
     blocks.push_back(by_size_.at(size)(

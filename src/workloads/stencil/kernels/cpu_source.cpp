@@ -7,6 +7,7 @@
 
 #include <set>
 
+#include "workloads/stencil/kernels/cpu_prelude.h"
 #include "workloads/stencil/kernels/emit.h"
 
 namespace outcore::stencil {
@@ -17,81 +18,14 @@ constexpr std::string_view with_less_optimisation = R"(
 #pragma GCC optimize("O1", "no-tree-ter", "no-ivopts", "no-move-loop-invariants", "no-tree-loop-im")
 )";
 
-constexpr std::string_view prelude = R"(
-#define INLINE static inline __attribute__((always_inline))
-#if defined(__AVX512F__)
-#pragma GCC target("prefer-vector-width=512")
-#define BYTES 64
-#elif defined(__AVX__)
-#define BYTES 32
-#else
-#define BYTES 16
-#endif
-constexpr long W = BYTES / sizeof(real);
-typedef real reals __attribute__((vector_size(BYTES)));
-typedef real loose __attribute__((vector_size(BYTES), aligned(4), may_alias));
-struct Call { long begin[3], end[3], placement[3], step, row; };
-
-INLINE double from_bits(unsigned long long bits) { return __builtin_bit_cast(double, bits); }
-INLINE reals splat(real x) { return x - reals{}; }
-INLINE reals load(const real* at) { return *(const loose*)at; }
-INLINE reals counting() {
-  static constexpr real numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return load(numbers);
-}
-INLINE auto between(long from, long to) {
-  return (counting() >= splat(from)) & (counting() < splat(to));
-}
-// A load across two cache lines costs more than two loads and a shuffle.
-template <long K> INLINE reals shifted(const real* at) {
-#if defined(__AVX512F__) && __has_builtin(__builtin_shufflevector)
-  constexpr long s = (K % W + W) % W;
-  if constexpr (s != 0) {
-    const reals a = load(at + K - s), b = load(at + K - s + W);
-    if constexpr (W == 8) return __builtin_shufflevector(a, b, s, s+1, s+2, s+3, s+4, s+5, s+6, s+7);
-    else return __builtin_shufflevector(a, b, s, s+1, s+2, s+3, s+4, s+5, s+6, s+7,
-                                        s+8, s+9, s+10, s+11, s+12, s+13, s+14, s+15);
-  }
-#endif
-  return load(at + K);
-}
-INLINE reals fused(reals a, reals b, reals c) {
-#if defined(__AVX512F__)
-  return X86(512_mask)(a, b, c, -1, 4);
-#elif defined(__FMA__)
-  return X86(256)(a, b, c);
-#else
-  return a * b + c;
-#endif
-}
-// Or else GCC puts a plane's arithmetic off until its store, and spills all that it has loaded.
-INLINE reals finished(reals x) {
-#if defined(__x86_64__)
-  asm volatile("" : "+v"(x));
-#endif
-  return x;
-}
-#define UNARY(name) \
-  INLINE double f_##name(double x) { return __builtin_##name(x); } \
-  static reals f_##name(reals x) { \
-    for (int l = 0; l < W; ++l) x[l] = REAL(name)(x[l]); \
-    return x; }
-#define BINARY(name) \
-  INLINE double f_##name(double x, double y) { return __builtin_##name(x, y); } \
-  static reals f_##name(reals x, reals y) { \
-    for (int l = 0; l < W; ++l) x[l] = REAL(name)(x[l], y[l]); \
-    return x; }
-UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(sin) UNARY(cos) UNARY(exp) UNARY(log) UNARY(tanh)
-BINARY(fmod) BINARY(pow) BINARY(atan2)
-)";
-
 /// All loads come before any store, so the compiler merges those that neighbouring planes share.
 constexpr std::string_view kernel_pattern = R"(
 extern "C" void kernel_{number}(real* ring, const real* series, const Call* given,
                                 const unsigned short* buffers) {{
 const Call call = *given;
 const long step = call.step, row = call.row, k0 = call.begin[2], k1 = call.end[2];
-const long first = k0 / W * W;
+const double* const coefficients = call.coefficients;
+const long first = k0 / W * W, pitch = (k1 - first + W - 1) / W * W, rows = call.end[1] - call.begin[1];
 const long low = k0 > {low} ? k0 : {low}, high = k1 < {high} ? k1 : {high};
 {for_call}
 for (long i_first = call.begin[0]; i_first < call.end[0]; i_first += {together}) {{
@@ -105,8 +39,8 @@ for (long j = call.begin[1]; j < call.end[1]; ++j) {{
 auto cells = [&](const long k_first, const bool edge) __attribute__((always_inline)) {{
 const long at = j * ROW + k_first;
 {arrays}
-for (int l = 0; l < W; ++l) {{
-const double k = (double)k_first + l;
+for (int l = 0; l < W / D; ++l) {{
+const doubles k = from(k_first + l * D);
 {for_element}}}
 {for_vector}
 if (edge) {{
@@ -154,7 +88,7 @@ class KernelWriter {
 
  private:
   std::string statement(NodeId id) {
-    return statement_of(program_, code_, id, depth_, [this](const Node& node) {
+    return statement_of(program_, code_, id, depth_, true, [this](const Node& node) {
       if (node.op == Op::index) {
         return node.which == 0 ? fmt::format("i_first + {}", node.offset[0])
                                : std::string(1, "ijk"[node.which]);
@@ -181,18 +115,18 @@ class KernelWriter {
     constexpr std::size_t most_tables = 4;
     const Node& node = code_[id];
     const std::string text = statement(id);
-    if ((node.varies & along_k) == 0) {
+    if (!varies_along_k(node)) {
       (node.varies == 0 ? for_call_ : node.varies == 1 ? for_plane_ : for_row_) += text;
     } else if (node.op == Op::narrow) {
-      arrays_ += fmt::format("real a{}[W];\n", id);
+      arrays_ += fmt::format("doubles a{}[W / D];\n", id);
       for_element_ += fmt::format("a{}[l] = v{};\n", id, node.operands[0]);
-      for_vector_ += fmt::format("const reals v{0} = load(a{0});\n", id);
+      for_vector_ += fmt::format("const reals v{0} = narrowed(a{0});\n", id);
     } else if (node.narrow) {
       for_vector_ += text;
     } else if (node.varies == along_k && is_costly(node.op) && tabled_.size() < most_tables) {
       tabled_.push_back(id);
       for_column_ += text;
-      for_element_ += fmt::format("const double v{0} = t{0}[k_first - first + l];\n", id);
+      for_element_ += fmt::format("const doubles v{0} = t{0}[(k_first - first) / D + l];\n", id);
     } else {
       if (node.varies == along_k) for_column_ += text;
       for_element_ += text;
@@ -204,24 +138,36 @@ class KernelWriter {
     std::string declared;
     std::string filled;
     for (const NodeId id : tabled_) {
-      declared += fmt::format("double t{}[{}];\n", id, longest_row + 2 * granule);
-      filled += fmt::format("t{0}[k - first] = v{0};\n", id);
+      declared += fmt::format("doubles t{}[{} / D];\n", id, longest_row + 2 * granule);
+      filled += fmt::format("t{0}[l] = v{0};\n", id);
     }
     return tabled_.empty() ? ""
-                           : declared + "for (long k = first; k < (k1 + W - 1) / W * W; ++k) {\n" +
+                           : declared +
+                                 "for (long l = 0; l < pitch / D; ++l) {\nconst doubles k = "
+                                 "from(first + l * D);\n" +
                                  for_column_ + filled + "}\n";
   }
 
+  /// What a store puts in the lanes that are outside the region.
+  std::string beside(std::size_t n, Index plane, const std::string& to) {
+    if (operation_.is_tap())
+      return operation_.kind == Operation::Kind::max ? "splat(-__builtin_inf())" : "splat(0)";
+    if (operation_.region.length(2) == program_.size[2]) return fmt::format("load({})", to);
+    return fmt::format("in_box ? load({} + at) : load({})",
+                       pointer(position_of(operation_, operation_.written[n]), plane), to);
+  }
+
   void store(std::size_t n, NodeId value, Index plane) {
-    const std::string to = pointer(operation_.reads.size() + n, plane) + " + at";
-    const bool partial = operation_.region.length(2) < program_.size[2];
-    const std::string old =
-        partial ? pointer(position_of(operation_, operation_.written[n]), plane) + " + at" : to;
+    const std::string to = operation_.is_tap()
+                               ? fmt::format(
+                                     "call.out + ((i_first + {} - call.begin[0]) * rows + j - "
+                                     "call.begin[1]) * pitch + k_first - first",
+                                     plane)
+                               : pointer(operation_.reads.size() + n, plane) + " + at";
     const std::string out = fmt::format("out{}_{}", n, plane);
     for_vector_ +=
         fmt::format("reals {} = {}(v{});\n", out, together_ > 1 ? "finished" : "", value);
-    blends_ +=
-        fmt::format("{0} = in_region ? {0} : in_box ? load({1}) : load({2});\n", out, old, to);
+    blends_ += fmt::format("{0} = in_region ? {0} : {1};\n", out, beside(n, plane, to));
     stores_ += fmt::format("if ({0} == 0 || {0} < planes) *(loose*)({1}) = {2};\n", plane, to, out);
   }
 
@@ -249,15 +195,11 @@ Index planes_together(const Operation& operation) {
 }
 
 std::string cpu_source(const Program& program, const RingLayout& layout, Index depth) {
-  const bool single = program.precision == Precision::float32;
-  std::string source = fmt::format(
-      "typedef {} real;\n#define REAL(name) __builtin_##name{}\n"
-      "#define X86(rest) __builtin_ia32_vfmaddp{}##rest\nconstexpr long ROW = {};{}",
-      single ? "float" : "double", single ? "##f" : "", single ? 's' : 'd', layout.row_stride,
-      prelude);
+  std::string source =
+      fmt::format("{}constexpr long ROW = {};", cpu_prelude(program), layout.row_stride);
   for (std::size_t n = 0; n < program.operations.size(); ++n) {
     const Operation& operation = program.operations[n];
-    if (!operation.is_at_points())
+    if (operation.is_over_cells())
       source += KernelWriter(program, operation, depth).text(n, layout);
   }
   const auto is_huge = [](const Operation& operation) {

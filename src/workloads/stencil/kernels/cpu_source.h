@@ -14,16 +14,35 @@ struct Call {
   Cell placement;
   Index step;
   Index row;  ///< Of the series.
+  const double* coefficients;
+  /// Gets a tap's values in C order. Its rows are padded to whole vectors of the grid, with values
+  /// that change no total.
+  void* out = nullptr;
 };
 
-/// Computes a stage or an initial value. `cells` may reach past the region up to the next multiple
-/// of `granule` along k; the old values are copied there.
+/// Computes a stage, an initial value or a tap. `cells` may reach past the region up to the next
+/// multiple of `granule` along k; the old values are copied there.
 using Kernel = void(void* ring, const void* series, const Call* call, const Buffer* buffers);
+
+/// The most terms for `split_sum`.
+constexpr Index most_tapped = 4096;
+
+/// A program's compiled code.
+struct Kernels {
+  std::vector<Kernel*> of_operations;
+  std::vector<double> coefficients;
+  Index lanes = 0;
+  /// Makes at most 64 `parts` with the same exact sum as the terms, and returns their count. If it
+  /// returns that count's complement, the sum also has all of `rest`, which starts a cache line.
+  Index (*split_sum)(const void* terms, Index count, double* rest, double* parts) = nullptr;
+  /// NaN if any term is.
+  double (*greatest)(const void* terms, Index count) = nullptr;
+};
 
 /// How many planes its kernel computes at once, to share their loads.
 Index planes_together(const Operation& operation);
 
-/// Defines `kernel_N` for each operation N that is not at points.
+/// Defines `kernel_N` for each operation N that is over cells.
 std::string cpu_source(const Program& program, const RingLayout& layout, Index depth);
 
 }  // namespace outcore::stencil

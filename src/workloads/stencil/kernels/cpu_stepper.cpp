@@ -53,6 +53,7 @@ Blocking blocking_for(const Program& program, const Schedule& schedule, const Ri
              row},
             steps};
   }
+#include "/var/tmp/w/data-stencils/x_block.h"
   best.steps = ceil_div(depth, ceil_div(depth, best.steps));
   return best;
 }
@@ -65,7 +66,9 @@ class CpuStepper final : public Stepper {
         blocking_(blocking_for(setting.program, schedules_.at({false, setting.shape.depth}),
                                layout_, setting.shape.depth)) {}
 
-  Footprint footprint(PassKind kind) const override { return footprint_of(schedules_.at(kind)); }
+  Footprint footprint(PassKind kind) const override {
+    return footprint_of(setting_.program, schedules_.at(kind));
+  }
   Index workspace_bytes() const override {
     return layout_.elements() * setting_.program.element_bytes();
   }
@@ -79,17 +82,26 @@ class CpuStepper final : public Stepper {
     const Program& program = setting_.program;
     code_ = compile_for_cpu(runtime, cpu_source(program, layout_, setting_.shape.depth));
     for (std::size_t n = 0; n < program.operations.size(); ++n) {
-      kernels_.push_back(program.operations[n].is_at_points()
-                             ? nullptr
-                             : code_->function<Kernel>(fmt::format("kernel_{}", n)));
+      kernels_.of_operations.push_back(program.operations[n].is_over_cells()
+                                           ? code_->function<Kernel>(fmt::format("kernel_{}", n))
+                                           : nullptr);
     }
+    for (const Constant& constant : program.coefficients)
+      kernels_.coefficients.push_back(constant.value);
+    kernels_.lanes = code_->function<Index()>("lanes")();
+    const auto find = [this]<class Function>(Function*& to, const char* name) {
+      to = code_->function<Function>(name);
+    };
+    if (program.has(Operation::Kind::sum)) find(kernels_.split_sum, "split_sum");
+    if (program.has(Operation::Kind::max)) find(kernels_.greatest, "greatest");
   }
 
   void advance(const Stretch& stretch, const Operands& operands,
                const Stream& /*stream*/) const override {
     const WithoutSubnormals flushing;
-    if (stretch.is_first && operands.records.size() > 0) {
-      std::memset(operands.records[0].data, 0, static_cast<std::size_t>(operands.records[0].cols));
+    for (const Views<std::byte>& totals : {operands.records, operands.tallies}) {
+      if (stretch.is_first && totals.size() > 0)
+        std::memset(totals[0].data, 0, static_cast<std::size_t>(totals[0].cols));
     }
     with_real(setting_.program, [&]<class T>(T) {
       CpuSweeper<T> sweeper(setting_, layout_, kernels_, stretch, operands);
@@ -135,6 +147,9 @@ class CpuStepper final : public Stepper {
     Cell window = blocking_.window;
     // A short row is not worth cutting for the lag alone.
     if (window[2] == layout_.row_stride && all.length(2) <= longest_row) window[2] = all.length(2);
+    for (std::size_t a = 0; a < axes; ++a) {
+      if (setting_.program.closed[a]) window[a] = all.length(a);
+    }
     window[1] = ceil_div(all.length(1), ceil_div(all.length(1), window[1]));
     Cell at{};
     for (at[2] = all.begin[2]; at[2] < all.end[2]; at[2] += window[2]) {
@@ -155,7 +170,7 @@ class CpuStepper final : public Stepper {
   RingLayout layout_;
   Blocking blocking_;
   std::optional<CpuCode> code_;
-  std::vector<Kernel*> kernels_;
+  Kernels kernels_;
 };
 
 }  // namespace

@@ -5,22 +5,10 @@
 #include "workloads/stencil/kernels/emit.h"
 
 namespace outcore::stencil {
-namespace {
 
 template <class T>
-bool all_finite(const T* values, Index count) {
-  int bad = 0;
-  for (Index n = 0; n < count; ++n)
-    bad |= std::abs(values[n]) <= std::numeric_limits<T>::max() ? 0 : 1;
-  return bad == 0;
-}
-
-}  // namespace
-
-template <class T>
-CpuSweeper<T>::CpuSweeper(const Setting& setting, const RingLayout& layout,
-                          const std::vector<Kernel*>& kernels, const Stretch& stretch,
-                          const Operands& operands)
+CpuSweeper<T>::CpuSweeper(const Setting& setting, const RingLayout& layout, const Kernels& kernels,
+                          const Stretch& stretch, const Operands& operands)
     : setting_(setting),
       program_(setting.program),
       kernels_(kernels),
@@ -30,6 +18,8 @@ CpuSweeper<T>::CpuSweeper(const Setting& setting, const RingLayout& layout,
       origin_(layout.span_of(stretch.tile).begin),
       gathered_(setting.gathered_by(stretch)),
       scattered_(setting.scattered_by(stretch)),
+      played_(setting.played_by(stretch)),
+      filmed_(setting.filmed_by(stretch)),
       series_(program_.series.empty() ? nullptr
                                       : reinterpret_cast<const T*>(operands.tables[0].data)) {}
 
@@ -37,6 +27,7 @@ template <class T>
 void CpuSweeper<T>::apply(const Sweep& sweep, const Box& box) {
   for_each_image(program_.size, box, [&](const Box& cells, const Cell& shift) {
     const Cell placement = ring_.layout.position(shift) - origin_;
+    if (sweep.kind == Sweep::Kind::frame) return play(sweep, cells, shift, placement);
     sweep.kind == Sweep::Kind::operation ? operate(sweep, cells, placement)
                                          : transfer(sweep, cells, placement);
   });
@@ -63,11 +54,81 @@ void CpuSweeper<T>::transfer(const Sweep& sweep, const Box& cells, const Cell& p
         copy_cells<T>(plane, in_ring, ring_.strides(), to + offset, fragment.strides);
         for (Index j = 0; j < plane[1]; ++j) {
           if (all_finite(in_ring + j * ring_.layout.row_stride, plane[2])) continue;
-          setting_.blow_up(stretch_, sweep.subject);
+          if (!stretch_.is_trial) setting_.blow_up(stretch_, sweep.subject);
+          tally(0).is_bad = 1;
         }
       }
     }
   });
+}
+
+template <class T>
+void CpuSweeper<T>::play(const Sweep& sweep, const Box& cells, const Cell& shift,
+                         const Cell& placement) const {
+  const Index reel = position_among(played_, sweep.subject);
+  const Clip& clip = *std::ranges::find(played_[reel].clips_of(sweep.step), shift, &Clip::shift);
+  const T* from = reinterpret_cast<const T*>(operands_.played[reel].data) + clip.offset +
+                  dot(cells.begin - clip.cells.begin, clip.strides);
+  for (Index i = 0; i < cells.length(0); ++i) {
+    copy_cells({1, cells.length(1), cells.length(2)}, from + i * clip.strides[0], clip.strides,
+               ring_.at(sweep.buffers[0], cells.begin + placement + Cell{i}), ring_.strides());
+  }
+}
+
+template <class T>
+void CpuSweeper<T>::tap(const Sweep& sweep, const Box& cells, const Cell& placement) const {
+  constexpr Index planes_at_least = 4;
+  alignas(64) T values[most_tapped];
+  const Index lanes = kernels_.lanes;
+  const Box padded =
+      cells.with(2, cells.begin[2] / lanes * lanes, ceil_div(cells.end[2], lanes) * lanes);
+  Cell size{std::min(cells.length(0), planes_at_least), 0, 0};
+  size[2] = std::min(padded.length(2), most_tapped / planes_at_least);
+  size[1] = std::min(cells.length(1), most_tapped / size[0] / size[2]);
+  size[0] = most_tapped / size[1] / size[2];
+  const Tiles pieces(padded.size(), size);
+  for (Index n = 0; n < pieces.count(); ++n) {
+    const Box piece{padded.begin + pieces[n].begin, padded.begin + pieces[n].end};
+    Call call = call_for(sweep, piece & cells, placement);
+    call.out = values;
+    kernels_.of_operations[sweep.subject](ring_.data, series_, &call, sweep.buffers.data());
+    take(sweep, call.cells, values, piece.length(2));
+  }
+}
+
+template <class T>
+void CpuSweeper<T>::take(const Sweep& sweep, const Box& cells, const T* values, Index pitch) const {
+  const Operation& operation = program_.operations[sweep.subject];
+  if (operation.kind == Operation::Kind::frame) {
+    const Index reel = position_among(filmed_, sweep.subject);
+    const Clip& clip = filmed_[reel].clips_of(sweep.step).front();
+    T* to = reinterpret_cast<T*>(operands_.filmed[reel].data) + clip.offset +
+            dot(cells.begin - clip.cells.begin, clip.strides);
+    return copy_cells(cells.size(), values + cells.begin[2] % kernels_.lanes,
+                      {cells.length(1) * pitch, pitch, 1}, to, clip.strides);
+  }
+  Tally& total = tally(tally_index(program_, sweep.step, operation.column));
+  const Index count = cells.length(0) * cells.length(1) * pitch;
+  if (operation.kind == Operation::Kind::max) {
+    const double top = kernels_.greatest(values, count);
+    return total.raise_to(std::abs(top) < std::numeric_limits<T>::min() ? 0 : top);
+  }
+  alignas(64) double rest[most_tapped];
+  double parts[64];
+  const Index made = kernels_.split_sum(values, count, rest, parts);
+  for (const double part : std::span(parts, made < 0 ? ~made : made)) total.add(part);
+  for (const double term : std::span(rest, made < 0 ? count : 0)) total.add(term);
+}
+
+template <class T>
+Tally& CpuSweeper<T>::tally(Index index) const {
+  return reinterpret_cast<Tally*>(operands_.tallies[0].data)[index];
+}
+
+template <class T>
+Call CpuSweeper<T>::call_for(const Sweep& sweep, const Box& cells, const Cell& placement) const {
+  return {cells, placement, stretch_.first_step + sweep.step, sweep.step,
+          kernels_.coefficients.data()};
 }
 
 template <class T>
@@ -78,17 +139,18 @@ void CpuSweeper<T>::operate(const Sweep& sweep, const Box& cells, const Cell& pl
     const Box wanted = inside.grown(operation.reads[n].reach);
     const std::optional<Rules>& rules = program_.owner(operation.reads[n].slot).rules;
     if (!rules || (wanted & program_.grid()) == wanted) continue;
-    fill_ghosts(ring_, sweep.buffers[n], *rules, program_.size, placement, wanted);
+    fill_ghosts(ring_, sweep.buffers[n], *rules, program_, placement, wanted);
   }
   if (operation.is_at_points() || inside.empty()) {
     keep_others(sweep, cells, {}, placement);
     if (!inside.empty()) at_points(sweep, inside, placement);
     return;
   }
+  if (operation.is_tap()) return tap(sweep, inside, placement);
   const Box vectors = inside.with(2, inside.begin[2] / granule * granule,
                                   ceil_div(inside.end[2], granule) * granule);
-  const Call call{vectors & cells, placement, stretch_.first_step + sweep.step, sweep.step};
-  kernels_[sweep.subject](ring_.data, series_, &call, sweep.buffers.data());
+  const Call call = call_for(sweep, vectors & cells, placement);
+  kernels_.of_operations[sweep.subject](ring_.data, series_, &call, sweep.buffers.data());
   if (call.cells != cells) keep_others(sweep, cells, call.cells, placement);
 }
 

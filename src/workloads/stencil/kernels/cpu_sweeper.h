@@ -2,6 +2,7 @@
 
 #include "workloads/stencil/kernels/cpu_source.h"
 #include "workloads/stencil/stepper.h"
+#include "workloads/stencil/tally.h"
 
 namespace outcore::stencil {
 
@@ -9,14 +10,19 @@ namespace outcore::stencil {
 template <class T>
 class CpuSweeper {
  public:
-  /// `kernels` has an entry for each operation.
-  CpuSweeper(const Setting& setting, const RingLayout& layout, const std::vector<Kernel*>& kernels,
+  CpuSweeper(const Setting& setting, const RingLayout& layout, const Kernels& kernels,
              const Stretch& stretch, const Operands& operands);
 
   void apply(const Sweep& sweep, const Box& box);
 
  private:
   void transfer(const Sweep& sweep, const Box& cells, const Cell& placement) const;
+  void play(const Sweep& sweep, const Box& cells, const Cell& shift, const Cell& placement) const;
+  void tap(const Sweep& sweep, const Box& cells, const Cell& placement) const;
+  /// `values` are a tap's in `cells`, whose rows have the length `pitch` there.
+  void take(const Sweep& sweep, const Box& cells, const T* values, Index pitch) const;
+  Tally& tally(Index index) const;
+  Call call_for(const Sweep& sweep, const Box& cells, const Cell& placement) const;
   void operate(const Sweep& sweep, const Box& cells, const Cell& placement);
   /// Copies the old values of `cells` outside `computed`, unless they are in place.
   void keep_others(const Sweep& sweep, const Box& cells, const Box& computed,
@@ -26,13 +32,15 @@ class CpuSweeper {
 
   const Setting& setting_;
   const Program& program_;
-  const std::vector<Kernel*>& kernels_;
+  const Kernels& kernels_;
   const Stretch& stretch_;
   const Operands& operands_;
   Ring<T> ring_;
   Cell origin_;
   Patches gathered_;
   Patches scattered_;
+  Reels played_;
+  Reels filmed_;
   const T* series_;
   std::vector<double> values_;
 };

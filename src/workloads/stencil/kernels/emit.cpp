@@ -53,35 +53,48 @@ std::optional<std::string> fused_form(const Code& code, const Node& node) {
   return std::nullopt;
 }
 
-std::string computation_of(const Code& code, const Node& node) {
+std::string computation_of(const Code& code, const Node& node, bool as_doubles) {
   if (const std::optional<std::string> fused = fused_form(code, node)) return *fused;
-  const auto operand = [&](std::size_t n) { return fmt::format("v{}", node.operands[n]); };
+  const auto operand = [&](std::size_t n) {
+    const bool is_single = as_doubles && !varies_along_k(code[node.operands[n]]);
+    return fmt::format(fmt::runtime(is_single ? "spread(v{})" : "v{}"), node.operands[n]);
+  };
+  const auto number = [&](int value) {
+    return fmt::format("{}({})", node.narrow ? "splat" : as_doubles ? "spread" : "double", value);
+  };
   return fmt::format(fmt::runtime(pattern_of(node.op)), operand(0), operand(1), operand(2),
-                     node.narrow ? "splat(1)" : "1.0", node.narrow ? "splat(0)" : "0.0");
-}
-
-/// The exact value of a double.
-std::string literal(double value) {
-  return fmt::format("from_bits({:#x}ULL)", std::bit_cast<std::uint64_t>(value));
+                     number(1), number(0));
 }
 
 }  // namespace
 
+std::string text_of(const Program& program, const Constant& constant) {
+  const auto found = std::ranges::find(program.coefficients, constant);
+  return found != program.coefficients.end()
+             ? fmt::format("coefficients[{}]", found - program.coefficients.begin())
+             : fmt::format("from_bits({:#x}ULL)", std::bit_cast<std::uint64_t>(constant.value));
+}
+
 std::string statement_of(const Program& program, const Code& code, NodeId id, Index depth,
-                         const std::function<std::string(const Node&)>& leaf) {
+                         bool in_vectors, const std::function<std::string(const Node&)>& leaf) {
   const Node& node = code[id];
+  const bool as_doubles = in_vectors && !node.narrow && varies_along_k(node);
   std::string value;
   if (node.op == Op::series) {
     const Series& series = program.series[node.which];
     value = fmt::format("splat(series[{} + row * {}{}])", series_index(series, depth, 0, 0),
                         series.width, series.width > 1 ? " + point" : "");
   } else {
-    value = node.op == Op::constant ? literal(node.value)
+    value = node.op == Op::constant ? text_of(program, {node.value, node.origin})
             : node.op == Op::step   ? "step"
             : node.used().empty()   ? leaf(node)
-                                    : computation_of(code, node);
+                                    : computation_of(code, node, as_doubles);
   }
-  return fmt::format("const {} v{} = {};\n", node.narrow ? "reals" : "double", id, value);
+  return fmt::format("const {} v{} = {};\n",
+                     node.narrow  ? "reals"
+                     : as_doubles ? "doubles"
+                                  : "double",
+                     id, value);
 }
 
 std::size_t position_of(const Operation& operation, std::size_t slot) {

@@ -4,20 +4,23 @@
 
 namespace outcore::stencil {
 
-/// What all generated CUDA code starts with, after `real`, `size(axis)`, `wraps(axis)`, `gap(axis)`
-/// and `slots`. It works with any number of threads and blocks.
+/// What all generated CUDA code starts with, after `real`, `size(axis)`, `wraps(axis)`,
+/// `gap(axis)`, `in_order(n)`, `slots` and `most_coefficients`. It works with any number of threads
+/// and blocks.
 constexpr std::string_view gpu_prelude = R"(
 #define INLINE __device__ __forceinline__
 typedef real reals;
 struct Box { long begin[3], end[3]; };
 struct Point { long cell, number; double shares[3]; };
-struct Rule { int kind; double value; };
+struct Rule { int kind; real value; };
+struct Rules { Rule sides[6]; };
 struct Launch {
   real *workspace, *spill, *records;
   const real* series;
   const Point* points;
   Box held, cells, tile;
   long half, step, row;
+  double coefficients[most_coefficients];
 };
 struct Copy {
   const real* from;
@@ -107,14 +110,16 @@ struct Brick {
   }
 
   // The kinds are value, periodic, mirror and odd. Later axes extend what earlier ones have made.
-  __device__ __noinline__ real past_edge(int buffer, Cell c, int di, int dj, int dk, const Rule* rules) const {
+  __device__ __noinline__ real past_edge(int buffer, Cell c, int di, int dj, int dk, Rules all) const {
+    const Rule* rules = all.sides;
     int offset[3] = {di, dj, dk};
     real sign = 1;
-    for (int a = 2; a >= 0; --a) {
+    for (int n = 2; n >= 0; --n) {
+      const int a = in_order(n);
       long at = c.index[a] + offset[a];
       while (rules[2 * a].kind != 1 && (at < 0 || at >= size(a))) {
         const Rule rule = rules[2 * a + (at >= 0)];
-        if (rule.kind == 0) return sign * (real)rule.value;
+        if (rule.kind == 0) return sign * rule.value;
         if (rule.kind == 3) sign = -sign;
         at = (at < 0 ? rule.kind - 3 : 2 * size(a) + 1 - rule.kind) - at;
       }
@@ -151,6 +156,46 @@ INLINE bool find_core(const Box& cells, const long (&brick)[3], long n, Box& cor
     n /= count;
   }
   return n == 0;
+}
+)";
+
+/// As `Tally` on the host. Each thread has a total of its own, and integers add up in any order.
+constexpr std::string_view gpu_tally = R"(
+typedef unsigned long long word;
+struct Tally { word is_bad, greatest, digits[68]; };
+
+extern "C" __global__ void tally(Copy c) {
+  const double least = sizeof(real) == 4 ? 1.1754943508222875e-38 : 2.2250738585072014e-308;
+  const long count = c.size[0] * c.size[1] * c.size[2];
+  Tally* const total = (Tally*)c.to;
+  long digits[68] = {};
+  word greatest = 0;
+  for (long n = (long)blockIdx.x * blockDim.x + threadIdx.x; n < count; n += (long)gridDim.x * blockDim.x) {
+    const long row = n / c.size[2], k = n - row * c.size[2], i = row / c.size[1], j = row - i * c.size[1];
+    const double term = c.from[i * c.from_strides[0] + j * c.from_strides[1] + k];
+    const word bits = fabs(term) < least ? 0 : __double_as_longlong(term), exponent = bits << 1 >> 53;
+    if (term != term || (c.code && exponent == 2047)) {
+      atomicMax(&total->is_bad, 1ULL);
+    } else if (!c.code) {
+      const word key = bits >> 63 ? ~bits : bits | 1ULL << 63;
+      greatest = greatest < key ? key : greatest;
+    } else if (exponent > 0) {
+      const word mantissa = bits << 12 >> 12 | 1ULL << 52, shift = (exponent - 1) % 32;
+      const word above = mantissa >> (32 - shift);
+      const long sign = bits >> 63 ? -1 : 1;
+      long* const low = digits + (exponent - 1) / 32;
+      low[0] += sign * (long)(unsigned)(mantissa << shift);
+      low[1] += sign * (long)(unsigned)above;
+      low[2] += sign * (long)(above >> 32);
+    }
+  }
+  if (greatest) atomicMax(&total->greatest, greatest);
+  long carried = 0;
+  for (int n = 0; n < 68; ++n) {
+    const long digit = digits[n] + carried;
+    carried = digit / (1L << 32);
+    if (digit % (1L << 32)) atomicAdd(total->digits + n, (word)(digit % (1L << 32)));
+  }
 }
 )";
 

@@ -37,6 +37,7 @@ std::string values_function(const Program& program, std::size_t number, Index de
       "long point, const int* buffers, real* out) {{\n"
       "const long step = a.step + s, row = a.row + "
       "s;\n"
+      "const double* coefficients = a.coefficients;\n"
       "const real* series = a.series;\nconst bool near = c.near_edge();\n",
       number);
   const auto leaf = [&](const Node& node) {
@@ -45,11 +46,11 @@ std::string values_function(const Program& program, std::size_t number, Index de
         "buffers[{}], c, {}", position_of(operation, node.which), fmt::join(node.offset, ", "));
     if (!program.owner(node.which).rules || node.offset == Cell{})
       return fmt::format("b({})", arguments);
-    return fmt::format("near ? b.past_edge({0}, rules_{1}) : b({0})", arguments,
+    return fmt::format("near ? b.past_edge({0}, rules_{1}(coefficients)) : b({0})", arguments,
                        program.variable_of_slot[node.which]);
   };
   for (NodeId id = 0; id < operation.code.nodes().size(); ++id) {
-    text += statement_of(program, operation.code, id, depth, leaf);
+    text += statement_of(program, operation.code, id, depth, false, leaf);
   }
   for (std::size_t n = 0; n < operation.values.size(); ++n) {
     text += fmt::format("out[{}] = v{};\n", n, operation.values[n]);
@@ -58,6 +59,10 @@ std::string values_function(const Program& program, std::size_t number, Index de
 }
 
 std::string transfer_body(const Program& program, const Sweep& sweep) {
+  if (sweep.kind == Sweep::Kind::frame) {
+    return fmt::format("b({}, c) = in_workspace(a, c, 2, {});\n", sweep.buffers[0],
+                       Strips(program).of_variable(sweep.subject, sweep.step));
+  }
   const Variable& variable = program.variables[sweep.subject];
   const bool gather = sweep.kind == Sweep::Kind::gather;
   std::string text;
@@ -93,6 +98,10 @@ std::string operation_body(const Program& program, const Sweep& sweep, Index dep
   const std::string head = fmt::format("const int buffers[] = {{{}{}0}};\nreal out[{}];\n",
                                        fmt::join(sweep.buffers, ", "),
                                        sweep.buffers.empty() ? "" : ", ", operation.values.size());
+  if (operation.is_tap()) {
+    stored = fmt::format("in_workspace(a, c, 2, {}) = out[0];\n",
+                         Strips(program).of_tap(sweep.subject, sweep.step));
+  }
   if (!operation.is_at_points()) {
     return fmt::format("{}if (holds({}, c.index)) {{\n{}{}}} else {{\n{}}}\n", head,
                        braced(operation.region.begin, operation.region.end), values("c", "0"),
@@ -148,6 +157,24 @@ std::string kernel_of(const Program& program, PassKind kind, const Bricking& bri
 
 }  // namespace
 
+Strips::Strips(const Program& program) {
+  for (std::size_t n = 0; n < program.variables.size(); ++n) {
+    if (program.variables[n].frames) variables.push_back(n);
+  }
+  for (std::size_t n = 0; n < program.operations.size(); ++n) {
+    if (program.operations[n].is_tap()) taps.push_back(n);
+  }
+}
+
+Index Strips::of_variable(std::size_t variable, Index step) const {
+  return step * count() + (std::ranges::find(variables, variable) - variables.begin());
+}
+
+Index Strips::of_tap(std::size_t operation, Index step) const {
+  return step * count() + std::ssize(variables) +
+         (std::ranges::find(taps, operation) - taps.begin());
+}
+
 Bricking bricking_of(const Program& program, PassKind kind) {
   Bricking best{schedule_of(program, kind.initial, kind.steps), {}, {}, false};
   const Cell margins = best.schedule.margin.down + best.schedule.margin.up;
@@ -199,22 +226,26 @@ std::string gpu_source(const Program& program, const std::map<PassKind, Bricking
         values[0], values[1], values[2]);
   };
   std::string source =
-      fmt::format("typedef {} real;\nconstexpr long slots = {};\n",
-                  program.precision == Precision::float32 ? "float" : "double", program.slots());
+      fmt::format("typedef {} real;\nconstexpr long slots = {}, most_coefficients = {};\n",
+                  program.precision == Precision::float32 ? "float" : "double", program.slots(),
+                  most_coefficients);
   source += by_axis("size", program.size) + by_axis("wraps", program.periodic) +
-            by_axis("gap", widest_read(program));
+            by_axis("gap", widest_read(program)) + by_axis("in_order", program.order);
   source += gpu_prelude;
+  if (program.totals > 0) source += gpu_tally;
   for (std::size_t n = 0; n < program.variables.size(); ++n) {
     if (!program.variables[n].rules) continue;
-    source += fmt::format("__device__ const Rule rules_{}[] = {{", n);
+    source += fmt::format("INLINE Rules rules_{}(const double* coefficients) {{ return {{{{", n);
     for (const auto& sides : *program.variables[n].rules) {
       for (const Rule& rule : sides)
-        source += fmt::format("{{{}, {:a}}}, ", static_cast<int>(rule.kind), rule.value);
+        source += fmt::format("{{{}, (real){}}}, ", static_cast<int>(rule.kind),
+                              text_of(program, rule.value));
     }
-    source += "};\n";
+    source += "}}; }\n";
   }
-  for (std::size_t n = 0; n < program.operations.size(); ++n)
-    source += values_function(program, n, depth);
+  for (std::size_t n = 0; n < program.operations.size(); ++n) {
+    if (!program.operations[n].is_from_totals()) source += values_function(program, n, depth);
+  }
   for (const auto& [kind, bricking] : brickings)
     source += kernel_of(program, kind, bricking, depth);
   return source;

@@ -10,7 +10,7 @@
 
 namespace outcore::stencil {
 
-// The generated code declares these two again, and `Point`.
+// The generated code declares `Launch` and `Copy` again, and `Point` and `Tally`.
 
 /// Each slot has two copies in `workspace`, over the box `held`. Those that never change use the
 /// first.
@@ -26,6 +26,20 @@ struct Launch {
   Index half;  ///< The copy to read.
   Index step;
   Index row;
+  std::array<double, most_coefficients> coefficients = {};
+};
+
+/// The variables with frames, and then the taps. After the slots' copies, `workspace` has a copy of
+/// `held` for each of these, for each step of a launch.
+struct Strips {
+  explicit Strips(const Program& program);
+
+  Index count() const { return std::ssize(variables) + std::ssize(taps); }
+  Index of_variable(std::size_t variable, Index step) const;
+  Index of_tap(std::size_t operation, Index step) const;
+
+  std::vector<std::size_t> variables;
+  std::vector<std::size_t> taps;
 };
 
 struct Copy {
@@ -57,7 +71,8 @@ Index steps_per_launch(const Program& program, Index depth);
 double sweeps_per_step(const Program& program, Index depth);
 
 std::string kernel_name(PassKind kind);
-/// Defines `clear`, which zeroes eight bytes, `copy`, and a kernel for each bricking.
+/// Defines `clear`, which zeroes eight bytes, `copy`, and a kernel for each bricking. If there are
+/// totals, `tally` takes a `Copy` whose `to` is a `Tally`, and whose `code` is 1 for a sum.
 std::string gpu_source(const Program& program, const std::map<PassKind, Bricking>& brickings,
                        Index depth);
 

@@ -3,6 +3,7 @@
 
 #include "runtime/compile.h"
 #include "workloads/stencil/kernels/gpu_source.h"
+#include "workloads/stencil/tally.h"
 
 namespace outcore::stencil {
 namespace {
@@ -19,6 +20,7 @@ class GpuStepper final : public Stepper {
   GpuStepper(const Setting& setting, const std::vector<PassKind>& kinds)
       : setting_(setting),
         program_(setting.program),
+        strips_(program_),
         steps_(steps_per_launch(program_, setting.shape.depth)) {
     for (const PassKind kind : {PassKind{true, 0}, {false, 1}, {false, steps_}}) {
       brickings_[kind] = bricking_of(program_, kind);
@@ -29,7 +31,7 @@ class GpuStepper final : public Stepper {
     for (std::size_t a = 0; a < axes; ++a) {
       if (!program_.periodic[a]) size[a] = std::min(size[a], program_.size[a]);
     }
-    field_elements_ = 2 * static_cast<Index>(program_.slots()) * Box{{}, size}.cells();
+    field_elements_ = (first_strip() + steps_ * strips_.count()) * Box{{}, size}.cells();
     for (const auto& [kind, bricking] : brickings_) {
       if (bricking.is_shared) continue;
       spill_elements_ =
@@ -42,8 +44,21 @@ class GpuStepper final : public Stepper {
     for (std::size_t n = 0; n < program_.variables.size(); ++n) {
       const Variable& variable = program_.variables[n];
       const bool exists = !kind.initial || variable.file;
-      if (exists) footprint.gathered.emplace_back(n, footprint.margin);
+      if (exists && !variable.frames) footprint.gathered.emplace_back(n, footprint.margin);
       if (variable.changes || !exists) footprint.scattered.push_back(n);
+    }
+    Reach margin = footprint.margin;
+    Index step = 0;
+    for (const PassKind launch : launches_of(kind)) {
+      for (const Index end = step + launch.steps; step < end; ++step) {
+        for (const std::size_t variable : strips_.variables)
+          footprint.played.push_back({variable, step, margin, 0});
+        for (const std::size_t tap : strips_.taps) {
+          if (program_.operations[tap].kind == Operation::Kind::frame)
+            footprint.filmed.push_back({tap, step, {}, 0});
+        }
+      }
+      margin = after(launch, margin);
     }
     return footprint;
   }
@@ -61,28 +76,36 @@ class GpuStepper final : public Stepper {
     std::byte* head = operands.workspace.data;
     Launch launch = first_launch(stretch, operands);
     code_->launch(stream, "clear", 1, threads, &head);
-    if (launch.records != nullptr) {
-      const Copy zeros{
-          head, launch.records, {1, 1, operands.records[0].cols / program_.element_bytes()},
-          {},   {0, 0, 1},      nullptr,
-          0};
-      copy(stream, zeros);
+    for (const Views<std::byte>& totals : {operands.records, operands.tallies}) {
+      if (totals.size() == 0) continue;
+      copy(stream, {head,
+                    totals[0].data,
+                    {1, 1, totals[0].cols / program_.element_bytes()},
+                    {},
+                    {0, 0, 1},
+                    nullptr,
+                    0});
     }
+    const Reels played = setting_.played_by(stretch);
+    const Reels filmed = setting_.filmed_by(stretch);
     transfer(true, stretch, operands, launch, stream);
     const std::vector<PassKind> kinds = launches_of(stretch.kind);
     Reach margin = margin_of(stretch.kind);
     for (const PassKind kind : kinds) {
       const Bricking& bricking = brickings_.at(kind);
-      margin = {margin.down - bricking.schedule.margin.down,
-                margin.up - bricking.schedule.margin.up};
+      margin = after(kind, margin);
+      for (Index step = 0; step < kind.steps; ++step) play(played, operands, launch, step, stream);
       launch.cells = clipped(program_, stretch.tile.grown(margin));
       code_->launch(stream, kernel_name(kind),
                     static_cast<int>(blocks_for(bricking, launch.cells.size())), threads, &launch);
+      for (Index step = 0; step < kind.steps; ++step)
+        take_taps(filmed, operands, launch, step, stream);
       launch.half = 1 - launch.half;
       launch.step += kind.steps;
       launch.row += kind.steps;
     }
     transfer(false, stretch, operands, launch, stream);
+    if (stretch.is_trial) return;
     int flag = 0;
     code_->fetch(stream, head, std::as_writable_bytes(std::span(&flag, 1)));
     if (flag != 0) setting_.blow_up(stretch, static_cast<std::size_t>(flag - 1));
@@ -103,6 +126,62 @@ class GpuStepper final : public Stepper {
     return margin;
   }
 
+  /// What is left of a margin.
+  Reach after(PassKind launch, const Reach& margin) const {
+    const Reach& used = brickings_.at(launch).schedule.margin;
+    return {margin.down - used.down, margin.up - used.up};
+  }
+
+  Index first_strip() const { return 2 * static_cast<Index>(program_.slots()); }
+
+  std::byte* in_strip(const Launch& launch, Index strip, const Cell& cell) const {
+    const Index at = (first_strip() + strip) * launch.held.cells() +
+                     dot(cell - launch.held.begin, strides_of(launch.held.size()));
+    return static_cast<std::byte*>(launch.workspace) + at * program_.element_bytes();
+  }
+
+  /// Copies in the frames for a step of the launch.
+  void play(const Reels& reels, const Operands& operands, const Launch& launch, Index step,
+            const Stream& stream) const {
+    for (Index n = 0; n < std::ssize(reels); ++n) {
+      const Index strip = strips_.of_variable(reels[n].subject, step);
+      for (const Clip& clip : reels[n].clips_of(launch.row + step)) {
+        copy(stream, {operands.played[n].data + clip.offset * program_.element_bytes(),
+                      in_strip(launch, strip, clip.cells.begin + clip.shift), clip.cells.size(),
+                      clip.strides, strides_of(launch.held.size()), nullptr, 0});
+      }
+    }
+  }
+
+  void take_taps(const Reels& reels, const Operands& operands, const Launch& launch, Index step,
+                 const Stream& stream) const {
+    for (const std::size_t tap : strips_.taps) {
+      const Operation& operation = program_.operations[tap];
+      const Box cells = launch.tile & operation.region;
+      if (cells.empty()) continue;
+      Copy work{in_strip(launch, strips_.of_tap(tap, step), cells.begin),
+                nullptr,
+                cells.size(),
+                strides_of(launch.held.size()),
+                {},
+                nullptr,
+                operation.kind == Operation::Kind::sum ? 1 : 0};
+      if (operation.is_total()) {
+        // Each thread ends with atomic additions, so it should have many cells.
+        const Index blocks = std::min(most_blocks, ceil_div(cells.cells(), Index{64} * threads));
+        work.to = operands.tallies[0].data +
+                  tally_index(program_, launch.row + step, operation.column) * Index{sizeof(Tally)};
+        code_->launch(stream, "tally", static_cast<int>(blocks), threads, &work);
+        continue;
+      }
+      const Index reel = position_among(reels, tap);
+      const Clip& clip = reels[reel].clips_of(launch.row + step).front();
+      work.to = operands.filmed[reel].data + clip.offset * program_.element_bytes();
+      work.to_strides = clip.strides;
+      copy(stream, work);
+    }
+  }
+
   static Index blocks_for(const Bricking& bricking, const Cell& size) {
     return std::min(Tiles(size, bricking.brick).count(),
                     bricking.is_shared ? most_blocks : most_spilling_blocks);
@@ -111,17 +190,19 @@ class GpuStepper final : public Stepper {
   Launch first_launch(const Stretch& stretch, const Operands& operands) const {
     std::byte* fields = operands.workspace.data + head_bytes;
     const Views<const std::byte>& tables = operands.tables;
-    return {fields,
-            fields + field_elements_ * program_.element_bytes(),
-            operands.records.size() > 0 ? operands.records[0].data : nullptr,
-            program_.series.empty() ? nullptr : tables[0].data,
-            setting_.points.empty() ? nullptr : tables[tables.size() - 1].data,
-            clipped(program_, stretch.tile.grown(margin_of(stretch.kind))),
-            {},
-            stretch.tile,
-            0,
-            stretch.first_step,
-            0};
+    Launch launch{fields,
+                  fields + field_elements_ * program_.element_bytes(),
+                  operands.records.size() > 0 ? operands.records[0].data : nullptr,
+                  program_.series.empty() ? nullptr : tables[0].data,
+                  setting_.points.empty() ? nullptr : tables[tables.size() - 1].data,
+                  clipped(program_, stretch.tile.grown(margin_of(stretch.kind))),
+                  {},
+                  stretch.tile,
+                  0,
+                  stretch.first_step,
+                  0};
+    std::ranges::transform(program_.coefficients, launch.coefficients.begin(), &Constant::value);
+    return launch;
   }
 
   void copy(const Stream& stream, const Copy& work) const {
@@ -134,6 +215,8 @@ class GpuStepper final : public Stepper {
     const Index bytes = program_.element_bytes();
     const Cell strides = strides_of(launch.held.size());
     const Patches patches = gather ? setting_.gathered_by(stretch) : setting_.scattered_by(stretch);
+    auto* flag = reinterpret_cast<int*>(stretch.is_trial ? operands.tallies[0].data
+                                                         : operands.workspace.data);
     for (const Patches::Entry& entry : patches.entries) {
       const Variable& variable = program_.variables[entry.variable];
       const auto first_slot = static_cast<Index>(
@@ -148,8 +231,7 @@ class GpuStepper final : public Stepper {
           copy(stream, gather ? Copy{operands.gathered[block].data + offset, held,
                                      fragment.box.size(), fragment.strides, strides, nullptr, 0}
                               : Copy{held, operands.scattered[block].data + offset,
-                                     fragment.box.size(), strides, fragment.strides,
-                                     reinterpret_cast<int*>(operands.workspace.data),
+                                     fragment.box.size(), strides, fragment.strides, flag,
                                      static_cast<int>(entry.variable) + 1});
         }
       };
@@ -164,6 +246,7 @@ class GpuStepper final : public Stepper {
 
   const Setting& setting_;
   const Program& program_;
+  Strips strips_;
   Index steps_;
   std::map<PassKind, Bricking> brickings_;
   Index field_elements_ = 0;

@@ -21,18 +21,19 @@ struct Run {
 };
 
 /// The run that starts at `at`, and ends by `end`.
-Run run_at(const std::array<Rule, 2>& sides, Index size, Index at, Index end) {
+Run run_at(const std::array<Rule, 2>& sides, Index size, bool has_images, Index at, Index end) {
   if (at >= 0 && at < size) return {at, std::min(end, size) - at, at};
   const Rule& first = sides[at < 0 ? 0 : 1];
   if (first.kind == Rule::Kind::periodic) {
-    return {at, std::min(end, at - floor_mod(at, size) + size) - at, at};
+    return {at, std::min(end, at - floor_mod(at, size) + size) - at,
+            has_images ? at : floor_mod(at, size)};
   }
   Run run{at, first.kind == Rule::Kind::value ? (at < 0 ? std::min<Index>(end, 0) : end) - at : 1,
           at};
   while (!run.value && (run.from < 0 || run.from >= size)) {
     const bool low = run.from < 0;
     const Rule& rule = sides[low ? 0 : 1];
-    if (rule.kind == Rule::Kind::value) run.value = rule.value;
+    if (rule.kind == Rule::Kind::value) run.value = rule.value.value;
     if (rule.kind == Rule::Kind::mirror) run.from = (low ? -1 : 2 * size - 1) - run.from;
     if (rule.kind == Rule::Kind::odd) {
       run.from = (low ? 0 : 2 * size - 2) - run.from;
@@ -44,13 +45,13 @@ Run run_at(const std::array<Rule, 2>& sides, Index size, Index at, Index end) {
 
 template <class T>
 void fill_run(const Ring<T>& ring, Buffer buffer, const Cell& placement,
-              const std::array<Run, axes>& runs) {
+              const std::array<Run, axes>& runs, const Order& order) {
   // Later axes extend what earlier ones have made, so the last constant wins.
   double sign = 1;
   std::optional<double> value;
-  for (std::size_t a = axes; a-- > 0 && !value;) {
-    sign *= runs[a].sign;
-    value = runs[a].value;
+  for (std::size_t n = axes; n-- > 0 && !value;) {
+    sign *= runs[order[n]].sign;
+    value = runs[order[n]].value;
   }
   const Cell from =
       value ? Cell{} : ring.layout.position({runs[0].from, runs[1].from, runs[2].from}) + placement;
@@ -60,6 +61,11 @@ void fill_run(const Ring<T>& ring, Buffer buffer, const Cell& placement,
   for (Index i = 0; i < runs[0].length; ++i) {
     T* target = ring.at(buffer, to + Cell{i});
     const T* source = value ? nullptr : ring.at(buffer, from + Cell{i});
+    // Most are the ends of rows.
+    if (runs[2].length == 1 && source != nullptr) {
+      for (Index n = 0; n < runs[1].length * stride; n += stride) target[n] = factor * source[n];
+      continue;
+    }
     for (Index j = 0; j < runs[1].length; ++j) {
       for (Index n = j * stride; n < j * stride + runs[2].length; ++n) {
         target[n] = source != nullptr ? factor * source[n] : factor;
@@ -86,7 +92,7 @@ RingLayout::RingLayout(const Program& program, const Shape& shape, const Schedul
   }
   const Index wavefront = shape.slice + widest.lag + gap_[0];
   const Index seams = program.periodic[0] ? wavefront / program.size[0] + 2 : 0;
-  planes = std::min(extent[0], wavefront + seams * gap_[0]);
+  planes = program.closed[0] ? extent[0] : std::min(extent[0], wavefront + seams * gap_[0]);
   row_stride = rounded_up(extent[2]);
   plane_stride = skewed(extent[1] * row_stride, program.element_bytes());
   buffer_stride = skewed(planes * plane_stride, program.element_bytes());
@@ -109,12 +115,13 @@ Box RingLayout::span_of(const Box& tile) const {
 }
 
 template <class T>
-void fill_ghosts(const Ring<T>& ring, Buffer buffer, const Rules& rules, const Cell& size,
+void fill_ghosts(const Ring<T>& ring, Buffer buffer, const Rules& rules, const Program& program,
                  const Cell& placement, const Box& wanted) {
+  const Cell& size = program.size;
   std::array<Run, axes> runs;
   const auto along = [&](std::size_t a, const auto& visit) {
     for (Index at = wanted.begin[a]; at < wanted.end[a]; at += runs[a].length) {
-      runs[a] = run_at(rules[a], size[a], at, wanted.end[a]);
+      runs[a] = run_at(rules[a], size[a], program.periodic[a], at, wanted.end[a]);
       visit();
     }
   };
@@ -122,15 +129,15 @@ void fill_ghosts(const Ring<T>& ring, Buffer buffer, const Rules& rules, const C
     along(1, [&] {
       along(2, [&] {
         if (Box{{}, size}.holds({runs[0].at, runs[1].at, runs[2].at})) return;
-        fill_run(ring, buffer, placement, runs);
+        fill_run(ring, buffer, placement, runs, program.order);
       });
     });
   });
 }
 
-template void fill_ghosts(const Ring<float>&, Buffer, const Rules&, const Cell&, const Cell&,
+template void fill_ghosts(const Ring<float>&, Buffer, const Rules&, const Program&, const Cell&,
                           const Box&);
-template void fill_ghosts(const Ring<double>&, Buffer, const Rules&, const Cell&, const Cell&,
+template void fill_ghosts(const Ring<double>&, Buffer, const Rules&, const Program&, const Cell&,
                           const Box&);
 
 }  // namespace outcore::stencil

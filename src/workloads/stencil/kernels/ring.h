@@ -54,7 +54,7 @@ struct Ring {
 
 /// Fills the ghost cells among `wanted`, a box around cells that `placement` places.
 template <class T>
-void fill_ghosts(const Ring<T>& ring, Buffer buffer, const Rules& rules, const Cell& size,
+void fill_ghosts(const Ring<T>& ring, Buffer buffer, const Rules& rules, const Program& program,
                  const Cell& placement, const Box& wanted);
 
 }  // namespace outcore::stencil

@@ -45,8 +45,8 @@ void Bindings::refuse_unknown_names(const std::vector<Statement>& statements) co
     }
   };
   check(options_.settings, "--set", "param", {Kind::param});
-  check(options_.inputs, "--in", "input, field, series or points",
-        {Kind::input, Kind::field, Kind::series, Kind::points});
+  check(options_.inputs, "--in", "input, field, frames, series or points",
+        {Kind::input, Kind::frames, Kind::field, Kind::series, Kind::points});
   check(options_.outputs, "--out", "field or record", {Kind::field, Kind::record});
 }
 
@@ -56,7 +56,7 @@ std::optional<double> Bindings::setting(std::string_view name) const {
   Program alone;
   alone.source = {fmt::format("--set {}", name), *text};
   Scope scope(alone.source);
-  return Lowering(alone, scope).constant(parse_expression(alone.source));
+  return Lowering(alone, scope).constant(parse_expression(alone.source)).value;
 }
 
 std::optional<ArrayFile> Bindings::open(std::string_view name) const {
@@ -70,8 +70,17 @@ ArrayFile Bindings::need(const Expr& name) const {
                          fmt::format("\"{0}\" needs a file: give --in {0}=FILE.npy", name.name));
 }
 
+Variable Bindings::input(const Statement& statement) const {
+  Variable input{
+      .name = std::string(statement.target.name), .is_input = true, .file = need(statement.target)};
+  if (statement.kind != Kind::frames) return input;
+  input.frames = rows_of(*input.file, statement.is_backwards);
+  if (!input.frames) refuse_shape(*input.file, input.name, "a first axis with " + rows_wanted());
+  return input;
+}
+
 void Bindings::fit_input(Variable& input) const {
-  const std::vector<Index>& shape = input.file->shape();
+  const auto shape = std::span(input.file->shape()).subspan(input.frames ? 1 : 0);
   bool fits = shape.size() == program_.dimensions;
   input.size = {1, 1, 1};
   for (std::size_t n = 0; fits && n < shape.size(); ++n) {
@@ -80,7 +89,9 @@ void Bindings::fit_input(Variable& input) const {
   }
   if (fits) return require_one_grid(*input.file);
   refuse_shape(*input.file, input.name,
-               shape_text(program_.in_file(program_.size)) + ", or 1 along some of those axes");
+               fmt::format("{}{}, or 1 along some of those axes",
+                           input.frames ? "an axis of steps and then " : "",
+                           shape_text(program_.in_file(program_.size))));
 }
 
 void Bindings::open_field(Variable& field) const {
@@ -149,20 +160,31 @@ void Bindings::require_whole_state() const {
                           fmt::join(missing, "=FILE.npy --in ")));
 }
 
-Series Bindings::series(const Expr& name) const {
-  const ArrayFile file = need(name);
+std::optional<Rows> Bindings::rows_of(const ArrayFile& file, bool backwards) const {
+  if (file.shape().empty()) return std::nullopt;
+  const Index rows = file.shape()[0];
+  const Index skipped = rows == options_.steps ? 0 : options_.first_step;
+  if (rows < skipped + options_.steps) return std::nullopt;
+  return backwards ? Rows{rows - 1 - skipped, -1} : Rows{skipped, 1};
+}
+
+std::string Bindings::rows_wanted() const {
+  const Index end = options_.first_step + options_.steps;
+  return fmt::format(
+      "a row for each step of this run, which has {}{}", options_.steps,
+      end > options_.steps ? fmt::format(", or {} rows or more from step 0", end) : "");
+}
+
+Series Bindings::series(const Statement& statement) const {
+  const ArrayFile file = need(statement.target);
   const std::vector<Index>& shape = file.shape();
-  const Index steps = options_.steps;
-  const Index end = options_.first_step + steps;
-  if (shape.empty() || shape.size() > 2 || (shape[0] != steps && shape[0] < end) ||
+  const std::optional<Rows> rows = rows_of(file, statement.is_backwards);
+  if (!rows || shape.size() > 2 ||
       (shape.size() == 2 && (shape[1] == 0 || shape[1] > most_points))) {
-    refuse_shape(
-        file, name.name,
-        fmt::format("({0},) or ({0}, N): a row for each step of this run{1}", steps,
-                    end > steps ? fmt::format(", or {} rows or more from step 0", end) : ""));
+    refuse_shape(file, statement.target.name,
+                 fmt::format("({0},) or ({0}, N): {1}", options_.steps, rows_wanted()));
   }
-  return {file, shape[0] == steps ? 0 : options_.first_step, shape.size() == 2 ? shape[1] : 1,
-          program_.series_width};
+  return {file, *rows, shape.size() == 2 ? shape[1] : 1, program_.series_width};
 }
 
 Positions Bindings::points(const Expr& name) const {

@@ -16,8 +16,6 @@ class Bindings {
 
   std::optional<double> setting(std::string_view name) const;
 
-  /// Refuses a name that has no file.
-  ArrayFile need(const Expr& name) const;
   /// Sets an input's size, once there is a grid.
   void fit_input(Variable& input) const;
   /// Sets the field's file, if it has one.
@@ -27,11 +25,18 @@ class Bindings {
   /// A run that continues another, with `--first-step` and a field's file, needs a file for each
   /// field that a step carries over.
   void require_whole_state() const;
-  Series series(const Expr& name) const;
+  /// For an input or for frames. It has no size yet.
+  Variable input(const Statement& statement) const;
+  Series series(const Statement& statement) const;
   Positions points(const Expr& name) const;
 
  private:
   std::optional<ArrayFile> open(std::string_view name) const;
+  /// Refuses a name that has no file.
+  ArrayFile need(const Expr& name) const;
+  /// None if the file's first axis does not suit the run's steps.
+  std::optional<Rows> rows_of(const ArrayFile& file, bool backwards) const;
+  std::string rows_wanted() const;
   /// Refuses a store whose axes are not those of the files that have been opened before.
   void require_one_grid(const ArrayFile& file) const;
   [[noreturn]] static void refuse_shape(const ArrayFile& file, std::string_view name,

@@ -10,6 +10,7 @@
 #include "workloads/stencil/language/bindings.h"
 #include "workloads/stencil/language/lowering.h"
 #include "workloads/stencil/language/places.h"
+#include "workloads/stencil/language/records.h"
 
 namespace outcore::stencil {
 namespace {
@@ -46,7 +47,9 @@ class Checker {
     }
     bindings_.open_previous_fields();
     check_edges(program_);
-    keep_saved_records();
+    drop_unused_records(program_, options_);
+    require_few_points(program_);
+    place_records(program_);
     for (const Statement& statement : statements) check_table_size(statement);
     bindings_.require_whole_state();
   }
@@ -59,22 +62,23 @@ class Checker {
       case Kind::table: return table(statement);
       case Kind::require: return require(statement);
       case Kind::grid: return grid(statement);
-      case Kind::input: return input(statement.target);
-      case Kind::series: return series(statement.target);
+      case Kind::input: case Kind::frames: return input(statement);
+      case Kind::series: return series(statement);
       case Kind::points: return static_cast<void>(scope_.declare(statement.target, {Symbol::Kind::points}));
       case Kind::field: return field(statement);
       case Kind::boundary: return boundary(statement);
       case Kind::stage: return stage(statement);
       case Kind::inject: return inject(statement);
-      default: return record(statement);
+      case Kind::stop: return stop(statement);
+      default: return statement.has_position ? record(statement) : record_of_totals(statement);
     }
     // clang-format on
   }
 
   void param(const Statement& statement) {
     const std::optional<double> set = bindings_.setting(statement.target.name);
-    scope_.declare(statement.target,
-                   {Symbol::Kind::param, 0, {set ? *set : lowering_.constant(statement.value)}});
+    const Constant value{set ? *set : lowering_.constant(statement.value).value, ++params_};
+    scope_.declare(statement.target, {Symbol::Kind::param, 0, {value}});
   }
 
   void table(const Statement& statement) {
@@ -129,7 +133,7 @@ class Checker {
     }
     if (shape.empty()) {
       const Variable& like = variable(statement.target);
-      shape = like.file->shape();
+      shape.assign(like.file->shape().begin() + (like.frames ? 1 : 0), like.file->shape().end());
     }
     set_grid(program_, shape, statement.place);
     program_.precision = options_.run.precision.value_or(
@@ -137,17 +141,17 @@ class Checker {
     for (Variable& earlier : program_.variables) bindings_.fit_input(earlier);
   }
 
-  void input(const Expr& name) {
-    Variable declared{
-        .name = std::string(name.name), .is_input = true, .file = bindings_.need(name)};
+  void input(const Statement& statement) {
+    const Expr& name = statement.target;
+    Variable declared = bindings_.input(statement);
     if (program_.dimensions > 0) bindings_.fit_input(declared);
     scope_.declare(
         name, {Symbol::Kind::variable, lowering_.add_variable(std::move(declared), name.place)});
   }
 
-  void series(const Expr& name) {
-    scope_.declare(name, {Symbol::Kind::series, program_.series.size()});
-    program_.series_width += program_.series.emplace_back(bindings_.series(name)).width;
+  void series(const Statement& statement) {
+    scope_.declare(statement.target, {Symbol::Kind::series, program_.series.size()});
+    program_.series_width += program_.series.emplace_back(bindings_.series(statement)).width;
   }
 
   void field(const Statement& statement) {
@@ -173,7 +177,10 @@ class Checker {
     if (of.rules) lowering_.refuse(statement.place, "it has a boundary already");
     of.rules = rules_of(lowering_, program_, statement);
     for (const auto& sides : *of.rules) {
-      for (const Rule& rule : sides) require_in_range(rule.value, statement.place);
+      for (const Rule& rule : sides) {
+        require_in_range(rule.value.value, statement.place);
+        note_coefficient(rule.value);
+      }
     }
   }
 
@@ -231,18 +238,37 @@ class Checker {
     add(std::move(operation));
   }
 
-  /// Nothing else reads a record.
-  void keep_saved_records() {
-    std::erase_if(program_.operations, [this](const Operation& operation) {
-      const auto is_this = [&](const auto& output) { return output.first == operation.name; };
-      return operation.kind == Operation::Kind::record &&
-             std::none_of(options_.outputs.begin(), options_.outputs.end(), is_this);
-    });
-    for (Operation& operation : program_.operations) {
-      if (operation.kind != Operation::Kind::record) continue;
-      operation.column = program_.recorded_points;
-      program_.recorded_points += operation.positions.count();
+  void record_of_totals(const Statement& statement) {
+    Operation operation = from_totals(Operation::Kind::formula, statement);
+    operation.name = statement.target.name;
+    scope_.declare(statement.target, {.kind = Symbol::Kind::record, .formula = operation.code});
+    add(std::move(operation));
+  }
+
+  void stop(const Statement& statement) {
+    Operation operation = from_totals(Operation::Kind::stop, statement);
+    const Node& condition = operation.code[operation.values[0]];
+    if (condition.op != Op::constant && !is_condition(condition.op))
+      lowering_.refuse(statement.place, "stop needs a comparison, as in: stop when r < 1e-6");
+    if (operation.code.constant_of(operation.values[0]) != 0) add(std::move(operation));
+  }
+
+  /// Adds the totals that the result is computed from.
+  Operation from_totals(Operation::Kind kind, const Statement& statement) {
+    const Box region = region_of(lowering_, program_, statement);
+    if (region.empty()) lowering_.refuse(statement.list[0].place, "this region is empty");
+    Operation operation = new_operation(kind, statement);
+    lowering_.begin(operation.code, Use::formula);
+    operation.values.push_back(lowering_.lower(statement.value));
+    operation.code.keep_only(operation.values);
+    std::vector<Operation> totals = lowering_.take_totals();
+    if (totals.empty() && !statement.list.empty())
+      lowering_.refuse(statement.list[0].place, "over needs a sum, min or max in this statement");
+    for (Operation& total : totals) {
+      total.region = region;
+      add(std::move(total));
     }
+    return operation;
   }
 
   Operation at_points(Operation::Kind kind, const Statement& statement) {
@@ -255,11 +281,6 @@ class Checker {
     } else {
       lowering_.refuse(name.place, "a position in ( ), or the name of points, is needed here");
     }
-    points_ += operation.positions.count();
-    if (points_ > most_points) {
-      lowering_.refuse(statement.place,
-                       fmt::format("this makes more than {} sources and receivers", most_points));
-    }
     operation.region = cells_around(operation.positions, program_);
     return operation;
   }
@@ -271,6 +292,7 @@ class Checker {
   void add(Operation operation) {
     operation.code.keep_only(operation.values);
     for (const Node& node : operation.code.nodes()) {
+      note_coefficient({node.value, node.origin});
       if (node.op != Op::narrow) continue;
       require_in_range(operation.code.constant_of(node.operands[0]).value_or(0), operation.place);
     }
@@ -282,6 +304,13 @@ class Checker {
                                    most_nodes, most_operations));
     }
     program_.operations.push_back(std::move(operation));
+  }
+
+  void note_coefficient(const Constant& constant) {
+    std::vector<Constant>& all = program_.coefficients;
+    if (constant.origin != 0 && all.size() < most_coefficients &&
+        std::ranges::count(all, constant) == 0)
+      all.push_back(constant);
   }
 
   Variable& variable(const Expr& name) {
@@ -296,7 +325,7 @@ class Checker {
   Lowering lowering_;
   Bindings bindings_;
   std::size_t nodes_ = 0;
-  Index points_ = 0;
+  Origin params_ = 0;
 };
 
 }  // namespace

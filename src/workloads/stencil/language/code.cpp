@@ -1,6 +1,9 @@
 #include "workloads/stencil/language/code.h"
 
+#include <bit>
 #include <cmath>
+
+#include "support/serialize.h"
 
 namespace outcore::stencil {
 
@@ -51,12 +54,17 @@ NodeId Code::make(Op op, NodeId a, NodeId b, NodeId c) {
     node.narrow |= nodes_[id].narrow;
     node.varies |= nodes_[id].varies;
   }
-  if (all_constant) return constant(apply(op, nodes_[a].value, nodes_[b].value, nodes_[c].value));
+  if (all_constant)
+    return constant(apply(op, nodes_[a].value, nodes_[b].value, nodes_[c].value), origin_of(node));
 
-  // The sums of a lattice model are mostly products with 0, 1 and -1.
-  const auto is = [this](NodeId id, double value) { return constant_of(id) == value; };
+  // The sums of a lattice model are mostly products with 0, 1 and -1. Those of params stay, so that
+  // the code is the same for other values; but the language promises to drop a product with 0.
+  const auto is = [this](NodeId id, double value) {
+    return constant_of(id) == value && nodes_[id].origin == 0;
+  };
   if (op == Op::multiply && constant_of(b)) std::swap(a, b);
-  if (op == Op::multiply && (is(a, 0) || is(a, 1))) return is(a, 0) ? a : b;
+  if (op == Op::multiply && constant_of(a) == 0) return constant(nodes_[a].value);
+  if (op == Op::multiply && is(a, 1)) return b;
   if (op == Op::multiply && is(a, -1)) return make(Op::negate, b);
   if (op == Op::add && (is(a, 0) || is(b, 0))) return is(a, 0) ? b : a;
   if (op == Op::add && nodes_[b].op == Op::negate) {
@@ -123,7 +131,30 @@ void Code::evaluate(Precision precision, std::vector<double>& values,
   }
 }
 
+Origin Code::origin_of(const Node& node) const {
+  auto hash = static_cast<Origin>(node.op);
+  bool is_settable = false;
+  for (const NodeId id : node.used()) {
+    const Node& operand = nodes_[id];
+    is_settable = is_settable || operand.origin != 0;
+    hash = mix(hash, operand.origin != 0 ? operand.origin : std::bit_cast<Origin>(operand.value));
+  }
+  return is_settable ? hash | 1U : 0;
+}
+
 void Code::set_offset(NodeId load, const Cell& offset) { nodes_[load].offset = offset; }
+
+void Code::move_axes(const Order& order) {
+  for (Node& node : nodes_) {
+    const Node old = node;
+    node.varies = 0;
+    for (std::size_t a = 0; a < axes; ++a) {
+      node.offset[order[a]] = old.offset[a];
+      node.varies |= (old.varies >> a & 1U) << order[a];
+    }
+    if (node.op == Op::index) node.which = order[old.which];
+  }
+}
 
 NodeId Code::append(const Node& node) {
   nodes_.push_back(node);

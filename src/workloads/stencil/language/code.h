@@ -14,8 +14,8 @@ namespace outcore::stencil {
 
 // clang-format off
 enum class Op : std::uint8_t {
-  constant, index, step, load, series,  // No operands.
-  narrow,                               // Rounds a double to the grid's type.
+  constant, index, step, load, series, total,  // No operands.
+  narrow,                                      // Rounds a double to the grid's type.
   negate, abs, sqrt, floor, sin, cos, exp, log, tanh,
   add, subtract, multiply, divide, min, max, remainder, power, atan2,
   less, less_equal, equal, unequal, both, either,  // These give 0 or 1.
@@ -30,11 +30,23 @@ constexpr bool is_condition(Op op) { return op >= Op::less && op <= Op::either; 
 
 using NodeId = std::uint32_t;
 
+/// A hash of how a constant is computed from params, whatever their values. It is 0 for a constant
+/// that `--set` cannot change.
+using Origin = std::uint64_t;
+
+struct Constant {
+  double value = 0;
+  Origin origin = 0;
+
+  bool operator==(const Constant&) const = default;
+};
+
 struct Node {
   Op op = Op::constant;
   std::array<NodeId, 3> operands{};
   double value = 0;
-  std::size_t which = 0;  ///< The axis of an index, the slot of a load, or the series.
+  Origin origin = 0;      ///< A constant's.
+  std::size_t which = 0;  ///< The axis of an index, the slot of a load, the series or the total.
   Cell offset{};
   Place place{};
 
@@ -50,7 +62,9 @@ double apply(Op op, double a, double b, double c);
 
 class Code {
  public:
-  NodeId constant(double value) { return leaf({.value = value}); }
+  NodeId constant(double value, Origin origin = 0) {
+    return leaf({.value = value, .origin = origin});
+  }
   NodeId leaf(Node node);
   /// Folds constants, and narrows the operands that meet data.
   NodeId make(Op op, NodeId a, NodeId b = 0, NodeId c = 0);
@@ -65,7 +79,12 @@ class Code {
   /// Drops the nodes that `roots` do not need, and renumbers the rest.
   void keep_only(std::span<NodeId> roots);
 
+  /// That of the node's value, if all its operands are constants.
+  Origin origin_of(const Node& node) const;
+
   void set_offset(NodeId load, const Cell& offset);
+  /// Makes each axis `a` the axis `order[a]`.
+  void move_axes(const Order& order);
 
   /// Computes every node. `precision` is the grid's, and `leaf` gives the nodes that have no
   /// operands and are not constants.

@@ -52,11 +52,12 @@ NodeId Lowering::extreme(const Expr& expr, Op op) {
     const Expr& name = expr.parts[0];
     const Symbol* symbol = name.kind == Expr::Kind::name ? &scope_.get(name) : nullptr;
     if (symbol == nullptr || symbol->kind != Symbol::Kind::variable ||
-        !program_.variables[symbol->which].is_input) {
+        !program_.variables[symbol->which].is_input || program_.variables[symbol->which].frames) {
       refuse(name.place, "the name of an input is needed here");
     }
     return load({symbol->which, 0, {op == Op::max ? 1 : 0}}, expr.place);
   }
+  if (expr.parts.size() == 1) return total(expr, op);
   if (expr.parts.size() < 2) require_arguments(expr, 2);
   NodeId result = lower(expr.parts[0]);
   for (const Expr& part : std::span(expr.parts).subspan(1)) {
@@ -66,6 +67,7 @@ NodeId Lowering::extreme(const Expr& expr, Op op) {
 }
 
 NodeId Lowering::sum(const Expr& expr) {
+  if (expr.parts.size() == 1) return total(expr, Op::add);
   require_arguments(expr, 2);
   if (expr.parts[0].kind != Expr::Kind::range) {
     refuse(expr.parts[0].place, "a sum starts with NAME in COUNT");
@@ -74,6 +76,25 @@ NodeId Lowering::sum(const Expr& expr) {
   for_each_in(expr.parts[0], most_terms,
               [&](std::size_t) { total = code_->make(Op::add, total, lower(expr.parts[1])); });
   return total;
+}
+
+NodeId Lowering::total(const Expr& expr, Op op) {
+  if (use_ != Use::formula) {
+    refuse(expr.place, fmt::format("{} takes 2 arguments here; with one it is over the grid, which "
+                                   "only stop and a record without at can ask for, and not nested",
+                                   expr.name));
+  }
+  const auto oriented = [&](NodeId id) { return op == Op::min ? code_->make(Op::negate, id) : id; };
+  Operation operation{.kind = op == Op::add ? Operation::Kind::sum : Operation::Kind::max,
+                      .place = expr.place,
+                      .column = program_.totals++};
+  Code& formula = *code_;
+  begin(operation.code, Use::step);
+  operation.values.push_back(code_->narrowed(oriented(lower(expr.parts[0]))));
+  begin(formula, Use::formula);
+  const auto number = static_cast<std::size_t>(operation.column);
+  totals_.push_back(std::move(operation));
+  return oriented(code_->leaf({.op = Op::total, .which = number}));
 }
 
 NodeId Lowering::inside(const Expr& expr) {

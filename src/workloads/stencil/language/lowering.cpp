@@ -54,20 +54,21 @@ NodeId Lowering::lower(const Expr& expr) {
   }
 }
 
-double Lowering::constant(const Expr& expr) {
+Constant Lowering::constant(const Expr& expr) {
   Code own;
   Code* outer = code_;
   if (outer == nullptr) code_ = &own;
   const NodeId id = lower(expr);
   const std::optional<double> value = code_->constant_of(id);
+  const Origin origin = (*code_)[id].origin;
   code_ = outer;
   if (!value) refuse(expr.place, "this must be a constant");
   if (!std::isfinite(*value)) refuse(expr.place, fmt::format("this is {}, not a number", *value));
-  return *value;
+  return {*value, origin};
 }
 
 Index Lowering::whole(const Expr& expr, std::string_view what, Index least, Index most) {
-  const double value = constant(expr);
+  const double value = constant(expr).value;
   if (value == std::floor(value) && value >= static_cast<double>(least) &&
       value <= static_cast<double>(most)) {
     return static_cast<Index>(value);
@@ -84,7 +85,7 @@ NodeId Lowering::named(const Expr& expr) {
     case Symbol::Kind::table: {
       const std::size_t entry = member(expr, symbol->is_family, symbol->values.size());
       symbol->values_read = std::max(symbol->values_read, entry + 1);
-      return code_->constant(symbol->values[entry]);
+      return code_->constant(symbol->values[entry].value, symbol->values[entry].origin);
     }
     case Symbol::Kind::let:
       return symbol->nodes[member(expr, symbol->is_family, symbol->nodes.size())];
@@ -93,8 +94,19 @@ NodeId Lowering::named(const Expr& expr) {
     case Symbol::Kind::series:
       return series(expr, symbol->which);
     default:
-      refuse(expr.place, fmt::format("\"{}\" has no value that can be read", expr.name));
+      break;
   }
+  if (symbol->formula.nodes().empty())
+    refuse(expr.place, fmt::format("\"{}\" has no value that can be read", expr.name));
+  if (use_ != Use::formula) {
+    refuse(expr.place,
+           fmt::format("\"{}\" is known only when the whole grid has taken the step, so "
+                       "only stop, and a record without at, can read it",
+                       expr.name));
+  }
+  member(expr, false, 1);
+  code_->append_moved(symbol->formula, {});
+  return static_cast<NodeId>(code_->nodes().size() - 1);
 }
 
 NodeId Lowering::built_in(const Expr& expr) {
@@ -107,7 +119,7 @@ NodeId Lowering::built_in(const Expr& expr) {
   member(expr, false, 1);
   if (name == "pi") return code_->constant(std::numbers::pi);
   if (name == "step") {
-    require_use(Use::initial, expr);
+    require_use(Use::formula, expr);
     return code_->leaf({.op = Op::step});
   }
   require_grid(expr.place);
@@ -158,7 +170,8 @@ NodeId Lowering::power(NodeId base, NodeId exponent) {
   if (!known || *known != std::floor(*known) || std::abs(*known) > 0x1p30) {
     return code_->make(Op::power, base, exponent);
   }
-  NodeId product = code_->constant(1);
+  NodeId product = code_->constant(
+      1, code_->constant_of(base) ? code_->origin_of({Op::power, {base, exponent}}) : 0);
   for (auto left = static_cast<Index>(std::abs(*known)); left > 0; left /= 2) {
     if (left % 2 == 1) product = code_->make(Op::multiply, product, base);
     if (left > 1) base = code_->make(Op::multiply, base, base);
@@ -195,8 +208,8 @@ Lowering::Reference Lowering::reference(const Expr& expr) {
     refuse(expr.place, let ? "a let has no neighbours; make it a field, set in an earlier stage"
                            : "a field or an input is needed here");
   }
-  require_use(Use::initial, expr);
   const std::size_t which = scope_.get(expr).which;
+  require_use(program_.variables[which].frames ? Use::step : Use::initial, expr);
   return {which,
           member(expr, program_.variables[which].is_family, program_.variables[which].members)};
 }
@@ -254,7 +267,7 @@ void Lowering::for_each_in(const Expr& range, Index most,
   const Index count = whole(range.parts[0], "the count", 1, most);
   Symbol& counter = scope_.declare(range, {Symbol::Kind::param});
   for (Index n = 0; n < count; ++n) {
-    counter.values = {static_cast<double>(n)};
+    counter.values = {{static_cast<double>(n)}};
     visit(static_cast<std::size_t>(n));
   }
   scope_.forget(range.name);
@@ -290,7 +303,9 @@ void Lowering::require_use(Use least, const Expr& expr) const {
   if (use_ >= least) return;
   refuse(expr.place,
          fmt::format("\"{}\" cannot be used {}", expr.name,
-                     use_ == Use::initial    ? "in an initial value"
+                     use_ == Use::initial ? "in an initial value"
+                     : use_ == Use::formula
+                         ? "outside sum( ), min( ) or max( ) in stop, or in a record without at"
                      : use_ == Use::constant ? "where a constant is needed"
                                              : "in require, which knows constants, and min(x) and "
                                                "max(x) of an input"));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "workloads/stencil/language/program.h"
 #include "workloads/stencil/language/scope.h"
 
@@ -9,7 +11,7 @@ namespace outcore::stencil {
 class Lowering {
  public:
   /// What an expression may read.
-  enum class Use : std::uint8_t { constant, requirement, initial, step };
+  enum class Use : std::uint8_t { constant, requirement, formula, initial, step };
 
   Lowering(Program& program, Scope& scope) : program_(program), scope_(scope) {}
 
@@ -18,7 +20,9 @@ class Lowering {
   /// Back to constants alone.
   void end();
   NodeId lower(const Expr& expr);
-  double constant(const Expr& expr);
+  Constant constant(const Expr& expr);
+  /// The sums and maxima that formulas have asked for since the last call. They have no region yet.
+  std::vector<Operation> take_totals() { return std::exchange(totals_, {}); }
   /// `what` names it in a refusal.
   Index whole(const Expr& expr, std::string_view what, Index least, Index most);
 
@@ -52,6 +56,7 @@ class Lowering {
   NodeId call(const Expr& expr);
   NodeId extreme(const Expr& expr, Op op);
   NodeId sum(const Expr& expr);
+  NodeId total(const Expr& expr, Op op);
   NodeId inside(const Expr& expr);
   NodeId laplace(const Expr& expr);
   NodeId ricker(const Expr& expr);
@@ -72,6 +77,7 @@ class Lowering {
   /// Where a bare family is assigned: the member at hand, and how many there are.
   std::optional<std::pair<std::size_t, std::size_t>> bare_;
   std::size_t effort_ = 0;
+  std::vector<Operation> totals_;
 };
 
 }  // namespace outcore::stencil

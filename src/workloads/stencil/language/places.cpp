@@ -44,7 +44,7 @@ Rule rule_of(Lowering& lowering, const Expr& expr, Index size) {
   if (kind == Rule::Kind::odd && size == 1) {
     lowering.refuse(expr.place, "odd needs two cells or more along its axis");
   }
-  return {kind, kind == Rule::Kind::value ? lowering.constant(expr.parts[0]) : 0};
+  return {kind, kind == Rule::Kind::value ? lowering.constant(expr.parts[0]) : Constant{}};
 }
 
 }  // namespace
@@ -103,10 +103,11 @@ Positions positions_of(Lowering& lowering, const Program& program, const Stateme
       const auto [begin, end] = slice_of(lowering, expr, size);
       if (begin == end) lowering.refuse(expr.place, "this slice is empty");
       positions.first[axis] = static_cast<double>(begin);
+      positions.is_slice[axis] = true;
       positions.shape.push_back(positions.counts[axis] = end - begin);
       continue;
     }
-    const double at = positions.first[axis] = lowering.constant(expr);
+    const double at = positions.first[axis] = lowering.constant(expr).value;
     if (at < 0 || at > static_cast<double>(size - 1)) {
       lowering.refuse(expr.place, fmt::format("{} is outside the grid, where {} runs from 0 to {}",
                                               at, "ijk"[n], size - 1));

@@ -15,12 +15,24 @@ namespace outcore::stencil {
 struct Rule {
   enum class Kind : std::uint8_t { value, periodic, mirror, odd };
   Kind kind = Kind::value;
-  double value = 0;
+  Constant value = {};
 };
 /// For each axis, its low side and its high one.
 using Rules = std::array<std::array<Rule, 2>, axes>;
 
-/// An input, a field, or a field's `prev`. Each member has a *slot*: one value for each cell.
+/// Which row of a file each step reads.
+struct Rows {
+  Index first;   ///< That of the run's first step.
+  Index stride;  ///< 1, or -1 for a file that is read backwards.
+
+  /// The lowest row of so many `steps`, when the run has `done` others.
+  Index lowest(Index done, Index steps) const {
+    return stride > 0 ? first + done : first - done - steps + 1;
+  }
+};
+
+/// An input, frames, a field, or a field's `prev`. Each member has a *slot*: one value for each
+/// cell.
 struct Variable {
   std::string name;
   bool is_input = false;
@@ -32,6 +44,7 @@ struct Variable {
   std::optional<ArrayFile> file = {};
   std::optional<std::size_t> previous_of = {};  ///< The field whose `prev` it is.
   bool changes = false;                         ///< After it has its initial value.
+  std::optional<Rows> frames = {};              ///< For an input that has a row for each step.
 };
 
 /// Whether any part of it is read for the cost of its own bytes, by a task that names no blocks.
@@ -41,9 +54,9 @@ inline bool is_plain(const ArrayFile& file) {
 
 struct Series {
   ArrayFile file;
-  Index first_row;  ///< That of the run's first step.
-  Index width;      ///< 1, or a value for each point.
-  Index column;     ///< Where its values start, among those of all series for one step.
+  Rows rows;
+  Index width;   ///< 1, or a value for each point.
+  Index column;  ///< Where its values start, among those of all series for one step.
 };
 
 /// Positions along up to three axes: the rows of a file, or all combinations of some coordinates.
@@ -51,7 +64,8 @@ struct Positions {
   std::optional<ArrayFile> file;
   std::array<double, axes> first{};
   Cell counts{1, 1, 1};
-  std::vector<Index> shape;  ///< Of a record's row.
+  std::array<bool, axes> is_slice{};
+  std::vector<Index> shape = {};  ///< Of a record's row.
 
   Index count() const { return file ? shape[0] : Box{{}, counts}.cells(); }
   bool may_lie_between(std::size_t axis, Index cells) const {
@@ -60,7 +74,17 @@ struct Positions {
 };
 
 struct Operation {
-  enum class Kind : std::uint8_t { initial, stage, inject, record };
+  enum class Kind : std::uint8_t {
+    initial,
+    stage,
+    inject,
+    record,
+    frame,  ///< A record of a whole box of cells, which has no list of points.
+    sum,    ///< This and the next are *totals*: one number a step, from all cells of the region.
+    max,
+    formula,  ///< A record that is computed from totals.
+    stop,     ///< A condition that is computed from totals.
+  };
   struct Read {
     std::size_t slot;
     Reach reach;
@@ -76,7 +100,8 @@ struct Operation {
   Box region = {};
   Positions positions = {};
   std::string name = {};  ///< A record's.
-  Index column = 0;       ///< Likewise: where it starts among the points of all records.
+  /// Where a record starts among the points of all records, or the number of a total.
+  Index column = 0;
 
   const Read* read_of(std::size_t slot) const {
     const auto found = std::find_if(reads.begin(), reads.end(),
@@ -84,6 +109,13 @@ struct Operation {
     return found != reads.end() ? &*found : nullptr;
   }
   bool is_at_points() const { return kind == Kind::inject || kind == Kind::record; }
+  bool is_total() const { return kind == Kind::sum || kind == Kind::max; }
+  /// Whether it has a value in each cell of its region, which no field takes.
+  bool is_tap() const { return kind == Kind::frame || is_total(); }
+  bool is_over_cells() const { return kind <= Kind::stage || is_tap(); }
+  bool is_from_totals() const { return kind >= Kind::formula; }
+  /// Whether it is a record whose rows share a block with those of the others.
+  bool has_column() const { return kind == Kind::record || kind == Kind::formula; }
 };
 
 /// A `require` that needs the extremes of inputs. In its code, a load of a slot stands for the
@@ -93,6 +125,9 @@ struct Requirement {
   Place place;
   std::string message;
 };
+
+/// A GPU's kernel takes them as an argument, whose size is limited.
+constexpr std::size_t most_coefficients = 128;
 
 struct Program {
   SourceText source;
@@ -104,13 +139,22 @@ struct Program {
   std::vector<Series> series;
   Index series_width = 0;
   Index recorded_points = 0;
+  Index totals = 0;
   std::vector<Operation> operations;
+  /// The constants that follow from params. Kernels are given these, and have the others built in.
+  std::vector<Constant> coefficients;
   std::vector<Requirement> requirements;
-  /// The axes along which some read wraps around.
+  /// The axes along which some read wraps around, into another image of the grid.
   std::array<bool, axes> periodic{};
+  /// The axes that each sweep covers whole, so that it needs neither margin nor lag along them.
+  std::array<bool, axes> closed{};
+  Order order{0, 1, 2};  ///< Of the axes in files, and in blocks.
 
   /// The axis here for the file's axis `n`.
-  std::size_t axis(std::size_t n) const { return n + 1 == dimensions ? axes - 1 : n; }
+  std::size_t axis(std::size_t n) const { return order[n + 1 == dimensions ? axes - 1 : n]; }
+  bool has(Operation::Kind kind) const {
+    return std::ranges::any_of(operations, [=](const Operation& one) { return one.kind == kind; });
+  }
   Box grid() const { return {{}, size}; }
   std::size_t slots() const { return variable_of_slot.size(); }
   const Variable& owner(std::size_t slot) const { return variables[variable_of_slot[slot]]; }

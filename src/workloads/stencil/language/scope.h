@@ -13,9 +13,10 @@ struct Symbol {
   enum class Kind : std::uint8_t { param, table, variable, series, points, record, let };
 
   Kind kind;
-  std::size_t which = 0;            ///< A variable or a series.
-  std::vector<double> values = {};  ///< Of a param or a table.
-  std::vector<NodeId> nodes = {};   ///< Of a let.
+  std::size_t which = 0;              ///< A variable or a series.
+  std::vector<Constant> values = {};  ///< Of a param or a table.
+  std::vector<NodeId> nodes = {};     ///< Of a let.
+  Code formula = {};  ///< Of a record that has no position. Its last node is its value.
   bool is_family = false;
   mutable std::size_t values_read = 0;  ///< One past the last of `values` that the file reads.
 };

@@ -37,9 +37,9 @@ class StatementParser {
 
   Statement keyword() {
     // In the order of `Kind`.
-    const std::vector<std::string> keywords{"param",    "table",  "require", "grid",
-                                            "input",    "series", "points",  "field",
-                                            "boundary", "stage",  "inject",  "record"};
+    const std::vector<std::string> keywords{"param",  "table",  "require", "grid",  "input",
+                                            "frames", "series", "points",  "field", "boundary",
+                                            "stage",  "inject", "record",  "stop"};
     if (in_.peek().kind != Token::Kind::name) in_.refuse("a statement, such as param or stage");
     const Token word = in_.take();
     const auto found = std::find(keywords.begin(), keywords.end(), lower_case(word.spelling));
@@ -55,9 +55,12 @@ class StatementParser {
     if (statement.kind == Kind::stage) return stage(statement);
     if (statement.kind == Kind::grid) return grid(statement);
     if (statement.kind == Kind::require) return require(statement);
+    if (statement.kind == Kind::stop) return stop(statement);
     const bool may_be_family = statement.kind == Kind::field || statement.kind == Kind::inject;
     statement.target = may_be_family ? in_.target() : in_.name();
     if (statement.kind == Kind::boundary) return rules(statement);
+    if (statement.kind == Kind::frames || statement.kind == Kind::series)
+      statement.is_backwards = in_.accept("backwards") || in_.accept("backward");
     if (statement.kind >= Kind::input && statement.kind <= Kind::points) return;
 
     if (statement.kind == Kind::inject) position(statement);
@@ -68,7 +71,20 @@ class StatementParser {
     } else {
       statement.value = in_.expression();
     }
-    if (statement.kind == Kind::record) position(statement);
+    if (statement.kind == Kind::record)
+      in_.peek().is("at") ? position(statement) : region(statement);
+  }
+
+  void stop(Statement& statement) {
+    in_.expect("when");
+    statement.value = in_.expression();
+    region(statement);
+  }
+
+  void region(Statement& statement) {
+    if (!in_.accept("over")) return;
+    in_.expect("[");
+    statement.list = in_.list("]");
   }
 
   void require(Statement& statement) {
@@ -107,6 +123,7 @@ class StatementParser {
 
   void position(Statement& statement) {
     in_.expect("at");
+    statement.has_position = true;
     if (in_.accept("(")) {
       statement.list = in_.list(")");
     } else {

@@ -34,7 +34,8 @@ struct Expr {
 struct Statement {
   // clang-format off
   enum class Kind : std::uint8_t {
-    param, table, require, grid, input, series, points, field, boundary, stage, inject, record,
+    param, table, require, grid, input, frames, series, points, field, boundary, stage, inject,
+    record, stop,
     let, assignment,  // In a stage.
   };
   // clang-format on
@@ -51,6 +52,8 @@ struct Statement {
   std::string_view text = {};  ///< A message, or a grid's type.
   std::vector<Statement> body = {};
   std::optional<Place> doubtful_comma = {};  ///< In a table, one that may be a decimal comma.
+  bool has_position = false;
+  bool is_backwards = false;
 };
 
 std::vector<Statement> parse_statements(const SourceText& source);
