@@ -15,6 +15,8 @@ namespace outcore {
 /// A matrix, a DIMACS or METIS file, a converted folder, or an edge list in one file or many.
 using GraphFiles = std::vector<std::filesystem::path>;
 
+enum class MatrixSide { rows, columns };
+
 /// Vertices go by the files' own ids or names. Ids span both kinds of 64-bit integer, so they too
 /// are text here.
 struct GraphOptions {
@@ -23,7 +25,7 @@ struct GraphOptions {
   std::optional<Output> output = {};
   /// Each edge also leads back, whatever the files say.
   bool undirected = false;
-  /// Of `bfs`. By default the first vertex with the most edges leaving it.
+  /// Of `bfs` and `sssp`. By default the first vertex with the most edges leaving it.
   std::optional<std::string> source = {};
 
   /// Of `pagerank`. The tolerance is for the sum of the changes in an iteration.
@@ -41,9 +43,22 @@ struct GraphOptions {
   /// For the rising ids, as `int64`, or `uint64` if one needs it. Names are `uint8` with a row for
   /// each, padded with zeros. A vector of values needs it unless the ids are 0, 1, 2, ….
   std::optional<Output> vertices = {};
+
+  /// Of `sssp`: what a zero in a dense file is, as for `apsp`.
+  bool zero_edges = false;
+  bool no_zero_edges = false;
+  /// Of `pagerank`: the vertices at which the surfer starts again, with their weights. By default
+  /// all have the same.
+  std::vector<std::pair<std::string, double>> restarts = {};
+  /// In place of those: a text file with a vertex and perhaps its weight on each line, or a vector
+  /// with a weight for each vertex, by rising id or name.
+  std::optional<Input> personalization = {};
+  /// Of `color`: only this side of a matrix of any shape is coloured. Two columns differ if they
+  /// have an entry in the same row, and likewise two rows. `distance` is then not used.
+  std::optional<MatrixSide> partial = {};
 };
 
-/// Each algorithm fills its own part. A dry run fills only `run`, for one pass over the edges.
+/// Each algorithm fills its own part. A dry run fills only `run` and `predicts_one_pass`.
 struct GraphResult {
   RunReport run;
   Index vertices = 0;
@@ -60,17 +75,30 @@ struct GraphResult {
   Index largest_component = 0;
 
   Index colors = 0;
+
+  Index reached = 0;  ///< By `bfs` or `sssp`, with the source.
+  double longest_distance = 0;
+
+  /// How many passes over the edges the job takes cannot be known ahead. So a dry run has predicted
+  /// only one of them, without the reading.
+  bool predicts_one_pass = false;
 };
 
 /// Each vertex's distance from the source in edges, or -1.
 GraphResult bfs(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
+/// Each vertex's distance from the source by the edges' lengths, or infinity. No length may be
+/// negative.
+GraphResult sssp(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
 /// A vertex passes its rank on by the weights of its edges, if they have any. Vertices that no edge
-/// leaves share their rank out evenly. The ranks sum to 1.
+/// leaves share their rank out as a restart does. The ranks sum to 1.
 GraphResult pagerank(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
 /// Weak components, each named by its least id. In a vector, a name is given by its place among
 /// `vertices`.
 GraphResult components(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
-/// Colours from 0, by first fit in the order of falling degree. Directions and loops are ignored.
+/// Strong components, which are named likewise.
+GraphResult scc(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
+/// Colours from 0, by first fit in the order of falling degree. Directions and loops are ignored,
+/// unless the colouring is partial.
 GraphResult color(Runtime& runtime, const Inputs& inputs, const GraphOptions& options = {});
 
 /// Writes a matrix or a graph as a folder of CSR arrays, which is read with no parsing.

@@ -29,8 +29,12 @@ py::dict call_algorithm(Session& session, const Keywords& keywords) {
   keywords.read_count("max_iterations", options.max_iterations, 1);
   options.keep_unconverged = keywords.is_set("keep_unconverged");
   keywords.read_count<int>("distance", options.distance, 1, 2);
-  job.zero_edges = keywords.is_set("zero_edges");
-  job.no_zero_edges = keywords.is_set("no_zero_edges");
+  keywords.read_text("partial", options.partial, cli::one_of<MatrixSide>(cli::GraphCommand::sides));
+  keywords.read_pairs<double>("restarts", options.restarts);
+  keywords.read<Input>("personalization", options.personalization);
+  keywords.read_text("method", job.method, cli::one_of<ApspMethod>(cli::GraphCommand::methods));
+  options.zero_edges = keywords.is_set("zero_edges");
+  options.no_zero_edges = keywords.is_set("no_zero_edges");
   return run_job(session, job, keywords);
 }
 

@@ -1,5 +1,6 @@
 """Graphs in DataFrames and in lists: tables of edges, and adjacency matrices with labels."""
 
+import abc
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -28,7 +29,27 @@ def is_numeric(frame: Any) -> bool:
     return all(dtype.kind in "biuf" for dtype in frame.dtypes)
 
 
-class Adjacency:
+class Labelled(abc.ABC):
+    """A graph that the library sees as a matrix, and whose vertices have labels of their own."""
+
+    @abc.abstractmethod
+    def place_of(self, label: Any) -> int: ...
+
+    @abc.abstractmethod
+    def as_array(self) -> NDArray[Any]:
+        """All the labels."""
+
+    def relabel(self, result: dict[str, Any]) -> NDArray[Any]:
+        """Puts labels for places in an algorithm's totals, and returns all the labels."""
+        labels = self.as_array()
+        if result.get("source") is not None:
+            result["source"] = labels.item(result["source"])
+        if "top" in result:
+            result["top"] = {str(labels.item(int(n))): v for n, v in result["top"].items()}
+        return labels
+
+
+class Adjacency(Labelled):
     """A DataFrame that has the same labels on both axes, with both in the order of `labels`."""
 
     def __init__(self, frame: Any, labels: Any) -> None:
@@ -46,13 +67,7 @@ class Adjacency:
             raise InputError(f"<graph>: it has no vertex {label!r}")
         return place
 
-    def relabel(self, result: dict[str, Any]) -> NDArray[Any]:
-        """Puts labels for places in an algorithm's totals, and returns all the labels."""
-        labels = self.labels.tolist()
-        if result.get("source") is not None:
-            result["source"] = labels[result["source"]]
-        if "top" in result:
-            result["top"] = {str(labels[int(place)]): v for place, v in result["top"].items()}
+    def as_array(self) -> NDArray[Any]:
         return np.asarray(self.labels)
 
 
@@ -66,27 +81,6 @@ def adjacency_of(graph: Any, is_sorted: bool) -> Adjacency | None:
     if is_plain or rows != columns or len(rows) != len(graph):
         return None
     return Adjacency(graph, graph.index.sort_values() if is_sorted else graph.index)
-
-
-def edges_of_networkx(graph: Any, counts_repeats: bool) -> tuple[list[Any], bool]:
-    """From a graph or a view of its edges: a list of them, and whether they lead both ways."""
-    if hasattr(graph, "is_directed"):
-        if any(degree == 0 for _, degree in graph.degree):
-            raise InputError(
-                "<graph>: its edges leave out its isolated vertices; pass "
-                "networkx.to_scipy_sparse_array(G) to keep them, or G.edges(data=True) to drop them"
-            )
-        graph = graph.edges(data=True)
-    view = getattr(graph, "_viewer", graph)
-    if not hasattr(view, "dataview"):
-        raise InputError(f"<graph>: pass a NetworkX graph or its edges, not {type(graph).__name__}")
-    has_keys = view._graph.is_multigraph() and (graph is view or graph.keys)
-    # With a dict, even two pairs of numbers are edges, and no matrix.
-    edges = [(*edge[:2], *(edge[3 if has_keys else 2 :] or [{}])) for edge in graph]
-    if counts_repeats and view._graph.is_multigraph() and edges and type(edges[0][2]) is dict:
-        # Without weights, the repeats of an undirected edge would count as one.
-        edges = [(tail, head, {"weight": 1, **cells}) for tail, head, cells in edges]
-    return edges, not view._graph.is_directed()
 
 
 def require_one_reading(frame: Any, columns: Sequence[str]) -> None:

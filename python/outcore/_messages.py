@@ -11,13 +11,13 @@ VALUED = (
     "memory scratch threads device device-memory gpus precision tile checkpoint method tol "
     "preconditioner max-iterations restart x0 modes format columns source damping vertices shots "
     "top expect observable amplitudes state max-turns steps every first-step depth set in out "
-    "pivoting initial-state parameters noise trajectories "
+    "pivoting initial-state parameters noise trajectories partial personalization "
     "angles arc center center-row detector-distance filter flat flat-level iterations pixel size "
     "slices source-distance voxel"
 )
 CHOICES = (
     "single double mixed cholesky lu ldlt sparse cg bicgstab gmres minres none jacobi ilu amg "
-    "edges names edge-rows adjlist metis matrix"
+    "edges names edge-rows adjlist metis matrix floyd-warshall dijkstra"
 )
 NUMBER = r"-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|inf|nan)(?!,\d)"
 OPTION = (

@@ -38,7 +38,7 @@ constexpr std::array signatures{
     Signature{0, "CDF\1", classic_netcdf},
     Signature{0, "CDF\2", classic_netcdf},
     Signature{0, "CDF\5", classic_netcdf},
-    Signature{0, "PAR1\x15", "it is a Parquet file; save it as CSV, or pass it as a DataFrame"},
+    Signature{0, "PAR1\x15", "it is a Parquet file; save it as CSV, or give it to outcore.graph in Python"},
     Signature{0, "ARROW1\0"sv, "it is a Feather file; save it as CSV, or pass it as a DataFrame"},
     Signature{0, "\xd0\xcf\x11\xe0", "it is an Excel workbook; save the sheet as CSV"},
     Signature{0, "# Created by Octave",

@@ -16,6 +16,8 @@
 
 namespace outcore {
 
+class File;
+
 /// As `Runtime::open`, for a job that needs a certain shape.
 MatrixFile open_matrix(Runtime& runtime, const Input& input, const ExpectedShape& shape);
 
@@ -27,6 +29,8 @@ struct GraphMatrix {
 /// A list of edges is read through, and its distinct ids, in rising order, are its vertices.
 GraphMatrix open_graph(Runtime& runtime, const Inputs& inputs, const GraphInput& input,
                        bool undirected, bool zero_edges);
+/// For a reader of the workload's own. While it is open, no graph of this runtime overwrites it.
+std::shared_ptr<File> open_input_file(Runtime& runtime, const std::filesystem::path& path);
 /// All of a small input, such as a program. No graph of this runtime will overwrite it.
 std::string read_text(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes);
 

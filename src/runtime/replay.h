@@ -13,4 +13,9 @@ void depart_from_old_checkpoints(Runtime& runtime);
 /// a checkpoint that was begun without it, and so has to end as it began.
 bool may_begin_with(Runtime& runtime, const std::string& way);
 
+/// For a job whose graphs follow from the memory that a task may take. Returns how much of `room`
+/// to plan for, which is at most `useful`. A resumed job gets what it got before if that still
+/// fits. Otherwise it does all from here on again, as after `depart_from_old_checkpoints`.
+std::uint64_t pin_room(Runtime& runtime, std::uint64_t room, std::uint64_t useful);
+
 }  // namespace outcore

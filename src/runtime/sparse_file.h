@@ -99,8 +99,9 @@ struct SortedEntries {
              const std::function<void(const Entries&)>& visitor) const;
 
   /// Sorts a graph again, with vertex i renumbered `numbers[i]`, and leaves `ids` as they are.
-  SortedEntries renumbered(Runtime& runtime, Block<std::uint32_t> numbers,
-                           std::uint64_t spare) const;
+  /// The columns may have numbers of their own, which start at `numbers[first_column]`.
+  SortedEntries renumbered(Runtime& runtime, Block<std::uint32_t> numbers, std::uint64_t spare,
+                           Index first_column = 0, bool transposes = false) const;
 
   SparseFile file;
   Extent size;

@@ -141,17 +141,21 @@ class Sorting {
     return result_;
   }
 
-  SortedEntries renumbered(const SortedEntries& graph, Block<std::uint32_t> numbers) {
+  SortedEntries renumbered(const SortedEntries& graph, Block<std::uint32_t> numbers,
+                           Index first_column, bool transposes) {
     const Block<std::byte> old = graph.held();
+    const auto [rows, cols] = graph.size;
+    const EntrySorter::Rules rules{transposes ? Extent{cols, rows} : graph.size, source_.width(),
+                                   transposes};
     result_.ids = graph.ids;
     const SortMemory division =
-        hold(8 * graph.count,
+        hold(8 * graph.count * (1 + rules.width),
              old.extent.cols + 4 * numbers.extent.rows * numbers.extent.cols + 2 * page_bytes);
     run(
         "sorting", division, old, 0,
         [&](const SortThreads& reading, const SortThreads& sorting, View<const std::byte> held,
             auto, View<const std::uint32_t> number) {
-          sort({graph.size}, sorting, graph.count, [&](const Sink& sink) {
+          sort(rules, sorting, graph.count, [&](const Sink& sink) {
             reading.deal_stretches(
                 graph.count, [&](int thread, std::uint64_t first, std::uint64_t count) {
                   std::vector<std::uint64_t> ends;
@@ -160,9 +164,9 @@ class Sorting {
                                 ends.resize(2 * edges.count);
                                 for (Index n = 0; n < edges.count; ++n) {
                                   ends[n] = number.data[edges.rows[n]];
-                                  ends[edges.count + n] = number.data[edges.cols[n]];
+                                  ends[edges.count + n] = number.data[first_column + edges.cols[n]];
                                 }
-                                sink(thread, {edges.count, ends.data(), ends.data() + edges.count});
+                                sink(thread, {edges.count, ends.data(), ends.data() + edges.count, edges.values, edges.width});
                               });
                 });
           });
@@ -332,8 +336,8 @@ SortedEntries SparseFile::sort(Runtime& runtime, Direction direction, std::uint6
 }
 
 SortedEntries SortedEntries::renumbered(Runtime& runtime, Block<std::uint32_t> numbers,
-                                        std::uint64_t spare) const {
-  return Sorting(runtime, file, spare).renumbered(*this, numbers);
+                                        std::uint64_t spare, Index first_column, bool transposes) const {
+  return Sorting(runtime, file, spare).renumbered(*this, numbers, first_column, transposes);
 }
 
 }  // namespace outcore

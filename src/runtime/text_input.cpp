@@ -7,6 +7,10 @@
 
 namespace outcore {
 
+std::shared_ptr<File> open_input_file(Runtime& runtime, const std::filesystem::path& path) {
+  return detail::Engine::of(runtime)->open_input(path);
+}
+
 std::string read_text(Runtime& runtime, const TextInput& input, std::uint64_t most_bytes) {
   detail::Engine& engine = *detail::Engine::of(runtime);
   const auto require_size = [&](std::uint64_t bytes) {

@@ -6,7 +6,7 @@ import matrices
 import numpy as np
 import scipy.sparse as sp
 from conftest import ROOT
-from sparse_cases import dominant, poisson, save, scattered, skewed_edges
+from sparse_cases import dominant, grid_edges, poisson, save, scattered, skewed_edges
 
 STENCILS = ROOT / "examples" / "stencil"
 HEAT = ROOT / "bench" / "stencil" / "heat3d.stencil"
@@ -108,6 +108,14 @@ def graph(algorithm, *options):
     return job
 
 
+def roads(outcore):
+    """Their ids are shuffled, so at a small budget the search renumbers them."""
+    dice = np.random.default_rng(0)
+    edges = dice.permutation(40_000)[grid_edges(200, reach=6)]
+    table = outcore.save("g.npy", np.column_stack([edges, dice.integers(1, 99, len(edges))]))
+    return "graph", "sssp", table, "--undirected", "-o", "out/out.csv"
+
+
 def convert(outcore):
     return "convert", outcore.save("g.npy", skewed_edges(60_000, 900_000)), "-o", "out/g"
 
@@ -139,6 +147,8 @@ JOBS = {
     "sparse factors": sparse_factors,
     "sparse matmul": sparse_matmul,
     "bfs": graph("bfs", "--undirected"),
+    "sssp": roads,
+    "scc": graph("scc"),
     "pagerank": graph("pagerank"),
     "components": graph("components", "--vertices", "out/vertices.npy"),
     "color": graph("color"),

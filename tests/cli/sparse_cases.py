@@ -64,16 +64,17 @@ class Reference:
         levels = csgraph.dijkstra(self.a, indices=start, unweighted=True)
         return np.where(np.isinf(levels), -1, levels).astype(int)
 
-    def ranks(self, damping=0.85):
+    def ranks(self, damping=0.85, restarts=1.0):
         degrees = self.a.getnnz(axis=1)
         ranks = np.full(len(degrees), 1 / len(degrees))
+        shares = restarts / np.sum(restarts * np.ones(len(ranks)))
         for _ in range(150):
-            spread = (1 - damping + damping * ranks[degrees == 0].sum()) / len(ranks)
+            spread = (1 - damping + damping * ranks[degrees == 0].sum()) * shares
             ranks = spread + damping * (self.a.T @ (ranks / np.maximum(degrees, 1)))
         return ranks
 
-    def components(self):
-        labels = csgraph.connected_components(self.a, connection="weak")[1]
+    def components(self, connection="weak"):
+        labels = csgraph.connected_components(self.a, connection=connection)[1]
         return self.ids[np.unique(labels, return_index=True)[1][labels]]
 
     def conflicts(self, distance=1):
@@ -88,9 +89,23 @@ class Reference:
         return colors.min() >= 0 and np.all(colors[rows] != colors[cols])
 
     def first_fit(self, distance=1):
-        near, degrees = self.conflicts(distance)
-        colors = np.full(len(self.ids), -1)
-        for vertex in np.argsort(-degrees, kind="stable"):
-            taken = set(colors[near.indices[near.indptr[vertex] : near.indptr[vertex + 1]]])
-            colors[vertex] = next(n for n in range(len(taken) + 1) if n not in taken)
-        return colors
+        return first_fit(*self.conflicts(distance))
+
+
+def first_fit(conflicts, degrees):
+    colors = np.full(len(degrees), -1)
+    for vertex in np.argsort(-degrees, kind="stable"):
+        taken = colors[conflicts.indices[conflicts.indptr[vertex] : conflicts.indptr[vertex + 1]]]
+        colors[vertex] = np.bincount(taken + 1, minlength=len(taken) + 2)[1:].argmin()
+    return colors
+
+
+def grid_edges(side, reach=1):
+    """Each point of a square grid leads to the next `reach` points to its right and below it."""
+    ids = np.arange(side * side).reshape(side, side)
+    pairs = [(each[:, :-n], each[:, n:]) for n in range(1, reach + 1) for each in (ids, ids.T)]
+    return np.vstack([np.column_stack([tails.ravel(), heads.ravel()]) for tails, heads in pairs])
+
+
+def strong_components(edges):
+    return Reference(edges).components("strong")

@@ -8,7 +8,7 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 from matrices import MIB
-from sparse_cases import Reference, dominant, save, scattered, skewed_edges
+from sparse_cases import Reference, dominant, first_fit, save, scattered, skewed_edges
 
 ALGORITHMS = "bfs", "pagerank", "components", "color"
 
@@ -79,6 +79,64 @@ def test_colours_are_those_of_first_fit_by_falling_degree(outcore, distance):
     np.testing.assert_array_equal(graph.column("out.csv", "color"), graph.first_fit(distance))
 
 
+@pytest.mark.parametrize("side", ["rows", "columns"])
+def test_a_partial_colouring_is_first_fit_on_one_side(outcore, side):
+    # The full lines need many windows of colours, and the first that is wide overflows.
+    dice = np.random.default_rng(0)
+    hubs = dice.random((3, 2500)) < [[0.9], [0.5], [0.3]]
+    late = sp.hstack([sp.random(9000, 600, 0.025, random_state=0), sp.csr_matrix((9000, 1900))])
+    a = sp.vstack([hubs, late, scattered((700, 2500), 3000)]).astype(bool).tocsc()
+    words = "graph", "color", save("a.npz", a if side == "columns" else a.T), "--partial", side
+    result = outcore.ok(*words, "--tile", 700, "-o", "c.npy").result
+    expected = first_fit((a.T @ a).tocsr(), a.getnnz(axis=0))
+    np.testing.assert_array_equal(np.load("c.npy"), expected)
+    assert (result["vertices"], result["colors"]) == (2500, expected.max() + 1)
+    words = "graph", "color", outcore.write("g.txt", "1 5\n1 6\n"), "--partial", side
+    outcore.fails(2, *words, saying="--format matrix, or --format edges")
+    assert outcore.ok(*words, "--format", "edges").result["colors"] == 1 + (side == "columns")
+
+
+def test_a_star_takes_few_passes_at_distance_two(outcore):
+    star = np.column_stack([np.zeros(200_000, int), 1 + np.arange(200_000)])
+    words = "graph", "color", outcore.save("g.npy", star), "--distance", 2, "-o", "c.npy"
+    assert outcore.ok(*words, "--memory", outcore.least(*words)).json["tasks"] < 600
+    np.testing.assert_array_equal(np.load("c.npy"), np.arange(200_001))
+
+
+def test_pagerank_restarts_where_it_is_told(outcore):
+    graph = Reference(edges := skewed_edges(300, 900))
+    a, b = graph.ids[[5, 77]]
+    weights = np.zeros(len(graph.ids))
+    weights[[5, 77]] = 1, 3
+    words = "graph", "pagerank", outcore.save("g.npy", edges), "-o", "out.csv"
+    for options in (
+        ("--source", a, *("--source", b) * 3),
+        ("--personalization", outcore.write("p.csv", f"\ufeffpage,w\r\n{b},1.5\r\n{a},.5\r\n")),
+        ("--personalization", outcore.write("p.txt", f"vertex\n{a}\n\n{b} 2\n# more\n{b}\n")),
+        ("--personalization", outcore.save("p.npy", weights)),
+    ):
+        outcore.ok(*words, *options)
+        found = graph.column("out.csv", "pagerank", float)
+        assert abs(found - graph.ranks(restarts=weights)).sum() < 1e-8
+    for name, saying in (
+        (outcore.write("p.csv", f"{a},1\n-5,1\n"), 'p.csv:2: "-5" is not a vertex'),
+        (outcore.write("q.csv", f"{a},-1\n"), "q.csv:1: the weight -1 is negative"),
+        (outcore.write("r.csv", f"{a},0\n"), "no vertex a weight above 0"),
+        (outcore.save("p.npy", weights[1:]), f"has {len(weights) - 1} weights"),
+        (outcore.save("q.npy", -weights), f"vertex {a} has the weight -1"),
+    ):
+        outcore.fails(2, *words, "--personalization", name, saying=saying)
+
+
+@pytest.mark.parametrize("words", [("pagerank", "--top", 150_000), ("bfs", "--source", 0)])
+def test_the_least_budget_holds_a_long_result(outcore, words):
+    path = np.column_stack([np.arange(150_000), 1 + np.arange(150_000)])
+    edges = np.vstack([path, np.random.default_rng(0).integers(0, 1000, (1_500_000, 2))])
+    words = "graph", words[0], outcore.save("g.npy", edges), *words[1:], "-o", "out.csv"
+    result = outcore.ok(*words, "--memory", outcore.least(*words)).result
+    assert len(result.get("top") or result["level_sizes"]) > 149_000
+
+
 def test_a_search_reads_only_the_blocks_of_its_frontier(outcore):
     clique = np.argwhere(np.ones((3000, 3000), bool)).astype(np.int32)
     path = np.column_stack([np.arange(3000, 3200), np.arange(3001, 3201)]).astype(np.int32)
@@ -113,7 +171,7 @@ def test_ids_take_all_64_bits(outcore, algorithm, dtype, first):
     check(outcore, algorithm, Reference(edges), "g.csv", "h.tsv", *source)
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", [*ALGORITHMS, "sssp", "scc"])
 @pytest.mark.parametrize(("text", "vertices"), [("", 0), ("# none\n\n", 0), ("p edge 3 0\n", 3)])
 def test_a_graph_may_have_no_edges(outcore, algorithm, text, vertices):
     result = outcore.ok("graph", algorithm, outcore.write("g.txt", text), "-o", "out.csv").result
@@ -134,8 +192,8 @@ def test_bad_requests_are_named(outcore):
     outcore.fails(2, "graph", "bfs", save("a.npz", np.ones((2, 3))), saying="square")
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_a_dry_run_predicts_a_pass_and_writes_nothing(outcore, algorithm):
+@pytest.mark.parametrize("algorithm", [*ALGORITHMS, "sssp", "scc"])
+def test_a_dry_run_predicts_and_writes_nothing(outcore, algorithm):
     words = "graph", algorithm, outcore.save("g.npy", skewed_edges(9000, 90_000)), "-o", "out.csv"
     assert outcore.ok(*words, "--dry-run").json["time"]["predicted_s"] > 0
     assert outcore.ok(*words, "--sweep").json["recommended_bytes"] > 0

@@ -73,6 +73,13 @@ def test_graphs(outcore, path, expected, kind):
     graph = Reference(np.array(edges, np.int64))
     assert graph.is_proper(graph.column("c.csv", "color"))
 
+    result("scc", "-o", "s.csv")
+    roots = graph.components("strong" if kind == "directed" else "weak")
+    np.testing.assert_array_equal(graph.column("s.csv", "component"), roots)
+    paths = result("sssp", "--source", expected["bfs_source"])
+    sizes = search["level_sizes"]
+    assert (paths["reached"], paths["longest_distance"]) == (sum(sizes), len(sizes) - 1)
+
 
 @pytest.mark.parametrize(("path", "expected"), references("formats"))
 def test_matrix_market_variants(outcore, path, expected):

@@ -134,6 +134,7 @@ std::vector<Job> sparse_jobs() {
       {"bfs", edges, analyse(bfs)},
       {"pagerank", edges, analyse(pagerank)},
       {"components", edges, analyse(components)},
+      {"scc", edges, analyse(scc)},
       {"color", edges, analyse(color)},
       {"convert", example(SparseExample::rmat, 11, "g.npy"),
        [](Runtime& runtime) { convert(runtime, {"g.npy"}, "out/g", true); }},

@@ -1,9 +1,14 @@
-/// The machine file, a circuit's lists, parameters and noise model, and the strings of options.
+/// The machine file, a circuit's lists, parameters and noise model, a table of vertices, and the
+/// strings of options.
+
+#include <cmath>
 
 #include "fuzz/targets.h"
+#include "io/edges/vertex_table.h"
 #include "machine/hardware_json.h"
 #include "runtime/description.h"
 #include "runtime/engine.h"
+#include "runtime/files.h"
 #include "workloads/quantum/lists.h"
 #include "workloads/quantum/noise/model.h"
 #include "workloads/quantum/parameters.h"
@@ -46,6 +51,13 @@ void feed_small(Rig& rig, std::string_view input) {
       for (const auto& each : model.channel(number).operators) sum += each.mean;
       demand(std::abs(sum - 1) < 1e-4, "a channel's probabilities add up to 1");
     }
+  } else if (reader == "vertices") {
+    const auto add = [](std::string_view vertex, double weight) {
+      demand(weight >= 0 && std::isfinite(weight), "a weight is finite, and not negative");
+      return vertex.size() < 4;
+    };
+    const auto file = open_input_file(rig.runtime, rig.write("vertices.csv", source.text));
+    sources::read_vertex_table(*file, {}, add);
   } else if (reader == "size") {
     demand(parse_size(source.text) < std::uint64_t{1} << 60, "a size is below 2^60");
   } else if (reader == "device") {

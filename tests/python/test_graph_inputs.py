@@ -1,8 +1,10 @@
-"""Graphs as pandas and NetworkX hold and write them. NetworkX gives the independent answers."""
+"""Graphs as pandas, pyarrow and NetworkX hold and write them. NetworkX gives the answers."""
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.sparse as sp
 
@@ -114,9 +116,6 @@ def test_a_networkx_graph_and_its_views_know_their_direction(network):
     path = nx.path_graph(3)
     assert outcore.graph.bfs(path.edges, source=2).values.tolist() == [2, 1, 0]
     assert outcore.graph.bfs(path.edges, source=2, directed=True).values.tolist() == [-1, -1, 0]
-    path.add_node(7)
-    with pytest.raises(outcore.InputError, match="isolated vertices; pass"):
-        outcore.graph.pagerank(path)
 
 
 @pytest.mark.parametrize("kind", [nx.MultiGraph, nx.MultiDiGraph])
@@ -148,3 +147,75 @@ def test_a_runtime_does_not_keep_the_values_of_vertices():
 def test_pagerank_that_does_not_converge_is_a_solve_error(network):
     with pytest.raises(outcore.SolveError, match="did not converge"):
         outcore.graph.pagerank(network, max_iterations=1)
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph])
+def test_a_networkx_graph_keeps_any_labels_and_its_isolated_nodes(kind):
+    graph = kind(nx.gnm_random_graph(30, 50, seed=3, directed=True))
+    graph.add_edges_from([(4, 4), (5, 6), (5, 6)])
+    graph = nx.relabel_nodes(graph, lambda n: (n % 5, n) if n % 2 else f"v{n}")
+    graph.add_node(frozenset())
+    for n, (*_, cells) in enumerate(graph.edges(data=True)):
+        cells.update({"weight": n % 4, "km": n / 8} if n % 3 else {})
+    for key in "weight", "km":
+        found = outcore.graph.sssp(graph, source=(1, 1), weight=key)
+        reached = {node: value for node, value in as_dict(found).items() if value < np.inf}
+        assert reached == nx.single_source_dijkstra_path_length(graph, (1, 1), weight=key)
+    assert found.result["source"] == (1, 1)
+    for restarts in None, {"v2": 3, (3, 3): 1, frozenset(): 1}:
+        expected = nx.pagerank(graph, personalization=restarts, tol=1e-13, max_iter=999)
+        found = outcore.graph.pagerank(graph, personalization=restarts)
+        assert as_dict(found) == pytest.approx(expected, abs=1e-8)
+    roots = as_dict(outcore.graph.scc(graph))
+    parts = {frozenset(node for node in graph if roots[node] == root) for root in roots.values()}
+    assert parts == set(map(frozenset, nx.strongly_connected_components(graph.to_directed())))
+    np.testing.assert_array_equal(outcore.graph.apsp(graph), nx.floyd_warshall_numpy(graph))
+    with pytest.raises(outcore.InputError, match="out would lose"):
+        outcore.graph.bfs(graph, out="levels.csv")
+
+
+def test_the_attributes_of_a_networkx_graph_are_never_guessed():
+    graph = nx.Graph([("a", "b", {"km": 2.5}), ("b", "c", {"km": -1})])
+    for options, saying in (
+        ({}, "weight='km'"),
+        ({"weight": "miles"}, "no edge has the attribute"),
+        ({"weight": "km"}, "from 'b' to 'c' has the km -1"),
+    ):
+        with pytest.raises(outcore.InputError, match=saying):
+            outcore.graph.sssp(graph, **options)
+    graph["b"]["c"]["km"] = 1
+    outcore.graph.sssp(graph, source="c", weight="km", out="d.csv")
+    assert pd.read_csv("d.csv").values.tolist() == [["a", 3.5], ["b", 1], ["c", 0]]
+
+
+@pytest.mark.parametrize("prefix", ["", "é"])
+def test_parquet_files_and_arrow_tables_give_what_their_frame_does(prefix, tmp_path):
+    ends = np.random.default_rng(0).integers(0, 3000, (40_000, 2))
+    frame = pd.DataFrame({"when": pd.Timestamp(0), "dst": ends[:, 1], "src": ends[:, 0]})
+    frame = frame.assign(weight=ends.sum(axis=1) / 7).sample(frac=1, random_state=0)
+    if prefix:
+        frame = frame.assign(src=prefix + frame.src.astype(str), dst=prefix + frame.dst.astype(str))
+    expected = as_dict(outcore.graph.sssp(frame))
+    frame = frame.astype({"src": "category"})
+    frame.to_parquet("g.parquet", row_group_size=17_000)
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "_SUCCESS").touch()
+    for n, part in enumerate([frame[:0], frame[:25_000], frame[25_000:]]):
+        part.to_parquet(tmp_path / "parts" / f"{n}.parquet")
+    table = pq.read_table("g.parquet")
+    for graph in "g.parquet", tmp_path / "parts", table, [table[:9], table[9:]]:
+        assert as_dict(outcore.graph.sssp(graph)) == expected
+    assert as_dict(outcore.graph.sssp("g.parquet", checkpoint="ck")) == expected
+    with pytest.raises(outcore.InputError, match="one of the inputs"):
+        outcore.graph.bfs("g.parquet", out="g.parquet")
+    with pytest.raises(outcore.InputError, match="column when: its cells are of type timestamp"):
+        outcore.graph.bfs(table, columns="src,when")
+
+
+def test_gaps_and_damage_in_arrow_inputs_are_named(tmp_path):
+    for cells, saying in ([1, None], "has no value"), (["a", None], "has no vertex"):
+        with pytest.raises(outcore.InputError, match=f"column v: edge 1 .* {saying}"):
+            outcore.graph.bfs(pa.table({"u": cells[:1] * 2, "v": cells}))
+    (tmp_path / "g.parquet").write_bytes(b"PAR1\x15 and no more")
+    with pytest.raises(outcore.InputError, match=r"g\.parquet: "):
+        outcore.graph.bfs(tmp_path / "g.parquet")

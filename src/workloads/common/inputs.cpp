@@ -86,6 +86,24 @@ SystemInputs open_system(Runtime& runtime, const Input& a, const SolveOptions& o
   return {files[0], b, working_scalar(files, options.run.precision)};
 }
 
+void require_one_meaning_of_zeros(bool zero_edges, bool no_zero_edges) {
+  if (zero_edges && no_zero_edges)
+    throw Error(ErrorKind::bad_input, "--zero-edges and --no-zero-edges contradict each other");
+}
+
+void refuse_zeros_beside_infinities(const std::string& file) {
+  throw Error(ErrorKind::bad_input,
+              file +
+                  ": it has infinities and also zeros off its diagonal, so a zero may be an edge "
+                  "of no length or no edge; give --zero-edges or --no-zero-edges");
+}
+
+void refuse_long_edge(const std::string& edge) {
+  throw Error(ErrorKind::bad_input, edge +
+                                        " is so long that a path could overflow the working "
+                                        "precision; write inf for no edge");
+}
+
 void refuse_overflow_of_product(const std::string& a, const std::string& b) {
   throw Error(ErrorKind::failed,
               fmt::format("the product of {} and {} overflows the working precision", a, b));

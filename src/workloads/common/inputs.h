@@ -42,6 +42,11 @@ struct SystemInputs {
 
 SystemInputs open_system(Runtime& runtime, const Input& a, const SolveOptions& options);
 
+/// For the lengths of a graph's edges. `edge` is like `FILE: the edge from 1 to 2`.
+void require_one_meaning_of_zeros(bool zero_edges, bool no_zero_edges);
+[[noreturn]] void refuse_zeros_beside_infinities(const std::string& file);
+[[noreturn]] void refuse_long_edge(const std::string& edge);
+
 [[noreturn]] void refuse_overflow_of_product(const std::string& a, const std::string& b);
 
 }  // namespace outcore::workload

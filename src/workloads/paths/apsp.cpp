@@ -1,4 +1,4 @@
-/// `apsp`: checks its files, picks the tiles, runs the graph, and explains what it found.
+/// Floyd–Warshall as a job: checks its files, picks the tiles, runs the graph, and explains what it found.
 
 #include <fmt/core.h>
 
@@ -7,21 +7,18 @@
 #include "outcore/error.h"
 #include "runtime/files.h"
 #include "runtime/needs.h"
-#include "runtime/processors.h"
 #include "runtime/tasks.h"
 #include "support/scalars.h"
 #include "workloads/common/inputs.h"
 #include "workloads/common/tile_choice.h"
 #include "workloads/paths/apsp_graph.h"
 #include "workloads/paths/kernels.h"
+#include "workloads/paths/paths.h"
 
-namespace outcore {
-namespace paths {
+namespace outcore::paths {
 namespace {
 
 Network open_network(Runtime& runtime, const Inputs& weights, const ApspOptions& options) {
-  if (options.zero_edges && options.no_zero_edges)
-    throw Error(ErrorKind::bad_input, "--zero-edges and --no-zero-edges contradict each other");
   const auto [file, reading] =
       open_graph(runtime, weights, options.input, options.undirected, options.zero_edges);
   workload::require_contents(file, options.run);
@@ -30,12 +27,6 @@ Network open_network(Runtime& runtime, const Inputs& weights, const ApspOptions&
   if (is_complex(scalar)) {
     throw Error(ErrorKind::bad_input,
                 file.path().string() + ": it is complex, but lengths must be real");
-  }
-  if (options.output && options.output->path() != nullptr &&
-      !names_array_format(options.output->name())) {
-    throw Error(ErrorKind::bad_input, options.output->name() +
-                                          ": distances may be infinite, so the name of their file "
-                                          "must end in .npy, .zarr, .h5 or .nc");
   }
   return {file, reading, options, scalar};
 }
@@ -65,6 +56,8 @@ RunReport run(Runtime& runtime, const Network& network, Counts& counts) {
   return workload::carry_out(runtime, problem, choice, options, network.scalar, size);
 }
 
+}  // namespace
+
 ApspResult find_distances(Runtime& runtime, const Inputs& weights, const ApspOptions& options) {
   const Network network = open_network(runtime, weights, options);
   const MatrixFile& file = network.file;
@@ -83,28 +76,14 @@ ApspResult find_distances(Runtime& runtime, const Inputs& weights, const ApspOpt
             file.path().string(), name_of_row(file, cycle.vertex), counting,
             network.reading.undirected ? "; in an undirected graph any negative edge is one" : ""));
   } catch (const TooLong& edge) {
-    throw Error(ErrorKind::bad_input,
-                fmt::format("{}: the edge from {} to {}{} is so long that a path "
-                            "could overflow the working precision; write inf for no edge",
-                            file.path().string(), name_of_row(file, edge.from),
-                            name_of_row(file, edge.to), counting));
+    workload::refuse_long_edge(fmt::format("{}: the edge from {} to {}{}", file.path().string(),
+                                           name_of_row(file, edge.from), name_of_row(file, edge.to),
+                                           counting));
   } catch (const ZerosInDoubt&) {
-    throw Error(ErrorKind::bad_input,
-                file.path().string() +
-                    ": it has infinities and also zeros off its diagonal, so a zero may be an edge "
-                    "of no length or no edge; give --zero-edges or --no-zero-edges");
+    workload::refuse_zeros_beside_infinities(file.path());
   }
   report.graph = network.reading;
   return {report, counts.edges, counts.reachable, counts.longest};
 }
 
-}  // namespace
-}  // namespace paths
-
-ApspResult apsp(Runtime& runtime, const Inputs& weights, const ApspOptions& options) {
-  return run_where_faster(runtime, options, [&](Runtime& on, const ApspOptions& with) {
-    return paths::find_distances(on, weights, with);
-  });
-}
-
-}  // namespace outcore
+}  // namespace outcore::paths

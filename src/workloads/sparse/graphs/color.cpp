@@ -1,72 +1,19 @@
 /// First fit in the order of falling degree (Welsh and Powell, Comput. J. 10, 1967). The graph is
 /// renumbered in that order, so that the colouring is a pass over its pieces.
 ///
-/// At distance 2, each vertex keeps the set of colours that it and its neighbours have, and a
-/// colour is free for a vertex if it is in none of its neighbours' sets, nor its own. The sets hold
-/// 128 colours. Vertices that find none free wait for another pass, with the next 128.
+/// A partial colouring (Gebremedhin, Manne and Pothen, SIAM Review 47, 2005) is one of the rows of
+/// a matrix, or of its transpose, in which rows differ if they have an entry in the same column.
 
-#include <bit>
 #include <numeric>
 
 #include "outcore/error.h"
-#include "workloads/common/tiles.h"
-#include "workloads/sparse/graphs/job.h"
+#include "runtime/replay.h"
+#include "workloads/sparse/graphs/two_apart.h"
+#include "workloads/sparse/graphs/whole_rows.h"
 
 namespace outcore {
 namespace sparse {
 namespace {
-
-/// A colour plus 1, so that zero is none yet.
-using Shade = std::uint32_t;
-
-struct ColorSet {
-  static constexpr Shade capacity = 128;
-  std::uint64_t low;
-  std::uint64_t high;
-
-  void add(ColorSet other) { *this = {low | other.low, high | other.high}; }
-  bool is_full() const { return (low & high) == UINT64_MAX; }
-  Shade first_free() const {
-    return low != UINT64_MAX ? std::countr_one(low) : 64 + std::countr_one(high);
-  }
-  static ColorSet of(Shade n) {
-    return {std::uint64_t{n < 64} << n % 64, std::uint64_t{n >= 64} << n % 64};
-  }
-};
-
-/// The rows that begin in one piece, whole: the last may go on in the pieces after it.
-class WholeRows {
- public:
-  WholeRows(const Piece& first, Views<const std::byte> blocks) : first_(first), blocks_(blocks) {}
-
-  static std::vector<Block<std::byte>> blocks_of(const SparseMatrix& matrix, const Piece& first) {
-    std::vector blocks{matrix.block(first)};
-    for (const Piece* piece = &first;
-         piece->is_continued && (piece == &first || piece->rows == 1);) {
-      blocks.push_back(matrix.block(*++piece));
-    }
-    return blocks;
-  }
-  static bool has_any(const Piece& piece) { return piece.rows > (piece.continues ? 1 : 0); }
-
-  Index begin() const { return first_.row + (first_.continues ? 1 : 0); }
-  Index end() const { return first_.row + first_.rows; }
-
-  /// Until `visit` returns false.
-  template <class Visit>
-  void for_each_neighbour(Index vertex, const Visit& visit) const {
-    for (Index n = 0; n < (vertex + 1 == end() ? blocks_.size() : 1); ++n) {
-      const Piece& piece = (&first_)[n];
-      for (const Vertex other : neighbours({piece, blocks_[n].data}, vertex - piece.row)) {
-        if (!visit(other)) return;
-      }
-    }
-  }
-
- private:
-  const Piece& first_;
-  Views<const std::byte> blocks_;
-};
 
 /// `taken[shade]` is one more than the last vertex that saw that shade.
 void color_neighbours_apart(const WholeRows& rows, Shade* shades, Vertex* taken) {
@@ -80,43 +27,6 @@ void color_neighbours_apart(const WholeRows& rows, Shade* shades, Vertex* taken)
         1 + static_cast<Shade>(
                 std::find_if(taken, taken + mark, [&](Vertex by) { return by != mark; }) - taken);
   }
-}
-
-/// Returns whether any vertex must wait.
-bool color_two_apart(const WholeRows& rows, Shade base, Shade* shades, ColorSet* sets) {
-  bool waiting = false;
-  for (Index vertex = rows.begin(); vertex < rows.end(); ++vertex) {
-    if (shades[vertex] != 0) continue;
-    ColorSet taken = sets[vertex];
-    rows.for_each_neighbour(vertex, [&](Vertex other) {
-      taken.add(sets[other]);
-      return !taken.is_full();
-    });
-    waiting |= taken.is_full();
-    if (taken.is_full()) continue;
-    shades[vertex] = 1 + base + taken.first_free();
-    const ColorSet own = ColorSet::of(taken.first_free());
-    sets[vertex].add(own);
-    rows.for_each_neighbour(vertex, [&](Vertex other) {
-      sets[other].add(own);
-      return true;
-    });
-  }
-  return waiting;
-}
-
-/// Replaces each vertex's degree with its place in the order.
-void number_by_degree(const GraphJob& job, const Matrix<Vertex>& degrees) {
-  job.run("ordering", [&](Graph& graph) {
-    graph.task("order", update(degrees(0, 0)), scratch<Vertex>(job.vertices))
-        .cpu([&](View<Vertex> of, std::span<Vertex> places) {
-          const std::span vertices(of.data, job.vertices);
-          std::fill(places.begin(), places.end(), 0);
-          for (const Vertex degree : vertices) ++places[degree];
-          std::exclusive_scan(places.rbegin(), places.rend(), places.rbegin(), Vertex{0});
-          for (Vertex& degree : vertices) degree = places[degree]++;
-        });
-  });
 }
 
 void color_at_distance_one(const GraphJob& job, const SparseMatrix& matrix,
@@ -137,35 +47,62 @@ void color_at_distance_one(const GraphJob& job, const SparseMatrix& matrix,
   });
 }
 
-/// Returns the number of passes. Each takes only the pieces that have vertices waiting.
-Index color_at_distance_two(const GraphJob& job, const SparseMatrix& matrix,
-                            const Matrix<Shade>& shades) {
-  std::vector<std::uint8_t> waiting;
-  for (const Piece& piece : matrix.pieces) waiting.push_back(WholeRows::has_any(piece) ? 1 : 0);
-  Index passes = 0;
-  for (; std::find(waiting.begin(), waiting.end(), 1) != waiting.end(); ++passes) {
-    job.run("colouring", [&](Graph& graph) {
-      const Matrix<ColorSet> sets = job.per_vertex<ColorSet>();
-      graph.discard(sets);
-      const Extent pieces{1, std::ssize(waiting)};
-      const auto waits = workload::temporary<std::uint8_t>(job.runtime, graph, pieces, pieces);
-      for (std::size_t n = 0; n < waiting.size(); ++n) {
-        if (waiting[n] == 0) continue;
-        graph
-            .task("colour", read(WholeRows::blocks_of(matrix, matrix.pieces[n])),
-                  update(shades(0, 0)), update(sets(0, 0)), update(waits(0, 0)))
-            .near(matrix.position_of(matrix.pieces[n].strip))
-            .cpu([&, n](auto blocks, View<Shade> to, View<ColorSet> near, View<std::uint8_t> left) {
-              left.data[n] = color_two_apart({matrix.pieces[n], blocks},
-                                             passes * ColorSet::capacity, to.data, near.data)
-                                 ? 1
-                                 : 0;
-            });
-      }
-      graph.fetch(waits(0, 0), waiting.data());
-    });
-  }
-  return passes;
+/// Replaces each degree with its place in the order. Those from `second_side` on are ordered apart.
+void number_by_degree(const GraphJob& job, const Matrix<Vertex>& degrees, Index second_side) {
+  job.run("ordering", [&](Graph& graph) {
+    graph.task("order", update(degrees(0, 0)), scratch<Vertex>(degrees.size().rows))
+        .cpu([&](View<Vertex> of, std::span<Vertex> places) {
+          const std::span all(of.data, of.rows);
+          for (const std::span<Vertex> side : {all.first(second_side), all.subspan(second_side)}) {
+            std::fill(places.begin(), places.end(), 0);
+            for (const Vertex degree : side) ++places[degree];
+            std::exclusive_scan(places.rbegin(), places.rend(), places.rbegin(), Vertex{0});
+            for (Vertex& degree : side) degree = places[degree]++;
+          }
+        });
+  });
+}
+
+/// The matrix in the order of the colouring.
+struct Ordered {
+  SparseMatrix matrix;
+  Matrix<Vertex> numbers;  ///< The row that each vertex has become, from element `first` on.
+  Index first = 0;
+};
+
+Ordered order_graph(GraphJob& job) {
+  std::optional entries = job.sort(SparseFile::Direction::both);
+  const Matrix<Vertex> numbers = job.count_degrees(*entries, false);
+  number_by_degree(job, numbers, job.vertices);
+  entries = entries->renumbered(job.runtime, numbers(0, 0), job.spare);
+  return {job.build(*entries), numbers};
+}
+
+Ordered order_sides(GraphJob& job, bool by_columns) {
+  std::optional entries = job.sort(job.direction());
+  const auto [rows, cols] = entries->size;
+  const auto numbers = job.one_block<Vertex>(rows + cols);
+  job.tally(*entries, numbers, [rows = rows](const Entries& some, Vertex* degrees) {
+    for (Index n = 0; n < some.count; ++n) ++degrees[some.rows[n]], ++degrees[rows + some.cols[n]];
+  });
+  number_by_degree(job, numbers, rows);
+  entries = entries->renumbered(job.runtime, numbers(0, 0), job.spare, rows, by_columns);
+  return {job.build(*entries), numbers, by_columns ? rows : 0};
+}
+
+/// Leaves each vertex's colour at the start of `ordered.numbers`.
+void restore_order(GraphJob& job, const Ordered& ordered, const Matrix<Shade>& shades) {
+  job.run("colouring", [&](Graph& graph) {
+    graph.task("restore", update(ordered.numbers(0, 0)), read(shades(0, 0)))
+        .for_host()
+        .cpu([&](View<Vertex> to, View<const Shade> from) {
+          for (Index vertex = 0; vertex < job.vertices; ++vertex) {
+            const Shade shade = from.data[to.data[ordered.first + vertex]];
+            job.result.colors = std::max<Index>(job.result.colors, shade);
+            to.data[vertex] = shade - 1;
+          }
+        });
+  });
 }
 
 }  // namespace
@@ -177,37 +114,28 @@ GraphResult color(Runtime& runtime, const Inputs& inputs, const GraphOptions& op
     throw Error(ErrorKind::bad_input,
                 "--distance " + std::to_string(options.distance) + " is out of range: use 1 or 2");
   }
-  GraphOptions undirected = options;
-  undirected.undirected = true;
-  undirected.input.directed = false;
-  GraphJob job(runtime, inputs, undirected, {});
+  GraphOptions own = options;
+  if (!options.partial) own.undirected = true, own.input.directed = false;
+  GraphJob job(runtime, inputs, own, {.side = options.partial, .sorts_twice = true});
+  const bool is_plain = options.distance == 1 && !options.partial;
+  const PassCost cost = is_plain ? PassCost{8, 20, 300, false} : PassCost{20, 60, 300, false, false};
   if (options.run.dry_run) {
-    job.note_end(job.load(SparseFile::Direction::both).first, 1, options.distance == 1 ? 8 : 20);
+    job.note_end(job.load(job.direction()).first, 1, cost);
     return job.result;
   }
-  std::optional entries = job.sort(SparseFile::Direction::both);
-  const Matrix<Vertex> numbers = job.count_degrees(*entries, false);
-  number_by_degree(job, numbers);
-  entries = entries->renumbered(runtime, numbers(0, 0), job.spare);
-  const SparseMatrix matrix = job.build(*entries);
-  entries.reset();
-
+  if (!is_plain) depart_from_old_checkpoints(runtime);
+  const Ordered ordered =
+      options.partial ? order_sides(job, options.partial == MatrixSide::columns) : order_graph(job);
   const Matrix<Shade> shades = job.per_vertex<Shade>();
   Index passes = 1;
-  if (options.distance == 1) color_at_distance_one(job, matrix, shades);
-  if (options.distance == 2) passes = color_at_distance_two(job, matrix, shades);
-  job.run("colouring", [&](Graph& graph) {
-    graph.task("restore", update(numbers(0, 0)), read(shades(0, 0)))
-        .for_host()
-        .cpu([&](View<Vertex> to, View<const Shade> from) {
-          for (Vertex& number : std::span(to.data, job.vertices)) {
-            job.result.colors = std::max<Index>(job.result.colors, from.data[number]);
-            number = from.data[number] - 1;
-          }
-        });
-  });
-  job.note_end(matrix, passes, options.distance == 1 ? 8 : 20);
-  job.save("color", numbers);
+  if (is_plain) {
+    color_at_distance_one(job, ordered.matrix, shades);
+  } else {
+    passes = color_two_apart(job, ordered.matrix, shades, !options.partial);
+  }
+  restore_order(job, ordered, shades);
+  job.note_end(ordered.matrix, passes, cost);
+  job.save("color", ordered.numbers);
   return job.result;
 }
 

@@ -1,101 +1,116 @@
-/// Weak components in one pass, by a lock-free union–find that always links the larger root to the
-/// smaller (Anderson and Woll, STOC 1991). So each root is the least vertex of its component, in
-/// whatever order the edges come.
+/// Weak components in one pass, by union–find.
+///
+/// Most edges of an undirected graph are not looked at, as in Afforest (Sutton, Ben-Nun and Barak,
+/// IPDPS 2018): a vertex stops as soon as it has joined the vertex with the most edges. If one of
+/// its other neighbours has not joined that too, it will take the edge from its own end.
 
-#include <atomic>
+#include "workloads/sparse/graphs/components.h"
+
 #include <numeric>
 
-#include "workloads/sparse/graphs/job.h"
+#include "runtime/replay.h"
+#include "workloads/sparse/graphs/forest.h"
 
 namespace outcore {
 namespace sparse {
 namespace {
 
-class Forest {
- public:
-  explicit Forest(Vertex* parents) : parents_(parents) {}
-
-  /// Halves the path on its way.
-  Vertex root_of(Vertex vertex) const {
-    for (Vertex parent = load(vertex); parent != vertex; parent = load(vertex)) {
-      const Vertex above = load(parent);
-      if (above == parent) return parent;
-      std::atomic_ref(parents_[std::exchange(vertex, above)])
-          .store(above, std::memory_order_relaxed);
-    }
-    return vertex;
-  }
-
-  void join(Vertex a, Vertex b) const {
-    while ((a = root_of(a)) != (b = root_of(b))) {
-      Vertex larger = std::max(a, b);
-      if (std::atomic_ref(parents_[larger])
-              .compare_exchange_weak(larger, std::min(a, b), std::memory_order_relaxed))
-        return;
+void join_until_with_hub(const Piece& piece, const Edges& edges, Index begin, Index end,
+                         Forest forest, Vertex hub) {
+  constexpr Index lead = 16;
+  const auto first_neighbour = [&](Index row) {
+    return edges.indices() + std::min(edges.offsets()[std::min(row, end)], piece.entries - 1);
+  };
+  for (Index row = begin; row < end; ++row) {
+    __builtin_prefetch(first_neighbour(row + 2 * lead));
+    forest.prefetch(*first_neighbour(row + lead));
+    Vertex root = forest.root_of(static_cast<Vertex>(piece.row + row));
+    for (const Vertex other : neighbours(edges, row)) {
+      if (root == hub || root == (hub = forest.root_of(hub))) break;
+      root = forest.join(root, other);
     }
   }
-
- private:
-  Vertex load(Vertex vertex) const {
-    return std::atomic_ref(parents_[vertex]).load(std::memory_order_relaxed);
-  }
-
-  Vertex* parents_;
-};
-
-void join_all(Workers& workers, const Piece& piece, const Edges& edges, bool undirected,
-              Forest forest) {
-  constexpr Index rows_at_once = 256;
-  workers.parallel_for((piece.rows + rows_at_once - 1) / rows_at_once, [&](Index part) {
-    for (Index row = part * rows_at_once;
-         row < std::min<Index>(piece.rows, (part + 1) * rows_at_once); ++row) {
-      const auto vertex = static_cast<Vertex>(piece.row + row);
-      for (const Vertex other : neighbours(edges, row)) {
-        if (undirected && other >= vertex) break;
-        forest.join(vertex, other);
-      }
-    }
-  });
 }
 
-void find_components(GraphJob& job, const SparseMatrix& matrix, const Matrix<Vertex>& parents) {
+void join_all(const Piece& piece, const Edges& edges, Index begin, Index end, Forest forest) {
+  for (Index row = begin; row < end; ++row) {
+    auto root = static_cast<Vertex>(piece.row + row);
+    for (const Vertex other : neighbours(edges, row)) {
+      if (forest.parent_of(other) != root) root = forest.join(root, other);
+    }
+  }
+}
+
+}  // namespace
+
+Matrix<Vertex> find_weak_components(const GraphJob& job, const SparseMatrix& matrix,
+                                    const Matrix<Vertex>& degrees) {
+  const Vertex hub = job.find_busiest(degrees);
+  Matrix<Vertex> parents = job.per_vertex<Vertex>();
   job.run("joining", [&](Graph& graph) {
     graph.task("start", write(parents(0, 0))).cpu([](View<Vertex> to) {
       std::iota(to.data, to.data + to.rows, 0);
     });
-    for (const Piece& piece : matrix.pieces) {
-      if (piece.entries == 0) continue;
-      graph.task("join", read(matrix.block(piece)), update(parents(0, 0)))
-          .near(matrix.position_of(piece.strip))
-          .parallel(
-              [&](Workers& workers, View<const std::byte> block, View<Vertex> to) {
-                join_all(workers, piece, {piece, block.data}, job.is_undirected, Forest(to.data));
-              },
-              job.runtime.threads());
-    }
-    graph.task("name", update(parents(0, 0)), scratch<Vertex>(job.vertices))
-        .for_host()
-        .cpu([&](View<Vertex> roots, std::span<Vertex> sizes) {
-          for (Index vertex = 0; vertex < job.vertices; ++vertex) {
-            const Vertex root = roots.data[vertex] = roots.data[roots.data[vertex]];
-            sizes[vertex] = 0;
-            job.result.components += root == vertex ? 1 : 0;
-            job.result.largest_component =
-                std::max<Index>(job.result.largest_component, ++sizes[root]);
-          }
+    for (const std::span<const Piece> group : job.groups_of(matrix)) {
+      const auto join = [&job, group, hub](Workers& workers, Views<const std::byte> blocks,
+                                           View<Vertex> to) {
+        const Index parts = std::max<Index>(4 * job.runtime.threads() / blocks.size(), 1);
+        workers.parallel_for(blocks.size() * parts, [&](Index n) {
+          const Piece& piece = group[n / parts];
+          if (piece.entries == 0) return;
+          const Edges edges(piece, blocks[n / parts].data);
+          const Index begin = piece.rows * (n % parts) / parts;
+          const Index end = piece.rows * (n % parts + 1) / parts;
+          job.is_undirected ? join_until_with_hub(piece, edges, begin, end, Forest(to.data), hub)
+                            : join_all(piece, edges, begin, end, Forest(to.data));
         });
+      };
+      graph.task("join", read(blocks_of(matrix, group)), update(parents(0, 0)))
+          .near(matrix.position_of(group[0].strip))
+          .parallel(join, job.runtime.threads());
+    }
+  });
+  return parents;
+}
+
+void count_components(GraphJob& job, const Matrix<Vertex>& roots) {
+  const auto count = [&job](View<Vertex> of, std::span<Vertex> sizes) {
+    Index components = 0;
+    // A run of vertices in one component is added at once.
+    Vertex last = 0;
+    Vertex run = 0;
+    Vertex largest = 0;
+    for (Index vertex = 0; vertex < job.vertices; ++vertex) {
+      const Vertex root = of.data[vertex] = of.data[of.data[vertex]];
+      if (root == vertex) sizes[root] = 0, ++components;
+      if (root != last)
+        largest = std::max(largest, sizes[std::exchange(last, root)] += std::exchange(run, 0));
+      ++run;
+    }
+    job.result.components = components;
+    job.result.largest_component = components > 0 ? std::max(largest, sizes[last] + run) : 0;
+  };
+  job.run("joining", [&](Graph& graph) {
+    graph.task("name", update(roots(0, 0)), scratch<Vertex>(job.vertices)).for_host().cpu(count);
   });
 }
 
-}  // namespace
+PassCost cost_of_joining(const GraphJob& job) {
+  return {.state = 4, .per_entry = job.is_undirected ? 1.0 : 24.0, .per_vertex = 150};
+}
+
 }  // namespace sparse
 
 GraphResult components(Runtime& runtime, const Inputs& inputs, const GraphOptions& options) {
   sparse::GraphJob job(runtime, inputs, options, {});
-  const sparse::SparseMatrix matrix = job.load(job.direction()).first;
-  const Matrix<sparse::Vertex> roots = job.per_vertex<sparse::Vertex>();
-  if (!options.run.dry_run) sparse::find_components(job, matrix, roots);
-  job.note_end(matrix, 1, 4);
+  const auto [matrix, degrees] = job.load(job.direction());
+  Matrix<sparse::Vertex> roots = degrees;
+  if (!options.run.dry_run) {
+    depart_from_old_checkpoints(runtime);
+    roots = sparse::find_weak_components(job, matrix, degrees);
+    sparse::count_components(job, roots);
+  }
+  job.note_end(matrix, 1, sparse::cost_of_joining(job));
   job.save("component", roots, true);
   return job.result;
 }

@@ -7,7 +7,6 @@
 #include "outcore/error.h"
 #include "runtime/tasks.h"
 #include "shuffle/sort_threads.h"
-#include "support/parse.h"
 #include "workloads/sparse/prediction.h"
 
 namespace outcore::sparse {
@@ -35,32 +34,71 @@ std::uint64_t count(const Entries& edges, bool by_rows, bool with_loops, Vertex*
   return loops;
 }
 
+SourceRequest request_for(const GraphOptions& options, EntryValues values) {
+  const bool keeps_zeros = values == EntryValues::lengths && options.zero_edges;
+  return {SparseRole::graph, values, options.input,
+          keeps_zeros ? SourceRequest::Zeros::edges : SourceRequest::Zeros::dropped};
+}
+
 }  // namespace
+
+std::uint64_t room_to_hold(const SparseMatrix& matrix, const Piece& piece) {
+  constexpr std::uint64_t in_the_plan = 1024;
+  return block_bytes(piece.bytes<One>() + piece.value_count() * matrix.blocking.value_bytes) +
+         in_the_plan;
+}
+
+std::vector<Block<std::byte>> blocks_of(const SparseMatrix& matrix,
+                                        std::span<const Index> numbers) {
+  std::vector<Block<std::byte>> blocks;
+  for (const Index number : numbers) blocks.push_back(matrix.blocks(number, 0));
+  return blocks;
+}
+
+std::vector<Block<std::byte>> blocks_of(const SparseMatrix& matrix, std::span<const Piece> pieces) {
+  std::vector<Block<std::byte>> blocks;
+  for (const Piece& piece : pieces) blocks.push_back(matrix.block(piece));
+  return blocks;
+}
 
 GraphJob::GraphJob(Runtime& owner, const Inputs& inputs, const GraphOptions& given,
                    const Traits& traits)
     : runtime(owner),
       options(given),
-      file(owner, inputs, {SparseRole::graph, traits.values, given.input}, given.undirected),
+      file(owner, inputs, request_for(given, traits.values), given.undirected),
       traits_(traits),
       output_(owner, given) {
   result.run.graph = file.reading;
   const SparseFile::Outline known = file.is_edge_list() ? SparseFile::Outline{} : file.outline();
-  if (known.size.rows != known.size.cols && !traits.is_conversion) {
+  if (traits.side) require_matrix();
+  if (known.size.rows != known.size.cols && !traits.is_conversion && !traits.side) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("{}: the matrix of a graph must be square, but its shape is {} x {}; "
                             "read an array of edges with --columns or --format edge-rows",
                             file.name, known.size.rows, known.size.cols));
   }
   const Requirements wanted = requirements(known);
-  spare = wanted.plan_bytes + (file.is_edge_list() ? SparseFile::least_room : wanted.host_task);
+  spare = wanted.plan_bytes - listing_bytes(known) +
+          (file.is_edge_list() ? SparseFile::least_room : wanted.host_task);
+  if (traits.checks_later) return;
   // Only a pass over an edge list tells what it needs, and the run makes one anyway.
   if (!file.is_edge_list() || options.run.dry_run || !measure(wanted).fits) check_budget();
+}
+
+void GraphJob::require_matrix() const {
+  if (!file.is_edge_list() || options.input.format != GraphFormat::automatic ||
+      !options.input.columns.empty())
+    return;
+  throw Error(ErrorKind::bad_input,
+              file.name +
+                  ": --partial colours a matrix, but this could be an edge list; give --format "
+                  "matrix, or --format edges if it lists the row and the column of each entry");
 }
 
 Blocking GraphJob::blocking_of(Extent size, bool with_values) const {
   Blocking blocking(runtime, size, 0, options.run.tile);
   blocking.value_bytes = with_values ? sizeof(double) : 0;
+  blocking.has_lengths = traits_.values == EntryValues::lengths;
   return blocking;
 }
 
@@ -68,20 +106,22 @@ std::uint64_t GraphJob::listing_bytes(const SparseFile::Outline& outline) const 
   // JSON may take six bytes for one, and is copied as it grows.
   constexpr std::uint64_t copies_of_a_name = 16;
   const std::uint64_t listed = std::min<std::uint64_t>(outline.size.rows, traits_.listed_vertices);
-  return bytes_per_listed * listed +
+  return bytes_per_listed * listed + traits_.result_per_vertex * outline.size.rows +
          copies_of_a_name * std::min(outline.name_bytes, listed * longest_vertex_name);
 }
 
 Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
-  const auto count = static_cast<std::uint64_t>(outline.size.rows);
-  const Blocking blocking = blocking_of(outline.size, file.has_values() && !traits_.is_conversion);
+  const auto [rows, cols] = outline.size;
+  const auto count = static_cast<std::uint64_t>(traits_.side ? std::max(rows, cols) : rows);
+  const Extent size = traits_.side ? Extent{Index(count), Index(count)} : outline.size;
+  const Blocking blocking = blocking_of(size, file.has_values() && !traits_.is_conversion);
   const std::uint64_t strips = std::max<Index>(blocking.strips(), 256);
   const std::uint64_t pieces = std::max(usual_pieces, blocking.most_pieces(2 * outline.entries));
   Requirements wanted(runtime, file);
   wanted.add_plan(pieces + 2 * strips, pieces + 3 * strips);
   wanted.plan_bytes += traits_.heap_bytes + TextOutput::buffer_bytes + listing_bytes(outline);
   if (traits_.is_conversion && !file.is_edge_list() && outline.name_bytes == 0) return wanted;
-  wanted.host_task = room_per_vertex * count + outline.name_bytes +
+  wanted.host_task = (traits_.room_per_vertex - traits_.result_per_vertex) * count + outline.name_bytes +
                      std::max(SparseFile::least_room, 2 * blocking.room_to_build());
   if (options.run.tile) wanted.host_task += blocking.strips() * block_bytes(0);
   if (traits_.uses_devices) {
@@ -91,10 +131,14 @@ Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
   return wanted;
 }
 
-void GraphJob::check_budget() {
+void GraphJob::check_budget(const std::function<void(Graph&)>& record_more) {
+  if (std::exchange(has_checked_budget_, true)) return;
   const SparseFile::Outline outline = file.outline();
-  listing_bytes_ = listing_bytes(outline);
-  needs = require(requirements(outline));
+  Requirements wanted = requirements(outline);
+  wanted.record_files = record_more;
+  needs = require(wanted);
+  // The lists of the result are made at the very end, and until then their room is the arena's.
+  needs.host_room += listing_bytes(outline) / 8 * 7;
   result.run.least_memory = needs.least_memory;
   result.run.least_device_memory = needs.least_device_memory;
 }
@@ -102,13 +146,23 @@ void GraphJob::check_budget() {
 SortedEntries GraphJob::sort(Direction direction) {
   direction_ = direction;
   SortedEntries entries = file.sort(runtime, direction, spare, [this] { check_budget(); });
-  result.vertices = vertices = entries.size.rows;
+  result.vertices = vertices = traits_.side == MatrixSide::columns ? entries.size.cols : entries.size.rows;
   result.edges = entries.count;
   is_undirected = entries.is_undirected;
   ids = entries.ids;
   result.has_names = ids.is_text;
   output_.refuse_lost_ids(*this);
   return entries;
+}
+
+SortedEntries GraphJob::sort_again(const Matrix<Vertex>& numbers) const {
+  return file.sort(runtime, direction_, spare).renumbered(runtime, numbers(0, 0), spare);
+}
+
+std::uint64_t GraphJob::most_entries(Direction direction) const {
+  const bool is_symmetric = file.header().is_hermitian() ||
+                            (file.source->folder() != nullptr && file.header().traits.undirected);
+  return file.outline().entries * (direction == Direction::both && !is_symmetric ? 2 : 1);
 }
 
 Matrix<Vertex> GraphJob::count_degrees(const SortedEntries& entries, bool with_loops) {
@@ -138,33 +192,51 @@ Matrix<Vertex> GraphJob::count_degrees(const SortedEntries& entries, bool with_l
   return degrees;
 }
 
-SparseMatrix GraphJob::build(const SortedEntries& entries, bool with_values) {
-  const auto typed = with_values ? build_matrix<double> : build_matrix<One>;
-  SparseMatrix matrix = typed(runtime, file, entries, blocking_of(entries.size, with_values));
+SparseMatrix GraphJob::build(const SortedEntries& entries, const Blocking& blocking) {
+  const auto typed = blocking.value_bytes > 0 ? build_matrix<double> : build_matrix<One>;
+  SparseMatrix matrix = typed(runtime, file, entries, blocking);
   heap_bytes_ = matrix.heap_bytes();
-  read_seconds_ = watch_.seconds();
+  if (read_seconds_ == 0) read_seconds_ = watch_.seconds();
   return matrix;
 }
 
-std::pair<SparseMatrix, Matrix<Vertex>> GraphJob::load(Direction direction) {
+std::pair<SparseMatrix, Matrix<Vertex>> GraphJob::load(
+    Direction direction, const std::function<void(std::uint64_t)>& note) {
   if (!options.run.dry_run) {
     const SortedEntries entries = sort(direction);
     const Matrix<Vertex> degrees = count_degrees(entries);
+    if (note) note(entries.count);
     return {build(entries), degrees};
   }
-  const auto [size, entries, name_bytes] = file.outline();
+  direction_ = direction;
+  Extent size = file.outline().size;
+  if (traits_.side == MatrixSide::columns) std::swap(size.rows, size.cols);
   vertices = size.rows;
-  const bool doubled = direction == Direction::both && !file.header().is_hermitian();
-  return {
-      imagine_matrix(runtime, blocking_of(size, file.has_values()), entries * (doubled ? 2 : 1)),
-      per_vertex<Vertex>()};
+  is_undirected = direction == Direction::both || file.header().is_hermitian();
+  if (note) note(most_entries(direction));
+  return {imagine_matrix(runtime, blocking_of(size, file.has_values()), most_entries(direction)),
+          per_vertex<Vertex>()};
+}
+
+std::vector<std::span<const Piece>> GraphJob::groups_of(const SparseMatrix& matrix) const {
+  const std::uint64_t room = 6 * vertices + matrix.blocking.most_piece_bytes();
+  std::vector<std::span<const Piece>> groups;
+  std::uint64_t bytes = room;
+  for (const Piece& piece : matrix.pieces) {
+    if ((bytes += room_to_hold(matrix, piece)) > room) {
+      groups.emplace_back(&piece, 0);
+      bytes = room_to_hold(matrix, piece);
+    }
+    groups.back() = {groups.back().data(), groups.back().size() + 1};
+  }
+  return groups;
 }
 
 void GraphJob::prepare(Graph& graph, std::string_view phase) const {
   graph.phase(phase);
   graph.keep_order();
   keep_to_one_kind_of_processor(graph);
-  graph.reserve(heap_bytes_ + traits_.heap_bytes + TextOutput::buffer_bytes + listing_bytes_);
+  graph.reserve(heap_bytes_ + traits_.heap_bytes + TextOutput::buffer_bytes);
 }
 
 void GraphJob::run(std::string_view phase, const std::function<void(Graph&)>& record) const {
@@ -174,27 +246,18 @@ void GraphJob::run(std::string_view phase, const std::function<void(Graph&)>& re
   graph.plan().run();
 }
 
+void GraphJob::look_at_ids(const std::function<void(const VertexNames&)>& look) const {
+  run("naming", [&](Graph& graph) {
+    graph.task("ids", read(blocks_of(ids))).for_host().cpu([&](Views<const std::uint64_t> list) {
+      look({ids, list});
+    });
+  });
+}
+
 Vertex GraphJob::find_vertex(const std::string& id) const {
-  const std::string_view digits = id.starts_with('+') ? std::string_view(id).substr(1) : id;
-  std::optional<std::uint64_t> bits = parse_number<std::uint64_t>(digits);
-  if (ids.is_signed) bits = parse_number<std::int64_t>(digits);
-  std::uint64_t vertex = bits ? *bits - ids.first : UINT64_MAX;
-  const auto search = [&](View<const std::uint64_t> list) {
-    const std::uint64_t flip = ids.is_signed ? std::uint64_t{1} << 63U : 0;
-    const auto compare = [&](const std::uint64_t& other) {
-      return ids.is_text ? name_in(list.data, &other - list.data) <=> id
-                         : (other ^ flip) <=> (*bits ^ flip);
-    };
-    const auto* end = list.data + vertices;
-    const auto* found =
-        std::partition_point(list.data, end, [&](const auto& other) { return compare(other) < 0; });
-    vertex = (found != end && compare(*found) == 0 ? found : end) - list.data;
-  };
-  if (ids.is_text || (bits && ids.list)) {
-    run("searching",
-        [&](Graph& graph) { graph.task("find", read((*ids.list)(0, 0))).for_host().cpu(search); });
-  }
-  if (vertex < static_cast<std::uint64_t>(vertices)) return static_cast<Vertex>(vertex);
+  std::optional<Index> vertex;
+  look_at_ids([&](const VertexNames& names) { vertex = names.find(id, vertices); });
+  if (vertex) return static_cast<Vertex>(*vertex);
   throw Error(
       ErrorKind::bad_input,
       fmt::format("{}: the source {} is not a vertex of the graph{}", file.name, id,
@@ -203,28 +266,48 @@ Vertex GraphJob::find_vertex(const std::string& id) const {
                                                           ids.first, ids.first + vertices - 1)));
 }
 
-void GraphJob::note_end(const SparseMatrix& matrix, Index passes, std::uint64_t bytes_per_vertex,
+Vertex GraphJob::find_busiest(const Matrix<Vertex>& degrees) const {
+  Vertex busiest = 0;
+  run("counting", [&](Graph& graph) {
+    graph.task("busiest", read(degrees(0, 0))).for_host().cpu([&](View<const Vertex> of) {
+      const std::span all(of.data, of.rows);
+      Vertex most = 0;
+      for (const Vertex degree : all) most = std::max(most, degree);
+      busiest = static_cast<Vertex>(std::ranges::find(all, most) - all.begin());
+    });
+  });
+  return busiest;
+}
+
+double GraphJob::reading_seconds() const { return file.reading_seconds(); }
+
+double GraphJob::writing_seconds() const { return 0; }
+
+void GraphJob::note_end(const SparseMatrix& matrix, Index passes, const PassCost& cost,
                         const std::function<void(Graph&)>& record_pass) {
   const bool dry = options.run.dry_run;
   result.run.size = {vertices, 1};
   result.run.tile = matrix.blocking.tile;
-  result.run.sparse = {matrix.entries, matrix.bytes, bytes_per_vertex * vertices,
-                       dry ? file.reading_seconds() : read_seconds_,
+  result.run.sparse = {matrix.entries, matrix.bytes, cost.state * vertices,
+                       dry ? reading_seconds() : read_seconds_,
                        dry ? 0 : watch_.seconds() - read_seconds_};
-  result.run.planned =
-      predict(runtime, file, dry ? std::nullopt : std::optional(passes), [&](Graph& graph) {
-        prepare(graph, "visiting");
-        if (record_pass) return record_pass(graph);
-        const Matrix<std::byte> state = runtime.matrix<std::byte>(
-            {static_cast<Index>(bytes_per_vertex) * vertices + 1, 1}, {Index{1} << 60, 1});
-        for (const Piece& piece : matrix.pieces) {
-          // A visit costs a miss in the cache now and then.
-          graph.task("visit", read(matrix.block(piece)), update(state(0, 0)))
-              .touches(24.0 * piece.entries)
-              .near(matrix.position_of(piece.strip))
-              .parallel([](auto&...) {}, runtime.threads());
-        }
-      });
+  const auto record = [&](Graph& graph) {
+    prepare(graph, "visiting");
+    if (record_pass) return record_pass(graph);
+    const auto state = one_block<std::byte>(static_cast<Index>(cost.state) * vertices);
+    for (const Piece& piece : matrix.pieces) {
+      graph.task("visit", read(matrix.block(piece)), update(state(0, 0)))
+          .touches(cost.per_entry * piece.entries + cost.per_vertex * piece.rows)
+          .near(matrix.position_of(piece.strip))
+          .parallel([](auto&...) {}, cost.is_parallel ? runtime.threads() : 1);
+    }
+  };
+  Statistics& planned = result.run.planned;
+  planned = predict(runtime, file, dry ? std::nullopt : std::optional(passes), record);
+  result.predicts_one_pass = dry && !cost.is_the_only;
+  if (!result.predicts_one_pass)
+    planned.predicted_setup_seconds = reading_seconds() + writing_seconds();
+  heap_bytes_ += listing_bytes(file.outline());
 }
 
 }  // namespace outcore::sparse

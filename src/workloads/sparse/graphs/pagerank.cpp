@@ -4,8 +4,9 @@
 #include <fmt/format.h>
 
 #include "outcore/error.h"
+#include "runtime/replay.h"
 #include "workloads/common/inputs.h"
-#include "workloads/sparse/graphs/job.h"
+#include "workloads/sparse/graphs/personalization.h"
 #include "workloads/sparse/graphs/weights.h"
 #include "workloads/sparse/matrix/multiply.h"
 
@@ -22,10 +23,12 @@ struct Totals {
 template <class Degree>
 class PageRank {
  public:
-  PageRank(GraphJob& job, const SparseMatrix& matrix, Matrix<Degree> degrees)
+  PageRank(GraphJob& job, const SparseMatrix& matrix, Matrix<Degree> degrees,
+           std::optional<Matrix<double>> restarts)
       : job_(job),
         matrix_(matrix),
         degrees_(std::move(degrees)),
+        restarts_(std::move(restarts)),
         multiplier_(job.runtime, matrix, job.needs, 8 * job.vertices),
         ranks_(job.runtime.matrix<double>({job.vertices, 1}, {matrix.blocking.tile.rows, 1})),
         sums_(job.runtime.matrix<double>(ranks_.size(), ranks_.tiling().tile)),
@@ -34,7 +37,7 @@ class PageRank {
 
   /// Returns the last change.
   double run() {
-    // All of the rank starts as dangling, which spreads it evenly.
+    // All of the rank starts as dangling, which spreads it as a restart does.
     job_.run("iterating", [&](Graph& graph) {
       graph.task("start", write(totals_(strips(), 0))).cpu([](View<Totals> to) {
         *to.data = {0, 1};
@@ -75,16 +78,20 @@ class PageRank {
   void record_update(Graph& graph, Index strip) const {
     graph
         .task("rank", update(ranks_(strip, 0)), update(sums_(strip, 0)), read(degrees_(0, 0)),
-              read(totals_(strips(), 0)), update(totals_(strip, 0)))
+              read(totals_(strips(), 0)), update(totals_(strip, 0)),
+ read(restarts_ ? restarts_->column(0) : std::vector<Block<double>>()))
         .touches(36.0 * static_cast<double>(ranks_(strip, 0).extent.rows))
         .near(matrix_.position_of(strip))
         .cpu([top = strip * matrix_.blocking.tile.rows, damping = job_.options.damping,
               count = static_cast<double>(job_.vertices)](
                  View<double> ranks, View<double> sums, View<const Degree> degrees,
-                 View<const Totals> before, View<Totals> to) {
-          const double base = (1 - damping + damping * before.data->dangling) / count;
+                 View<const Totals> before, View<Totals> to, Views<const double> restarts) {
+          const double restarting = 1 - damping + damping * before.data->dangling;
+          const double* shares = restarts.size() > 0 ? restarts[0].data + top : nullptr;
+          const double even = restarting / count;
           Totals totals{};
           for (Index n = 0; n < ranks.rows; ++n) {
+            const double base = shares != nullptr ? restarting * shares[n] : even;
             const double rank = base + damping * sums.data[n];
             const Degree degree = degrees.data[top + n];
             totals.change += std::abs(rank - std::exchange(ranks.data[n], rank));
@@ -123,6 +130,7 @@ class PageRank {
   GraphJob& job_;
   const SparseMatrix& matrix_;
   Matrix<Degree> degrees_;
+  std::optional<Matrix<double>> restarts_;  ///< Without them, each vertex has the same share.
   Multiplier multiplier_;
   Matrix<double> ranks_;
   Matrix<double> sums_;
@@ -166,9 +174,14 @@ void list_top(GraphJob& job, const Matrix<double>& ranks) {
 
 template <class Degree>
 GraphResult rank_vertices(GraphJob& job, const SparseMatrix& matrix,
-                          const Matrix<Degree>& degrees) {
+                          const Matrix<Degree>& degrees, const Personalization& personalization) {
   const GraphOptions& options = job.options;
-  PageRank method(job, matrix, degrees);
+  std::optional<Matrix<double>> restarts;
+  if (personalization.is_given()) {
+    depart_from_old_checkpoints(job.runtime);
+    restarts = personalization.load(job);
+  }
+  PageRank method(job, matrix, degrees, restarts);
   const double change = options.run.dry_run || job.vertices == 0 ? 0 : method.run();
   if (change > options.tolerance) {
     const std::string cause = fmt::format(
@@ -179,32 +192,35 @@ GraphResult rank_vertices(GraphJob& job, const SparseMatrix& matrix,
       throw SolveError(cause + "; --keep-unconverged keeps the last iterate");
     job.runtime.warn(cause);
   }
-  job.note_end(matrix, job.result.iterations, 28,
+  job.note_end(matrix, job.result.iterations, {.state = restarts ? 36U : 28U, .is_the_only = false},
                [&](Graph& graph) { method.record_iteration(graph); });
   if (options.run.dry_run) return job.result;
   const Matrix<double>& ranks = method.ranks();
   list_top(job, ranks);
   job.save("pagerank", ranks);
-  return job.result;
+  return std::move(job.result);
 }
 
 GraphResult find_ranks(Runtime& runtime, const Inputs& inputs, const GraphOptions& options) {
   check_options(options);
+  const Personalization restarts(runtime, options);
   GraphJob job(runtime, inputs, options,
                {.values = EntryValues::weights,
                 .uses_devices = true,
-                .listed_vertices = static_cast<std::uint64_t>(options.top)});
+                .room_per_vertex = restarts.is_given() ? 32U : 24U,
+                .listed_vertices = static_cast<std::uint64_t>(options.top),
+                .heap_bytes = restarts.heap_bytes()});
   const SparseFile::Direction direction = job.direction(SparseFile::Direction::transposed);
   if (options.run.dry_run || !job.file.has_values()) {
     const auto [matrix, degrees] = job.load(direction);
-    return rank_vertices(job, matrix, degrees);
+    return rank_vertices(job, matrix, degrees, restarts);
   }
   std::optional entries = job.sort(direction);
   const Matrix<Vertex> degrees = job.count_degrees(*entries);
   const std::optional<Matrix<double>> weights = sum_weights(job, *entries);
   const SparseMatrix matrix = job.build(*entries, weights.has_value());
   entries.reset();
-  return weights ? rank_vertices(job, matrix, *weights) : rank_vertices(job, matrix, degrees);
+  return weights ? rank_vertices(job, matrix, *weights, restarts) : rank_vertices(job, matrix, degrees, restarts);
 }
 
 }  // namespace

@@ -11,6 +11,8 @@ using Step = SearchState::Step;
 
 constexpr auto relaxed = std::memory_order_relaxed;
 constexpr std::uint64_t bit_of(Index vertex) { return std::uint64_t{1} << vertex % 64; }
+/// A level with fewer edges is over before another worker has woken.
+constexpr std::uint64_t thin_edges = 1U << 15U;
 static_assert(sizeof(SearchState) <= 64);
 
 }  // namespace
@@ -33,7 +35,7 @@ class Search::QueueBuffer {
     if (count_ == 0) return;
     SearchState& state = search_.state_;
     Vertex* place = search_.queue_ + std::atomic_ref(state.tail).fetch_add(count_, relaxed);
-    const std::int32_t level = state.level + 1;
+    const auto level = static_cast<Level>(state.level + 1);
     std::uint64_t edges = 0;
     for (const Vertex vertex : std::span(found_).first(std::exchange(count_, 0))) {
       *place++ = vertex;
@@ -48,7 +50,7 @@ class Search::QueueBuffer {
   Vertex count_ = 0;
 };
 
-Search::Search(const SparseMatrix& matrix, bool undirected, std::byte* block, std::int32_t* levels,
+Search::Search(const SparseMatrix& matrix, bool undirected, std::byte* block, Level* levels,
                const Vertex* degrees)
     : matrix_(matrix),
       undirected_(undirected),
@@ -64,7 +66,7 @@ void Search::start(Workers& workers, Vertex source) {
   constexpr Index stretch = 1 << 16;
   workers.parallel_for(vertices_ / stretch + 1, [&](Index part) {
     const Index end = std::min(vertices_, (part + 1) * stretch);
-    std::fill(levels_ + part * stretch, levels_ + end, -1);
+    std::fill(levels_ + part * stretch, levels_ + end, unreached<Level>);
     for (Index word = part * stretch / 64;
          word < std::min(words_for(end), (part + 1) * stretch / 64); ++word) {
       // No search can reach an isolated vertex, so none needs to look at it.
@@ -76,7 +78,7 @@ void Search::start(Workers& workers, Vertex source) {
       visited_[word] = isolated;
     }
   });
-  state_ = {-1, 0, 0, 0, 0, matrix_.entries, Step::top_down_from_queue};
+  state_ = {-1, 0, 0, 0, 0, 0, matrix_.entries, Step::top_down_from_queue};
   visited_[source / 64] |= bit_of(source);
   QueueBuffer(*this).add(source);
   advance();
@@ -95,23 +97,14 @@ void Search::advance() {
           ? growing || count > vertices_ / beta
           : growing && edges > state_.edges_left / alpha && Index(edges) > vertices_ / 64;
   const Step step = undirected_ && bottom_up       ? Step::bottom_up
-                    : count > vertices_ / 512 + 64 ? Step::top_down_from_bitmap
+                    : count > vertices_ / 512 + 64 && edges >= thin_edges ? Step::top_down_from_bitmap
                                                    : Step::top_down_from_queue;
-  state_ = {state_.level + 1,          state_.end, state_.tail, state_.tail, 0,
-            state_.edges_left - edges, step};
+  state_ = {state_.level + 1,          state_.end, state_.tail, state_.tail, edges, 0, state_.edges_left - edges, step};
   if (step == Step::bottom_up) std::copy_n(visited_, words_for(vertices_), marks_);
   if (step != Step::top_down_from_bitmap) return;
   std::fill_n(marks_, words_for(vertices_), 0);
   for (const Vertex vertex : std::span(queue_ + state_.begin, count))
     marks_[vertex / 64] |= bit_of(vertex);
-}
-
-const Piece* Search::piece_of(Vertex vertex) const {
-  const std::span<const Piece> strip =
-      matrix_.strip(vertex / static_cast<Vertex>(matrix_.blocking.tile.rows));
-  return &*std::partition_point(strip.begin(), strip.end(), [&](const Piece& piece) {
-    return piece.row + piece.rows <= vertex;
-  });
 }
 
 std::uint64_t Search::active(Index word, Index begin, Index end) const {
@@ -127,7 +120,7 @@ void Search::for_each_needed(const std::function<void(Index)>& visit) const {
   const Piece* pieces = matrix_.pieces.data();
   if (state_.step == Step::top_down_from_queue) {
     for (const Vertex vertex : std::span(queue_ + state_.begin, queue_ + state_.end)) {
-      for (const Piece* piece = degrees_[vertex] > 0 ? piece_of(vertex) : nullptr;
+      for (const Piece* piece = degrees_[vertex] > 0 ? pieces + first_piece_of(matrix_, vertex) : nullptr;
            piece != nullptr;) {
         visit(piece - pieces);
         piece = piece->is_continued && piece->row + piece->rows == vertex + 1 ? piece + 1 : nullptr;
@@ -154,14 +147,16 @@ void Search::claim_unvisited(std::span<const Vertex> others, QueueBuffer& buffer
 
 void Search::top_down_step(Workers& workers, std::span<const Index> numbers,
                            Views<const std::byte> blocks) {
-  constexpr Index at_once = 64;
   const std::span frontier(queue_ + state_.begin, queue_ + state_.end);
+  const Index at_once = state_.frontier_edges < thin_edges ? std::ssize(frontier) : 64;
   const auto expand_part = [&](Index part) {
     QueueBuffer buffer(*this);
     for (Index n = part * at_once; n < std::min(std::ssize(frontier), (part + 1) * at_once); ++n) {
       const Vertex vertex = frontier[n];
-      auto held = std::lower_bound(numbers.begin(), numbers.end(),
-                                   piece_of(vertex) - matrix_.pieces.data());
+      const Index first = first_piece_of(matrix_, vertex);
+      auto held = numbers.size() == matrix_.pieces.size()
+                      ? numbers.begin() + first
+                      : std::lower_bound(numbers.begin(), numbers.end(), first);
       for (; held != numbers.end() && matrix_.pieces[*held].row <= vertex; ++held) {
         const Piece& piece = matrix_.pieces[*held];
         claim_unvisited(

@@ -5,7 +5,7 @@
 /// needs the edges that enter a vertex, which are at hand only in an undirected graph.
 #pragma once
 
-#include "workloads/sparse/graphs/job.h"
+#include "workloads/sparse/graphs/frontier.h"
 
 namespace outcore::sparse {
 
@@ -17,6 +17,7 @@ struct SearchState {
   Vertex begin;
   Vertex end;
   Vertex tail;                ///< Where the next level has come to.
+  std::uint64_t frontier_edges;
   std::uint64_t found_edges;  ///< Those that leave the next level.
   std::uint64_t edges_left;
   Step step;
@@ -28,7 +29,7 @@ class Search {
  public:
   static Index bytes_for(Index vertices) { return 64 + 16 * words_for(vertices) + 4 * vertices; }
 
-  Search(const SparseMatrix& matrix, bool undirected, std::byte* block, std::int32_t* levels,
+  Search(const SparseMatrix& matrix, bool undirected, std::byte* block, Level* levels,
          const Vertex* degrees);
 
   const SearchState& state() const { return state_; }
@@ -45,8 +46,6 @@ class Search {
   class QueueBuffer;
 
   static Index words_for(Index vertices) { return vertices / 64 + 1; }
-  /// The first of those that hold its edges.
-  const Piece* piece_of(Vertex vertex) const;
   /// The vertices of a word that this level looks at, within the rows from `begin` to `end`.
   std::uint64_t active(Index word, Index begin, Index end) const;
   void top_down_step(Workers& workers, std::span<const Index> numbers,
@@ -62,7 +61,7 @@ class Search {
   /// Top-down, the frontier. Bottom-up, all that were visited before this level.
   std::uint64_t* marks_;
   Vertex* queue_;
-  std::int32_t* levels_;
+  Level* levels_;
   const Vertex* degrees_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "outcore/error.h"
 #include "runtime/files.h"
+#include "support/parse.h"
 #include "support/units.h"
 #include "workloads/sparse/graphs/job.h"
 
@@ -47,17 +48,6 @@ std::string as_cell(std::string name) {
   return cell + '"';
 }
 
-/// Gives the host program a look at the ids.
-void look_at_ids(const GraphJob& job, const std::function<void(const VertexNames&)>& look) {
-  job.run("writing", [&](Graph& graph) {
-    graph.task("ids", read(blocks_of(job.ids)))
-        .for_host()
-        .cpu([&](Views<const std::uint64_t> list) {
-          look({job.ids, list});
-        });
-  });
-}
-
 /// How the vertices lie in an array.
 struct IdLayout {
   Scalar scalar = Scalar::int64;  ///< Of ids, or of the places that stand for names.
@@ -67,7 +57,7 @@ struct IdLayout {
 IdLayout layout_of_ids(const GraphJob& job) {
   IdLayout layout;
   if (!job.ids.list || job.vertices == 0) return layout;
-  look_at_ids(job, [&](const VertexNames& names) {
+  job.look_at_ids([&](const VertexNames& names) {
     for (Index vertex = 0; job.ids.is_text && vertex < job.vertices; ++vertex)
       layout.longest_name = std::max(layout.longest_name, std::ssize(names.text(vertex)));
     if (!job.ids.is_signed && names.number(job.vertices - 1) > INT64_MAX)
@@ -139,6 +129,22 @@ void save_ids(const GraphJob& job, Graph& graph, const Array& values, const IdLa
 
 }  // namespace
 
+std::optional<Index> VertexNames::find(std::string_view id, Index vertices) const {
+  const std::string_view digits = id.substr(id.starts_with('+') ? 1 : 0);
+  std::optional<std::uint64_t> bits = parse_number<std::uint64_t>(digits);
+  if (ids_.is_signed) bits = parse_number<std::int64_t>(digits);
+  if (!bits && !ids_.is_text) return std::nullopt;
+  const std::uint64_t flip = ids_.is_signed ? std::uint64_t{1} << 63U : 0;
+  for (Index low = 0, high = vertices; low < high;) {
+    const Index middle = low + (high - low) / 2;
+    const auto order =
+        ids_.is_text ? text(middle) <=> id : (number(middle) ^ flip) <=> (*bits ^ flip);
+    if (order == 0) return middle;
+    order < 0 ? low = middle + 1 : high = middle;
+  }
+  return std::nullopt;
+}
+
 std::string VertexNames::operator()(Index vertex) const {
   if (ids_.is_text) return std::string(text(vertex));
   return ids_.is_signed ? std::to_string(static_cast<std::int64_t>(number(vertex)))
@@ -170,7 +176,7 @@ void VertexOutput::refuse_lost_ids(const GraphJob& job) const {
   if (!job.options.output || table_ || job.options.vertices || job.vertices == 0) return;
   bool count_from_zero = !job.ids.list && job.ids.first == 0;
   if (job.ids.list && !job.ids.is_text) {
-    look_at_ids(job, [&](const VertexNames& names) {
+    job.look_at_ids([&](const VertexNames& names) {
       const auto last = static_cast<std::uint64_t>(job.vertices - 1);
       count_from_zero = names.number(0) == 0 && names.number(job.vertices - 1) == last;
     });

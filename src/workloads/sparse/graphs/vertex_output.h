@@ -29,6 +29,9 @@ class VertexNames {
   /// Only for a graph with names.
   std::string_view text(Index vertex) const { return name_in(list_, vertex); }
 
+  /// The vertex that has this id or name, among so many.
+  std::optional<Index> find(std::string_view id, Index vertices) const;
+
   std::string operator()(Index vertex) const;
   /// For a message, and for a table.
   std::string shown(Index vertex) const;

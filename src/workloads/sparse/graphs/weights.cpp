@@ -14,24 +14,14 @@ std::optional<Matrix<double>> sum_weights(const GraphJob& job, const SortedEntri
   double largest = 0;
   std::pair<Index, Index> least_edge;
   // On one thread, so that the order of each sum is that of the entries.
-  job.run("counting", [&](Graph& graph) {
-    graph
-        .task("weights", update(totals(0, 0)), read(entries.held()),
-              scratch<std::byte>(SortedEntries::staging_bytes))
-        .for_host()
-        .cpu([&](View<double> to, auto held, auto staging) {
-          entries.visit(0, entries.count, {held, staging}, [&](const Entries& edges) {
-            job.runtime.check_stop();
-            for (Index n = 0; n < edges.count; ++n) {
-              const double weight = edges.values[n];
-              to.data[edges.cols[n]] += weight;
-              largest = std::max(largest, weight);
-              if (weight < least)
-                std::tie(least, least_edge) =
-                    std::pair(weight, std::pair(edges.cols[n], edges.rows[n]));
-            }
-          });
-        });
+  job.tally(entries, totals, [&](const Entries& edges, double* sums) {
+    for (Index n = 0; n < edges.count; ++n) {
+      const double weight = edges.values[n];
+      sums[edges.cols[n]] += weight;
+      largest = std::max(largest, weight);
+      if (weight < least)
+        std::tie(least, least_edge) = std::pair(weight, std::pair(edges.cols[n], edges.rows[n]));
+    }
   });
   if (least >= largest && least > 0) return std::nullopt;
   job.run("counting", [&](Graph& graph) {

@@ -16,6 +16,8 @@ struct Blocking {
   Extent tile;  ///< A graph's columns are all in one.
   std::uint64_t piece_entries = 0;
   std::uint64_t value_bytes = 0;
+  /// The values are the lengths of edges. They may be zero or infinite, so no piece is a band.
+  bool has_lengths = false;
 
   /// With no `value_bytes` it is a graph's.
   Blocking(const Runtime& runtime, Extent matrix, std::uint64_t bytes_of_value,

@@ -62,7 +62,7 @@ void survey(Piece& piece, const SortedEntries& entries, const Access& access,
   };
   piece.row = row_of(piece.first);
   piece.rows = static_cast<std::uint32_t>(row_of(piece.first + piece.entries - 1) + 1 - piece.row);
-  if (blocking.value_bytes == 0) return piece.tiles.push_back(0);
+  if (blocking.value_bytes == 0 || blocking.has_lengths) return piece.tiles.push_back(0);
 
   const Columns columns(blocking);
   std::fill(used.begin(), used.end(), 0);
@@ -191,7 +191,7 @@ class Filler {
     Wide<T> wide = some.width == 0 ? 1 : some.values[n * some.width];
     if constexpr (!is_real<T>) wide.imag(some.width == 2 ? some.values[2 * n + 1] : 0);
     const auto value = static_cast<T>(wide);
-    if (!is_finite(value)) refuse(some, n);
+    if (!is_finite(value) && file_.values != EntryValues::lengths) refuse(some, n);
     return value;
   }
 
