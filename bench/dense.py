@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Times outcore's dense commands beside an in-memory peer, as whole processes from a cold cache.
 
+The targets are over the peer's one call of LAPACK or the BLAS, without its reading and checking.
+
 Needs `scripts/build --tests` and 9 GiB of disk. Run it while nothing else does.
 """
 
@@ -24,11 +26,11 @@ from harness import (
     outcore,
     require,
     row,
+    spread,
     with_peak,
 )
 
-SLOW_DISK = 1e9  # Bytes a second. Below it, the peer of a run with a budget is allowed a read.
-IN_MEMORY_TARGET = 1.05
+AVX512_KERNELS = "SkylakeX", "Cooperlake", "SapphireRapids"
 
 
 @dataclass(frozen=True)
@@ -36,16 +38,13 @@ class Case:
     job: str
     order: int
     inputs: tuple[str, ...]  # Kinds of random matrix.
-    budget_mib: int
-    target: float
-    # A budget, with its targets: elements moved in N², and time over that with no budget.
-    tight: tuple[int, float, float] | None = None
+    targets: dict[int | None, float]  # By the budget in MiB.
 
 
 CASES = (
-    Case("cholesky", 16384, ("spd",), 400, 1.15, tight=(128, 6, 1.3)),
-    Case("lu", 16384, ("general",), 400, 1.25),
-    Case("matmul", 8192, ("general", "general"), 300, 1.15),
+    Case("cholesky", 16384, ("spd",), {None: 1.15, 400: 1.15, 100: 1.4}),
+    Case("lu", 16384, ("general",), {None: 1.1, 400: 1.1, 100: 1.4}),
+    Case("matmul", 8192, ("general", "general"), {None: 1.15, 300: 1.15}),
 )
 
 
@@ -96,42 +95,33 @@ def resources(runs: list[Run]) -> str:
 
 def compare(bench: Bench, repeats: int) -> bool:
     case = bench.case
-    probes = [bench.peer("read").report for _ in range(3)]
-    speed = statistics.median(probe["bytes_per_s"] for probe in probes)
-    print(f"{probes[0]['blas']}; kernels {probes[0]['kernels']}; disk {speed / 1e9:.2f} GB/s")
+    probe = bench.peer("read").report
+    print(
+        f"{probe['blas']}; kernels {probe['kernels']}; disk {probe['bytes_per_s'] / 1e9:.2f} GB/s"
+    )
+    if "avx512vl" in Path("/proc/cpuinfo").read_text():
+        require(probe["kernels"] in AVX512_KERNELS, "the peer's kernels do not use AVX-512")
 
     # Taking turns spreads any drift of the machine over all sides.
-    peers, bounded, unbounded, tight = [], [], [], []
+    peers = []
+    ours: dict[int | None, list[Run]] = {budget: [] for budget in case.targets}
     for _ in range(repeats):
         peers.append(bench.peer(case.job))
-        bounded.append(bench.outcore(case.budget_mib, bench.threads))
-        unbounded.append(bench.outcore(None, bench.threads))
-        if case.tight:
-            tight.append(bench.outcore(case.tight[0], bench.threads))
-    require(unbounded[0].report["memory"]["scratch_bytes"] == 0, "it spilled with no budget")
-    peer, free = median_seconds(peers), median_seconds(unbounded)
-    allowance = bench.inputs[0].stat().st_size / speed if speed < SLOW_DISK else 0
-    met = row(
-        f"{case.job}, N = {case.order}",
-        resources(unbounded),
-        f"OpenBLAS: {with_peak(peers)}",
-        Figure(free / peer, "of its time", IN_MEMORY_TARGET),
-    )
-    met &= row(
-        f"at {case.budget_mib}M",
-        resources(bounded),
-        "the same" + (f", and {allowance:.1f} s for a read" if allowance else ""),
-        Figure(median_seconds(bounded) / (peer + allowance), "of its time", case.target),
-    )
-    if case.tight:
-        budget_mib, most_traffic, most_ratio = case.tight
-        met &= row(
-            f"at {budget_mib}M",
-            resources(tight),
-            "outcore with no budget",
-            Figure(median_seconds(tight) / free, "of its time", most_ratio),
-            Figure(moved_bytes(tight[0]) / 8 / case.order**2, "N² elements moved", most_traffic),
-        )
+        for budget, runs in ours.items():
+            runs.append(bench.outcore(budget, bench.threads))
+    require(ours[None][0].report["memory"]["scratch_bytes"] == 0, "it spilled with no budget")
+    calls = [peer.report["call_s"] for peer in peers]
+    met = True
+    for budget, runs in ours.items():
+        seconds = median_seconds(runs)
+        figure = Figure(seconds / statistics.median(calls), "of the call", case.targets[budget])
+        if budget is None:
+            beside = f"OpenBLAS's call: {spread(calls)}; its whole process: {with_peak(peers)}"
+            whole = Figure(seconds / median_seconds(peers), "of the process")
+            met &= row(f"{case.job}, N = {case.order}", resources(runs), beside, figure, whole)
+        else:
+            own = Figure(seconds / median_seconds(ours[None]), "of the time with no budget")
+            met &= row(f"at {budget}M", resources(runs), "the same", figure, own)
     return met
 
 

@@ -1,7 +1,8 @@
 /// The in-memory peer of `outcore solve` and `outcore matmul`: whole matrices in RAM, and one call
 /// of the threaded BLAS or LAPACK. It reads the square, C-order doubles that `outcore generate`
 /// writes. It is made as fast as it can be: direct reads into huge pages, no transposition, and no
-/// copy of the matrix where the other triangle can serve for the residual.
+/// copy of the matrix where the other triangle can serve for the residual. It prints the time of
+/// that call alone, which gets memory that is already resident.
 ///
 ///     dense_peer cholesky|lu|read A.npy        dense_peer matmul A.npy B.npy C.npy
 
@@ -38,6 +39,18 @@ constexpr std::size_t transfer = std::size_t{64} << 20;
 void require(bool condition, const std::string& action) {
   if (!condition) throw std::runtime_error("cannot " + action);
 }
+
+template <class Work>
+double seconds_of(const Work& work) {
+  const auto began = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+}
+
+struct Outcome {
+  double value;  ///< The error, or the speed of reading.
+  double call_seconds = 0;
+};
 
 /// A file's image in memory, kept until the process ends.
 struct Square {
@@ -96,7 +109,7 @@ double distance(Vector u, const Vector& v) {
   return largest(u);
 }
 
-double solve(const Square& a, bool cholesky) {
+Outcome solve(const Square& a, bool cholesky) {
   const int n = a.n;
   const Vector b = a.times(Vector(n, 1));
   double norm = 0;
@@ -104,10 +117,11 @@ double solve(const Square& a, bool cholesky) {
   Vector x = b;
   Vector product(n);
   int info = 0;
+  double seconds = 0;
   if (cholesky) {
     Vector diagonal(n);
     cblas_dcopy(n, a.row(0), n + 1, diagonal.data(), 1);
-    dpotrf_("L", &n, a.row(0), &n, &info, 1);
+    seconds = seconds_of([&] { dpotrf_("L", &n, a.row(0), &n, &info, 1); });
     for (const auto op : {CblasNoTrans, CblasTrans}) {
       cblas_dtrsv(CblasColMajor, CblasLower, op, CblasNonUnit, n, a.row(0), n, x.data(), 1);
     }
@@ -118,38 +132,40 @@ double solve(const Square& a, bool cholesky) {
     std::copy_n(a.image, a.bytes, factors.image);
     std::vector<int> pivots(n);
     const int one = 1;
-    dgetrf_(&n, &n, factors.row(0), &n, pivots.data(), &info);
+    seconds = seconds_of([&] { dgetrf_(&n, &n, factors.row(0), &n, pivots.data(), &info); });
     if (info == 0)
       dgetrs_("T", &n, &one, factors.row(0), &n, pivots.data(), x.data(), &n, &info, 1);
     product = a.times(x);
   }
   require(info == 0, "factor");
-  return distance(b, product) / (norm * largest(x) + largest(b));
+  return {distance(b, product) / (norm * largest(x) + largest(b)), seconds};
 }
 
-double multiply(const Square& a, const Square& b, const std::string& output) {
+Outcome multiply(const Square& a, const Square& b, const std::string& output) {
   const int n = a.n;
   const Square c(a.bytes);
+  for (std::size_t at = 0; at < c.bytes; at += page) c.image[at] = 0;
   std::copy_n(a.image, header_bytes, c.image);
-  cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a.row(0), n, b.row(0), n, 0,
-              c.row(0), n);
+  const double seconds = seconds_of([&] {
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, n, 1, a.row(0), n, b.row(0), n, 0,
+                c.row(0), n);
+  });
   const int fd = open_direct(output, O_WRONLY | O_CREAT | O_TRUNC);
   move_pages(write, fd, c.image, c.bytes);
   require(ftruncate(fd, static_cast<off_t>(c.bytes)) == 0 && fsync(fd) == 0, "write " + output);
   const Vector ones(n, 1);
   const Vector expected = a.times(b.times(ones));
-  return distance(c.times(ones), expected) / largest(expected);
+  return {distance(c.times(ones), expected) / largest(expected), seconds};
 }
 
 /// In bytes a second, into memory that is already resident.
-double read_speed(const std::string& path) {
+Outcome read_speed(const std::string& path) {
   const Square buffer(transfer);
   std::fill_n(buffer.image, transfer, 1);
   const std::size_t bytes = std::filesystem::file_size(path);
-  const auto began = std::chrono::steady_clock::now();
-  move_pages(read, open_direct(path, O_RDONLY), buffer.image, bytes, true);
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
-  return static_cast<double>(bytes) / elapsed.count();
+  const double seconds =
+      seconds_of([&] { move_pages(read, open_direct(path, O_RDONLY), buffer.image, bytes, true); });
+  return {static_cast<double>(bytes) / seconds, seconds};
 }
 
 }  // namespace
@@ -158,13 +174,14 @@ int main(int argc, char** argv) try {
   outcore::dense::mend_openblas_choice_of_kernels();
   const std::vector<std::string> words(argv + 1, argv + argc);
   const std::string& job = words.at(0);
-  const double value = job == "read" ? read_speed(words.at(1))
-                       : job == "matmul"
-                           ? multiply(load(words.at(1)), load(words.at(2)), words.at(3))
-                           : solve(load(words.at(1)), job == "cholesky");
-  std::printf("{\"%s\": %g, \"blas\": \"%s\", \"kernels\": \"%s\", \"threads\": %d}\n",
-              job == "read" ? "bytes_per_s" : "error", value, openblas_get_config(),
-              openblas_get_corename(), openblas_get_num_threads());
+  const auto [value, seconds] = job == "read" ? read_speed(words.at(1))
+                                : job == "matmul"
+                                    ? multiply(load(words.at(1)), load(words.at(2)), words.at(3))
+                                    : solve(load(words.at(1)), job == "cholesky");
+  std::printf(
+      "{\"%s\": %g, \"call_s\": %g, \"blas\": \"%s\", \"kernels\": \"%s\", \"threads\": %d}\n",
+      job == "read" ? "bytes_per_s" : "error", value, seconds, openblas_get_config(),
+      openblas_get_corename(), openblas_get_num_threads());
   return 0;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "dense_peer: %s\n", failure.what());

@@ -21,6 +21,11 @@ CORES = len(os.sched_getaffinity(0))
 MISSED = 3  # The exit status of a benchmark that got to its end, but missed a target.
 HEADER = "| case | outcore | beside | figure (target) |\n|---|---|---|---|\n"
 
+# It would hold OpenBLAS to the kernels of an older processor, in outcore and in its peers.
+if os.environ.pop("OPENBLAS_CORETYPE", None) and "numpy" in sys.modules:
+    # NumPy's OpenBLAS has read it already.
+    os.execv(sys.executable, sys.orig_argv)
+
 
 @dataclass(frozen=True)
 class Run:

@@ -137,7 +137,6 @@ def main() -> int:
     options = parser.parse_args()
     install_peers(PYTHON, *PEERS, "threadpoolctl")
     os.environ["PYTHONPATH"] = str(BUILD / "python")
-    os.environ.pop("OPENBLAS_CORETYPE", None)
     met, seconds = in_memory(), {}
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         folder = Path(name)

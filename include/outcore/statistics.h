@@ -42,7 +42,7 @@ struct Statistics {
   /// Planned: the most that is taken on any device.
   std::uint64_t device_peak_bytes = 0;
   /// Planned, by the simulator: `Plan::run`, and the planning and starting of GPUs before it.
-  double predicted_seconds = 0;
+  double predicted_seconds = 0;  ///< NaN if a task has no cost, as `stall_seconds` then is.
   double predicted_setup_seconds = 0;
   /// Measured: whether the run went on from a checkpoint, and those that it has written.
   bool resumed = false;

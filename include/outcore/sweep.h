@@ -18,7 +18,7 @@ struct Sweep {
 
   std::vector<Point> points;  ///< By rising budget.
   bool of_devices = false;    ///< The budgets are those of each device, not the host's.
-  std::uint64_t enough = 0;   ///< The least budget whose time is within 10% of the best.
+  std::uint64_t enough = 0;   ///< The least budget within 10% of the best time, or else traffic.
 };
 
 /// Predicts a job at budgets from its least up to the one that holds all of it, or all that a

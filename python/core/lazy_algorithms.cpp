@@ -1,5 +1,7 @@
 /// The operations of `outcore/lazy_algorithms.h`, and Python's functions as blockwise kernels.
 
+#include <cmath>
+
 #include "outcore/lazy_algorithms.h"
 
 #include <cstring>
@@ -69,7 +71,7 @@ std::vector<lazy::Expression> apply_to_tiles(
   lazy::Blockwise how{.name = name,
                       .parameters = parameters,
                       .kernel = call,
-                      .flops = 50,
+                      .flops = NAN,
                       .least_length = least_length};
   if (lengths) how.cuts = Cuts::of_lengths(*lengths);
   for (const auto& [before, after, is_padded] : halos)

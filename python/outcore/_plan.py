@@ -1,6 +1,7 @@
 """What a dry run returns."""
 
 import html
+import math
 from dataclasses import dataclass, field
 
 from ._core import format_duration, format_size
@@ -10,7 +11,8 @@ from ._core import format_duration, format_size
 class Plan:
     """What a run would cost. In a notebook it draws its timeline and its memory."""
 
-    predicted_seconds: float
+    predicted_seconds: float | None
+    """None if the cost of a task is unknown, as that of a Python function is."""
     tasks: int
     peak_bytes: int
     """A bound on what the run adds to the process."""
@@ -22,9 +24,15 @@ class Plan:
     curve: tuple[tuple[int, float], ...] = ()
     """From `outcore.torch.plan(sweep=True)`: budgets in bytes, each with its predicted seconds."""
 
+    def __post_init__(self) -> None:
+        if self.predicted_seconds is not None and math.isnan(self.predicted_seconds):
+            object.__setattr__(self, "predicted_seconds", None)
+
     def __str__(self) -> str:
+        seconds = self.predicted_seconds
+        time = "an unknown time" if seconds is None else f"about {format_duration(seconds)}"
         return (
-            f"{self.tasks} tasks in about {format_duration(self.predicted_seconds)}, with "
+            f"{self.tasks} tasks in {time}, with "
             f"{format_size(self.peak_bytes)} of memory and {format_size(self.scratch_bytes)} of "
             f"scratch; {format_size(self.disk_read_bytes)} read and "
             f"{format_size(self.disk_write_bytes)} written"

@@ -99,14 +99,14 @@ class Graph:
         self,
         function: Callable[..., object],
         *accesses: Access,
-        flops: float = 0,
+        flops: float | None = None,
         name: str | None = None,
     ) -> None:
         """Adds a call of `function`, with a NumPy view, or a list of views, for each access.
 
         It runs on a worker thread, and changes its views in place. It is an error to return a new
         array in place of that, or to keep a view beyond the call. `flops` guides the order and the
-        prediction.
+        prediction. Unless every task has it, a plan has no time. Give 0 for a plain copy or fill.
         """
         if not callable(function) or not all(isinstance(each, Access) for each in accesses):
             raise TypeError(
@@ -123,7 +123,8 @@ class Graph:
         self._check(name, accesses)
         self._variables.check(name, plain)
         self._containers.check(name, function)
-        self._graph.task(name, self._runner, len(self._runner.tasks), blocks, flops)
+        cost = math.nan if flops is None else flops
+        self._graph.task(name, self._runner, len(self._runner.tasks), blocks, cost)
         self._runner.tasks.append((name, function, accesses))
         for access in accesses:
             for each in access.tiles:

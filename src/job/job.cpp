@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "outcore/error.h"
 #include "outcore/ranks.h"
@@ -35,10 +36,11 @@ Sweep sweep_job(Runtime& runtime, const Job& job, const Settings& settings,
   return sweep(runtime, report, predict, !settings.sweep);
 }
 
-/// None for the dry run of a sparse workload, which predicts only one of its passes.
+/// None for the dry run of a sparse workload, which predicts only one of its passes, or of
+/// tasks with no cost.
 std::optional<double> seconds_of_job(const Outcome& outcome, bool is_dry) {
   if (!is_dry) return outcome.total_seconds;
-  if (outcome.run.sparse) return std::nullopt;
+  if (outcome.run.sparse || std::isnan(outcome.run.planned.predicted_total())) return std::nullopt;
   return outcome.run.planned.predicted_total();
 }
 

@@ -4,6 +4,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+
+#include "report/sweep.h"
 #include "support/duration.h"
 #include "support/scalars.h"
 #include "support/text.h"
@@ -13,6 +16,8 @@ namespace {
 
 std::string duration_of(const Account& account, bool is_dry, const Outcome& outcome) {
   if (!is_dry) return format_duration(outcome.total_seconds);
+  if (std::isnan(outcome.run.planned.predicted_total()))
+    return "an unknown time, because some tasks have no known cost";
   std::string about = "about " + format_duration(outcome.run.planned.predicted_total());
   if (!outcome.run.sparse || account.timed.empty()) return about;
   return fmt::format("{} {}, after {} of reading", about, account.timed,
@@ -77,7 +82,7 @@ std::string table_of(const Sweep& sweep) {
                 format_size(traffic.to_device + traffic.from_device + traffic.between_devices));
   }
   const std::uint64_t mebibytes = sweep.enough >> 20U;
-  return text + fmt::format("\nThe least budget within 10% of the best time: {} {}\n",
+  return text + fmt::format("\nThe least budget within 10% of the {}: {} {}\n", aim_of(sweep),
                             sweep.of_devices ? "--device-memory" : "--memory",
                             mebibytes % 1024 == 0 ? fmt::format("{}G", mebibytes / 1024)
                                                   : fmt::format("{}M", mebibytes));

@@ -23,6 +23,8 @@ struct Processor {
   std::array<std::array<double, all_precisions.size()>, all_arithmetic.size()> flops{};
   double memory_rate = 0;
   double latency = 0;  ///< Of an empty task.
+  /// Of a product on a core: the share of its memory traffic that its arithmetic does not hide.
+  double packing_share = 1;
 
   double& rate(Arithmetic kind, Precision precision) {
     return flops[index(kind)][index(precision)];
@@ -52,6 +54,7 @@ struct Disk {
   double cached_cpu_rate = 0;
   /// What a request holds the disk for beside its bytes. Latencies overlap; these add up.
   double request_seconds = 0;
+  double request_cpu_seconds = 0;  ///< What a request takes of a core, beside its bytes.
   bool operator==(const Disk&) const = default;
 };
 

@@ -53,6 +53,8 @@ void keys_of(Side& side, Cpu& cpu) {
     keys_of(core, cpu.core, core_gflops);
     core.figure("first_touch_gb_per_s", cpu.first_touch_rate, data_rate);
     core.figure("speedup_alone", cpu.lone_speedup, {1, 1, 8});
+    if (core.has("packing_share"))
+      core.figure("packing_share", cpu.core.packing_share, {1, 0.01, 1});
   });
 }
 
@@ -62,6 +64,8 @@ void keys_of(Side& side, Disk& disk) {
   side.figure("write_gb_per_s", disk.write_rate, disk_rate);
   side.figure("latency_us", disk.latency, microseconds);
   side.figure("busy_us_per_request", disk.request_seconds, microseconds);
+  if (side.has("core_us_per_request"))
+    side.figure("core_us_per_request", disk.request_cpu_seconds, microseconds);
   side.figure("direct_gb_per_core_s", disk.direct_cpu_rate, disk_rate);
   side.figure("cached_gb_per_core_s", disk.cached_cpu_rate, disk_rate);
 }
@@ -87,6 +91,8 @@ void keys_of(Side& side, Cluster& cluster) {
 struct Writer {
   Json& json;
 
+  /// It writes the optional keys too.
+  static bool has(const char* /*key*/) { return true; }
   void text(const char* key, const std::string& value) { json[key] = value; }
 
   template <class Number>

@@ -23,7 +23,7 @@ Cost cost_of_move(const Machine& machine, const Step& step, double bytes) {
   const double on_link = bytes / machine.link_rate(step.from, step.to);
   if (step.from == MemoryId::disk || step.to == MemoryId::disk) {
     return {hardware.disk.latency, hardware.disk.request_seconds + on_link, ResourceId::disk,
-            bytes / hardware.disk.direct_cpu_rate};
+            hardware.disk.request_cpu_seconds + bytes / hardware.disk.direct_cpu_rate};
   }
   const bool peers = is_device(step.from) && is_device(step.to);
   if (machine.emulated) {
@@ -41,8 +41,8 @@ Cost cost_of_file_work(const Hardware& hardware, const TaskInfo& task, const Fil
           work.requests * disk.request_seconds + work.read / disk.read_rate +
               work.written / disk.write_rate,
           ResourceId::disk,
-          seconds_on_core(hardware.cpu.core, task) + work.read / disk.direct_cpu_rate +
-              work.written / disk.cached_cpu_rate};
+          seconds_on_core(hardware.cpu.core, task) + work.requests * disk.request_cpu_seconds +
+              work.read / disk.direct_cpu_rate + work.written / disk.cached_cpu_rate};
 }
 
 /// The triangular and pivoting kernels are slow because they leave most of a GPU idle, and the
@@ -115,8 +115,10 @@ double seconds_alone(const TaskGraph& graph, const Machine& machine, MemoryId me
 }
 
 double seconds_on_core(const Processor& core, const TaskInfo& task) {
-  return core.latency + task.work / core.rate(task.arithmetic, task.precision) +
-         task.touched / core.memory_rate;
+  const double computing = task.work / core.rate(task.arithmetic, task.precision);
+  const double fetching = task.touched / core.memory_rate;
+  const double hidden_share = task.arithmetic == Arithmetic::product ? 1 - core.packing_share : 0;
+  return core.latency + computing + fetching - hidden_share * std::min(computing, fetching);
 }
 
 double seconds_on_gpu(const Processor& gpu, const TaskInfo& task) {

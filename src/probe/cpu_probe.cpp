@@ -12,6 +12,7 @@ namespace outcore::probe {
 namespace {
 
 constexpr Index side = 512;
+constexpr Index narrow_side = 128;
 constexpr std::uint64_t blas_and_stack_bytes = 6 * mib;
 /// Taking turns spreads any drift of the machine over all the figures.
 constexpr int rounds = 8;
@@ -47,15 +48,17 @@ class Cores {
   }
 
   /// Each run has fresh operands, too many for the core's own cache.
-  void time(const Trial& trial, int count, std::vector<double>& seconds) {
+  void time(const Trial& trial, int count, std::vector<double>& seconds, Index its_side = side) {
     constexpr double seconds_a_round = 0.012;
-    const std::uint64_t slot = Trial::slot_bytes(side);
+    const std::uint64_t slot = Trial::slot_bytes(its_side);
+    const std::uint64_t all = Trial::slots * Trial::slot_bytes(side);
     gather(count, seconds, [&](std::byte* arena, std::vector<double>& own) {
       std::byte* sample = arena + Trial::bytes(side);
       trial.fill(sample);
       for (double spent = 0; spent < seconds_a_round;) {
-        for (std::size_t n = 0; n < Trial::slots; ++n) std::memcpy(arena + n * slot, sample, slot);
-        spent += own.emplace_back(seconds_of([&] { trial.run_on_host(arena); }));
+        for (std::uint64_t at = 0; at < all; at += slot) std::memcpy(arena + at, sample, slot);
+        for (std::uint64_t at = 0; at < all; at += Trial::slots * slot)
+          spent += own.emplace_back(seconds_of([&] { trial.run_on_host(arena + at); }));
       }
     });
   }
@@ -102,6 +105,15 @@ double time_first_touch(int cores, std::uint64_t bytes_per_core) {
   return median(rates);
 }
 
+/// Narrow tiles have more memory traffic for their arithmetic, so two sizes tell the two apart.
+double fit_packing_share(double memory_rate, double wide_seconds, double narrow_seconds) {
+  const TaskInfo wide = Trial(Arithmetic::product, Precision::float64, side).task();
+  const TaskInfo narrow = Trial(Arithmetic::product, Precision::float64, narrow_side).task();
+  const double count = wide.work / narrow.work;
+  const double if_all_shows = (count * narrow.touched - wide.touched) / memory_rate;
+  return std::clamp((count * narrow_seconds - wide_seconds) / if_all_shows, 0.01, 1.0);
+}
+
 }  // namespace
 
 void probe_cpu(Cpu& cpu, std::uint64_t bytes_per_core, const Poll& poll) {
@@ -116,6 +128,7 @@ void probe_cpu(Cpu& cpu, std::uint64_t bytes_per_core, const Poll& poll) {
 
   std::map<std::pair<Arithmetic, Precision>, std::vector<double>> seconds;
   std::vector<double> alone;
+  std::vector<double> narrow;
   const std::pair main{Arithmetic::product, Precision::float64};
   for (int round = 0; round < rounds; ++round) {
     for (const Precision precision : all_precisions) {
@@ -127,13 +140,17 @@ void probe_cpu(Cpu& cpu, std::uint64_t bytes_per_core, const Poll& poll) {
       // Nearly all of a long run's time goes to this one.
       cores.time(Trial(main.first, main.second, side, round % 2 != 0), cpu.cores, seconds[main]);
     }
+    cores.time(Trial(main.first, main.second, narrow_side), cpu.cores, narrow, narrow_side);
     cores.time(Trial(main.first, main.second, side, round % 2 != 0), 1, alone);
   }
+  cpu.core.packing_share =
+      fit_packing_share(cpu.core.memory_rate, trimmed_mean(seconds[main]), trimmed_mean(narrow));
   for (const auto& [key, samples] : seconds) {
     const TaskInfo task = Trial(key.first, key.second, side).task();
     const double whole = trimmed_mean(samples);
+    const double share = key.first == Arithmetic::product ? cpu.core.packing_share : 1;
     cpu.core.rate(key.first, key.second) =
-        task.work / std::max(whole - task.touched / cpu.core.memory_rate, whole / 2);
+        task.work / std::max(whole - share * task.touched / cpu.core.memory_rate, whole / 2);
   }
   cpu.lone_speedup = std::max(1.0, trimmed_mean(seconds[main]) / trimmed_mean(alone));
 }

@@ -1,10 +1,13 @@
 #include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <ctime>
+#include <thread>
 
 #include "backends/cpu/arena.h"
+#include "backends/disk/checksum.h"
 #include "backends/disk/scratch_file.h"
 #include "plan/lanes.h"
 #include "probe/probes.h"
@@ -17,6 +20,7 @@ namespace {
 constexpr std::uint64_t piece_bytes = 2 * mib;
 constexpr std::uint64_t file_bytes = 256 * mib;
 constexpr std::uint64_t small_bytes = 4 * page_bytes;
+constexpr double seconds_of_small_reads = 0.03;
 
 struct Pass {
   std::uint64_t bytes;
@@ -52,7 +56,7 @@ double time_small_reads(ScratchFile& file, const Arena& buffers, std::uint64_t e
   std::vector<double> means(threads);
   on_threads(static_cast<int>(threads), [&](std::size_t thread) {
     std::vector<double> waits;
-    for (double spent = 0; spent < 0.03;) {
+    for (double spent = 0; spent < seconds_of_small_reads;) {
       const std::uint64_t at = (waits.size() * threads + thread) * 1543 * small_bytes % end;
       spent += waits.emplace_back(seconds_of([&] {
         file.read(at, {buffers.data() + thread * small_bytes, small_bytes});
@@ -62,6 +66,71 @@ double time_small_reads(ScratchFile& file, const Arena& buffers, std::uint64_t e
         std::accumulate(waits.begin(), waits.end(), 0.0) / static_cast<double>(waits.size());
   });
   return median(means);
+}
+
+/// Reads the clock on one core until it is stopped, and adds up the gaps between the readings.
+void add_up_gaps(const std::stop_token& stop, int core, double* gaps) {
+  constexpr double longest_reading = 1e-6;
+  cpu_set_t mask{};
+  CPU_SET(core, &mask);
+  sched_setaffinity(0, sizeof mask, &mask);
+  const Stopwatch watch;
+  for (double last = 0; !stop.stop_requested();) {
+    const double now = watch.seconds();
+    if (now - last > longest_reading) *gaps += now - last;
+    last = now;
+  }
+}
+
+/// How many cores' time is taken away from busy workers while `work` runs. That is more than its
+/// threads are charged for, since it includes interrupts and what a hypervisor takes.
+template <class Work>
+double cores_taken_by(const Work& work) {
+  const std::vector<int> cores = allowed_cores();
+  std::vector<double> gaps(std::min<std::size_t>(cores.size(), usable_cores()));
+  std::vector<std::jthread> workers;
+  workers.reserve(gaps.size());
+  for (std::size_t n = 0; n < gaps.size(); ++n)
+    workers.emplace_back(add_up_gaps, cores[n], &gaps[n]);
+  const double seconds = seconds_of(work);
+  for (std::jthread& worker : workers) worker.request_stop();
+  workers.clear();
+  return std::accumulate(gaps.begin(), gaps.end(), 0.0) / seconds;
+}
+
+/// The time that one checked read of so many bytes takes from the workers.
+double load_of_a_read(ScratchFile& file, const Arena& buffers, std::uint64_t end,
+                      std::uint64_t bytes) {
+  const double by_others =
+      cores_taken_by([] { std::this_thread::sleep_for(std::chrono::milliseconds(10)); });
+  std::atomic<std::uint64_t> reads = 0;
+  const Stopwatch watch;
+  const double taken = cores_taken_by([&] {
+    on_threads(2, [&](int n) {
+      ask_for_prompt_wakeups();
+      const std::span buffer(buffers.data() + n * piece_bytes, bytes);
+      do {
+        file.read(reads++ * 1543 * bytes % end, buffer);
+        checksum(buffer);
+      } while (watch.seconds() < seconds_of_small_reads);
+    });
+  });
+  return (taken - by_others) * watch.seconds() / static_cast<double>(reads);
+}
+
+/// Two sizes of read tell the cost of a byte from that of a request.
+void fit_load_on_cores(Disk& disk, ScratchFile& file, const Arena& buffers, std::uint64_t end,
+                       const Poll& poll) {
+  std::vector<double> large;
+  std::vector<double> small;
+  for (int round = 0; round < 5; ++round) {
+    poll();
+    large.push_back(load_of_a_read(file, buffers, end, piece_bytes));
+    small.push_back(load_of_a_read(file, buffers, end, small_bytes));
+  }
+  const double for_a_byte = (median(large) - median(small)) / (piece_bytes - small_bytes);
+  disk.direct_cpu_rate = 1 / std::max(for_a_byte, 1 / disk.direct_cpu_rate);
+  disk.request_cpu_seconds = std::max(0.0, median(small) - small_bytes / disk.direct_cpu_rate);
 }
 
 /// A small read takes the latency, and the disk's time for each read under way.
@@ -114,6 +183,7 @@ Disk probe_disk(const std::filesystem::path& scratch, const Poll& poll) {
       });
   Disk disk{median(reading), median(writing), 0, median(cpu_rates), through_cache.cpu_rate};
   fit_small_reads(disk, median(alone), median(together));
+  fit_load_on_cores(disk, file, buffers, written, poll);
   return disk;
 }
 

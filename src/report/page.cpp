@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "report/bound.h"
 #include "report/charts.h"
@@ -41,6 +42,8 @@ text { font-size: 12px; fill: var(--faint) } .grid { stroke: var(--rule) }
 )";
 
 bool has_run(const Page& page) { return !page.measured.empty(); }
+
+bool has_times(const Page& page) { return !std::isnan(page.planned.predicted_total()); }
 
 std::string row(const Page& page, std::string_view label_html, std::string_view predicted,
                 std::string_view measured, std::string_view cell = "td") {
@@ -87,7 +90,7 @@ std::string table_of_steps(const Page& page, const Palette& palette) {
                 fmt::format(R"(<i style="background:{}"></i>{} <span class="note">×{}</span>)",
                             palette.colour_of(name), escape_html(name),
                             in(has_run(page) ? page.measured : page.predicted).count),
-                format_duration(in(page.predicted).seconds),
+                format_duration(has_times(page) ? in(page.predicted).seconds : NAN),
                 format_duration(in(page.measured).seconds));
   }
   return html + "</table>\n";
@@ -117,13 +120,18 @@ std::string format_page(const Page& page) {
   const bool ran = has_run(page);
   const Timeline& shown = ran ? page.measured : page.predicted;
   const double seconds = ran ? page.seconds : page.planned.predicted_total();
-  const double span = std::max({seconds, shown.end, page.predicted.end, 1e-6});
+  // The simulation of tasks with no cost gives the traffic and the memory, but no times to draw.
+  const bool has_axis = ran || has_times(page);
+  const double span =
+      std::max({has_axis ? seconds : 0, shown.end, has_times(page) ? page.predicted.end : 0, 1e-6});
+  const std::string verdict = has_axis ? what_bound(shown, seconds, !ran)
+                                       : "The time is unknown, because some tasks have no cost.";
   const Palette palette(shown);
 
   std::string html(head);
   html +=
       fmt::format("<title>{0}</title></head><body>\n<h1>{0}</h1>\n<p class=\"verdict\">{1}</p>\n",
-                  escape_html(page.title), escape_html(what_bound(shown, seconds, !ran)));
+                  escape_html(page.title), escape_html(verdict));
   for (const std::string& warning : page.warnings) {
     html += fmt::format("<p class=\"warning\">{}</p>\n", escape_html(warning));
   }
@@ -131,15 +139,15 @@ std::string format_page(const Page& page) {
       "<div class=\"tables\">" + table_of_totals(page) + table_of_steps(page, palette) + "</div>\n";
   const std::string_view key = "a bar is as high as the lane's threads were busy";
   if (ran) html += section("Measured timeline", key, draw_lanes(page.measured, palette, span));
-  if (!page.predicted.empty()) {
+  if (has_times(page) && !page.predicted.empty()) {
     html +=
         section("Simulated timeline", ran ? "" : key, draw_lanes(page.predicted, palette, span));
   }
-  if (!shown.empty()) {
+  if (has_axis && !shown.empty()) {
     html += section("Memory by tier", ran ? "red is the budget" : "simulated; red is the budget",
                     draw_memories(shown, span, page.budget, page.device_budget));
   }
-  if (!page.curve.points.empty()) html += curve_section(page, seconds);
+  if (has_times(page) && !page.curve.points.empty()) html += curve_section(page, seconds);
   return html +
          fmt::format("<p class=\"note\">outcore {}. Predictions rest on: {}.</p>\n</body></html>\n",
                      version(), escape_html(page.machine));

@@ -19,6 +19,12 @@ std::uint64_t tidy(double bytes) {
   return round_up(count, step) * unit;
 }
 
+bool has_times(const Sweep& sweep) {
+  return std::ranges::none_of(sweep.points, [](const Sweep::Point& at) {
+    return std::isnan(at.planned.predicted_total());
+  });
+}
+
 class Sweeper {
  public:
   explicit Sweeper(const SweepSubject& subject) : subject_(subject) {
@@ -60,12 +66,16 @@ class Sweeper {
   }
 
   std::vector<Sweep::Point>::const_iterator first_good_enough() const {
+    const auto cost_of = [is_timed = has_times(sweep_)](const Sweep::Point& at) {
+      const Traffic& moved = at.planned.traffic;
+      return is_timed ? at.planned.predicted_total()
+                      : static_cast<double>(moved.disk_read + moved.disk_write + moved.to_device +
+                                            moved.from_device + moved.between_devices);
+    };
     double best = HUGE_VAL;
-    for (const Sweep::Point& at : sweep_.points)
-      best = std::min(best, at.planned.predicted_total());
-    return std::find_if(sweep_.points.begin(), sweep_.points.end(), [&](const Sweep::Point& at) {
-      return at.planned.predicted_total() <= good_enough * best;
-    });
+    for (const Sweep::Point& at : sweep_.points) best = std::min(best, cost_of(at));
+    return std::ranges::find_if(
+        sweep_.points, [&](const Sweep::Point& at) { return cost_of(at) <= good_enough * best; });
   }
 
   /// Adds a point between the last that is too slow and the first that is not.
@@ -82,6 +92,8 @@ class Sweeper {
 };
 
 }  // namespace
+
+const char* aim_of(const Sweep& sweep) { return has_times(sweep) ? "best time" : "least traffic"; }
 
 Sweep sweep_budgets(const SweepSubject& subject, const RunReport& report, bool quick) {
   constexpr std::uint64_t most_points = 11;

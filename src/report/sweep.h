@@ -17,4 +17,7 @@ struct SweepSubject {
 /// `report` and `quick` are those of `sweep`.
 Sweep sweep_budgets(const SweepSubject& subject, const RunReport& report, bool quick);
 
+/// What `Sweep::enough` comes near: "best time", or "least traffic" where the times are unknown.
+const char* aim_of(const Sweep& sweep);
+
 }  // namespace outcore

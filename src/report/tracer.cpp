@@ -1,5 +1,7 @@
 #include "report/tracer.h"
 
+#include <cmath>
+
 #include "plan/summary.h"
 #include "support/totals.h"
 
@@ -16,7 +18,10 @@ std::uint64_t Tracer::bytes_for(const Machine& machine) {
 
 void Tracer::rehearse(const Problem& problem, const Statistics& planned, bool will_run,
                       const std::function<void()>& poll) {
-  const double start = page_.planned.predicted_total() + planned.predicted_setup_seconds;
+  // After tasks of unknown cost, a trace goes on from where their simulation ended.
+  const double before = page_.planned.predicted_total();
+  const double start =
+      (std::isnan(before) ? page_.predicted.end : before) + planned.predicted_setup_seconds;
   add_plan_to(page_.planned, planned);
   const bool traced = trace_ && !will_run;
   if (report_path_.empty() && !traced) return;

@@ -1,5 +1,7 @@
 #include "outcore/graph.h"
 
+#include <cmath>
+
 #include "runtime/graph_builder.h"
 #include "runtime/internals.h"
 #include "runtime/schedule.h"
@@ -59,6 +61,7 @@ std::size_t Graph::end_task() { return builder_->end_task(); }
 
 void Graph::set_flops(std::size_t task, double flops, Arithmetic kind, Precision precision) {
   TaskInfo* info = builder_->describe(task);
+  builder_->note_cost(!std::isnan(flops));
   if (info == nullptr) return;
   info->work = as_cost(flops);
   info->arithmetic = kind;
@@ -67,6 +70,7 @@ void Graph::set_flops(std::size_t task, double flops, Arithmetic kind, Precision
 
 void Graph::set_touched(std::size_t task, double bytes) {
   if (TaskInfo* info = builder_->describe(task)) info->touched = as_cost(bytes);
+  builder_->note_cost(!std::isnan(bytes));
 }
 
 void Graph::set_width(std::size_t task, Index workers) {

@@ -156,6 +156,7 @@ std::vector<std::pair<TaskId, LogId>> GraphBuilder::logged_tasks() const {
 void GraphBuilder::add_file_work(const FileWork& work) {
   if (describe(index(work.task)) != nullptr) graph.set_file_work(work);
   demand_.other_bytes += 2 * sizeof work;
+  if (work.read + work.written > 0 && !last_->has_cost) note_cost(true);
 }
 
 void GraphBuilder::discard(ArrayState& array) {
@@ -293,6 +294,11 @@ void GraphBuilder::settle_last_task() {
   can_use_devices_ |= on_device;
   std::uint64_t& largest = on_device ? demand_.device_task : demand_.host_task;
   largest = std::max(largest, last_->bytes);
+  // A built-in workload, which keeps the processors, gives no cost to a task that only passes over
+  // its blocks. Nor does `fetch`.
+  const bool is_a_pass =
+      engine->auto_device.holds > 0 || (last_->for_host && last_->name == "fetch");
+  lacks_costs_ |= !last_->has_cost.value_or(is_a_pass);
   if (TaskInfo* info = describe(demand_.tasks - 1)) {
     info->runs_on_host = last_->on_host;
     info->runs_on_device = on_device;

@@ -49,6 +49,8 @@ class GraphBuilder {
   void* allocate_kernel(std::size_t task, Place place, std::size_t bytes, std::size_t alignment);
   void attach(std::size_t task, Place place, Kernel* kernel, void (*destroy)(Kernel*));
   void set_for_host(std::size_t task);
+  /// The last task has been given a cost, or has been said to have none that is known.
+  void note_cost(bool is_known) { last_->has_cost = is_known; }
   void set_repeatable(std::size_t task, const std::function<FileCost(Index)>& cost_of_block);
   /// `log` is asked once the output is open.
   void set_output(std::size_t task, std::shared_ptr<const LogId> log);
@@ -76,6 +78,8 @@ class GraphBuilder {
   /// Whether a task could run on a device, and whether one could run nowhere else.
   bool can_use_devices() const { return can_use_devices_; }
   bool needs_gpus() const { return needs_gpus_; }
+  /// Whether a task's cost is unknown, so that no time can be predicted.
+  bool lacks_costs() const { return lacks_costs_; }
 
   const std::shared_ptr<Engine> engine;
   TaskGraph graph;
@@ -105,6 +109,7 @@ class GraphBuilder {
     bool on_cuda = false;
     bool has_cuda_kernel = false;  ///< It is kept only if there may be GPUs.
     bool for_host = false;
+    std::optional<bool> has_cost = {};
   };
 
   std::uint64_t first_block(ArrayState& array);
@@ -120,6 +125,7 @@ class GraphBuilder {
   bool closed_ = false;
   bool can_use_devices_ = false;
   bool needs_gpus_ = false;
+  bool lacks_costs_ = false;
   Demand demand_;
   std::uint64_t charged_ = 0;  ///< This graph's part of `Memories::graph_bytes`.
   /// The other graphs' part when this one stopped being stored.

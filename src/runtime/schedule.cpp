@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 #include "report/tracer.h"
 #include "runtime/ingest.h"
 #include "runtime/processors.h"
@@ -112,8 +114,7 @@ Schedule::Schedule(std::shared_ptr<GraphBuilder> builder)
   builder_->close();
   if (may_gain_by_gpus() && !engine_.budget().needs(builder_->demand()).fits) weigh_gpus();
   prepare();
-  if (!may_gain_by_gpus() || statistics_.predicted_seconds < AutoDevice::least_start_seconds)
-    return;
+  if (!may_gain_by_gpus() || simulated_seconds() < AutoDevice::least_start_seconds) return;
   weigh_gpus();
   prepare_if_outdated();
 }
@@ -254,6 +255,7 @@ Statistics Schedule::planned_statistics(const Summary& summary) const {
   }
   planned.predicted_seconds =
       summary.seconds + pinning_seconds(machine_, summary, memories_.touched_bytes());
+  if (builder_->lacks_costs()) planned.predicted_seconds = planned.stall_seconds = NAN;
   planned.predicted_setup_seconds = planning_seconds(builder_->graph, machine_);
   if (budget.has_gpus() && engine_.totals.tasks == 0) {
     for (const Gpu& gpu : machine_.hardware.gpus)
@@ -280,7 +282,7 @@ Statistics Schedule::rehearse_repeat(bool shown) {
                                        .second
                                  : summarise(later, stopping(engine_));
   Statistics planned = planned_statistics(summary);
-  planned.predicted_seconds = summary.seconds;
+  if (!builder_->lacks_costs()) planned.predicted_seconds = summary.seconds;
   if (summary.traffic.disk_read == 0) {
     planned.scratch_bytes = 0;
     planned.predicted_setup_seconds = 0;
@@ -333,7 +335,7 @@ void Schedule::choose_for_pass() {
     state.next_review = 2 * state.seconds_on_cpu;
     weigh_gpus();
   }
-  state.seconds_on_cpu += statistics_.predicted_seconds;
+  state.seconds_on_cpu += simulated_seconds();
 }
 
 void Schedule::run_pass(bool is_first, bool reports_progress) {

@@ -40,6 +40,8 @@ class Schedule {
   const TaskGraph& whole() const { return remainder_ ? *remainder_ : builder_->graph; }
   const TaskGraph& own() const { return share_ ? share_->graph : whole(); }
   Problem problem() const;
+  /// Unlike the prediction, it is a number even if some costs are unknown.
+  double simulated_seconds() const { return (share_ ? of_all_ranks_ : summary_).seconds; }
   Statistics planned_statistics(const Summary& summary) const;
   void warn_of_scratch(std::uint64_t bytes);
 

@@ -44,6 +44,7 @@ std::string format_size(std::uint64_t bytes) {
 }
 
 std::string format_duration(double seconds) {
+  if (std::isnan(seconds)) return "unknown";
   if (seconds < 0.1) return fmt::format("{:.3g} ms", 1e3 * seconds);
   if (seconds < 10) return fmt::format("{:.2f} s", seconds);
   if (seconds < 100) return fmt::format("{:.1f} s", seconds);

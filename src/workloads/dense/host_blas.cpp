@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "support/scalars.h"
 #include "workloads/dense/lapack.h"
 #include "workloads/dense/openblas_kernels.h"
+#include "workloads/dense/tile_product.h"
 
 // Null with any other BLAS.
 extern "C" {
@@ -85,6 +87,28 @@ const char* letter(const Enum& value) {
   return reinterpret_cast<const char*>(&value);
 }
 
+/// Returns false, and does nothing, where the BLAS is the better choice. The kernel borrows the
+/// buffer in which OpenBLAS would have packed, so the budget is the same either way.
+template <class T>
+bool try_tile_product(const TileProduct<T>& product) {
+  if constexpr (is_real<T>) {
+    const bool is_of_vectors = product.c.rows < 6 || product.c.cols < 2 || product.a.cols < 1;
+    if (is_of_vectors || blas_memory_alloc == nullptr || !can_multiply_tiles()) return false;
+    const auto turn = take_turn_at_blas();
+    const std::unique_ptr<void, void (*)(void*)> buffer(blas_memory_alloc(0), blas_memory_free);
+    if (buffer) multiply_tiles(product, buffer.get());
+    return buffer != nullptr;
+  }
+  return false;
+}
+
+/// The row-major matrix whose `op` has that many rows and columns.
+template <class T>
+View<T> as_rows(Columns<T> columns, Op op, int rows, int cols) {
+  return op == Op::none ? View<T>{columns.data, rows, cols, columns.leading}
+                        : View<T>{columns.data, cols, rows, columns.leading};
+}
+
 void require_address_space(std::uint64_t budget, int callers) {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
@@ -110,6 +134,11 @@ void HostBlas<T>::gemm(Op op_a, Op op_b, int m, int n, int k, double alpha, Colu
                        Columns<const T> b, double beta, Columns<T> c) const {
   const T scale = static_cast<Real<T>>(alpha);
   const T keep = static_cast<Real<T>>(beta);
+  if (op_b == Op::none &&
+      try_tile_product<T>({scale, as_rows(b, op_b, n, k), op_a, as_rows(a, op_a, k, m), keep,
+                           as_rows(c, Op::none, n, m)})) {
+    return;
+  }
   for (Index first = 0; first < n; first += widest_product) {
     const int width = std::min(widest_product, n - narrow(first));
     const auto turn = take_turn_at_blas();
@@ -132,6 +161,9 @@ template <class T>
 void HostBlas<T>::subtract_gram_upper(int n, int k, Columns<const T> a, Columns<T> c) const {
   const Real<T> one = 1;
   const Real<T> minus_one = -1;
+  const In<T> rows = as_rows(a, Op::none, n, k);
+  if (try_tile_product<T>({-1, rows, Op::adjoint, rows, 1, as_rows(c, Op::none, n, n), true}))
+    return;
   const auto turn = take_turn_at_blas();
   Lapack<T>::herk("U", "C", &n, &k, &minus_one, a.data, &a.leading, &one, c.data, &c.leading, 1, 1);
 }

@@ -9,11 +9,11 @@
 
 namespace outcore::dense {
 
-/// The CPU's library: any BLAS and LAPACK. See `blas.h`.
+/// The CPU's library: any BLAS and LAPACK, and `tile_product.h` beside OpenBLAS. See `blas.h`.
 template <class T>
 class HostBlas {
  public:
-  static constexpr Index trsm_leaf = 96;
+  static constexpr Index trsm_leaf = 48;
 
   explicit HostBlas(Workers& workers) : workers_(workers) {}
 

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "runtime/matrix_passes.h"
 #include "support/scalars.h"
+#include "workloads/dense/host_blas.h"
 #include "workloads/dense/kernels.h"
 
 namespace outcore::dense {
@@ -27,13 +29,14 @@ Extent tournament_tile(Index order, Index width) {
 }
 
 /// For `Strategy::keep_input`, which changes no bit of the result.
-bool has_room_for_input(const System& system, Method method, const workload::TileChoice& choice) {
+bool keeps_input(const System& system, Method method, const workload::TileChoice& choice) {
   const Scalar wide = with_precision(system.scalar, Precision::float64);
   const Index n = system.order();
   const Index factor_cols = method == Method::lu ? n : (n + choice.tile.cols) / 2;
   const double bytes = bytes_of({n, n + 3 * system.solution_size().cols}, wide) +
                        bytes_of({n, factor_cols}, system.scalar);
-  return 1.2 * bytes < static_cast<double>(choice.needs.host_room);
+  return 1.2 * bytes < static_cast<double>(choice.needs.host_room) &&
+         !is_quicker_to_read_again(system.a, bytes_of({n, n}, wide));
 }
 
 }  // namespace
@@ -51,9 +54,13 @@ workload::TileProblem solve_problem(Runtime& runtime, const System& system, Meth
               },
           .record =
               [&, method](Graph& graph, const workload::TileChoice& choice) {
+                const Scalar wide = with_precision(system.scalar, Precision::float64);
+                const Index columns = Tiling{system.a.size(), choice.tile}.grid().cols;
+                let_files_take_rows(graph, choice.needs,
+                                    bytes_of({choice.tile.rows, columns * choice.tile.cols}, wide),
+                                    blas_memory(choice.tile));
                 record_solve(runtime, graph, system,
-                             {method, choice.tile, has_room_for_input(system, method, choice)},
-                             findings);
+                             {method, choice.tile, keeps_input(system, method, choice)}, findings);
               },
           .shape =
               [&system, lu](Index width) {

@@ -84,7 +84,7 @@ void Survey<W>::add(Block<W> tile, Index i, Index j) {
   graph_
       .task("survey", read(tile), update(rows_(i, 0)), update(column_magnitudes_(0, j)),
             update(column_probes_(0, j)), scratch<double>(tiling_.extent_of(0, 0).cols))
-      .flops(volume(tile.extent, 32))
+      .flops(volume(tile.extent, 96))
       .cpu([origin](auto... views) { add_tile<W>(origin, views...); });
 }
 
