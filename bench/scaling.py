@@ -7,12 +7,14 @@ Needs 15 GiB of disk. Run it while nothing else does.
 import argparse
 import os
 import random
+import re
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import graph_shapes
 import numpy as np
 from harness import MISSED, ROOT, Figure, Run, outcore, row, with_peak
 
@@ -46,6 +48,19 @@ def write_circuit(qubits: int) -> None:
     Path("c.qasm").write_text("\n".join(lines))
 
 
+def write_roads(side: int) -> None:
+    np.save("roads.npy", edges := graph_shapes.roads(side))
+    np.save("shuffled_roads.npy", graph_shapes.shuffled(edges))
+
+
+def write_star(leaves: int) -> None:
+    np.save("star.npy", graph_shapes.star(leaves))
+
+
+def write_ring(vertices: int) -> None:
+    np.save("ring.npy", graph_shapes.ring(vertices))
+
+
 FAMILIES = (
     Family((6000, 19000), "128M", {"generate spd {n} -o a.npy": 2, "solve a.npy": 3}),
     Family((5000, 15812), "128M", {"generate general {n} -o a.npy": 2, "solve a.npy -o x.npy": 3}),
@@ -75,6 +90,23 @@ FAMILIES = (
         },
         True,
     ),
+    Family(
+        (600, 1897),
+        "128M",
+        {
+            "graph bfs roads.npy --checkpoint ck --undirected": 2,
+            "graph sssp roads.npy --undirected": 2,
+            "graph bfs shuffled_roads.npy --undirected": 2,
+        },
+        prepare=write_roads,
+    ),
+    Family((300_000, 3_000_000), "128M", {"graph color star.npy --distance 2": 1}, prepare=write_star),
+    Family(
+        (200_000, 2_000_000),
+        "128M",
+        {"graph bfs ring.npy": 1, "graph scc ring.npy": 1},
+        prepare=write_ring,
+    ),
 )
 
 
@@ -98,8 +130,9 @@ def compare(family: Family, disk: str) -> bool:
     for (line, power), usual, tenfold in zip(family.commands.items(), small, large, strict=True):
         if power == 0:
             continue
+        title = re.split(r" -(?!-checkpoint|-distance)", line.format(n="N"))[0]
         met &= row(
-            f"`{line.format(n='N').split(' -')[0]}` at {family.budget}",
+            f"`{title}` at {family.budget}",
             f"N = {many}: {with_peak([tenfold])}",
             f"N = {few}: {with_peak([usual], 2)}",
             Figure(
