@@ -16,6 +16,7 @@ double seconds_to_upload(const SparseReport& sparse, const Budget& budget) {
 double predict_workload(detail::Engine& engine, const Choosable& workload, const Budget& budget) {
   const auto predict = [&] {
     Runtime trial = engine.what_if(budget);
+    const KeepProcessors keep(trial);
     const RunReport report = workload.predict(trial);
     engine.totals.plan_seconds += detail::Engine::of(trial)->totals.plan_seconds;
     if (!report.sparse) return report.planned.predicted_total();

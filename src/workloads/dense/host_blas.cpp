@@ -92,8 +92,11 @@ const char* letter(const Enum& value) {
 template <class T>
 bool try_tile_product(const TileProduct<T>& product) {
   if constexpr (is_real<T>) {
-    const bool is_of_vectors = product.c.rows < 6 || product.c.cols < 2 || product.a.cols < 1;
-    if (is_of_vectors || blas_memory_alloc == nullptr || !can_multiply_tiles()) return false;
+    const bool is_of_vectors = product.c.rows < 6 || product.c.cols < 2;
+    // OpenBLAS multiplies such matrices without packing them.
+    const bool is_tiny = product.c.rows * product.c.cols * product.a.cols <= Index{40} * 40 * 40;
+    if (is_of_vectors || is_tiny || blas_memory_alloc == nullptr || !can_multiply_tiles())
+      return false;
     const auto turn = take_turn_at_blas();
     const std::unique_ptr<void, void (*)(void*)> buffer(blas_memory_alloc(0), blas_memory_free);
     if (buffer) multiply_tiles(product, buffer.get());

@@ -90,11 +90,19 @@ void pack(In<T> b, Op op, T* HWY_RESTRICT panel) {
   }
 }
 
+/// What a patch prefetches for the patches below it. It asks for a few lines at a time, because a
+/// core stalls once about sixteen are under way.
+template <class T>
+struct Upcoming {
+  const T* c;
+  std::array<const T*, 2> rows_of_a;
+};
+
 /// `patch` has at most `patch_rows` rows, and needs that many `vectors` of the packed `strip`. Of
 /// its first row, only the `first_width` leading elements change, and of each later row one more.
-/// The patch that lies `ahead` rows further down is fetched meanwhile.
 template <Index vectors, class T>
-void multiply_patch(const TileProduct<T>& patch, const T* strip, Index first_width, Index ahead) {
+void multiply_patch(const TileProduct<T>& patch, const T* strip, Index first_width,
+                    const Upcoming<T>& upcoming) {
   const hn::ScalableTag<T> tag;
   const In<T> a = patch.a;
   const View<T> c = patch.c;
@@ -102,19 +110,21 @@ void multiply_patch(const TileProduct<T>& patch, const T* strip, Index first_wid
   hn::Vec<decltype(tag)> sums[patch_rows][vectors];
 #pragma GCC unroll 6
   for (Index r = 0; r < patch_rows; ++r) {
-    const Index row = std::min(r, a.rows - 1);
-    rows[r] = &a(row, 0);
+    rows[r] = &a(std::min(r, a.rows - 1), 0);
 #pragma GCC unroll 4
-    for (Index v = 0; v < vectors; ++v) {
-      sums[r][v] = hn::Zero(tag);
-      __builtin_prefetch(&c(row + ahead, v * lanes<T>), 0, 2);
-    }
+    for (Index v = 0; v < vectors; ++v) sums[r][v] = hn::Zero(tag);
   }
-  for (Index line = 0; line < a.cols; line += lanes<T>) {
-#pragma GCC unroll 6
-    for (const T* row : rows) __builtin_prefetch(row + ahead * a.stride + line, 0, 2);
-    const Index end = std::min(line + lanes<T>, a.cols);
-    for (Index k = line; k < end; ++k, strip += strip_width<T>) {
+  Index k = 0;
+  Index line = 0;
+  do {
+    for (const T* row : upcoming.rows_of_a) __builtin_prefetch(row + k, 0, 2);
+    if (line < patch_rows) {
+#pragma GCC unroll 4
+      for (Index v = 0; v < vectors; ++v)
+        __builtin_prefetch(upcoming.c + line * c.stride + v * lanes<T>, 0, 2);
+    }
+    const Index end = std::min(++line * lanes<T>, a.cols);
+    do {
 #pragma GCC unroll 6
       for (Index r = 0; r < patch_rows; ++r) {
         const auto element = hn::Set(tag, rows[r][k]);
@@ -122,8 +132,9 @@ void multiply_patch(const TileProduct<T>& patch, const T* strip, Index first_wid
         for (Index v = 0; v < vectors; ++v)
           sums[r][v] = hn::MulAdd(element, hn::Load(tag, strip + v * lanes<T>), sums[r][v]);
       }
-    }
-  }
+      strip += strip_width<T>;
+    } while (++k < end);
+  } while (k < a.cols);
   const auto alpha = hn::Set(tag, patch.alpha);
   const auto beta = hn::Set(tag, patch.beta);
   const bool reads_c = patch.beta != 0;
@@ -151,14 +162,16 @@ void multiply_panel(const TileProduct<T>& part, const T* panel, Index first_colu
   TileProduct<T> patch = part;
   for (Index i = 0; i < c.rows; i += patch_rows) {
     const Index rows = std::min(patch_rows, c.rows - i);
-    const Index ahead = std::min(patch_rows, c.rows - i - rows);
+    const auto below = [&](Index r) { return std::min(i + patch_rows + r, c.rows - 1); };
     const Index first_width = part.only_lower ? i + 1 - first_column : c.cols;
     const Index width = std::min(c.cols, first_width + rows - 1);
     patch.a = part.a.row_range(i, rows);
     for (Index j = 0; j < width; j += strip_width<T>) {
       patch.c = c.part(i, j, rows, std::min(strip_width<T>, width - j));
-      kernels[(patch.c.cols - 1) / lanes<T>](patch, panel + j * part.a.cols, first_width - j,
-                                             ahead);
+      const Index pair = j / strip_width<T> * 2 % patch_rows;
+      kernels[(patch.c.cols - 1) / lanes<T>](
+          patch, panel + j * part.a.cols, first_width - j,
+          {&c(below(0), j), {&part.a(below(pair), 0), &part.a(below(pair + 1), 0)}});
     }
   }
 }
