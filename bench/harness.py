@@ -21,9 +21,10 @@ CORES = len(os.sched_getaffinity(0))
 MISSED = 3  # The exit status of a benchmark that got to its end, but missed a target.
 HEADER = "| case | outcore | beside | figure (target) |\n|---|---|---|---|\n"
 
-# It would hold OpenBLAS to the kernels of an older processor, in outcore and in its peers.
-if os.environ.pop("OPENBLAS_CORETYPE", None) and "numpy" in sys.modules:
-    # NumPy's OpenBLAS has read it already.
+# This setting holds OpenBLAS to the kernels of an older processor, in outcore and in its peers.
+# NumPy may have read it already, so a benchmark starts again without it.
+IS_BENCHMARK = Path(sys.argv[0]).resolve().parent == ROOT / "bench"
+if IS_BENCHMARK and os.environ.pop("OPENBLAS_CORETYPE", None):
     os.execv(sys.executable, sys.orig_argv)
 
 

@@ -123,7 +123,9 @@ def main() -> int:
     parser.add_argument("--cases", type=int, default=16, help="on the CPU")
     parser.add_argument("--quick", action="store_true", help="8 short runs, on the CPU alone")
     options = parser.parse_args()
-    on_the_cpu = itertools.islice(itertools.cycle(ON_THE_CPU), 8 if options.quick else options.cases)
+    on_the_cpu = itertools.islice(
+        itertools.cycle(ON_THE_CPU), 8 if options.quick else options.cases
+    )
     flops = 2.5e11 if options.quick else 5e11
     all_met = True
     with tempfile.TemporaryDirectory(dir=options.folder) as name:

@@ -1,9 +1,8 @@
 /// The operations of `outcore/lazy_algorithms.h`, and Python's functions as blockwise kernels.
 
-#include <cmath>
-
 #include "outcore/lazy_algorithms.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "lazy.h"

@@ -117,6 +117,21 @@ def test_a_file_that_is_no_machine_is_refused(outcore, text, saying):
     outcore.fails(2, *DRY, "--machine", outcore.write("m.json", text), saying=saying)
 
 
+def test_the_optional_figures_change_the_prediction_and_default_to_the_older_model(outcore):
+    def predict(core, disk):
+        def change(machine):
+            machine["cpu"]["each_core"].update(core)
+            machine["disk"].update(disk)
+
+        words = "solve", "spd:3000", "--tile", 250, "--device", "cpu", "--threads", 1
+        report = outcore.ok(*words, "--machine", outcore.machine("m.json", change)).json
+        return report["time"]["predicted_s"]
+
+    without = predict({}, {})
+    assert predict({"packing_share": 1}, {}) == without
+    assert predict({"packing_share": 0.1}, {}) < without < predict({}, {"core_us_per_request": 1e5})
+
+
 def test_a_machine_file_as_an_editor_saves_it_reads_the_same(outcore):
     clean = ROOT / "machines" / "laptop.json"
     text = "\ufeff// Mine\n" + clean.read_text().replace("\n", "\r\n").replace("  ", "\t")

@@ -9,6 +9,7 @@ import pytest
 import zarr
 
 import outcore
+import outcore.numpy
 from outcore import read, update, write
 
 
@@ -64,6 +65,25 @@ def test_a_random_graph_that_spills_gives_the_serial_result(seed):
     assert graph.plan().scratch_bytes > 0
     graph.run()
     np.testing.assert_array_equal(a.to_numpy(), serial)
+
+
+def test_a_plan_has_a_time_only_if_the_cost_of_every_task_is_known(runtime):
+    def plan(flops):
+        graph = outcore.Graph(runtime)
+        a = graph.load(np.ones((8, 8)), 4)
+        graph.task(increment, update(a[0, 0]), flops=1e12)
+        graph.task(increment, update(a[0, 1]), flops=flops)
+        graph.save(a, "a.npy")
+        graph.fetch(a)
+        return graph.plan()
+
+    x = outcore.numpy.ones((300, 300))
+    assert plan(0).predicted_seconds > 1
+    assert outcore.plan((x @ x).sum(0)).predicted_seconds > 0
+    for unknown in plan(None), outcore.plan(outcore.numpy.map_blocks(np.sin, x).sum()):
+        assert unknown.predicted_seconds is None and unknown.tasks > 0
+        assert "an unknown time" in str(unknown)
+        assert "time is unknown" in unknown._repr_html_()
 
 
 def test_a_graph_runs_again_and_fetches_each_time(runtime):

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <cmath>
 #include <latch>
 #include <thread>
 
@@ -37,6 +38,21 @@ TEST_F(Graphs, BlocksStartAsZerosAndOutliveAPlanThatIsReplayed) {
   EXPECT_EQ(value_of(runtime_, a_(1, 0)), 5);
   EXPECT_EQ(value_of(runtime_, a_(0, 0)), 0);
   EXPECT_EQ(runtime_.statistics().traffic, Traffic{});
+}
+
+TEST_F(Graphs, ATimeIsPredictedOnlyIfEveryTaskHasACost) {
+  const auto predict = [&](bool has_all_costs) {
+    int value = 0;
+    Graph graph(runtime_);
+    graph.task("count", update(a_(0, 0))).flops(1e12).cpu(increment);
+    auto last = graph.task("count", update(a_(0, 0)));
+    if (has_all_costs) last.flops(0);
+    last.cpu(increment);
+    graph.fetch(a_(0, 0), &value);
+    return graph.plan().statistics().predicted_seconds;
+  };
+  EXPECT_GT(predict(true), 1);
+  EXPECT_TRUE(std::isnan(predict(false)));
 }
 
 TEST_F(Graphs, ADiscardedMatrixHoldsZeros) {
