@@ -90,7 +90,6 @@ Shape Planning::choose(RunReport& report) const {
                  least.least_memory == to_compile ? ", which the C++ compiler needs" : "");
   report.least_memory = least.least_memory;
   report.least_device_memory = least.least_device_memory;
-#include "/var/tmp/w/data-stencils/x_shape.h"
   return runtime_.pin([&] { return fastest().value_or(frugal); });
 }
 

@@ -53,7 +53,6 @@ Blocking blocking_for(const Program& program, const Schedule& schedule, const Ri
              row},
             steps};
   }
-#include "/var/tmp/w/data-stencils/x_block.h"
   best.steps = ceil_div(depth, ceil_div(depth, best.steps));
   return best;
 }
