@@ -41,6 +41,7 @@ def commands(folder: str, circuits: str | None) -> dict[str, list[str | Path]]:
     return {
         **{name: script(name) for name in names},
         "circuits": script("circuits", circuits) if circuits else [],
+        "vqe": [sys.executable, ROOT / "bench" / "vqe.py"],
         "engine": [BUILD / "engine_bench"],
         "planning": [sys.executable, ROOT / "bench" / "planning.py"],
         "simulated": [BUILD / "planner_bench", ROOT / "bench" / "ideal-gpus.json"],

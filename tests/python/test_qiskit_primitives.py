@@ -255,6 +255,34 @@ def test_the_backend_serves_the_transpiler_and_qiskits_own_sampler():
     assert Simulator().run(QuantumCircuit(1, 2)).result().get_counts() == {"00": 1024}
 
 
+def test_states_are_set_and_saved_as_in_aer():
+    circuit, turn = QuantumCircuit(3, 1), Parameter("t")
+    circuit.set_statevector(random_statevector(8, seed=1))
+    circuit.save_statevector("first")
+    circuit.cry(turn, 2, 0)
+    circuit.save_statevector()
+    circuit.measure(0, 0)
+    options = {"parameter_binds": [{turn: [1, 2]}], "shots": SHOTS, "seed_simulator": 1}
+    ours = Simulator().run(transpile(circuit, Simulator()), **options).result()
+    theirs = AerSimulator().run(circuit, **options).result()
+    for n in 0, 1:
+        assert ours.get_statevector(n) == theirs.get_statevector(n)
+        assert ours.data(n)["first"] == theirs.data(n)["first"]
+        require_alike(ours.get_counts(n), theirs.get_counts(n))
+    circuit.save_statevector("last")
+    with pytest.raises(outcore.InputError, match="cannot follow a measurement"):
+        Simulator().run(circuit, **options)
+
+
+@pytest.mark.parametrize("qubits", [range(14), [1, 0]], ids=["loaded", "prepared"])
+def test_initialize_gives_its_state(qubits):
+    circuit, start = QuantumCircuit(len(qubits)), random_statevector(2 ** len(qubits), seed=1)
+    circuit.initialize(start, qubits)
+    observable = hamiltonian(len(qubits))
+    found = EstimatorV2().run([(transpile(circuit, Simulator()), observable)]).result()[0].data.evs
+    np.testing.assert_allclose(found, start.expectation_value(observable, list(qubits)), atol=1e-12)
+
+
 def test_options_are_outcores_or_aers_or_refused():
     circuit = efficient_su2(20, reps=1)
     pub = circuit, "Z" * 20, values_for(circuit)

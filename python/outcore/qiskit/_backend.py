@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import uuid
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,11 @@ from .. import _core
 from .._errors import InputError
 from .._noise import CHANNELS
 from .._options import Placement, check_keywords, make_session
+from .._parameters import by_name
 from .._qiskit import require_circuit
 from ._jobs import BackendJob
 from ._shots import Outcomes, draw_seed, sample
+from ._states import ON_STATES, SAVE, saved_states, without_saves
 
 CONTROL_FLOW = {
     "if_else": instructions.IfElseOp,
@@ -41,7 +43,8 @@ def make_target(gates: Collection[str] | None) -> Any:
     for name, operation in get_standard_gate_name_mapping().items():
         if gates is None or name in {*gates, "measure", "reset", "delay", "global_phase"}:
             target.add_instruction(operation, name=name)
-    for name, kind in {**CONTROL_FLOW, **dict.fromkeys(CHANNELS, instructions.Instruction)}.items():
+    others = dict.fromkeys([*CHANNELS, *ON_STATES], instructions.Instruction)
+    for name, kind in {**CONTROL_FLOW, **others}.items():
         target.add_instruction(kind, name=name)
     return target
 
@@ -142,8 +145,9 @@ class Simulator(BackendV2):  # type: ignore[misc]
         experiments = []
         for circuit, sets in zip(circuits, parameter_binds or [None] * len(circuits), strict=True):
             require_circuit(circuit)
-            for outcomes in sample(circuit, sets or None, own.options.shots, random, own.keywords):
-                experiments.append(own._describe(circuit, outcomes, order))
+            for outcomes, states in own._simulate(circuit, sets or None, random):
+                data = own._list_shots(outcomes, order) if outcomes and circuit.clbits else {}
+                experiments.append(own._describe(circuit, {**data, **states}))
         result = Result(
             backend_name=self.name,
             backend_version=self.backend_version,
@@ -154,13 +158,32 @@ class Simulator(BackendV2):  # type: ignore[misc]
         )
         return BackendJob(self, result)
 
-    def _describe(self, circuit: Any, outcomes: Outcomes, random: np.random.Generator) -> Any:
+    def _simulate(
+        self, circuit: Any, sets: Any, random: np.random.Generator
+    ) -> Iterator[tuple[Outcomes | None, dict[str, Any]]]:
+        """The shots and the saved states, for each of the sets."""
+        shots, keywords = self.options.shots, self.keywords
+        if SAVE not in circuit.count_ops():
+            yield from ((each, {}) for each in sample(circuit, sets, shots, random, keywords))
+        elif sets is not None:
+            columns = by_name(sets)
+            for row in zip(*columns.values(), strict=True):
+                bound = circuit.assign_parameters(dict(zip(columns, row, strict=True)))
+                yield from self._simulate(bound, None, random)
+        else:
+            states, rest = saved_states(circuit, keywords), without_saves(circuit)
+            yield sample(rest, None, shots, random, keywords)[0] if rest.clbits else None, states
+
+    def _list_shots(self, outcomes: Outcomes, random: np.random.Generator) -> dict[str, Any]:
         rows = np.packbits(outcomes.bits, axis=1, bitorder="little")
         keys = [hex(int.from_bytes(row.tobytes(), "little")) for row in rows]
         counts: Counter[str] = Counter()
         for key, count in zip(keys, outcomes.counts.tolist(), strict=True):
             counts[key] += count
         memory = [keys[n] for n in outcomes.shuffled(random)] if self.options.memory else None
+        return {"counts": dict(counts), "memory": memory}
+
+    def _describe(self, circuit: Any, found: Mapping[str, Any]) -> Any:
         header = {
             "name": circuit.name,
             "n_qubits": circuit.num_qubits,
@@ -168,7 +191,7 @@ class Simulator(BackendV2):  # type: ignore[misc]
             "creg_sizes": [[register.name, register.size] for register in circuit.cregs],
             "metadata": circuit.metadata,
         }
-        data = ExperimentResultData(counts=dict(counts) if circuit.clbits else None, memory=memory)
+        data = ExperimentResultData(**found)
         return ExperimentResult(self.options.shots, True, data, status="DONE", header=header)
 
 

@@ -12,11 +12,11 @@ from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 from .._circuit import CircuitResult
-from .._circuit import circuit as simulate
 from ._backend import simulator_for
 from ._jobs import PrimitiveJob
 from ._sampler import sets_of
 from ._shots import draw_seed, without_idle_delays
+from ._states import run_circuit
 
 
 def in_paulis(terms: Mapping[str, float]) -> Any:
@@ -72,14 +72,13 @@ class EstimatorV2(BaseEstimatorV2):  # type: ignore[misc]
             if letter != "I"
         )
         wanted = math.ceil(pub.precision**-2) if pub.precision else None
-        return simulate(
+        return run_circuit(
             without_idle_delays(pub.circuit, observed),
             parameters=sets,
             observables=list(map(in_paulis, observables)),
             trajectories=min(
                 max(2, wanted or self.trajectories or self.backend.options.shots), 1 << 40
             ),
-            top=0,
             seed=seed,
             **self.backend.keywords,
         )

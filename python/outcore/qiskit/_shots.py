@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from qiskit.circuit import ClassicalRegister
 
-from .._circuit import circuit as simulate
 from .._errors import InputError
+from ._states import run_circuit, with_instructions
 
 
 def draw_seed(random: np.random.Generator) -> int:
@@ -24,11 +24,8 @@ def without_idle_delays(circuit: Any, observed: Iterable[int] = ()) -> Any:
         q for each in circuit.data if each.name not in ("delay", "barrier") for q in each.qubits
     }
     used.update(circuit.qubits[n] for n in observed)
-    trimmed = circuit.copy_empty_like()
-    for each in circuit.data:
-        if each.name != "delay" or each.qubits[0] in used:
-            trimmed.append(each, copy=False)
-    return trimmed
+    kept = (each for each in circuit.data if each.name != "delay" or each.qubits[0] in used)
+    return with_instructions(circuit, kept)
 
 
 def with_all_bits_counted(circuit: Any) -> tuple[Any, list[int]]:
@@ -69,7 +66,5 @@ def sample(
 ) -> list[Outcomes]:
     """For each of the sets, or once if those are None."""
     counted, places = with_all_bits_counted(without_idle_delays(circuit))
-    result = simulate(
-        counted, parameters=sets, shots=shots, top=0, seed=draw_seed(random), **keywords
-    )
+    result = run_circuit(counted, parameters=sets, shots=shots, seed=draw_seed(random), **keywords)
     return [Outcomes(counts, places) for counts in result.set_counts or [result.counts]]
