@@ -37,6 +37,8 @@ def as_table(names: Sequence[str], rows: Any) -> str:
             f"parameters: expected one or more sets of {len(names)} values, and found the shape "
             f"{values.shape}"
         )
+    if not (is_finite := np.isfinite(values).all(axis=1)).all():
+        raise InputError(f"parameters: the set at index {is_finite.argmin()} has a NaN or infinity")
     lines = (",".join(map(repr, row.tolist())) for row in values.astype(float, copy=False))
     return "\n".join([",".join(names), *lines, ""])
 

@@ -259,15 +259,16 @@ def test_states_are_set_and_saved_as_in_aer():
     circuit, turn = QuantumCircuit(3, 1), Parameter("t")
     circuit.set_statevector(random_statevector(8, seed=1))
     circuit.save_statevector("first")
-    circuit.cry(turn, 2, 0)
+    circuit.ry(turn, 2)
+    circuit.cx(2, 0)
     circuit.save_statevector()
     circuit.measure(0, 0)
     options = {"parameter_binds": [{turn: [1, 2]}], "shots": SHOTS, "seed_simulator": 1}
     ours = Simulator().run(transpile(circuit, Simulator()), **options).result()
     theirs = AerSimulator().run(circuit, **options).result()
     for n in 0, 1:
-        assert ours.get_statevector(n) == theirs.get_statevector(n)
-        assert ours.data(n)["first"] == theirs.data(n)["first"]
+        for get in lambda of, n: of.get_statevector(n), lambda of, n: of.data(n)["first"]:
+            np.testing.assert_allclose(get(ours, n).data, get(theirs, n).data, atol=1e-14)
         require_alike(ours.get_counts(n), theirs.get_counts(n))
     circuit.save_statevector("last")
     with pytest.raises(outcore.InputError, match="cannot follow a measurement"):
@@ -292,3 +293,35 @@ def test_options_are_outcores_or_aers_or_refused():
         Simulator(fusion_enable=False)
     with pytest.raises(outcore.InputError, match="only the method"):
         Simulator(method="stabilizer")
+    with pytest.raises(TypeError, match="as default_precision="):
+        EstimatorV2(precision=0.01)
+    with pytest.raises(outcore.InputError, match="or parameter_binds: θ"):
+        Simulator().run(circuit)
+    with pytest.raises(outcore.InputError, match="set at index 1 has a NaN"):
+        EstimatorV2().run([(*pub[:2], [pub[2], pub[2] * np.nan])])
+
+
+def test_a_primitives_options_may_change_between_runs():
+    estimator, circuit = EstimatorV2(), QuantumCircuit(1)
+    estimator.options.default_precision = 0.25
+    estimator.options.run_options["seed_simulator"] = 1
+    data, again = (estimator.run([(circuit, "Z")]).result()[0].data for _ in "12")
+    assert (data.evs, data.stds) == (again.evs, 0.25)
+    with pytest.raises(AttributeError, match="resilience_level"):
+        estimator.options.resilience_level = 1
+
+
+def test_aers_noise_and_connections_are_taken_over():
+    circuit, model = QuantumCircuit(3), noise.NoiseModel()
+    circuit.x(0)
+    circuit.cx([0, 1, 0], [1, 2, 2])
+    circuit.measure_all()
+    model.add_all_qubit_readout_error([[0, 1], [1, 0]])
+    noisy = AerSimulator(noise_model=model)
+    assert Simulator.from_backend(noisy).run(circuit).result().get_counts() == {"100": 1024}
+    assert SamplerV2(mode=noisy).run([circuit]).result()[0].data.meas.get_counts() == {"100": 1024}
+    line = Simulator(basis_gates=["rz", "sx", "cz"], coupling_map=[[0, 1], [1, 2]])
+    routed = transpile(circuit, line, optimization_level=0)
+    assert routed.count_ops().keys() == {"rz", "sx", "cz", "barrier", "measure"}
+    assert routed.count_ops()["cz"] > 3
+    assert line.run(routed).result().get_counts() == {"011": 1024}

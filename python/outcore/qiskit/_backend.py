@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
+import time
 import uuid
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from .._errors import InputError
 from .._noise import CHANNELS
 from .._options import Placement, check_keywords, make_session
 from .._parameters import by_name
-from .._qiskit import require_circuit
+from .._qiskit import free_parameters, require_circuit
 from ._jobs import BackendJob
 from ._shots import Outcomes, draw_seed, sample
 from ._states import ON_STATES, SAVE, saved_states, without_saves
@@ -37,12 +38,19 @@ CONTROL_FLOW = {
 }
 
 
-def make_target(gates: Collection[str] | None) -> Any:
-    """Any number of qubits, all connected. By default it has all standard gates."""
-    target = Target(num_qubits=None)
+def make_target(gates: frozenset[str] | None, edges: tuple[tuple[int, ...], ...]) -> Any:
+    """By default it has all standard gates, on any number of qubits that are all connected."""
+    qubits = 1 + max(map(max, edges)) if edges else None
+    places = {0: [()], 1: [(n,) for n in range(qubits or 0)], 2: edges}
+    target = Target(num_qubits=qubits)
     for name, operation in get_standard_gate_name_mapping().items():
-        if gates is None or name in {*gates, "measure", "reset", "delay", "global_phase"}:
+        if gates is not None and name not in {*gates, "measure", "reset", "delay", "global_phase"}:
+            continue
+        if not edges:
             target.add_instruction(operation, name=name)
+        elif operation.num_qubits in places:
+            where = dict.fromkeys(places[operation.num_qubits])
+            target.add_instruction(operation, where, name=name)
     others = dict.fromkeys([*CHANNELS, *ON_STATES], instructions.Instruction)
     for name, kind in {**CONTROL_FLOW, **others}.items():
         target.add_instruction(kind, name=name)
@@ -60,37 +68,54 @@ def as_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
         keywords["memory"] = megabytes << 20
     if keywords.get("device") in ("CPU", "GPU"):
         keywords["device"] = {"CPU": "cpu", "GPU": "cuda"}[keywords["device"]]
+    if isinstance(keywords.get("precision"), float):
+        raise TypeError(
+            "precision= is 'single' or 'double'; give an estimator's as default_precision="
+        )
     check_keywords("Simulator", keywords, Placement)
     make_session(keywords)  # A wrong value is refused now.
     return keywords
 
 
+def noise_of(backend: Any) -> Any:
+    """A simulator holds its model. That of a device follows from its calibration."""
+    from qiskit_aer import AerSimulator
+    from qiskit_aer.noise import NoiseModel
+
+    model = getattr(backend.options, "noise_model", None)
+    if model is not None or isinstance(backend, AerSimulator):
+        return model
+    return NoiseModel.from_backend(backend)
+
+
 class Simulator(BackendV2):  # type: ignore[misc]
     """Takes the place of `AerSimulator`.
 
-    Its options are `shots`, `seed_simulator`, `noise_model` and `memory=True`, which keeps each
-    shot's outcome. It also takes outcore's keywords, among them a size as `memory`.
+    Its options are `shots`, `seed_simulator`, `noise_model`, `basis_gates`, `coupling_map` and
+    `memory=True`, which keeps each shot's outcome. It also takes outcore's keywords, among them a
+    size as `memory`.
     """
 
     def __init__(self, *, target: Any = None, **options: Any) -> None:
         super().__init__(name="outcore", backend_version=_core.version)
         self._given_target = target
-        self._targets: dict[frozenset[str] | None, Any] = {}
+        self._targets: dict[Any, Any] = {}
         self._keywords: dict[str, Any] = {}
         self.set_options(**options)
 
     @classmethod
     def from_backend(cls, backend: Any, **options: Any) -> Simulator:
-        """With that device's gates, connections and noise. This needs Qiskit Aer."""
+        """With the gates, connections and noise of that device or simulator."""
+        if isinstance(backend, Simulator):
+            return backend.with_options(**options)
         if "noise_model" not in options:
-            from qiskit_aer.noise import NoiseModel
-
-            options["noise_model"] = NoiseModel.from_backend(backend)
+            options["noise_model"] = noise_of(backend)
         return cls(target=backend.target, **options)
 
     @classmethod
     def _default_options(cls) -> Any:
-        return Options(shots=1024, seed_simulator=None, noise_model=None, memory=False)
+        unset = dict.fromkeys(["seed_simulator", "noise_model", "basis_gates", "coupling_map"])
+        return Options(shots=1024, memory=False, **unset)
 
     def set_options(self, **fields: Any) -> None:
         own = {
@@ -98,8 +123,8 @@ class Simulator(BackendV2):  # type: ignore[misc]
             for name, value in fields.items()
             if name in self.options and (name != "memory" or isinstance(value, bool))
         }
-        others = as_keywords({name: fields[name] for name in fields.keys() - own.keys()})
-        self._keywords = {**self._keywords, **others}
+        if others := {name: fields[name] for name in fields.keys() - own.keys()}:
+            self._keywords = {**self._keywords, **as_keywords(others)}
         super().set_options(**own)
 
     def with_options(self, **fields: Any) -> Simulator:
@@ -118,14 +143,15 @@ class Simulator(BackendV2):  # type: ignore[misc]
 
     @property
     def target(self) -> Any:
-        """As in Aer, a noise model limits it to the model's `basis_gates`."""
+        """As in Aer, it has the `basis_gates`, or else those of the noise model."""
         if self._given_target is not None:
             return self._given_target
-        listed = getattr(self.options.noise_model, "basis_gates", None)
-        gates = frozenset(listed) if listed else None
-        if gates not in self._targets:
-            self._targets[gates] = make_target(gates)
-        return self._targets[gates]
+        listed = self.options.basis_gates or getattr(self.options.noise_model, "basis_gates", None)
+        edges = tuple(map(tuple, self.options.coupling_map or ()))
+        key = frozenset(listed) if listed else None, edges
+        if key not in self._targets:
+            self._targets[key] = make_target(*key)
+        return self._targets[key]
 
     @property
     def max_circuits(self) -> None:
@@ -134,7 +160,7 @@ class Simulator(BackendV2):  # type: ignore[misc]
     def run(self, run_input: Any, parameter_binds: Any = None, **options: Any) -> BackendJob:
         """Runs a circuit or a list of them. As in Aer, `parameter_binds` has a dict for each
         circuit, which maps each parameter to its values."""
-        own = self.with_options(**options)
+        own, began = self.with_options(**options), time.perf_counter()
         circuits = list(run_input) if isinstance(run_input, list | tuple) else [run_input]
         if parameter_binds is not None and len(parameter_binds) != len(circuits):
             raise InputError("parameter_binds needs a dict for each circuit")
@@ -145,7 +171,13 @@ class Simulator(BackendV2):  # type: ignore[misc]
         experiments = []
         for circuit, sets in zip(circuits, parameter_binds or [None] * len(circuits), strict=True):
             require_circuit(circuit)
-            for outcomes, states in own._simulate(circuit, sets or None, random):
+            given = by_name(sets or {})
+            if missing := [p.name for p in free_parameters(circuit) if p.name not in given]:
+                raise InputError(
+                    f"{circuit.name}: these parameters need values, from assign_parameters or "
+                    f"parameter_binds: {', '.join(missing)}"
+                )
+            for outcomes, states in own._simulate(circuit, given or None, random):
                 data = own._list_shots(outcomes, order) if outcomes and circuit.clbits else {}
                 experiments.append(own._describe(circuit, {**data, **states}))
         result = Result(
@@ -155,6 +187,7 @@ class Simulator(BackendV2):  # type: ignore[misc]
             success=True,
             status="COMPLETED",
             results=experiments,
+            time_taken=time.perf_counter() - began,
         )
         return BackendJob(self, result)
 
@@ -166,9 +199,8 @@ class Simulator(BackendV2):  # type: ignore[misc]
         if SAVE not in circuit.count_ops():
             yield from ((each, {}) for each in sample(circuit, sets, shots, random, keywords))
         elif sets is not None:
-            columns = by_name(sets)
-            for row in zip(*columns.values(), strict=True):
-                bound = circuit.assign_parameters(dict(zip(columns, row, strict=True)))
+            for row in zip(*sets.values(), strict=True):
+                bound = circuit.assign_parameters(dict(zip(sets, row, strict=True)))
                 yield from self._simulate(bound, None, random)
         else:
             states, rest = saved_states(circuit, keywords), without_saves(circuit)
@@ -193,21 +225,3 @@ class Simulator(BackendV2):  # type: ignore[misc]
         }
         data = ExperimentResultData(**found)
         return ExperimentResult(self.options.shots, True, data, status="DONE", header=header)
-
-
-def simulator_for(
-    backend: Any, options: Mapping[str, Any], keywords: Mapping[str, Any]
-) -> Simulator:
-    """That of a primitive. `options` may have Aer's `backend_options` and `run_options`."""
-    for name in options.keys() - {"backend_options", "run_options"}:
-        raise TypeError(f"outcore's primitives have no option {name!r}")
-    fields = {**options.get("backend_options", {}), **options.get("run_options", {}), **keywords}
-    if "seed" in fields:
-        fields["seed_simulator"] = fields.pop("seed")
-    if backend is None:
-        return Simulator(**fields)
-    if isinstance(backend, Simulator):
-        return backend.with_options(**fields) if fields else backend
-    if hasattr(backend.options, "noise_model") and backend.options.noise_model is not None:
-        fields.setdefault("noise_model", backend.options.noise_model)
-    return Simulator.from_backend(backend, **fields)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 from .._circuit import CircuitResult
-from ._backend import simulator_for
+from ._backend import Simulator
 from ._jobs import PrimitiveJob
-from ._sampler import sets_of
+from ._primitive import Primitive, PrimitiveOptions, sets_of
 from ._shots import draw_seed, without_idle_delays
 from ._states import run_circuit
 
@@ -26,13 +27,20 @@ def in_paulis(terms: Mapping[str, float]) -> Any:
     return SparsePauliOp.from_sparse_observable(SparseObservable.from_list(list(terms.items())))
 
 
-class EstimatorV2(BaseEstimatorV2):  # type: ignore[misc]
+@dataclass(slots=True)
+class EstimatorOptions(PrimitiveOptions):
+    default_precision: float = 0.0
+
+
+class EstimatorV2(Primitive, BaseEstimatorV2):  # type: ignore[misc]
     """Takes the place of Qiskit's `StatevectorEstimator` and of Aer's `EstimatorV2`.
 
     Values are exact where the circuit has one final state. A precision then adds Gaussian noise of
     that size. Otherwise they are means over 1 / precision² trajectories, or with no precision over
     `trajectories`. Other keywords are those of `Simulator`, such as `noise_model` and `memory`.
     """
+
+    options: EstimatorOptions
 
     def __init__(
         self,
@@ -44,10 +52,13 @@ class EstimatorV2(BaseEstimatorV2):  # type: ignore[misc]
         options: Mapping[str, Any] | None = None,
         **keywords: Any,
     ) -> None:
-        others = dict(options or {})
-        self.default_precision = others.pop("default_precision", default_precision)
-        self.backend = simulator_for(backend, others, keywords)
-        self.seed, self.trajectories = seed, trajectories
+        given: dict[str, Any] = {"default_precision": default_precision, **(options or {})}
+        self.options, self.trajectories = EstimatorOptions(**given), trajectories
+        super().__init__(backend, seed, keywords)
+
+    @property
+    def default_precision(self) -> float:
+        return self.options.default_precision
 
     @classmethod
     def from_backend(cls, backend: Any, **keywords: Any) -> EstimatorV2:
@@ -56,13 +67,12 @@ class EstimatorV2(BaseEstimatorV2):  # type: ignore[misc]
     def run(self, pubs: Iterable[Any], *, precision: float | None = None) -> PrimitiveJob:
         precision = self.default_precision if precision is None else precision
         coerced = [EstimatorPub.coerce(pub, precision) for pub in pubs]
-        seed = self.backend.options.seed_simulator if self.seed is None else self.seed
-        random = np.random.default_rng(seed)
-        results = [self._run_pub(pub, random) for pub in coerced]
+        backend, random = self._start_run()
+        results = [self._run_pub(pub, backend, random) for pub in coerced]
         return PrimitiveJob(PrimitiveResult(results, metadata={"version": 2}))
 
     def _estimate(
-        self, pub: Any, sets: Any, observables: Sequence[Any], seed: int
+        self, pub: Any, backend: Simulator, sets: Any, observables: Sequence[Any], seed: int
     ) -> CircuitResult:
         observed = (
             n
@@ -76,14 +86,12 @@ class EstimatorV2(BaseEstimatorV2):  # type: ignore[misc]
             without_idle_delays(pub.circuit, observed),
             parameters=sets,
             observables=list(map(in_paulis, observables)),
-            trajectories=min(
-                max(2, wanted or self.trajectories or self.backend.options.shots), 1 << 40
-            ),
+            trajectories=min(max(2, wanted or self.trajectories or backend.options.shots), 1 << 40),
             seed=seed,
-            **self.backend.keywords,
+            **backend.keywords,
         )
 
-    def _run_pub(self, pub: Any, random: np.random.Generator) -> Any:
+    def _run_pub(self, pub: Any, backend: Simulator, random: np.random.Generator) -> Any:
         sets, observables = sets_of(pub), np.asarray(pub.observables).ravel()
         set_at, observable_at = (
             np.broadcast_to(np.arange(each.size).reshape(each.shape), pub.shape).ravel()
@@ -99,7 +107,8 @@ class EstimatorV2(BaseEstimatorV2):  # type: ignore[misc]
         values, errors, trajectories = np.zeros(pub.size), np.zeros(pub.size), 0
         for listed, numbers in calls.items():
             rows = None if sets is None else sets[numbers]
-            result = self._estimate(pub, rows, observables[list(listed)], draw_seed(random))
+            seed = draw_seed(random)
+            result = self._estimate(pub, backend, rows, observables[list(listed)], seed)
             where = [places[number] for number in numbers]
             values[where], errors[where] = result.values, result.errors
             trajectories = result.trajectories

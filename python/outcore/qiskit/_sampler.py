@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from qiskit.primitives import BaseSamplerV2, BitArray, DataBin, PrimitiveResult, SamplerPubResult
 from qiskit.primitives.containers.sampler_pub import SamplerPub
 
-from ._backend import simulator_for
+from ._backend import Simulator
 from ._jobs import PrimitiveJob
+from ._primitive import Primitive, PrimitiveOptions, sets_of
 from ._shots import sample
 
 
-def sets_of(pub: Any) -> Any:
-    """A row for each set of values, or None if the circuit has no parameters."""
-    parameters = pub.circuit.parameters
-    if not parameters:
-        return None
-    return pub.parameter_values.as_array(parameters).reshape(-1, len(parameters))
+@dataclass(slots=True)
+class SamplerOptions(PrimitiveOptions):
+    default_shots: int = 1024
 
 
-class SamplerV2(BaseSamplerV2):  # type: ignore[misc]
+class SamplerV2(Primitive, BaseSamplerV2):  # type: ignore[misc]
     """Takes the place of Qiskit's `StatevectorSampler` and of Aer's `SamplerV2`. Other keywords are
     those of `Simulator`, such as `noise_model` and `memory`."""
+
+    options: SamplerOptions
 
     def __init__(
         self,
@@ -35,8 +36,13 @@ class SamplerV2(BaseSamplerV2):  # type: ignore[misc]
         options: Mapping[str, Any] | None = None,
         **keywords: Any,
     ) -> None:
-        self.backend = simulator_for(backend, options or {}, keywords)
-        self.default_shots, self.seed = default_shots, seed
+        given: dict[str, Any] = {"default_shots": default_shots, **(options or {})}
+        self.options = SamplerOptions(**given)
+        super().__init__(backend, seed, keywords)
+
+    @property
+    def default_shots(self) -> int:
+        return self.options.default_shots
 
     @classmethod
     def from_backend(cls, backend: Any, **keywords: Any) -> SamplerV2:
@@ -45,12 +51,11 @@ class SamplerV2(BaseSamplerV2):  # type: ignore[misc]
     def run(self, pubs: Iterable[Any], *, shots: int | None = None) -> PrimitiveJob:
         shots = self.default_shots if shots is None else shots
         coerced = [SamplerPub.coerce(pub, shots) for pub in pubs]
-        seed = self.backend.options.seed_simulator if self.seed is None else self.seed
-        random = np.random.default_rng(seed)
-        results = [self._run_pub(pub, random) for pub in coerced]
+        backend, random = self._start_run()
+        results = [self._run_pub(pub, backend, random) for pub in coerced]
         return PrimitiveJob(PrimitiveResult(results, metadata={"version": 2}))
 
-    def _run_pub(self, pub: Any, random: np.random.Generator) -> Any:
+    def _run_pub(self, pub: Any, backend: Simulator, random: np.random.Generator) -> Any:
         circuit, sets = pub.circuit, sets_of(pub)
         arrays = {
             register: np.zeros((pub.size, pub.shots, (register.size + 7) // 8), np.uint8)
@@ -58,7 +63,7 @@ class SamplerV2(BaseSamplerV2):  # type: ignore[misc]
         }
         found = []
         for _ in range(pub.size if sets is None else min(1, pub.size)):
-            found += sample(circuit, sets, pub.shots, random, self.backend.keywords)
+            found += sample(circuit, sets, pub.shots, random, backend.keywords)
         for n, outcomes in enumerate(found):
             order = outcomes.shuffled(random)
             for register, array in arrays.items():
