@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -14,10 +15,12 @@ from . import _core
 from ._arrays import Source
 from ._call import Call
 from ._checkpoints import label_of, write_circuit
+from ._errors import InputError
 from ._noise import as_json, with_noise
 from ._options import Options, Path, as_text, as_texts
-from ._parameters import Inputs, inputs_of_circuit, inputs_of_text
+from ._parameters import Inputs, as_values, inputs_of_circuit, inputs_of_text
 from ._plan import Plan
+from ._qasm import MARKER
 from ._qiskit import as_openqasm, require_circuit
 from ._results import Out
 
@@ -82,11 +85,26 @@ def as_lines(lines: Any) -> Path:
     return "\n".join(lines) + "\n"
 
 
+def as_observable(given: Any) -> Any:
+    """A single Pauli string becomes a sum, unless a file has that name."""
+    if hasattr(given, "to_label"):  # Qiskit's Pauli.
+        return {given.to_label().lstrip("-i"): (-1j) ** given.phase}
+    if isinstance(given, str) and re.fullmatch("[IXYZ]+", given) and not os.path.exists(given):
+        return {given: 1}
+    if isinstance(given, list | tuple) and not all(isinstance(each, str) for each in given):
+        raise TypeError(
+            "an observable is a SparsePauliOp, a dict of Pauli strings with their weights, or a "
+            "file; give a list of several as observables="
+        )
+    return given
+
+
 def write_program(
     program: Any, options: CircuitOptions, is_as_stored: bool
 ) -> tuple[Path, Inputs, Path | None]:
     """Also returns what its inputs get, and its noise model."""
-    values, sets, noise = options.get("set"), options.get("parameters"), options.get("noise")
+    values = as_values(options.get("set"))
+    sets, noise = options.get("parameters"), options.get("noise")
     if isinstance(program, str | os.PathLike):
         return program, inputs_of_text(values, sets), None if noise is None else as_json(noise)
     require_circuit(program)
@@ -94,7 +112,11 @@ def write_program(
     program, noise = with_noise(program, noise)
     if is_as_stored and not inputs.varying:
         return write_circuit(program, values), inputs, noise
-    return as_openqasm(program, inputs.bound, inputs.varying), inputs, noise
+    text = as_openqasm(program, inputs.bound, inputs.varying)
+    for keyword in ("gradient", "state", "out", "top") if noise and MARKER in text else ():
+        if options.get(keyword):
+            raise InputError(f"<circuit>: after its noise there is no single state for {keyword}=")
+    return text, inputs, noise
 
 
 def unpack_sets(report: Any, inputs: Inputs, has_gradient: bool) -> tuple[Any, ...]:
@@ -148,6 +170,8 @@ def circuit(
         raise TypeError("observables= takes a list of them; give a single one as observable=")
     if hasattr(start, "is_valid") and hasattr(start, "dims"):  # Qiskit's Statevector.
         start = start.data  # type: ignore[union-attr]
+    if isinstance(start, str) and re.fullmatch("[01+-]+", start) and not os.path.exists(start):
+        raise InputError(f"initial_state: no file is named {start!r}; use Statevector.from_label")
 
     def attempt() -> CircuitResult:
         text, inputs, noise = write_program(program, options, call.is_as_stored)
@@ -157,12 +181,17 @@ def circuit(
         }
         keywords["program"], label = call.text("<circuit>", text)
         labels = {"FILE": label_of(label, label), "expect": paulis, "set": inputs.settings}
-        texts = {role: options.get(role) for role in ("observable", "amplitudes")}
-        for role, lines in {**texts, "parameters": inputs.table, "noise": noise}.items():
+        texts = {
+            "observable": as_observable(options.get("observable")),
+            "amplitudes": options.get("amplitudes"),
+            "parameters": inputs.table,
+            "noise": noise,
+        }
+        for role, lines in texts.items():
             if lines is not None:
                 keywords[role], labels[role] = call.text(f"<{role}>", as_lines(lines))
         others = [
-            call.text(f"<observables[{n}]>", as_lines(each))
+            call.text(f"<observables[{n}]>", as_lines(as_observable(each)))
             for n, each in enumerate(() if more is None else more)
         ]
         keywords["observables"], labels["observables"] = [each for each, _ in others], None

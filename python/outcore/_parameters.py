@@ -49,10 +49,31 @@ def as_rows(columns: Sequence[Any]) -> Any:
     return np.transpose(columns)
 
 
+def as_columns(sets: Any) -> Any:
+    """A list of dicts becomes one dict of lists."""
+    if not isinstance(sets, list | tuple) or not sets or not hasattr(sets[0], "items"):
+        return sets
+    if any(not hasattr(each, "items") or set(each.keys()) != set(sets[0].keys()) for each in sets):
+        raise InputError("parameters: each set must have values for the same parameters")
+    return {key: [each[key] for each in sets] for key, _ in sets[0].items()}
+
+
+def as_values(values: Any) -> Any:
+    """What `set=` gives, as a dict or a list. A pandas `Series` goes by its labels."""
+    if values is None or isinstance(values, Mapping):
+        return values
+    if np.ndim(values) > 1:
+        raise InputError("set: this takes one value for each parameter; give many as parameters=")
+    if not hasattr(values, "items"):
+        return values
+    is_unlabelled = list(values.keys()) == list(range(len(values)))
+    return list(values) if is_unlabelled else dict(values.items())
+
+
 def inputs_of_text(values: Any, sets: Any) -> Inputs:
     if sets is None or isinstance(sets, str | os.PathLike):
         return Inputs(values, sets)
-    if not hasattr(sets, "items"):
+    if not hasattr(sets := as_columns(sets), "items"):
         raise TypeError("for OpenQASM, parameters= is a file, or maps each input to its values")
     columns = dict(sets.items())
     for name in columns:
@@ -93,7 +114,7 @@ def inputs_of_circuit(circuit: Any, values: Any, sets: Any, has_gradient: bool) 
         }
         return Inputs(settings, None, varying, fixed or None)
     varying = [each for each in free if each.name not in fixed]
-    if hasattr(sets, "items"):
+    if hasattr(sets := as_columns(sets), "items"):
         columns = by_name(sets)
         for name in columns.keys() - {each.name for each in varying}:
             raise InputError(f"parameters: the circuit has no parameter {name!r} without a value")

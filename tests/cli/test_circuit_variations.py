@@ -182,7 +182,13 @@ def test_a_condition_reads_the_misread_bit(outcore):
 
 
 @pytest.mark.parametrize(
-    "text", ["a;b\r\n1;2\r\n;\r\n", '\ufeff"a", "b"\n+1.0, 2e0', "# Angles\nb a\n2\t1 # First\n"]
+    "text",
+    [
+        "a;b;\r\n1;2;\r\n;\r\n",
+        "# Made\n# a,b\n1 2\n",
+        '\ufeff"a", "b"\n+1.0, 2e0',
+        "# Angles\nb a\n2\t1 # First\n",
+    ],
 )
 def test_a_table_is_read_as_programs_save_it(outcore, text):
     program = outcore.write("c.qasm", "input float a; input float b; qubit q; rx(a - 3 * b) q;")
@@ -202,6 +208,9 @@ PAIR = {"name": "unitary", "qubits": [0, 1], "params": [np.kron(PAULI["X"], PAUL
         ("", SETS, "0.5\n1", "f:1:1: the first line must name"),
         ("", SETS, "a\n0,5", "f:2:1: expected a finite number"),
         ("", SETS, "a,b\n1", "f:2:1: this line has 1 value"),
+        ("", SETS, "a\n1\n#DIV/0!", "f:3:1: this is a spreadsheet's error"),
+        ("", "--set a=1 --observable f", "1,Z\n#N/A,X", "f:2:1: this is a spreadsheet's error"),
+        ("", SETS, "t[0]\n1", "Qiskit exports t[0] as _t_0_"),
         ("", SETS, "a,b\n1,2", 'has no input "b"'),
         ("", SETS + " --top 1", "a\n1", "--top describes one state"),
         ("", SETS + " --set a=1", "a\n1", "from both"),

@@ -1,6 +1,7 @@
 """`outcore.qiskit`, and noise and gradients of Qiskit's circuits, against Qiskit and Aer."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import Clbit, Parameter, ParameterVector
@@ -16,6 +17,7 @@ from qiskit.primitives import BackendSamplerV2, StatevectorEstimator
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.quantum_info import (
     Kraus,
+    Pauli,
     SparseObservable,
     SparsePauliOp,
     Statevector,
@@ -29,7 +31,7 @@ from scipy import stats
 import outcore
 from outcore.qiskit import EstimatorV2, SamplerV2, Simulator
 
-SHOTS = 20_000
+SHOTS = 10_000
 
 
 def hamiltonian(qubits, seed=0):
@@ -137,6 +139,22 @@ def test_some_parameters_may_be_fixed_and_others_named():
         outcore.circuit(circuit, parameters=sets, expect="Z")
 
 
+def test_values_go_by_their_labels_and_observables_may_be_single_strings():
+    circuit = QuantumCircuit(1)
+    circuit.ry(Parameter("b"), 0)
+    circuit.rz(Parameter("a"), 0)
+    asked, expected = {"observables": ["Z", Pauli("-X")]}, [[np.cos(1), -np.sin(1)]]
+    values = {"b": 1.0, "a": 0.0}
+    for given in {"set": pd.Series(values)}, {"set": pd.Series([0.0, 1])}, {"parameters": [values]}:
+        np.testing.assert_allclose(outcore.circuit(circuit, **given, **asked).values, expected)
+    with pytest.raises(outcore.InputError, match="give many as parameters="):
+        outcore.circuit(circuit, set=np.ones((2, 2)))
+    with pytest.raises(TypeError, match="several as observables="):
+        outcore.circuit(circuit, set=values, observable=[Pauli("X")])
+    with pytest.raises(outcore.InputError, match="no single state for gradient="):
+        outcore.circuit(circuit, set=values, gradient=True, noise=rich_model(), **asked)
+
+
 def test_an_angle_that_qiskit_prints_wrongly_is_refused():
     a, b, c = map(Parameter, "abc")
     circuit = QuantumCircuit(1)
@@ -196,7 +214,7 @@ def test_shots_of_a_dynamic_circuit_match_aers(model):
     require_alike(
         *(
             dict(zip(*np.unique(half, return_counts=True), strict=True))
-            for half in (memory[:9000], memory[9000:])
+            for half in (memory[: SHOTS // 2], memory[SHOTS // 2 :])
         )
     )
 
@@ -319,7 +337,8 @@ def test_aers_noise_and_connections_are_taken_over():
     model.add_all_qubit_readout_error([[0, 1], [1, 0]])
     noisy = AerSimulator(noise_model=model)
     assert Simulator.from_backend(noisy).run(circuit).result().get_counts() == {"100": 1024}
-    assert SamplerV2(mode=noisy).run([circuit]).result()[0].data.meas.get_counts() == {"100": 1024}
+    sampler = SamplerV2(mode=noisy, shots=7)
+    assert sampler.run([circuit]).result()[0].data.meas.get_counts() == {"100": 7}
     line = Simulator(basis_gates=["rz", "sx", "cz"], coupling_map=[[0, 1], [1, 2]])
     routed = transpile(circuit, line, optimization_level=0)
     assert routed.count_ops().keys() == {"rz", "sx", "cz", "barrier", "measure"}

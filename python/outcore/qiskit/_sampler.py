@@ -18,7 +18,7 @@ from ._shots import sample
 
 @dataclass(slots=True)
 class SamplerOptions(PrimitiveOptions):
-    default_shots: int = 1024
+    default_shots: int | None = None
 
 
 class SamplerV2(Primitive, BaseSamplerV2):  # type: ignore[misc]
@@ -31,7 +31,7 @@ class SamplerV2(Primitive, BaseSamplerV2):  # type: ignore[misc]
         self,
         backend: Any = None,
         *,
-        default_shots: int = 1024,
+        default_shots: int | None = None,
         seed: int | np.random.Generator | None = None,
         options: Mapping[str, Any] | None = None,
         **keywords: Any,
@@ -42,7 +42,11 @@ class SamplerV2(Primitive, BaseSamplerV2):  # type: ignore[misc]
 
     @property
     def default_shots(self) -> int:
-        return self.options.default_shots
+        """Unless it is given, it is the simulator's `shots`."""
+        shots = self.options.default_shots
+        return (
+            int(self._fields().get("shots", self.backend.options.shots)) if shots is None else shots
+        )
 
     @classmethod
     def from_backend(cls, backend: Any, **keywords: Any) -> SamplerV2:

@@ -32,15 +32,14 @@ void for_each_entry(const SourceText& file, std::string_view what, const MayBeEn
                     const Visit& visit) {
   bool begun = false;
   for (std::string_view rest = file.text; !rest.empty();) {
-    std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-    line = line.substr(0, line.find('#'));
+    const std::string_view line = take_line(file, rest);
     const Words words = words_of(file, line);
     if (words.empty() || !(begun || may_be_entry(words))) continue;
     try {
       visit(line, words);
     } catch (const Error& error) {
-      if (begun) throw;
+      // What Python writes has a name like <observable>, and no title.
+      if (begun || file.name.starts_with('<')) throw;
       std::string message = error.what();
       throw Error(error.kind(), message.insert(message.rfind('\n', message.rfind('\n') - 1),
                                                "; if the line is a title, put # before it"));

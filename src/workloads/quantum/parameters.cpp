@@ -8,6 +8,7 @@
 #include <numbers>
 #include <set>
 
+#include "outcore/error.h"
 #include "support/parse.h"
 #include "support/text.h"
 #include "workloads/common/spelling.h"
@@ -18,8 +19,14 @@ namespace outcore::quantum {
 namespace {
 
 constexpr std::string_view any_blank = " \t";
+constexpr std::string_view blank_line = " \t,;\"";
 
-/// Commas separate them, or else semicolons, or else blanks: whichever the first line has.
+std::string_view separators_in(std::string_view line) {
+  const auto has = [&](char c) { return line.find(c) != std::string_view::npos; };
+  return has(',') ? "," : has(';') ? ";" : any_blank;
+}
+
+/// Separators at the end of the line start no cells.
 std::vector<std::string_view> cells_of(std::string_view line, std::string_view separators) {
   std::vector<std::string_view> cells;
   for (std::size_t at = 0; at <= line.size();) {
@@ -29,6 +36,7 @@ std::vector<std::string_view> cells_of(std::string_view line, std::string_view s
     cell.remove_suffix(cell.size() - (cell.find_last_not_of(" \t\"") + 1));
     if (!cell.empty() || separators != any_blank) cells.push_back(cell);
   }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
 }
 
@@ -47,6 +55,8 @@ std::vector<std::string> names_in(const workload::SourceText& file,
       refuse_at(file, cell,
                 "the first line must name one of the circuit's inputs above each column");
     }
+    if (cell.ends_with(']'))
+      refuse_at(file, cell, "an input's name has no brackets; Qiskit exports t[0] as _t_0_");
     if (!seen.insert(cell).second) refuse_at(file, cell, "this input has two columns");
   }
   return {cells.begin(), cells.end()};
@@ -71,16 +81,25 @@ std::uint64_t bytes_to_read_sets(const workload::SourceText& file) {
 ParameterSets read_parameter_sets(const workload::SourceText& file) {
   ParameterSets sets;
   std::string_view separators;
+  std::string_view comment;
+  if (file.text.starts_with("\x93NUMPY")) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{}: a .npy file has no names for its columns; write the table with "
+                            "np.savetxt(file, sets, header=\"a b\")",
+                            file.name));
+  }
   for (std::string_view rest = file.text; !rest.empty();) {
-    std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-    line = line.substr(0, line.find('#'));
-    if (is_all(line, " \t,;\"")) continue;
+    if (rest.starts_with('#')) comment = rest.substr(1, rest.find_first_of("\r\n") - 1);
+    const std::string_view line = take_line(file, rest);
+    if (is_all(line, blank_line)) continue;
     if (sets.names.empty()) {
-      const auto has = [&](char c) { return line.find(c) != std::string_view::npos; };
-      separators = has(',') ? "," : has(';') ? ";" : any_blank;
-      sets.names = names_in(file, cells_of(line, separators));
-      continue;
+      separators = separators_in(line);
+      const std::vector<std::string_view> first = cells_of(line, separators);
+      // `np.savetxt` writes its header as a comment.
+      const bool follows_names = !is_all(comment, blank_line) && number_in(first[0]).has_value();
+      sets.names =
+          names_in(file, follows_names ? cells_of(comment, separators_in(comment)) : first);
+      if (!follows_names) continue;
     }
     const std::vector<std::string_view> cells = cells_of(line, separators);
     if (cells.size() != sets.names.size()) {

@@ -1,12 +1,23 @@
 #include "workloads/quantum/pauli_product.h"
-#include "support/parse.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 #include <utility>
 
+#include "io/text/fields.h"
+#include "support/parse.h"
+
 namespace outcore::quantum {
+
+std::string_view take_line(const workload::SourceText& source, std::string_view& rest) {
+  const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+  rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+  const std::size_t comment = std::min(line.size(), line.find('#'));
+  if (is_spreadsheet_error(line.substr(comment)))
+    refuse_at(source, line.substr(comment), "this is a spreadsheet's error, and not a value");
+  return line.substr(0, comment);
+}
 
 std::vector<std::string_view> words_of(const workload::SourceText& source, std::string_view line) {
   constexpr std::string_view separators = " \t,;:*[]()\"'|>";

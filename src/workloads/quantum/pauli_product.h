@@ -26,6 +26,10 @@ inline bool is_all(std::string_view word, std::string_view allowed) {
   source.refuse(static_cast<workload::Place>(part.data() - source.text.data()), cause);
 }
 
+/// Removes the first line from `rest`, and returns it without its comment. A spreadsheet's `#N/A`
+/// is refused, since as a comment it would hide an entry.
+std::string_view take_line(const workload::SourceText& source, std::string_view& rest);
+
 /// Blanks, commas, brackets, quotes and the like separate words.
 std::vector<std::string_view> words_of(const workload::SourceText& source, std::string_view line);
 

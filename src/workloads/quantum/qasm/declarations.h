@@ -154,8 +154,10 @@ class Declarations {
       return add_parameter(column->second, 0);
     }
     if (setting == settings_.rend()) {
-      lexer.refuse(name.place, fmt::format("the input \"{0}\" has no value: give --set {0}=VALUE",
-                                           name.spelling));
+      lexer.refuse(
+          name.place,
+          fmt::format("the input \"{0}\" has no value: give --set {0}=VALUE{1}", name.spelling,
+                      columns_.empty() ? "" : ", or a column of --parameters"));
     }
     const SourceText text{"--set " + setting->first, setting->second};
     Lexer digits(text);
