@@ -7,7 +7,7 @@ Edges = NDArray[np.int32]
 
 
 def roads(side: int) -> Edges:
-    """A square grid, with a length from 1 to 99 after each edge. Its paths have thousands of edges."""
+    """A square grid, with a length from 1 to 99 after each edge. Its paths are long."""
     ids = np.arange(side * side, dtype=np.int32).reshape(side, side)
     tails = np.concatenate([ids[:, :-1].ravel(), ids[:-1].ravel()])
     heads = np.concatenate([ids[:, 1:].ravel(), ids[1:].ravel()])

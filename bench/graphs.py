@@ -98,8 +98,9 @@ def components(bench: GraphBench) -> bool:
         ours.append(1e3 * report["time"]["compute_s"])
         if not peer:
             continue
-        threads = {**os.environ, "OMP_NUM_THREADS": str(CORES)}
-        text = subprocess.check_output(peer, text=True, env=threads)
+        # It gets huge pages, as outcore does.
+        settings = {"OMP_NUM_THREADS": str(CORES), "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+        text = subprocess.check_output(peer, text=True, env=os.environ | settings)
         found = report["result"]["components"], report["result"]["largest_component"]
         is_same = f"are {found[0]} components" in text and f":{found[1]}\n" in text
         require(is_same, f"outcore finds {found}, and Afforest prints:\n{text}")

@@ -100,7 +100,9 @@ FAMILIES = (
         },
         prepare=write_roads,
     ),
-    Family((300_000, 3_000_000), "128M", {"graph color star.npy --distance 2": 1}, prepare=write_star),
+    Family(
+        (300_000, 3_000_000), "128M", {"graph color star.npy --distance 2": 1}, prepare=write_star
+    ),
     Family(
         (200_000, 2_000_000),
         "128M",

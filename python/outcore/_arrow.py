@@ -59,7 +59,9 @@ class ArrowColumn:
         self.name, self._batches = name, batches
         kind = kind.value_type if pa.types.is_dictionary(kind) else kind
         self.shape: tuple[int, ...] = (rows,)
-        self.is_text = any(word in str(kind) for word in ("string", "binary")) and not kind.num_fields
+        self.is_text = (
+            any(word in str(kind) for word in ("string", "binary")) and not kind.num_fields
+        )
         if self.is_text:
             self._kind, self.dtype = pa.large_binary(), np.dtype(np.uint8)
             width = max((self._spans(part)[2].max(initial=1) for part in self._parts()), default=1)
@@ -139,7 +141,9 @@ def open_parquet(path: Any) -> Any:
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ImportError:
-        raise InputError(f"{path}: it is a Parquet file, which needs `pip install pyarrow`") from None
+        raise InputError(
+            f"{path}: it is a Parquet file, which needs `pip install pyarrow`"
+        ) from None
     try:
         # With a buffer, it holds one page of a column at a time, and not all of a row group's.
         return pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)

@@ -8,8 +8,8 @@ values to a CSV file in place of returning them, or to an array's file with the 
 `undirected=True` lets each edge also lead back, and `directed=True` overrides a file that calls
 itself undirected. `pagerank` uses a matrix's values or a column named as a weight, and `sssp` and
 `apsp` use lengths, unless `unweighted=True`. Where the input leaves doubt, say what it is with
-`format`, or choose its `columns`: the source, the target and perhaps the value, by name or by number
-from 1. In a NetworkX graph, `weight` names the attribute that holds the values.
+`format`, or choose its `columns`: the source, the target and perhaps the value, by name or by
+number from 1. In a NetworkX graph, `weight` names the attribute that holds the values.
 """
 
 from __future__ import annotations
@@ -273,9 +273,9 @@ def pagerank(
 ) -> Values | Plan:
     """Ranks that sum to 1, with a `damping` of 0.85, until they change by less than `tol`.
 
-    A vertex passes its rank on by the weights of its edges, if they have any. The surfer restarts at
-    any vertex, or only at `source`, or by the weights in `personalization`. That is a dict, a file,
-    or an array with a weight for each vertex.
+    A vertex passes its rank on by the weights of its edges, if they have any. The surfer restarts
+    at any vertex, or only at `source`, or by the weights in `personalization`. That is a dict, a
+    file, or an array with a weight for each vertex.
     """
     return _run("pagerank", PagerankOptions, graph, dry_run, options)
 

@@ -6,7 +6,7 @@ namespace outcore::detail {
 namespace {
 
 void count_graph(Listing& listing) {
-  if (listing.header().heap_bytes > 0) listing.require_room();
+  listing.require_room();
   Arena arena(Listing::reading_bytes + IdCollector::memory_bytes);
   arena.limit(0);  // Small pages, of which few may be touched.
   IdCollector collector(listing.name, arena.data() + Listing::reading_bytes);

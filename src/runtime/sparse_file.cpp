@@ -7,6 +7,7 @@
 #include "runtime/internals.h"
 #include "runtime/needs.h"
 #include "runtime/open_array.h"
+#include "runtime/sparse_costs.h"
 #include "shuffle/entry_sorter.h"
 #include "shuffle/vertex_ids.h"
 
@@ -83,11 +84,16 @@ SparseFile::SparseFile(Runtime& runtime, const Inputs& inputs, SourceRequest req
 }
 
 void SparseFile::require_room(std::uint64_t bytes) const {
+  // A budget that lacks room for so little holds no job. The job's own refusal is the better one,
+  // because it can name a budget for all of the work.
+  constexpr std::uint64_t little = 6 * mib;
+  if (bytes + header().heap_bytes <= little) return;
   auto runtime = detail::Internals::make<Runtime>(engine);
-  require_budget(runtime, needs_of(runtime, [&](Graph& graph) {
-                   graph.reserve(bytes + header().heap_bytes);
-                   graph.task("parse", scratch<std::byte>(2 * reading_bytes)).cpu([](auto) {});
-                 }));
+  const Needs needs = needs_of(runtime, [&](Graph& graph) {
+    graph.reserve(bytes + header().heap_bytes);
+    graph.task("parse", scratch<std::byte>(2 * reading_bytes)).cpu([](auto) {});
+  });
+  require_budget(runtime, needs, "; that is to learn the graph's size, and the work may need more");
 }
 
 EntrySource::Reading SparseFile::reading_in(std::span<std::byte> memory) const {
@@ -117,7 +123,7 @@ SparseFile::Outline SparseFile::outline() const {
             folder != nullptr && folder->has_names() ? 8 * folder->id_words() : 0};
   }
   if (!census) {
-    if (header().heap_bytes > 0) require_room();
+    require_room();
     const Arena memory(reading_bytes);
     census = VertexCensus::of(*source, reading_in({memory.data(), reading_bytes}));
   }
@@ -128,19 +134,7 @@ SparseFile::Outline SparseFile::outline() const {
 }
 
 double SparseFile::reading_seconds() const {
-  // In bytes of memory traffic that take a core as long.
-  constexpr double for_each_character = 16;
-  constexpr double to_sort_an_entry = 200;
-  constexpr double to_place_an_entry = 80;
-  const Hardware& hardware = engine->resources.hardware;
-  const auto bytes = static_cast<double>(header().file_bytes);
-  const double work =
-      (header().is_text ? for_each_character * bytes * (header().has_names ? 12 : 1) : 0) +
-      static_cast<double>(outline().entries) *
-          (to_place_an_entry + (source->folder() ? 0 : to_sort_an_entry));
-  return bytes / hardware.disk.read_rate +
-         work / hardware.cpu.core.memory_rate /
-             std::min(engine->resources.threads, hardware.cpu.cores);
+  return seconds_to_prepare(*this, {.entries = outline().entries});
 }
 
 static_assert(SortedEntries::staging_bytes >= CsrFolder::staging_bytes);

@@ -166,7 +166,8 @@ class Sorting {
                                   ends[n] = number.data[edges.rows[n]];
                                   ends[edges.count + n] = number.data[first_column + edges.cols[n]];
                                 }
-                                sink(thread, {edges.count, ends.data(), ends.data() + edges.count, edges.values, edges.width});
+                                sink(thread, {edges.count, ends.data(), ends.data() + edges.count,
+                                              edges.values, edges.width});
                               });
                 });
           });
@@ -336,7 +337,8 @@ SortedEntries SparseFile::sort(Runtime& runtime, Direction direction, std::uint6
 }
 
 SortedEntries SortedEntries::renumbered(Runtime& runtime, Block<std::uint32_t> numbers,
-                                        std::uint64_t spare, Index first_column, bool transposes) const {
+                                        std::uint64_t spare, Index first_column,
+                                        bool transposes) const {
   return Sorting(runtime, file, spare).renumbered(*this, numbers, first_column, transposes);
 }
 

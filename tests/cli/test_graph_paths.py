@@ -76,7 +76,9 @@ def test_a_search_beyond_the_budget_reads_the_edges_only_a_few_times(outcore, sh
     if shape == "shuffled":
         edges = np.random.default_rng(0).permutation(90_000)[edges]
     if shape == "hub":  # Its row is longer than a block, and is reached late.
-        edges = np.vstack([edges, np.column_stack([np.full(600_000, 9), 90_000 + np.arange(600_000)])])
+        edges = np.vstack(
+            [edges, np.column_stack([np.full(600_000, 9), 90_000 + np.arange(600_000)])]
+        )
     ids, lengths = matrix_of(table := with_lengths(edges))
     outcore.save("g.npy", table)
     for algorithm in "bfs", "sssp":

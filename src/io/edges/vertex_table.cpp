@@ -37,6 +37,7 @@ void read_vertex_table(const File& file, const std::function<void()>& poll,
   refuse_foreign_format(file);
   LineReader lines(file, poll);
   bool is_first = true;
+  bool names_weights = false;
   while (const std::optional<std::string_view> whole = lines.next()) {
     if (holds_nothing(*whole)) continue;
     const std::string_view line = trimmed(*whole);
@@ -46,7 +47,12 @@ void read_vertex_table(const File& file, const std::function<void()>& poll,
     if (cells.size() > 1 && add(line, 1)) continue;
     if (cells.size() > 2) lines.refuse(quote(line) + " is not a vertex with perhaps a weight");
     const std::string vertex = line.starts_with('"') ? undoubled(cells[0]) : std::string(cells[0]);
-    if (may_be_header && is_header_of_vertices(cells, separator) && !add(vertex, 0)) continue;
+    if (may_be_header && is_header_of_vertices(cells, separator) && !add(vertex, 0)) {
+      names_weights = cells.size() == 2;
+      continue;
+    }
+    if (cells.size() < 2 && (names_weights || line.ends_with(separator)))
+      lines.refuse("the weight of " + quote(vertex) + " is missing");
     const double weight = cells.size() == 2 ? read_real(lines.place(), cells[1], false) : 1;
     if (weight < 0) lines.refuse(fmt::format("the weight {} is negative", weight));
     if (!add(vertex, weight)) lines.refuse(quote(vertex) + " is not a vertex of the graph");

@@ -32,7 +32,8 @@ bool is_plainly_dense(const Input& input) {
   return shape.size() == 2 && shape[0] == shape[1];
 }
 
-PathChoice compare_path_methods(Runtime& runtime, const Inputs& inputs, const ApspOptions& options) {
+PathChoice compare_path_methods(Runtime& runtime, const Inputs& inputs,
+                                const ApspOptions& options) {
   // Min-plus operations a second, in double precision.
   constexpr double core_rate = 1.2e10;
   constexpr double gpu_rate = 2e11;  // Beside each core of its host.

@@ -118,7 +118,8 @@ GraphResult color(Runtime& runtime, const Inputs& inputs, const GraphOptions& op
   if (!options.partial) own.undirected = true, own.input.directed = false;
   GraphJob job(runtime, inputs, own, {.side = options.partial, .sorts_twice = true});
   const bool is_plain = options.distance == 1 && !options.partial;
-  const PassCost cost = is_plain ? PassCost{8, 20, 300, false} : PassCost{20, 60, 300, false, false};
+  const PassCost cost =
+      is_plain ? PassCost{8, 30, 150, false} : PassCost{20, 60, 300, false, false};
   if (options.run.dry_run) {
     job.note_end(job.load(job.direction()).first, 1, cost);
     return job.result;

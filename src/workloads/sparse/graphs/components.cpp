@@ -96,7 +96,7 @@ void count_components(GraphJob& job, const Matrix<Vertex>& roots) {
 }
 
 PassCost cost_of_joining(const GraphJob& job) {
-  return {.state = 4, .per_entry = job.is_undirected ? 1.0 : 24.0, .per_vertex = 150};
+  return {.state = 4, .per_entry = job.is_undirected ? 2.0 : 120.0, .per_vertex = 550};
 }
 
 }  // namespace sparse

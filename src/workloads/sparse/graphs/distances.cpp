@@ -62,10 +62,9 @@ class SingleSource {
   }
 
   void note_end() {
-    const bool fits = holds_all_;
-    job_.note_end(*matrix_, 1,
-                  has_lengths_ ? PassCost{8, 60, 1500, false, fits}
-                               : PassCost{13, job_.is_undirected ? 6.0 : 24.0, 200, true, fits});
+    const PassCost by_lengths{8, 250, 2000, false, holds_all_};
+    const PassCost by_levels{13, job_.is_undirected ? 6.0 : 80.0, 1050, true, holds_all_};
+    job_.note_end(*matrix_, 1, has_lengths_ ? by_lengths : by_levels);
   }
 
  private:
@@ -74,8 +73,8 @@ class SingleSource {
   void choose_room(std::uint64_t entries) {
     const auto vertices = static_cast<std::uint64_t>(job_.vertices);
     const std::uint64_t per_piece = 3 * block_bytes(0);
-    const std::uint64_t pieces = job_.blocking_of({job_.vertices, job_.vertices}, has_lengths_)
-                                     .most_pieces(entries);
+    const std::uint64_t pieces =
+        job_.blocking_of({job_.vertices, job_.vertices}, has_lengths_).most_pieces(entries);
     const std::uint64_t whole =
         (has_lengths_ ? 12 * entries + 24 * vertices : 4 * entries + 13 * vertices) +
         per_piece * pieces;
@@ -140,34 +139,42 @@ class SingleSource {
   bool holds_all_ = false;
 };
 
-void count_levels(GraphJob& job, const Matrix<Level>& levels, Vertex source) {
-  GraphResult& result = job.result;
-  job.run("writing", [&](Graph& graph) {
-    job.with_ids(graph, levels, [&](const VertexNames& names, std::span<const Level> of) {
-      result.source = names(source);
-      // One more than `unreached` is zero.
-      Level count = 0;
-      for (const Level level : of) count = std::max(count, level + 1);
-      result.level_sizes.assign(count, 0);
-      for (const Level level : of) {
-        if (level != unreached<Level>) ++result.level_sizes[level], ++result.reached;
-      }
-      result.longest_distance = count - 1;
-    });
+/// Only the totals go to the host program, because a checkpoint logs all that does.
+template <class Label>
+void count_reached(GraphJob& job, const Matrix<Label>& labels, Vertex source) {
+  struct Reach {
+    Index vertices;
+    Label farthest;
+  } reach{};
+  const auto block = job.one_block<Reach>(1);
+  job.run("counting", [&](Graph& graph) {
+    graph.task("reach", write(block(0, 0)), read(labels(0, 0)))
+        .cpu([](View<Reach> to, View<const Label> of) {
+          Reach all{};
+          for (const Label label : std::span(of.data, of.rows)) {
+            if (label != unreached<Label>) all = {all.vertices + 1, std::max(all.farthest, label)};
+          }
+          *to.data = all;
+        });
+    graph.fetch(block(0, 0), &reach);
   });
+  job.result.reached = reach.vertices;
+  job.result.longest_distance = reach.farthest;
+  job.look_at_ids([&](const VertexNames& names) { job.result.source = names(source); });
 }
 
-void count_reached(GraphJob& job, const Matrix<double>& distances, Vertex source) {
-  GraphResult& result = job.result;
-  job.run("writing", [&](Graph& graph) {
-    job.with_ids(graph, distances, [&](const VertexNames& names, std::span<const double> of) {
-      result.source = names(source);
-      for (const double distance : of) {
-        if (distance == unreached<double>) continue;
-        ++result.reached;
-        result.longest_distance = std::max(result.longest_distance, distance);
-      }
-    });
+void count_levels(GraphJob& job, const Matrix<Level>& levels) {
+  std::vector<Vertex>& sizes = job.result.level_sizes;
+  sizes.resize(static_cast<std::size_t>(job.result.longest_distance) + 1);
+  const auto block = job.one_block<Vertex>(std::ssize(sizes));
+  job.run("counting", [&](Graph& graph) {
+    graph.task("sizes", update(block(0, 0)), read(levels(0, 0)))
+        .cpu([](View<Vertex> to, View<const Level> of) {
+          for (const Level level : std::span(of.data, of.rows)) {
+            if (level != unreached<Level>) ++to.data[level];
+          }
+        });
+    graph.fetch(block(0, 0), sizes.data());
   });
 }
 
@@ -180,7 +187,10 @@ GraphResult bfs(Runtime& runtime, const Inputs& inputs, const GraphOptions& opti
   sparse::SingleSource search(job);
   const Matrix<sparse::Level> levels = search.find_levels();
   search.note_end();
-  if (job.result.vertices > 0) sparse::count_levels(job, levels, search.source());
+  if (job.result.vertices > 0) {
+    sparse::count_reached(job, levels, search.source());
+    sparse::count_levels(job, levels);
+  }
   job.save("level", levels);
   return std::move(job.result);
 }

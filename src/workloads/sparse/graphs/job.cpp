@@ -5,6 +5,8 @@
 #include <atomic>
 
 #include "outcore/error.h"
+#include "runtime/files.h"
+#include "runtime/sparse_costs.h"
 #include "runtime/tasks.h"
 #include "shuffle/sort_threads.h"
 #include "workloads/sparse/prediction.h"
@@ -67,6 +69,7 @@ GraphJob::GraphJob(Runtime& owner, const Inputs& inputs, const GraphOptions& giv
       options(given),
       file(owner, inputs, request_for(given, traits.values), given.undirected),
       traits_(traits),
+      direction_(direction()),
       output_(owner, given) {
   result.run.graph = file.reading;
   const SparseFile::Outline known = file.is_edge_list() ? SparseFile::Outline{} : file.outline();
@@ -121,7 +124,8 @@ Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
   wanted.add_plan(pieces + 2 * strips, pieces + 3 * strips);
   wanted.plan_bytes += traits_.heap_bytes + TextOutput::buffer_bytes + listing_bytes(outline);
   if (traits_.is_conversion && !file.is_edge_list() && outline.name_bytes == 0) return wanted;
-  wanted.host_task = (traits_.room_per_vertex - traits_.result_per_vertex) * count + outline.name_bytes +
+  wanted.host_task = (traits_.room_per_vertex - traits_.result_per_vertex) * count +
+                     outline.name_bytes +
                      std::max(SparseFile::least_room, 2 * blocking.room_to_build());
   if (options.run.tile) wanted.host_task += blocking.strips() * block_bytes(0);
   if (traits_.uses_devices) {
@@ -146,7 +150,8 @@ void GraphJob::check_budget(const std::function<void(Graph&)>& record_more) {
 SortedEntries GraphJob::sort(Direction direction) {
   direction_ = direction;
   SortedEntries entries = file.sort(runtime, direction, spare, [this] { check_budget(); });
-  result.vertices = vertices = traits_.side == MatrixSide::columns ? entries.size.cols : entries.size.rows;
+  result.vertices = vertices =
+      traits_.side == MatrixSide::columns ? entries.size.cols : entries.size.rows;
   result.edges = entries.count;
   is_undirected = entries.is_undirected;
   ids = entries.ids;
@@ -279,9 +284,24 @@ Vertex GraphJob::find_busiest(const Matrix<Vertex>& degrees) const {
   return busiest;
 }
 
-double GraphJob::reading_seconds() const { return file.reading_seconds(); }
+double GraphJob::reading_seconds() const {
+  return seconds_to_prepare(file, {.direction = direction_,
+                                   .entries = most_entries(direction_),
+                                   .counts_degrees = true,
+                                   .renumbers = traits_.sorts_twice});
+}
 
-double GraphJob::writing_seconds() const { return 0; }
+double GraphJob::writing_seconds() const {
+  constexpr double in_an_array = 130;
+  double per_vertex = options.vertices ? in_an_array : 0;
+  if (options.output) {
+    // The algorithms that take the values of edges give real numbers.
+    const double in_a_line = (traits_.values == EntryValues::ignored ? 700 : 1600) +
+                             (file.outline().name_bytes > 0 ? 2000 : 0);
+    per_vertex += takes_any_array(runtime, *options.output) ? in_an_array : in_a_line;
+  }
+  return seconds_for(runtime, per_vertex * static_cast<double>(vertices), false);
+}
 
 void GraphJob::note_end(const SparseMatrix& matrix, Index passes, const PassCost& cost,
                         const std::function<void(Graph&)>& record_pass) {
@@ -304,6 +324,10 @@ void GraphJob::note_end(const SparseMatrix& matrix, Index passes, const PassCost
   };
   Statistics& planned = result.run.planned;
   planned = predict(runtime, file, dry ? std::nullopt : std::optional(passes), record);
+  if (record_pass && runtime.gpus() == 0) {
+    const double work = cost.per_entry * matrix.entries + cost.per_vertex * vertices;
+    planned.predicted_seconds += seconds_for(runtime, work * (dry ? 1 : passes), cost.is_parallel);
+  }
   result.predicts_one_pass = dry && !cost.is_the_only;
   if (!result.predicts_one_pass)
     planned.predicted_setup_seconds = reading_seconds() + writing_seconds();

@@ -24,7 +24,9 @@ inline std::span<const Vertex> neighbours(const Edges& edges, Index row) {
 inline Index first_piece_of(const SparseMatrix& matrix, Vertex vertex) {
   const std::span<const Piece> strip =
       matrix.strip(vertex / static_cast<Vertex>(matrix.blocking.tile.rows));
-  const auto ends_before = [vertex](const Piece& piece) { return piece.row + piece.rows <= vertex; };
+  const auto ends_before = [vertex](const Piece& piece) {
+    return piece.row + piece.rows <= vertex;
+  };
   return &*std::partition_point(strip.begin(), strip.end() - 1, ends_before) - matrix.pieces.data();
 }
 
@@ -104,8 +106,8 @@ class GraphJob {
   }
   /// Sorts, counts the degrees and builds, or imagines all that in a dry run. Before the pieces are
   /// made, `note` is told the number of entries.
-  std::pair<SparseMatrix, Matrix<Vertex>> load(
-      SparseFile::Direction direction, const std::function<void(std::uint64_t)>& note = {});
+  std::pair<SparseMatrix, Matrix<Vertex>> load(SparseFile::Direction direction,
+                                               const std::function<void(std::uint64_t)>& note = {});
   /// All pieces, in groups of which two fit any budget beside eight bytes for each vertex.
   std::vector<std::span<const Piece>> groups_of(const SparseMatrix& matrix) const;
 
@@ -144,7 +146,8 @@ class GraphJob {
   }
 
   /// Call it when the algorithm is done, before the result is filled or anything is written. The
-  /// work of a pass is that of `cost`, unless `record_pass` adds its tasks.
+  /// work of a pass is that of `cost`. If `record_pass` adds its tasks, `cost` is what a CPU spends
+  /// beyond the work that they declare.
   void note_end(const SparseMatrix& matrix, Index passes, const PassCost& cost,
                 const std::function<void(Graph&)>& record_pass = {});
   /// About how long it takes until the edges are in pieces.

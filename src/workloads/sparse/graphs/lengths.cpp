@@ -38,7 +38,8 @@ LengthSurvey survey_lengths(GraphJob& job, const SortedEntries& entries, Precisi
       ++degrees[edge.first];
       ++count;
       loops += edge.first == edge.second ? 1 : 0;
-      if (length < survey.least) std::tie(survey.least, survey.least_edge) = std::pair(length, edge);
+      if (length < survey.least)
+        std::tie(survey.least, survey.least_edge) = std::pair(length, edge);
       if (length > longest && !too_long) too_long = edge;
     }
   });

@@ -56,10 +56,10 @@ class LevelSearch {
 
   template <class Body>
   void add_task(Graph& graph, std::span<const Index> numbers, bool first, Body body) const {
-    auto task = graph.task("search", first ? write(block_(0, 0)) : update(block_(0, 0)),
-                           first ? write(levels_(0, 0)) : update(levels_(0, 0)),
-                           read(degrees_(0, 0)), read(blocks_of(matrix_, numbers)),
-                           update(status_(0, 0)));
+    auto task =
+        graph.task("search", first ? write(block_(0, 0)) : update(block_(0, 0)),
+                   first ? write(levels_(0, 0)) : update(levels_(0, 0)), read(degrees_(0, 0)),
+                   read(blocks_of(matrix_, numbers)), update(status_(0, 0)));
     if (!numbers.empty()) task.near(matrix_.position_of(matrix_.pieces[numbers[0]].strip));
     task.parallel(
         [this, body](Workers& workers, View<std::byte> block, View<Level> of,

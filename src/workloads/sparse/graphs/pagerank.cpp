@@ -79,7 +79,7 @@ class PageRank {
     graph
         .task("rank", update(ranks_(strip, 0)), update(sums_(strip, 0)), read(degrees_(0, 0)),
               read(totals_(strips(), 0)), update(totals_(strip, 0)),
- read(restarts_ ? restarts_->column(0) : std::vector<Block<double>>()))
+              read(restarts_ ? restarts_->column(0) : std::vector<Block<double>>()))
         .touches(36.0 * static_cast<double>(ranks_(strip, 0).extent.rows))
         .near(matrix_.position_of(strip))
         .cpu([top = strip * matrix_.blocking.tile.rows, damping = job_.options.damping,
@@ -173,8 +173,8 @@ void list_top(GraphJob& job, const Matrix<double>& ranks) {
 }
 
 template <class Degree>
-GraphResult rank_vertices(GraphJob& job, const SparseMatrix& matrix,
-                          const Matrix<Degree>& degrees, const Personalization& personalization) {
+GraphResult rank_vertices(GraphJob& job, const SparseMatrix& matrix, const Matrix<Degree>& degrees,
+                          const Personalization& personalization) {
   const GraphOptions& options = job.options;
   std::optional<Matrix<double>> restarts;
   if (personalization.is_given()) {
@@ -192,7 +192,9 @@ GraphResult rank_vertices(GraphJob& job, const SparseMatrix& matrix,
       throw SolveError(cause + "; --keep-unconverged keeps the last iterate");
     job.runtime.warn(cause);
   }
-  job.note_end(matrix, job.result.iterations, {.state = restarts ? 36U : 28U, .is_the_only = false},
+  // The shares are gathered from all over a vector that soon outgrows a core's cache.
+  const double per_miss = 50 * std::min(static_cast<double>(job.vertices) / 1e6, 1.0);
+  job.note_end(matrix, job.result.iterations, {restarts ? 36U : 28U, per_miss, 160, true, false},
                [&](Graph& graph) { method.record_iteration(graph); });
   if (options.run.dry_run) return job.result;
   const Matrix<double>& ranks = method.ranks();
@@ -220,7 +222,8 @@ GraphResult find_ranks(Runtime& runtime, const Inputs& inputs, const GraphOption
   const std::optional<Matrix<double>> weights = sum_weights(job, *entries);
   const SparseMatrix matrix = job.build(*entries, weights.has_value());
   entries.reset();
-  return weights ? rank_vertices(job, matrix, *weights, restarts) : rank_vertices(job, matrix, degrees, restarts);
+  return weights ? rank_vertices(job, matrix, *weights, restarts)
+                 : rank_vertices(job, matrix, degrees, restarts);
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ Personalization::Personalization(Runtime& runtime, const GraphOptions& options)
 std::uint64_t Personalization::heap_bytes() const {
   constexpr std::uint64_t to_read_lines = std::uint64_t{1} << 19U;
   std::uint64_t bytes = table_ ? to_read_lines : 0;
-  for (const auto& restart : options_.restarts) bytes += 2 * (sizeof restart + restart.first.size());
+  for (const auto& restart : options_.restarts)
+    bytes += 2 * (sizeof restart + restart.first.size());
   return bytes;
 }
 
@@ -45,7 +46,9 @@ void Personalization::add_listed(const VertexNames& names, std::span<double> wei
     if (vertex) weights[*vertex] += weight;
     return vertex.has_value();
   };
-  if (table_) sources::read_vertex_table(*table_, [this] { runtime_.check_stop(); }, add);
+  if (table_)
+    sources::read_vertex_table(
+        *table_, [this] { runtime_.check_stop(); }, add);
   for (const auto& [id, weight] : options_.restarts) {
     if (!add(id, weight)) refuse(quote(id) + " is not a vertex of the graph");
   }

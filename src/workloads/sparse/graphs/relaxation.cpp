@@ -1,15 +1,38 @@
 #include "workloads/sparse/graphs/relaxation.h"
 
+#include <cstring>
 #include <numeric>
 
 namespace outcore::sparse {
 namespace {
 
+/// What the tasks have done so far.
+struct Progress {
+  std::uint64_t reached;
+  std::uint64_t clock;  ///< It counts the expansions.
+  /// The edges that have lowered a label, and those of them whose ends have distant numbers.
+  std::uint64_t steps;
+  std::uint64_t leaps;
+  double sum_of_labels;   ///< That those edges gave.
+  double sum_of_lengths;  ///< Of those edges.
+
+  /// Whether the vertices should be renumbered, after so many `passes` over the edges.
+  bool is_hopeless(double passes, std::uint64_t vertices) const {
+    // Long paths through scattered numbers leave the pieces that are held at nearly every step.
+    const bool has_long_paths = sum_of_labels > 32 * sum_of_lengths;
+    if (has_long_paths && leaps > steps / 8 && clock > vertices) return true;
+    // A small world is soon reached, though its labels go on falling for some tens of passes.
+    return passes > (reached < vertices / 4 ? 8 : 40);
+  }
+};
+
 /// A view of the block in which the tasks note what is left to do. It starts with a *report*, for
 /// the host program.
 class Agenda {
  public:
-  static Index report_words(const SparseMatrix& matrix) { return 2 + 2 * std::ssize(matrix.pieces); }
+  static Index report_words(const SparseMatrix& matrix) {
+    return head + 2 * std::ssize(matrix.pieces);
+  }
   static Index words(const SparseMatrix& matrix) {
     return report_words(matrix) + std::ssize(matrix.pieces) + matrix.blocking.size.rows / 64 + 1;
   }
@@ -17,13 +40,18 @@ class Agenda {
   Agenda(const SparseMatrix& matrix, std::uint64_t* block)
       : block_(block), pieces_(std::ssize(matrix.pieces)) {}
 
-  std::uint64_t& reached() const { return block_[0]; }
-  /// It counts the expansions.
-  std::uint64_t& clock() const { return block_[1]; }
-  std::uint64_t& last_use(Index piece) const { return block_[2 + piece]; }
-  std::uint64_t& is_needed(Index piece) const { return block_[2 + pieces_ + piece]; }
+  Progress progress() const {
+    Progress progress;
+    std::memcpy(&progress, block_, sizeof progress);
+    return progress;
+  }
+  void set_progress(const Progress& progress) const {
+    std::memcpy(block_, &progress, sizeof progress);
+  }
+  std::uint64_t& last_use(Index piece) const { return block_[head + piece]; }
+  std::uint64_t& is_needed(Index piece) const { return block_[head + pieces_ + piece]; }
   /// Whether the piece's first row, which began in an earlier piece, has to be relaxed.
-  std::uint64_t& carries(Index piece) const { return block_[2 + 2 * pieces_ + piece]; }
+  std::uint64_t& carries(Index piece) const { return block_[head + 2 * pieces_ + piece]; }
 
   void set_pending(Vertex vertex) const { pending()[vertex / 64] |= bit(vertex); }
   /// Returns whether it was.
@@ -46,8 +74,10 @@ class Agenda {
   }
 
  private:
+  static constexpr Index head = sizeof(Progress) / sizeof(std::uint64_t);
+
   static std::uint64_t bit(Vertex vertex) { return std::uint64_t{1} << vertex % 64; }
-  std::uint64_t* pending() const { return block_ + 2 + 3 * pieces_; }
+  std::uint64_t* pending() const { return block_ + head + 3 * pieces_; }
 
   std::uint64_t* block_;
   Index pieces_;
@@ -61,10 +91,10 @@ void relax_held(const GraphJob& job, const SparseMatrix& matrix, std::span<const
   const Piece* pieces = matrix.pieces.data();
   const bool holds_all = numbers.size() == matrix.pieces.size();
   Frontier<Label> frontier(labels, memory);
-  std::uint64_t reached = 0;
-  std::uint64_t clock = agenda.clock();
+  const Index leap = job.vertices / 16;
+  Progress progress = agenda.progress();
   const auto note_pending = [&](Vertex vertex, Label before) {
-    reached += before == unreached<Label> ? 1 : 0;
+    progress.reached += before == unreached<Label> ? 1 : 0;
     agenda.set_pending(vertex);
   };
   for (const Index number : numbers) {
@@ -77,16 +107,20 @@ void relax_held(const GraphJob& job, const SparseMatrix& matrix, std::span<const
   while (const std::optional<Vertex> next = frontier.pop()) {
     const Vertex vertex = *next;
     if (!agenda.clear_pending(vertex)) continue;
-    if (++clock % 65536 == 0) job.runtime.check_stop();
+    if (++progress.clock % 65536 == 0) job.runtime.check_stop();
     for (Index number = first_piece_of(matrix, vertex);; ++number) {
       const Piece& piece = pieces[number];
       if (held[number] == nullptr) {
         agenda.carries(number) = 1;
       } else {
-        agenda.last_use(number) = clock;
+        agenda.last_use(number) = progress.clock;
         relax_row({piece, held[number]}, vertex - piece.row, labels[vertex], labels,
                   [&](Vertex other, Label before) {
                     note_pending(other, before);
+                    ++progress.steps;
+                    progress.leaps += std::abs(Index{other} - Index{vertex}) > leap ? 1 : 0;
+                    progress.sum_of_labels += labels[other];
+                    progress.sum_of_lengths += labels[other] - labels[vertex];
                     if (holds_all || held[first_piece_of(matrix, other)] != nullptr)
                       frontier.push(other);
                   });
@@ -94,8 +128,7 @@ void relax_held(const GraphJob& job, const SparseMatrix& matrix, std::span<const
       if (!piece.is_continued || piece.row + piece.rows != vertex + 1) break;
     }
   }
-  agenda.reached() += reached;
-  agenda.clock() = clock;
+  agenda.set_progress(progress);
 }
 
 /// Chooses the pieces of each round's tasks.
@@ -140,7 +173,7 @@ class Itinerary {
     if (fetched_ > 0)
       ahead_ = 3 * used >= std::ssize(guesses_) ? 2 * std::ssize(guesses_) + 1 : ahead_ / 2;
     guesses_.clear();
-    clock_ = report.clock();
+    clock_ = report.progress().clock;
   }
 
   /// Fills the room with the neighbours of the needed pieces, and then with those last used.
@@ -223,7 +256,9 @@ bool relax(const GraphJob& job, const SparseMatrix& matrix, const Matrix<Label>&
     graph.task("begin", update(agenda(0, 0)), read(labels(0, 0)))
         .cpu([&](View<std::uint64_t> block, View<const Label> of) {
           const Agenda left(matrix, block.data);
-          left.reached() = job.vertices - std::count(of.data, of.data + of.rows, unreached<Label>);
+          Progress progress{};
+          progress.reached = of.rows - std::count(of.data, of.data + of.rows, unreached<Label>);
+          left.set_progress(progress);
           for (Vertex vertex = 0; vertex < job.vertices; ++vertex) {
             if (of.data[vertex] == frontier) left.set_pending(vertex);
           }
@@ -252,11 +287,8 @@ bool relax(const GraphJob& job, const SparseMatrix& matrix, const Matrix<Label>&
   };
   for (;;) {
     const std::vector<std::vector<Index>> groups = itinerary.next_round(seen);
-    if (getenv("DBG")) fprintf(stderr, "groups %zu first %zu passes %.1f reached %lu clock %lu\n", groups.size(), groups.empty() ? 0 : groups[0].size(), itinerary.passes(), seen.reached(), seen.clock());
     if (groups.empty()) return true;
-    // A small world is soon reached, though its labels go on falling for some tens of passes.
-    const bool is_behind = seen.reached() < static_cast<std::uint64_t>(job.vertices) / 4;
-    if (may_give_up && itinerary.passes() > (is_behind ? 8 : 40)) return false;
+    if (may_give_up && seen.progress().is_hopeless(itinerary.passes(), job.vertices)) return false;
     job.run("searching", [&](Graph& graph) {
       for (const std::vector<Index>& numbers : groups) record_task(graph, numbers);
       record_report(graph, matrix, agenda, report, words.data());
@@ -264,8 +296,8 @@ bool relax(const GraphJob& job, const SparseMatrix& matrix, const Matrix<Label>&
   }
 }
 
-template bool relax(const GraphJob&, const SparseMatrix&, const Matrix<Level>&, Level, std::uint64_t,
-                    bool);
+template bool relax(const GraphJob&, const SparseMatrix&, const Matrix<Level>&, Level,
+                    std::uint64_t, bool);
 template bool relax(const GraphJob&, const SparseMatrix&, const Matrix<double>&, double,
                     std::uint64_t, bool);
 

@@ -83,8 +83,8 @@ GraphResult scc(Runtime& runtime, const Inputs& inputs, const GraphOptions& opti
   job.note_end(matrix, passes,
                job.is_undirected ? cost_of_joining(job)
                                  : PassCost{.state = Condensation::bytes_per_vertex,
-                                            .per_entry = 60,
-                                            .per_vertex = 400,
+                                            .per_entry = 400,
+                                            .per_vertex = 100,
                                             .is_parallel = false,
                                             .is_the_only = capacity > matrix.entries});
   job.save("component", roots, true);

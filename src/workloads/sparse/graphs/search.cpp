@@ -96,10 +96,12 @@ void Search::advance() {
       state_.step == Step::bottom_up
           ? growing || count > vertices_ / beta
           : growing && edges > state_.edges_left / alpha && Index(edges) > vertices_ / 64;
-  const Step step = undirected_ && bottom_up       ? Step::bottom_up
-                    : count > vertices_ / 512 + 64 && edges >= thin_edges ? Step::top_down_from_bitmap
-                                                   : Step::top_down_from_queue;
-  state_ = {state_.level + 1,          state_.end, state_.tail, state_.tail, edges, 0, state_.edges_left - edges, step};
+  const Step step = undirected_ && bottom_up ? Step::bottom_up
+                    : count > vertices_ / 512 + 64 && edges >= thin_edges
+                        ? Step::top_down_from_bitmap
+                        : Step::top_down_from_queue;
+  state_ = {state_.level + 1,          state_.end, state_.tail, state_.tail, edges, 0,
+            state_.edges_left - edges, step};
   if (step == Step::bottom_up) std::copy_n(visited_, words_for(vertices_), marks_);
   if (step != Step::top_down_from_bitmap) return;
   std::fill_n(marks_, words_for(vertices_), 0);
@@ -120,7 +122,8 @@ void Search::for_each_needed(const std::function<void(Index)>& visit) const {
   const Piece* pieces = matrix_.pieces.data();
   if (state_.step == Step::top_down_from_queue) {
     for (const Vertex vertex : std::span(queue_ + state_.begin, queue_ + state_.end)) {
-      for (const Piece* piece = degrees_[vertex] > 0 ? pieces + first_piece_of(matrix_, vertex) : nullptr;
+      for (const Piece* piece = degrees_[vertex] > 0 ? pieces + first_piece_of(matrix_, vertex)
+                                                     : nullptr;
            piece != nullptr;) {
         visit(piece - pieces);
         piece = piece->is_continued && piece->row + piece->rows == vertex + 1 ? piece + 1 : nullptr;

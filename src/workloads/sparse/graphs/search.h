@@ -16,7 +16,7 @@ struct SearchState {
   std::int32_t level;  ///< Of the frontier, which is [begin, end) of the queue.
   Vertex begin;
   Vertex end;
-  Vertex tail;                ///< Where the next level has come to.
+  Vertex tail;  ///< Where the next level has come to.
   std::uint64_t frontier_edges;
   std::uint64_t found_edges;  ///< Those that leave the next level.
   std::uint64_t edges_left;

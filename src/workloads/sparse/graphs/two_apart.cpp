@@ -203,7 +203,6 @@ Index color_two_apart(const GraphJob& job, const SparseMatrix& matrix, const Mat
     });
     const std::uint64_t load = after[pieces];
     const std::uint64_t most_load = WideWindow::most_load(columns);
-    if (getenv("DBG")) fprintf(stderr, "base %u width %u load %lu of %lu\n", base, width, load, most_load);
     if (is_wide && load > most_load) {
       width = as_width(width / 4.0);
       continue;
