@@ -84,7 +84,7 @@ def time_loop(problem: Problem, steps: int) -> dict[str, Any]:
             problem.energy(estimator, problem.start)
 
     report, energies = problem.race("EstimatorV2", try_out, partial(problem.descend, steps=steps))
-    np.testing.assert_allclose(*energies, atol=1e-8)
+    np.testing.assert_allclose(energies[0], energies[1], atol=1e-8)
     return report
 
 

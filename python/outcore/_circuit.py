@@ -207,6 +207,7 @@ def circuit(
             keywords["out"] = state.output
         report = call.run(_core.circuit, labels, **keywords)
         sets = unpack_sets(report["sets"], inputs, bool(options.get("gradient")))
-        return CircuitResult(*report["result"], state and call.take(state), *sets)
+        fields = *report["result"], state and call.take(state), *sets
+        return CircuitResult(*fields)
 
     return call.perform(attempt)

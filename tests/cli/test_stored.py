@@ -100,6 +100,14 @@ def test_a_checkpoint_of_version_1_is_finished(outcore, name):
     np.testing.assert_allclose(resume(outcore, name), ANSWERS[name](), atol=1e-6)
 
 
+def test_the_branches_of_a_circuit_of_version_1_give_the_counts_of_a_fresh_run(outcore):
+    shutil.copytree(STORED / "checkpoint-1" / "circuit-that-measures", ".", dirs_exist_ok=True)
+    words = Path("command").read_text().split()
+    resumed, fresh = outcore.ok(*words, "--checkpoint", "ck"), outcore.ok(*words)
+    assert resumed.json["resumed"]
+    assert resumed.result["counts"] == fresh.result["counts"]
+
+
 def test_a_random_matrix_is_finished_from_version_1(outcore):
     resumed = resume(outcore, "generate")
     outcore.ok("generate", "spd", 12, "-o", "whole.npy")
@@ -107,7 +115,8 @@ def test_a_random_matrix_is_finished_from_version_1(outcore):
 
 
 def test_every_stored_checkpoint_is_tested():
-    assert {path.name for path in (STORED / "checkpoint-1").iterdir()} == {*ANSWERS, "generate"}
+    names = {path.name for path in (STORED / "checkpoint-1").iterdir()}
+    assert names == {*ANSWERS, "generate", "circuit-that-measures"}
 
 
 def test_csr_folders_of_version_1_open(outcore):

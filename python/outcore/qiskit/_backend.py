@@ -41,7 +41,7 @@ CONTROL_FLOW = {
 def make_target(gates: frozenset[str] | None, edges: tuple[tuple[int, ...], ...]) -> Any:
     """By default it has all standard gates, on any number of qubits that are all connected."""
     qubits = 1 + max(map(max, edges)) if edges else None
-    places = {0: [()], 1: [(n,) for n in range(qubits or 0)], 2: edges}
+    places: dict[int, Any] = {0: [()], 1: [(n,) for n in range(qubits or 0)], 2: edges}
     target = Target(num_qubits=qubits)
     for name, operation in get_standard_gate_name_mapping().items():
         if gates is not None and name not in {*gates, "measure", "reset", "delay", "global_phase"}:

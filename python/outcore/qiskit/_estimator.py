@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,7 +72,7 @@ class EstimatorV2(Primitive, BaseEstimatorV2):  # type: ignore[misc]
         return PrimitiveJob(PrimitiveResult(results, metadata={"version": 2}))
 
     def _estimate(
-        self, pub: Any, backend: Simulator, sets: Any, observables: Sequence[Any], seed: int
+        self, pub: Any, backend: Simulator, sets: Any, observables: Any, seed: int
     ) -> CircuitResult:
         observed = (
             n
