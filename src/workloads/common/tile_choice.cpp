@@ -55,13 +55,16 @@ auto shortfall(const Runtime& runtime, const Needs& needs) {
                     fits_host ? needs.least_device_memory : needs.least_memory);
 }
 
-/// Whether a forecast with so many tasks may win back its own time.
-bool is_worth_a_forecast(double tasks, const Forecast& best) {
+/// Whether a forecast with so many tasks may win back its own time. The last one differed from the
+/// best before it by `last_change`, which is small where the curve has become flat.
+bool is_worth_a_forecast(double tasks, const Forecast& best, double last_change) {
   constexpr double seconds_per_task = 4e-6;
   constexpr double unnoticed_seconds = 0.01;
   const double bearable_seconds =
       std::isfinite(best.seconds) ? std::max(5.0, best.seconds / 50) : 5;
-  const double to_gain = 0.004 * best.seconds + 0.06 * best.stall_seconds;
+  double to_gain = 0.004 * best.seconds + 0.06 * best.stall_seconds;
+  // Where workers wait much, two equal times may be the two sides of a bump.
+  if (best.stall_seconds < best.seconds / 8) to_gain = std::min(to_gain, last_change);
   return tasks * seconds_per_task <= std::clamp(to_gain, unnoticed_seconds, bearable_seconds);
 }
 
@@ -123,9 +126,12 @@ TileChoice fastest_tile(Runtime& runtime, const TileProblem& problem, const Tile
   std::optional<Forecast> of_best;
   // A box holds a whole number of tiles, so the curve has bumps: one loss does not end the search.
   int losses = 0;
+  double last_change = HUGE_VAL;
   for (auto tile = std::find(tiles.begin(), tiles.end(), widest.tile) + 1;
        tile < tiles.end() && losses < 2; ++tile) {
-    if (!is_worth_a_forecast(problem.tasks(*tile), of_best.value_or(Forecast{HUGE_VAL}))) break;
+    if (!is_worth_a_forecast(problem.tasks(*tile), of_best.value_or(Forecast{HUGE_VAL}),
+                             last_change))
+      break;
     TileChoice rival = widest;
     rival.tile = *tile;
     rival.needs = measure(runtime, problem, *tile).needs;
@@ -133,6 +139,7 @@ TileChoice fastest_tile(Runtime& runtime, const TileProblem& problem, const Tile
     if (!rival.needs.fits) continue;
     if (!of_best) of_best = forecast_for(best);
     const Forecast forecast = forecast_for(rival);
+    last_change = std::abs(forecast.score - of_best->score);
     // While much of the time is idle, the bumps are at their highest.
     if (of_best->stall_seconds > 0.25 * of_best->seconds && forecast.score < 1.1 * of_best->score) {
       losses = 0;
