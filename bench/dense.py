@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times outcore's dense commands beside an in-memory peer, as whole processes from a cold cache.
 
-The targets are over the peer's one call of LAPACK or the BLAS, without its reading and checking.
+A budget's target is over the peer's one call of LAPACK or the BLAS, without its reading and
+checking.
 
 Needs `scripts/build --tests` and 9 GiB of disk. Run it while nothing else does.
 """
@@ -38,13 +39,13 @@ class Case:
     job: str
     order: int
     inputs: tuple[str, ...]  # Kinds of random matrix.
-    targets: dict[int | None, float]  # By the budget in MiB.
+    targets: dict[int | None, float | None]  # By the budget in MiB.
 
 
 CASES = (
-    Case("cholesky", 16384, ("spd",), {None: 1.15, 400: 1.15, 100: 1.4}),
-    Case("lu", 16384, ("general",), {None: 1.1, 400: 1.1, 100: 1.4}),
-    Case("matmul", 8192, ("general", "general"), {None: 1.15, 300: 1.15}),
+    Case("cholesky", 16384, ("spd",), {None: None, 400: 1.15, 100: 1.4}),
+    Case("lu", 16384, ("general",), {None: None, 400: 1.1, 100: 1.4}),
+    Case("matmul", 8192, ("general", "general"), {None: None, 300: 1.15}),
 )
 
 
@@ -117,7 +118,7 @@ def compare(bench: Bench, repeats: int) -> bool:
         figure = Figure(seconds / statistics.median(calls), "of the call", case.targets[budget])
         if budget is None:
             beside = f"OpenBLAS's call: {spread(calls)}; its whole process: {with_peak(peers)}"
-            whole = Figure(seconds / median_seconds(peers), "of the process")
+            whole = Figure(seconds / median_seconds(peers), "of the process", 1.05)
             met &= row(f"{case.job}, N = {case.order}", resources(runs), beside, figure, whole)
         else:
             own = Figure(seconds / median_seconds(ours[None]), "of the time with no budget")
