@@ -24,7 +24,7 @@ HEADER = "| case | outcore | beside | figure (target) |\n|---|---|---|---|\n"
 # This setting holds OpenBLAS to the kernels of an older processor, in outcore and in its peers.
 # NumPy may have read it already, so a benchmark starts again without it.
 IS_BENCHMARK = Path(sys.argv[0]).resolve().parent == ROOT / "bench"
-if IS_BENCHMARK and os.environ.pop("OPENBLAS_CORETYPE", None):
+if IS_BENCHMARK and os.environ.pop("OPENBLAS_CORETYPE", ""):
     os.execv(sys.executable, sys.orig_argv)
 
 

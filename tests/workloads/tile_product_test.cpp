@@ -58,7 +58,8 @@ void compare_with_blas(std::uint64_t seed, void* buffer) {
                         &strides[2], 1, 1);
   multiply_tiles(TileProduct<Element>{alpha, a.view, op, b.view, beta, c.view, only_lower}, buffer);
 
-  const Element rounding = static_cast<Element>(inner + 8) * std::numeric_limits<Element>::epsilon();
+  const Element rounding =
+      static_cast<Element>(inner + 8) * std::numeric_limits<Element>::epsilon();
   Index wrong = 0;
   for (Index n = 0; n < std::ssize(expected); ++n) {
     const Index col = n % c.view.stride;
