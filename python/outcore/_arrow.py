@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ BATCH_ROWS = 1 << 14
 LONGEST_NAME = 4096
 # What pyarrow's code and its allocator come to hold, with the pages of three columns.
 ARROW_BYTES = 24 * MIB
-PARQUET_BYTES = 72 * MIB
+PARQUET_BYTES = 104 * MIB
 Batches = Callable[[], Iterator[Any]]
 """Gives a column from its start, as arrays of at most `BATCH_ROWS` cells."""
 
@@ -31,7 +32,7 @@ def is_parquet(path: Any) -> bool:
         return file.read(4) == b"PAR1" and file.read(1) in (b"\x15", b"\x19")
 
 
-def parquet_files_in(folder: Any) -> list[str]:
+def parquet_files_in(folder: Any, has_chosen_columns: bool) -> list[str]:
     """The parts of a table, as Spark and Dask write them. Other things have none."""
     if not isinstance(folder, str | os.PathLike) or not os.path.isdir(folder):
         return []
@@ -43,6 +44,12 @@ def parquet_files_in(folder: Any) -> list[str]:
             return []
     if stray := next((path for path in files if not is_parquet(path)), None):
         raise InputError(f"{stray}: it lies among the parts of a table, but is no Parquet file")
+    keys = re.findall(r"([^/=]+)=[^/]*/", os.path.relpath(min(files), folder)) if files else []
+    if keys and not has_chosen_columns:
+        raise InputError(
+            f"{os.fspath(folder)}: its column {keys[0]} is only in the names of folders, which are "
+            "not read; choose among the others with columns=, or pass pyarrow's read_table() of it"
+        )
     return sorted(files)
 
 
@@ -106,7 +113,9 @@ class ArrowColumn:
             if cells.null_count:
                 edge = first + cells.is_null().index(True).as_py()
                 raise InputError(f"{self.name}: edge {edge} (counting from 0) has no value there")
-            return np.asarray(cells.to_numpy())
+            # `to_numpy` would import pandas, which takes 45 MiB.
+            start = cells.offset * self.dtype.itemsize
+            return np.frombuffer(cells.buffers()[1], self.dtype, len(cells), start)
         data, starts, lengths = self._spans(cells)
         rows = np.zeros((len(cells), self.shape[1]), np.uint8)
         for place in range(lengths.max(initial=0)):

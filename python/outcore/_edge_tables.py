@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -47,6 +48,14 @@ class Labelled(abc.ABC):
         if "top" in result:
             result["top"] = {str(labels.item(int(n))): v for n, v in result["top"].items()}
         return labels
+
+    def relabel_message(self, message: str) -> str:
+        """Puts labels for the places that a message counts from 0."""
+
+        def name_places(found: re.Match[str]) -> str:
+            return re.sub(r"\d+", lambda place: repr(self.as_array().item(int(place[0]))), found[1])
+
+        return re.sub(r"(vertex \d+|from \d+ to \d+) \(counting from 0\)", name_places, message)
 
 
 class Adjacency(Labelled):
@@ -153,6 +162,10 @@ def cells_of_series(series: Any, rows: slice) -> list[Any]:
     return list(part.where(part.notna(), None))
 
 
+def cells_of_level(index: Any, level: int, rows: slice) -> list[Any]:
+    return cells_of_series(index[rows].get_level_values(level).to_series(), slice(None))
+
+
 def columns_of_list(edges: Sequence[Any]) -> dict[Any, Cells]:
     """NetworkX puts a dict after the two ends of an edge. Each of its keys is a column."""
     width = len(edges[0])
@@ -177,7 +190,12 @@ def input_of_table(call: Call, graph: Any) -> _core.Input:
     """The library chooses the columns by their names, and only those are ever looked at."""
     columns: list[Any]
     if is_frame(graph):
-        names, columns = graph.columns, [series for _, series in graph.items()]
+        names, columns = list(graph.columns), [series for _, series in graph.items()]
+        # OSMnx keeps the ends of the edges in such an index.
+        for level, name in enumerate(graph.index.names if graph.index.nlevels > 1 else []):
+            if name is not None and name not in names:
+                names.append(name)
+                columns.append(functools.partial(cells_of_level, graph.index, level))
     else:
         names, columns = map(list, zip(*columns_of_list(graph).items(), strict=True))
 

@@ -29,6 +29,11 @@ def edges_of_view(edges: Any, counts_repeats: bool) -> tuple[list[Any], bool]:
     has_keys = view._graph.is_multigraph() and (edges is view or edges.keys)
     # With a dict, even two pairs of numbers are edges, and no matrix.
     listed = [(*edge[:2], *(edge[3 if has_keys else 2 :] or [{}])) for edge in edges]
+    if bare := next((edge for edge in listed if edge[2] is None), None):
+        raise InputError(
+            f"<graph>: the edge from {bare[0]!r} to {bare[1]!r} lacks the attribute; give edges() "
+            "a default"
+        )
     if counts_repeats and view._graph.is_multigraph() and listed and type(listed[0][2]) is dict:
         # Without weights, the repeats of an undirected edge would count as one.
         listed = [(tail, head, {"weight": 1, **cells}) for tail, head, cells in listed]
@@ -62,7 +67,8 @@ class Network(Labelled):
             raise InputError("<graph>: a NetworkX graph takes weight=, but no columns or format")
         self._graph, self._takes_negative = graph, algorithm == "apsp"
         self._attribute = None
-        if not options.get("unweighted"):
+        # As in NetworkX, weight=None counts the edges.
+        if not options.get("unweighted") and options.get("weight", "") is not None:
             self._attribute = choose_attribute(graph, options.get("weight"), algorithm)
         self.is_undirected = not graph.is_directed()
         self.labels = list(graph)

@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -39,7 +40,7 @@ from ._edge_tables import (
     names_of,
     require_one_reading,
 )
-from ._errors import InputError
+from ._errors import Error, InputError
 from ._networkx import Network, edges_of_view, is_network
 from ._options import Options, Path, as_text
 from ._plan import Plan
@@ -75,7 +76,8 @@ class SsspOptions(BfsOptions, total=False):
     no_zero_edges: bool
 
 
-class PagerankOptions(BfsOptions, total=False):
+class PagerankOptions(VertexOptions, total=False):
+    source: Hashable | list[Any] | set[Any] | NDArray[Any] | None
     personalization: Mapping[Any, float] | Source | None
     damping: float | None
     tol: float | None
@@ -133,8 +135,8 @@ def _keywords(
         graph, is_undirected = edges_of_view(graph, algorithm == "pagerank")
     first = graph[0] if isinstance(graph, list | tuple) and graph else None
     is_many = isinstance(first, str | os.PathLike) or is_arrow(first)
-    parts = graph if is_many else parquet_files_in(graph) or [graph]
     columns = options.get("columns")
+    parts = graph if is_many else parquet_files_in(graph, bool(columns)) or [graph]
     columns = columns.split(",") if isinstance(columns, str) else columns or []
     if is_frame(graph):
         require_one_reading(graph, [str(column).strip() for column in columns])
@@ -157,22 +159,27 @@ def _keywords(
 
 def _starts(call: Call, labelled: Labelled | None) -> dict[str, Any]:
     """The keywords for the vertices at which a search or PageRank's surfer starts."""
-    source, given = call.options.get("source"), call.options.get("personalization")
+    source: Any = call.options.get("source")
+    given = call.options.get("personalization")
 
     def id_of(vertex: Any) -> bytes:
         return as_text(labelled.place_of(vertex) if labelled else vertex)
 
+    is_several = isinstance(source, list | set | np.ndarray)
     if call.name != "graph.pagerank":
+        if is_several:
+            raise InputError("source lists vertices, but a search starts from one")
         return {"source": None if source is None else id_of(source)}
     if source is not None and given is not None:
         raise InputError("give either source or personalization, and not both")
-    given = given if source is None else {source: 1}
+    if source is not None:
+        given = Counter(source if is_several else [source])
     if given is None:
         return {}
     if hasattr(given, "items") and getattr(given, "ndim", 1) == 1:  # A Series goes by its index.
         if len(given) == 0:
             raise InputError("the personalization: it gives no vertex a weight above 0")
-        restarts = {id_of(vertex): float(weight) for vertex, weight in given.items()}
+        restarts = dict(sorted((id_of(vertex), float(weight)) for vertex, weight in given.items()))
         return {"source": None, "personalization": None, "restarts": restarts}
     if isinstance(given, list | tuple | set):
         raise InputError(
@@ -206,8 +213,9 @@ def _run(
     def attempt() -> Any:
         keywords, labels = _keywords(call, labelled or graph, is_undirected)
         keywords.update(_starts(call, labelled))
-        if (given := options.get("personalization")) is not None:
-            restarts = keywords.get("restarts")
+        given, restarts = options.get("personalization"), keywords.get("restarts")
+        if restarts or given is not None:
+            labels["source"] = None
             labels["personalization"] = (
                 hashlib.sha256(repr(restarts).encode()).hexdigest()
                 if restarts
@@ -274,8 +282,8 @@ def pagerank(
     """Ranks that sum to 1, with a `damping` of 0.85, until they change by less than `tol`.
 
     A vertex passes its rank on by the weights of its edges, if they have any. The surfer restarts
-    at any vertex, or only at `source`, or by the weights in `personalization`. That is a dict, a
-    file, or an array with a weight for each vertex.
+    at any vertex, or only at `source`, which may be a list, or by the weights in `personalization`.
+    That is a dict, a file, or an array with a weight for each vertex.
     """
     return _run("pagerank", PagerankOptions, graph, dry_run, options)
 
@@ -349,4 +357,9 @@ def apsp(graph: Source, *, dry_run: bool = False, **options: Unpack[ApspOptions]
         )
         return call.take(distances)
 
-    return call.perform(attempt)
+    try:
+        return call.perform(attempt)
+    except Error as error:
+        if isinstance(graph, Labelled):
+            error.args = (graph.relabel_message(str(error)),)
+        raise

@@ -191,7 +191,7 @@ def test_the_attributes_of_a_networkx_graph_are_never_guessed():
 @pytest.mark.parametrize("prefix", ["", "é"])
 def test_parquet_files_and_arrow_tables_give_what_their_frame_does(prefix, tmp_path):
     ends = np.random.default_rng(0).integers(0, 3000, (40_000, 2))
-    frame = pd.DataFrame({"when": pd.Timestamp(0), "dst": ends[:, 1], "src": ends[:, 0]})
+    frame = pd.DataFrame({"when": pd.Timestamp(0), "src": ends[:, 0], "dst": ends[:, 1]})
     frame = frame.assign(weight=ends.sum(axis=1) / 7).sample(frac=1, random_state=0)
     if prefix:
         frame = frame.assign(src=prefix + frame.src.astype(str), dst=prefix + frame.dst.astype(str))
@@ -219,3 +219,36 @@ def test_gaps_and_damage_in_arrow_inputs_are_named(tmp_path):
     (tmp_path / "g.parquet").write_bytes(b"PAR1\x15 and no more")
     with pytest.raises(outcore.InputError, match=r"g\.parquet: "):
         outcore.graph.bfs(tmp_path / "g.parquet")
+
+
+def test_the_least_budget_for_an_arrow_table_works_the_first_time():
+    ends = np.random.default_rng(0).integers(0, 10**10, (2, 100_000))
+    table = pa.table({"u": ends[0], "v": ends[1]})
+    with pytest.raises(outcore.BudgetError) as refusal:
+        outcore.graph.components(table, memory="1M")
+    found = outcore.graph.components(table, memory=refusal.value.least_memory)
+    np.testing.assert_array_equal(found.vertices, np.unique(ends))
+
+
+def test_ends_in_an_index_are_read_and_those_in_the_names_of_folders_are_refused():
+    frame = pd.DataFrame({"u": [1, 2], "v": [2, 3], "key": 0, "lanes": 4, "length": [0.5, 2]})
+    indexed = frame.set_index(["u", "v", "key"])
+    assert outcore.graph.sssp(indexed, source=1).values.tolist() == [0, 0.5, 2.5]
+    frame.to_parquet("parts", partition_cols=["key"])
+    with pytest.raises(outcore.InputError, match="column key is only in the names of folders"):
+        outcore.graph.bfs("parts")
+    assert outcore.graph.bfs("parts", columns="u,v", source=1).values.tolist() == [0, 1, 2]
+
+
+def test_the_habits_of_networkx_users_work_or_are_named():
+    graph = nx.DiGraph([("a", "b", {"weight": -2}), ("b", "a", {"weight": 1}), ("b", "c", {})])
+    assert outcore.graph.sssp(graph, source="a", weight=None).values.tolist() == [0, 1, 2]
+    expected = nx.pagerank(graph, personalization={"a": 1, "c": 1}, weight=None, tol=1e-12)
+    found = outcore.graph.pagerank(graph, source=["a", "c"], weight=None)
+    assert as_dict(found) == pytest.approx(expected, abs=1e-8)
+    with pytest.raises(outcore.InputError, match="a search starts from one"):
+        outcore.graph.bfs(graph, source=["a", "c"])
+    with pytest.raises(outcore.Error, match="cycle through vertex '[ab]', so"):
+        outcore.graph.apsp(graph)
+    with pytest.raises(outcore.InputError, match="from 'b' to 'c' lacks the attribute"):
+        outcore.graph.sssp(graph.edges(data="weight"))
