@@ -18,7 +18,7 @@ bool has_work_to_keep(const TaskGraph& graph) {
 
 /// The first line that only one of the two has.
 std::string difference(const std::string& job, const std::string& earlier) {
-  for (const auto& [one, other] : {std::tie(job, earlier), std::tie(earlier, job)}) {
+  for (const auto& [one, other] : {std::tie(earlier, job), std::tie(job, earlier)}) {
     for (std::size_t first = 0, end = 0; first < one.size(); first = end + 1) {
       end = std::min(one.find('\n', first), one.size());
       const std::string line = one.substr(first, end - first);
