@@ -1,8 +1,8 @@
 #!/usr/bin/python3
-"""Times `outcore stencil` beside plain OpenMP loops and Devito, and checks the lid-driven cavity.
+"""Times `outcore stencil` beside plain OpenMP loops, Devito and lbmpy, and in awkward uses.
 
 outcore is timed as a whole process with its kernels cached; the peers time their steps alone.
-Devito is installed from PyPI into build/devito. Run it while nothing else does.
+Devito and lbmpy are installed from PyPI under build/. Run it while nothing else does.
 """
 
 import argparse
@@ -10,10 +10,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import stencil_shapes
 from harness import (
     BUILD,
     MIB,
@@ -26,6 +29,7 @@ from harness import (
     measure,
     median_seconds,
     outcore,
+    require,
     row,
     spread,
     with_peak,
@@ -33,6 +37,7 @@ from harness import (
 
 HERE = ROOT / "bench" / "stencil"
 DEVITO = BUILD / "devito" / "bin" / "python"
+LBMPY = BUILD / "lbmpy" / "bin" / "python"
 
 
 @dataclass(frozen=True)
@@ -42,17 +47,19 @@ class Case:
     steps: int
     target: float
     budget_mib: int | None = None
+    has_devito: bool = True
 
 
 CASES = (
     Case("heat2d", 8192, 512, 2.5),
     Case("heat3d", 512, 256, 2),
     Case("wave3d", 384, 256, 1.3),
-    Case("heat3d", 640, 128, 1, budget_mib=400),
+    Case("heat3d", 640, 128, 1, budget_mib=400, has_devito=False),
+    Case("sine2d", 2048, 128, 4, has_devito=False),
 )
 
 
-def compare(case: Case, folder: Path, repeats: int) -> bool:
+def compare(case: Case, folder: Path, repeats: int, with_devito: bool) -> bool:
     loops = folder / "plain_loops"
     flags = "-std=c++20", "-O3", "-march=native", "-fopenmp", f"-DN={case.side}"
     subprocess.run(["c++", *flags, HERE / "plain_loops.cpp", "-o", loops], check=True)
@@ -61,7 +68,8 @@ def compare(case: Case, folder: Path, repeats: int) -> bool:
     words += ["--steps", case.steps, "--device", "cpu", "--scratch", folder]
     if case.budget_mib:
         words += ["--memory", f"{case.budget_mib}M"]
-    else:
+    if case.has_devito and with_devito:
+        install_peers(DEVITO, "devito==4.8.23")
         peers["Devito"] = [
             DEVITO,
             HERE / "with_devito.py",
@@ -95,6 +103,40 @@ def compare(case: Case, folder: Path, repeats: int) -> bool:
     return met
 
 
+def compare_lattice(folder: Path, repeats: int) -> bool:
+    side, steps = 256, 128
+    install_peers(LBMPY, "lbmpy==2.0", "py-cpuinfo")
+    words = ["stencil", ROOT / "examples" / "stencil" / "d3q19.stencil", "--set", f"n={side}"]
+    words += ["--steps", steps, "--device", "cpu", "--scratch", folder]
+    fifth = f"{22 * 4 * side**3 // 5 // MIB}M"
+    ours: dict[str, list[Run]] = {"in memory": [], f"at {fifth}, a fifth": []}
+    theirs: dict[str, list[float]] = {"aa": [], "pull": []}
+    for _ in range(repeats):
+        for runs, budget in zip(ours.values(), ([], ["--memory", fifth]), strict=True):
+            runs.append(outcore(*words, *budget))
+        for pattern, times in theirs.items():
+            report = measure(
+                [LBMPY, HERE / "with_lbmpy.py", pattern, str(side), str(steps)], []
+            ).report
+            sums = [runs[-1].report["result"]["fields"]["speed"]["sum"] for runs in ours.values()]
+            require(np.allclose(sums, report["sum"], 1e-4), f"lbmpy differs: {report}, {sums}")
+            times.append(report["steps_s"])
+
+    def rate(seconds: float) -> str:
+        return f"{steps * side**3 / seconds / 1e6:.0f} million updates a second"
+
+    met = True
+    for (where, runs), target in zip(ours.items(), (2, 1), strict=True):
+        title = f"D3Q19, side {side}, {steps} steps, {where}"
+        measured = f"{with_peak(runs)}, {rate(median_seconds(runs))}"
+        for pattern, times in theirs.items():
+            middle = statistics.median(times)
+            figure = Figure(middle / median_seconds(runs), "times as fast", at_least=target)
+            met &= row(title, measured, f"lbmpy, `{pattern}`: {spread(times)}", figure)
+            title = measured = ""
+    return met
+
+
 def check_cavity(folder: Path) -> bool:
     """Against Ghia, Ghia and Shin, J. Comput. Phys. 48, 1982, at Re = 100."""
     outputs = [word for u in ("ux", "uy") for word in ("--out", f"{u}={folder / u}.npy")]
@@ -114,17 +156,26 @@ def check_cavity(folder: Path) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", type=int, help="the case of this side")
+    parser.add_argument("--only", nargs="+", help="names such as heat3d-512, d3q19 or narrow")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--no-devito", action="store_true")
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
     options = parser.parse_args()
-    install_peers(DEVITO, "devito==4.8.23")
+    comparisons: dict[str, Callable[[Path, int], bool]] = {
+        **{
+            f"{case.name}-{case.side}": partial(compare, case, with_devito=not options.no_devito)
+            for case in CASES
+        },
+        "d3q19": compare_lattice,
+        **stencil_shapes.COMPARISONS,
+        "cavity": lambda folder, _: check_cavity(folder),
+    }
+    if unknown := set(options.only or ()) - set(comparisons):
+        parser.error(f"{', '.join(unknown)}: the cases are {', '.join(comparisons)}")
     outcore("machine", "--device", "cpu", "--scratch", options.folder)
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
-        chosen = [case for case in CASES if options.only in (None, case.side)]
-        verdicts = [compare(case, Path(name), options.repeats) for case in chosen]
-        if options.only in (None, 128):
-            verdicts.append(check_cavity(Path(name)))
+        chosen = options.only or comparisons
+        verdicts = [comparisons[case](Path(name), options.repeats) for case in chosen]
     return 0 if all(verdicts) else MISSED
 
 

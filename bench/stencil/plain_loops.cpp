@@ -1,7 +1,7 @@
-/// The three stencils beside this file as plain OpenMP loops, with their sizes compiled in.
+/// The stencils beside this file as plain OpenMP loops, with their sizes compiled in.
 ///
-/// Usage: plain_loops heat2d|heat3d|wave3d STEPS, built with -DN=SIDE. It prints the seconds that
-/// the steps alone took, and the sum of the field.
+/// Usage: plain_loops heat2d|sine2d|heat3d|wave3d STEPS, built with -DN=SIDE. It prints the seconds
+/// that the steps alone took, and the sum of the field.
 
 #include <sys/mman.h>
 #include <xmmintrin.h>
@@ -32,11 +32,13 @@ float* filled(long cells, long skew, const Value& value) {
   return data;
 }
 
+template <bool HasSine>
 void heat2d(const float* __restrict u, float* __restrict v) {
 #pragma omp parallel for
   for (long i = 1; i < n - 1; ++i) {
     for (long x = i * n + 1; x < i * n + n - 1; ++x) {
       v[x] = u[x] + 0.2F * (u[x - n] + u[x + n] + u[x - 1] + u[x + 1] - 4 * u[x]);
+      if (HasSine) v[x] += 0.01F * std::sin(u[x]) * std::exp(-u[x]);
     }
   }
 }
@@ -81,7 +83,7 @@ int main(int argc, char** argv) {
   if (argc != 3) return 2;
   const std::string name = argv[1];
   const long steps = std::strtol(argv[2], nullptr, 10);
-  const long cells = name == "heat2d" ? plane : n * plane;
+  const long cells = name.ends_with("2d") ? plane : n * plane;
 #pragma omp parallel
   _mm_setcsr(_mm_getcsr() | 0x8040U);  // Flushes subnormals.
 
@@ -100,7 +102,10 @@ int main(int argc, char** argv) {
 
   const auto began = std::chrono::steady_clock::now();
   for (long step = 0; step < steps; ++step, std::swap(u, v)) {
-    name == "heat2d" ? heat2d(u, v) : name == "heat3d" ? heat3d(u, v) : wave3d(u, v, c);
+    if (name == "heat2d") heat2d<false>(u, v);
+    if (name == "sine2d") heat2d<true>(u, v);
+    if (name == "heat3d") heat3d(u, v);
+    if (name == "wave3d") wave3d(u, v, c);
   }
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - began;
   double sum = 0;

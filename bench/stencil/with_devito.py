@@ -1,4 +1,4 @@
-"""The three stencils beside this file in Devito, with OpenMP and autotuning.
+"""Three of the stencils beside this file in Devito, with OpenMP and autotuning.
 
 Usage: with_devito.py heat2d|heat3d|wave3d SIDE STEPS. It prints the seconds that the steps alone
 took, once compiled and tuned, and the sum of the field.
