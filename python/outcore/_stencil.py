@@ -58,6 +58,8 @@ def stencil(
     and `stopped` tell.
     """
     given, out = options.get("inputs") or {}, options.get("out")
+    if not isinstance(out, Mapping | Runtime | str | os.PathLike | None):
+        raise TypeError("stencil() takes a dict for out, such as {'u': 'u.npy', 'trace': None}")
     targets = list(out.values()) if isinstance(out, Mapping) else [out]
     call = Call("stencil", StencilOptions, options, dry_run, [*given.values(), *targets])
     if options.get("every") and not all(isinstance(each, str | os.PathLike) for each in targets):

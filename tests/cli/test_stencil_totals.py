@@ -97,6 +97,11 @@ def test_a_run_that_does_not_stop_warns_and_has_its_snapshots(outcore):
     np.testing.assert_array_equal(np.load("u_000020.npy")[3:5, 4], probes[19])
 
 
+def test_only_the_snapshots_before_a_stop_count_against_their_limit(outcore):
+    steps = stencil(outcore, JACOBI, 10**9, *OUTPUTS, "--every", 100).result["steps"]
+    assert len(list(Path().glob("u_*.npy"))) == steps // 100 > 0
+
+
 def test_a_condition_on_nan_is_an_error(outcore):
     text = "grid 9 f32\nfield u = i\nstop when max(sqrt(u - step)) < 0"
     words = "stencil", outcore.write("s.stencil", text), "--steps", 9

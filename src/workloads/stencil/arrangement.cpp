@@ -46,6 +46,37 @@ bool is_worth_closing(const Program& program, std::size_t axis) {
   return program.periodic[axis] && size <= 2048 && row_bytes <= (128 << 10);
 }
 
+/// Whether nothing but this stage changes the slot, looks at its neighbours or needs its old
+/// values.
+bool has_to_itself(const Program& program, const Operation& stage, std::size_t slot) {
+  const auto writes = [slot](const Operation& one) {
+    return one.kind != Operation::Kind::initial && std::ranges::count(one.written, slot) > 0;
+  };
+  const auto interferes = [&](const Operation& other) {
+    const Operation::Read* read = other.read_of(slot);
+    return &other != &stage && (writes(other) || (read != nullptr && read->reach != Reach{}));
+  };
+  return writes(stage) && std::ranges::none_of(program.operations, interferes) &&
+         !program.has_previous(slot);
+}
+
+/// See `Operation::Read::streams`. This is the "periodic shift" of Kummerländer et al., Concurrency
+/// Computat. Pract. Exper. 35, 2023. It halves the cache that a lattice model needs.
+Cell streaming_offset(const Program& program, const Operation& stage, const Operation::Read& read) {
+  if (stage.kind != Operation::Kind::stage || stage.region != program.grid() ||
+      !has_to_itself(program, stage, read.slot))
+    return {};
+  // At a mirror the reach goes both ways, so this is then no load's offset.
+  const Cell offset = read.reach.up - read.reach.down;
+  const auto looks_elsewhere = [&](const Node& node) {
+    return node.op == Op::load && node.which == read.slot && node.offset != offset;
+  };
+  if (std::ranges::any_of(stage.code.nodes(), looks_elsewhere)) return {};
+  // A short axis would be mostly room to drift into.
+  const auto is_short = [&](std::size_t a) { return offset[a] != 0 && program.closed[a]; };
+  return is_short(0) || is_short(1) ? Cell{} : offset;
+}
+
 }  // namespace
 
 Program arranged(Program program, std::optional<Index> tile, bool on_gpus) {
@@ -56,6 +87,8 @@ Program arranged(Program program, std::optional<Index> tile, bool on_gpus) {
   }
   for (Operation& operation : program.operations) {
     if (suits_frames(program, operation)) operation.kind = Operation::Kind::frame;
+    for (Operation::Read& read : operation.reads)
+      read.streams = on_gpus ? Cell{} : streaming_offset(program, operation, read);
   }
   place_records(program);
   return program;

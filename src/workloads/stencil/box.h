@@ -16,6 +16,15 @@ constexpr Index floor_div(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0)
 constexpr Index ceil_div(Index a, Index b) { return -floor_div(-a, b); }
 constexpr Index floor_mod(Index a, Index b) { return a - floor_div(a, b) * b; }
 
+constexpr Cell operator+(const Cell& a, const Cell& b) {
+  return {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
+}
+constexpr Cell operator-(const Cell& a, const Cell& b) {
+  return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+}
+/// `std::array`'s own comparison calls `memcmp`, which is slow for the walk of a wavefront.
+constexpr bool is_zero(const Cell& cell) { return (cell[0] | cell[1] | cell[2]) == 0; }
+
 /// How far something looks down and up each axis. Neither is negative.
 struct Reach {
   Cell down{};
@@ -42,7 +51,9 @@ struct Box {
   Cell begin{};
   Cell end{};
 
-  bool operator==(const Box&) const = default;
+  bool operator==(const Box& other) const {
+    return is_zero(begin - other.begin) && is_zero(end - other.end);
+  }
   Index length(std::size_t axis) const { return end[axis] - begin[axis]; }
   Cell size() const { return {length(0), length(1), length(2)}; }
   bool empty() const { return length(0) <= 0 || length(1) <= 0 || length(2) <= 0; }
@@ -85,12 +96,6 @@ struct Box {
   }
 };
 
-constexpr Cell operator+(const Cell& a, const Cell& b) {
-  return {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
-}
-constexpr Cell operator-(const Cell& a, const Cell& b) {
-  return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
-}
 constexpr Index dot(const Cell& a, const Cell& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <map>
 
 #include "support/parts.h"
@@ -22,6 +23,33 @@ Cuts parts_to_read(const ArrayFile& file) {
   for (std::size_t a = 0; a < size.size(); ++a)
     size[a] = std::min(size[a] * chunk[a], file.shape()[a]);
   return {file.shape(), size};
+}
+
+/// With explicit vectors, as the compiler makes none of a floating-point minimum.
+template <class T>
+Extremes extremes_in(const T* numbers, Index count) {
+  constexpr Index lanes = 16 / sizeof(T);
+  constexpr Index chains = 4;
+  using Vector [[gnu::vector_size(16)]] = T;
+  Vector least[chains];
+  Vector most[chains];
+  for (Index chain = 0; chain < chains; ++chain) least[chain] = most[chain] = numbers[0] - Vector{};
+  std::array<double, chains * lanes> sums{};
+  Index n = 0;
+  for (; n + chains * lanes <= count; n += chains * lanes) {
+    for (Index chain = 0; chain < chains; ++chain) {
+      Vector some;
+      std::memcpy(&some, numbers + n + chain * lanes, sizeof some);
+      least[chain] = some < least[chain] ? some : least[chain];
+      most[chain] = some > most[chain] ? some : most[chain];
+    }
+    for (Index at = 0; at < chains * lanes; ++at) sums[at] += numbers[n + at];
+  }
+  Extremes all{};
+  for (Index at = 0; at < chains * lanes; ++at)
+    all.include({true, least[at / lanes][at % lanes], most[at / lanes][at % lanes], sums[at]});
+  for (; n < count; ++n) all.include({true, numbers[n], numbers[n], numbers[n]});
+  return all;
 }
 
 /// The input is never held: each task reads a part into its workspace.
@@ -68,28 +96,8 @@ void Extremes::include(const Extremes& other) {
 }
 
 void Extremes::include(const Program& program, const std::byte* values, Index count) {
-  with_real(program, [&]<class T>(T) {
-    // Several chains, which the compiler turns into vectors.
-    constexpr Index chains = 8;
-    const auto* numbers = reinterpret_cast<const T*>(values);
-    std::array<T, chains> least;
-    std::array<T, chains> most;
-    std::array<double, chains> sums{};
-    least.fill(numbers[0]);
-    most.fill(numbers[0]);
-    const auto take = [&](Index chain, T value) {
-      least[chain] = value < least[chain] ? value : least[chain];
-      most[chain] = value > most[chain] ? value : most[chain];
-      sums[chain] += value;
-    };
-    Index n = 0;
-    for (; n + chains <= count; n += chains) {
-      for (Index chain = 0; chain < chains; ++chain) take(chain, numbers[n + chain]);
-    }
-    for (; n < count; ++n) take(0, numbers[n]);
-    for (Index chain = 0; chain < chains; ++chain)
-      include({true, least[chain], most[chain], sums[chain]});
-  });
+  with_real(program,
+            [&]<class T>(T) { include(extremes_in(reinterpret_cast<const T*>(values), count)); });
 }
 
 void check_requirements(Runtime& runtime, const Program& program) {

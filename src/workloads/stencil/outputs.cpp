@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "outcore/error.h"
 #include "runtime/files.h"
 #include "support/parts.h"
@@ -49,7 +47,6 @@ std::size_t position_named(const Items& items, const std::string& name) {
 Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
                  const StencilOptions& options)
     : runtime_(runtime), program_(program), first_step_(course.first_step) {
-  std::set<fs::path> taken;
   for (const auto& [name, output] : options.outputs) {
     if (const std::size_t field = position_named(program.variables, name);
         field < program.variables.size()) {
@@ -60,10 +57,11 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
     } else {
       refuse(output.name() + ": the name of a record's output must end in .npy, .zarr, .h5 or .nc");
     }
-    if (output.path() != nullptr && !taken.insert(identity_of(*output.path())).second)
+    if (output.path() != nullptr && !taken_.insert(identity_of(*output.path())).second)
       refuse(output.name() + ": two outputs have this name");
   }
-  if (program.has(Operation::Kind::stop)) {
+  const bool may_stop = program.has(Operation::Kind::stop);
+  if (may_stop) {
     const std::vector<RecordOutput> checked = records_of(0);
   } else {
     of_all_steps_ = records_of(course.steps);
@@ -71,7 +69,7 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
   const auto is_file = [](const auto& field) { return field.second.path() != nullptr; };
   if (course.every && std::ranges::none_of(fields_, is_file))
     refuse("--every needs a field to save: give --out FIELD=FILE");
-  if (course.snapshots() > most_snapshots) {
+  if (course.snapshots() > most_snapshots && !may_stop) {
     refuse(fmt::format("--every {} makes {} snapshots, and the limit is {}", *course.every,
                        course.snapshots(), most_snapshots));
   }
@@ -79,12 +77,18 @@ Outputs::Outputs(Runtime& runtime, const Program& program, const Course& course,
        done < course.steps && course.has_snapshot_at(done = course.next_stop(done));) {
     for (const auto& [field, output] : fields_) {
       if (output.path() == nullptr) continue;
-      const Output snapshot = numbered(output, first_step_ + done);
-      const FieldOutput checked(runtime, program, field, snapshot);
-      if (taken.contains(identity_of(*snapshot.path())))
-        refuse(snapshot.name() + ": two outputs have this name");
+      const FieldOutput checked(runtime, program, field, snapshot_of(output, done));
     }
+    // Its limit on the steps may be far off, so the others are checked as they come.
+    if (may_stop) break;
   }
+}
+
+Output Outputs::snapshot_of(const Output& output, Index done) const {
+  Output snapshot = numbered(output, first_step_ + done);
+  if (taken_.contains(identity_of(*snapshot.path())))
+    refuse(snapshot.name() + ": two outputs have this name");
+  return snapshot;
 }
 
 Leg Outputs::leg(const Shape& shape, Index begin, Index end, bool snapshot, bool last) const {
@@ -92,8 +96,7 @@ Leg Outputs::leg(const Shape& shape, Index begin, Index end, bool snapshot, bool
   if (of_all_steps_ || last) leg.records = of_all_steps_ ? *of_all_steps_ : records_of(end);
   for (const auto& [field, output] : fields_) {
     if (snapshot && output.path() != nullptr)
-      leg.fields.emplace_back(runtime_, program_, field, numbered(output, first_step_ + end),
-                              &shape);
+      leg.fields.emplace_back(runtime_, program_, field, snapshot_of(output, end), &shape);
     if (last) leg.fields.emplace_back(runtime_, program_, field, output, &shape);
   }
   return leg;

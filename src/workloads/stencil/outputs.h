@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "workloads/stencil/job_graph.h"
 
 namespace outcore::stencil {
@@ -18,11 +20,13 @@ class Outputs {
   bool has_pictures() const;
 
  private:
+  Output snapshot_of(const Output& output, Index done) const;
   std::vector<RecordOutput> records_of(Index steps) const;
 
   Runtime& runtime_;
   const Program& program_;
   Index first_step_;
+  std::set<std::filesystem::path> taken_;  ///< By the outputs that are no snapshots.
   std::vector<std::pair<std::size_t, Output>> fields_;
   std::vector<std::pair<std::size_t, Output>> records_;
   std::optional<std::vector<RecordOutput>> of_all_steps_;  ///< None if the run may stop.

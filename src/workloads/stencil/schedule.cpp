@@ -17,6 +17,7 @@ struct Draft {
   std::vector<Value> writes = {};
   /// For each write, the values that it may overwrite if they are dead, the best first.
   std::vector<std::vector<Value>> in_place = {};
+  Reach streams = {};  ///< How far from their cells its writes overwrite old values.
 };
 
 class Unroller {
@@ -42,9 +43,14 @@ class Unroller {
   }
 
   std::vector<Draft> drafts;
-  std::size_t values = 0;
+  std::vector<Cell> drifts;  ///< Of each value.
 
  private:
+  Value new_value() {
+    drifts.emplace_back();
+    return drifts.size() - 1;
+  }
+
   void transfer(SweepKind kind, std::size_t subject, Index step = 0) {
     Draft& draft = drafts.emplace_back(Draft{{kind, subject, step}});
     const Variable& variable = program_.variables[subject];
@@ -53,14 +59,14 @@ class Unroller {
       if (kind == SweepKind::scatter) {
         draft.reads.emplace_back(value, Reach{});
       } else {
-        draft.writes.push_back(value = values++);
+        draft.writes.push_back(value = new_value());
         draft.in_place.emplace_back();
       }
     }
   }
 
   void operate(bool initial, Index step) {
-    const Value first_of_step = values;
+    const Value first_of_step = drifts.size();
     for (std::size_t n = 0; n < program_.operations.size(); ++n) {
       const Operation& operation = program_.operations[n];
       if ((operation.kind == Operation::Kind::initial) != initial || operation.is_from_totals())
@@ -72,13 +78,20 @@ class Unroller {
           transfer(SweepKind::frame, program_.variable_of_slot[read.slot], step);
       }
       Draft& draft = drafts.emplace_back(Draft{{SweepKind::operation, n, step}});
-      for (const auto& [slot, reach] : operation.reads)
-        draft.reads.emplace_back(current_[slot], along_open_axes(reach));
+      for (const Operation::Read& read : operation.reads)
+        draft.reads.emplace_back(current_[read.slot], along_open_axes(read.reach));
       for (const std::size_t slot : operation.written) {
         draft.in_place.push_back(initial ? std::vector<Value>{} : overwritable(operation, slot));
       }
-      for (const std::size_t slot : operation.written)
-        draft.writes.push_back(current_[slot] = values++);
+      for (const std::size_t slot : operation.written) {
+        const Value old = current_[slot];
+        draft.writes.push_back(current_[slot] = new_value());
+        const Operation::Read* read = operation.read_of(slot);
+        if (read == nullptr || is_zero(read->streams)) continue;
+        drifts.back() = drifts[old] + read->streams;
+        draft.in_place[draft.writes.size() - 1] = {old};
+        draft.streams.include(along_open_axes(read->reach));
+      }
     }
   }
 
@@ -140,18 +153,23 @@ void find_margins(std::vector<Draft>& drafts, std::size_t values) {
 }
 
 /// Returns how many there are.
-std::size_t assign_buffers(std::vector<Draft>& drafts, std::size_t values) {
-  std::vector<std::size_t> last_use(values);
+std::size_t assign_buffers(std::vector<Draft>& drafts, const std::vector<Cell>& drifts) {
+  std::vector<std::size_t> last_use(drifts.size());
   for (std::size_t n = 0; n < drafts.size(); ++n) {
     for (const auto& read : drafts[n].reads) last_use[read.first] = n;
     for (const Value value : drafts[n].writes) last_use[value] = n;
   }
   std::vector<Value> held;  // By each buffer.
   const auto holder_of = [&](Value value) { return std::find(held.begin(), held.end(), value); };
+  const auto buffer_of = [&](Value value) {
+    Buffer buffer{static_cast<std::uint16_t>(holder_of(value) - held.begin())};
+    std::ranges::copy(drifts[value], buffer.drift.begin());
+    return buffer;
+  };
   for (std::size_t n = 0; n < drafts.size(); ++n) {
     Draft& draft = drafts[n];
     std::vector<Buffer>& buffers = draft.sweep.buffers;
-    for (const auto& read : draft.reads) buffers.push_back(holder_of(read.first) - held.begin());
+    for (const auto& read : draft.reads) buffers.push_back(buffer_of(read.first));
     for (std::size_t w = 0; w < draft.writes.size(); ++w) {
       auto chosen = held.end();
       for (const Value value : draft.in_place[w]) {
@@ -163,7 +181,7 @@ std::size_t assign_buffers(std::vector<Draft>& drafts, std::size_t values) {
       }
       if (chosen == held.end()) chosen = held.emplace(chosen);
       *chosen = draft.writes[w];
-      buffers.push_back(chosen - held.begin());
+      buffers.push_back(buffer_of(*chosen));
     }
   }
   return held.size();
@@ -179,13 +197,17 @@ void find_lags(std::vector<Draft>& drafts, std::size_t buffers) {
       const auto read = std::span(draft.sweep.buffers).first(draft.reads.size());
       const auto changed = std::span(draft.sweep.buffers).subspan(read.size());
       for (std::size_t n = 0; n < read.size(); ++n) {
-        lag = std::max(lag, written[read[n]] + draft.reads[n].second.up[axis]);
+        lag = std::max(lag, written[read[n].number] + draft.reads[n].second.up[axis]);
       }
-      for (const Buffer buffer : changed) lag = std::max(lag, free[buffer]);
+      // What streams downwards leaves the edge of one image for the next, and must not catch up.
+      const Index ahead = std::max(draft.streams.up[axis], draft.streams.down[axis]);
+      for (const Buffer& buffer : changed)
+        lag = std::max(lag, free[buffer.number] + (buffer.drift[axis] != 0 ? ahead : 0));
       for (std::size_t n = 0; n < read.size(); ++n) {
-        free[read[n]] = std::max(free[read[n]], lag + draft.reads[n].second.down[axis]);
+        Index& last = free[read[n].number];
+        last = std::max(last, lag + draft.reads[n].second.down[axis]);
       }
-      for (const Buffer buffer : changed) written[buffer] = free[buffer] = lag;
+      for (const Buffer& buffer : changed) written[buffer.number] = free[buffer.number] = lag;
     }
   }
 }
@@ -194,9 +216,10 @@ void find_lags(std::vector<Draft>& drafts, std::size_t buffers) {
 
 Schedule schedule_of(const Program& program, bool initial, Index steps) {
   Unroller unrolled(program, initial, steps);
-  find_margins(unrolled.drafts, unrolled.values);
+  find_margins(unrolled.drafts, unrolled.drifts.size());
   Schedule schedule;
-  schedule.buffers = assign_buffers(unrolled.drafts, unrolled.values);
+  schedule.buffers = assign_buffers(unrolled.drafts, unrolled.drifts);
+  for (const Cell& drift : unrolled.drifts) schedule.drift.include({Cell{} - drift, drift});
   find_lags(unrolled.drafts, schedule.buffers);
   for (Draft& draft : unrolled.drafts) {
     const Sweep& sweep = schedule.sweeps.emplace_back(std::move(draft.sweep));
@@ -207,6 +230,14 @@ Schedule schedule_of(const Program& program, bool initial, Index steps) {
     if (sweep.kind == SweepKind::scatter) sweep.lag[0] = schedule.lag;
   }
   return schedule;
+}
+
+std::vector<Index> final_drifts(const Schedule& schedule) {
+  std::vector<Index> drifts(schedule.buffers);
+  for (const Sweep& sweep : schedule.sweeps) {
+    for (const Buffer& buffer : sweep.buffers) drifts[buffer.number] = buffer.drift[0];
+  }
+  return drifts;
 }
 
 Cell widest_read(const Program& program) {

@@ -12,7 +12,14 @@
 
 namespace outcore::stencil {
 
-using Buffer = std::uint16_t;
+struct Buffer {
+  std::uint16_t number;
+  /// How far from its cell each value is stored, after streaming in place.
+  std::array<std::int16_t, axes> drift{};
+  /// On the CPU, `RingLayout::place` sets where its ring starts, and the planes in it.
+  Index first = 0;
+  Index planes = 0;
+};
 
 struct Sweep {
   /// `frame` gathers one step's values of an input that varies with the step.
@@ -31,12 +38,16 @@ struct Schedule {
   std::vector<Sweep> sweeps;
   std::size_t buffers = 0;
   Reach margin;  ///< Holds all the sweeps'.
+  Reach drift;   ///< Holds all the buffers'.
   /// Along the first axis, how far the scatters are behind the gathers. No sweep is further.
   Index lag = 0;
 };
 
 /// With `initial`, the fields that no file gives get their initial values first.
 Schedule schedule_of(const Program& program, bool initial, Index steps);
+
+/// For each buffer, how far its values have drifted along the first axis in the end.
+std::vector<Index> final_drifts(const Schedule& schedule);
 
 /// How far any one read looks along each axis.
 Cell widest_read(const Program& program);

@@ -39,6 +39,7 @@ class Model {
         costs_(program, on_gpus, sample_steps),
         sample_(schedule_of(program, false, sample_steps)),
         gap_(widest_read(program)) {
+    for (const Index drift : final_drifts(sample_)) all_drifts_ += drift;
     for (const Variable& variable : program.variables) {
       const auto bytes = static_cast<double>(variable.members * program.element_bytes());
       read_bytes_ += variable.size == program.size && !variable.frames ? bytes : 0;
@@ -66,6 +67,9 @@ class Model {
 
   Estimate estimate(const Shape& shape, bool on_disk) const {
     const auto depth = static_cast<double>(shape.depth);
+    const auto for_pass = [depth](Index in_sample) {
+      return depth * static_cast<double>(in_sample) / sample_steps;
+    };
     const Cell counts = Tiles(program_.size, shape.tile).counts();
     double computed = 1;  // These two are shares of the grid.
     double gathered = 1;
@@ -73,24 +77,29 @@ class Model {
     std::array<double, axes> padded{};
     Cell usual_margins{};
     for (std::size_t a = 0; a < axes; ++a) {
-      const double margins =
-          depth * static_cast<double>(sample_.margin.down[a] + sample_.margin.up[a]) / sample_steps;
+      const double margins = for_pass(sample_.margin.down[a] + sample_.margin.up[a]);
       const auto seams = static_cast<double>(counts[a] - (program_.periodic[a] ? 0 : 1));
       computed *= 1 + seams * margins / 2 / static_cast<double>(program_.size[a]);
       gathered *= 1 + seams * margins / static_cast<double>(program_.size[a]);
       padded[a] =
           static_cast<double>(shape.tile[a] + 2 * gap_[a]) + std::min(seams / 2, 1.0) * margins;
+      if (!program_.periodic[a] && counts[a] == 1)
+        padded[a] += for_pass(sample_.drift.down[a] + sample_.drift.up[a]);
       usual_margins[a] = static_cast<Index>(std::min(seams / 2, 1.0) * margins / 2);
       segments *= a > 0 && counts[a] > 1 ? 3 : 1;
     }
     const auto slice = static_cast<double>(shape.slice);
-    const double lag = depth * static_cast<double>(sample_.lag) / sample_steps;
+    const double lag = for_pass(sample_.lag);
     const double cross = padded[1] * (padded[2] + 24);
     const auto element = static_cast<double>(program_.element_bytes());
     const double workspace =
-        on_gpus_ ? 2 * static_cast<double>(program_.slots()) * padded[0]
-                 : static_cast<double>(sample_.buffers) *
-                       std::min(padded[0], slice + lag + 2 * static_cast<double>(gap_[0]));
+        on_gpus_
+            ? 2 * static_cast<double>(program_.slots()) * padded[0]
+            : static_cast<double>(sample_.buffers) *
+                  std::min(padded[0], slice + lag -
+                                          for_pass(all_drifts_) /
+                                              std::max(1.0, static_cast<double>(sample_.buffers)) +
+                                          2 * static_cast<double>(gap_[0]));
     const auto tiles = static_cast<double>(Box{{}, counts}.cells());
     const double slices = std::ceil(static_cast<double>(shape.tile[0]) / slice);
     const double tasks = tiles * (slices > 1 ? std::ceil(slices + 2 * lag / slice) : 1);
@@ -215,6 +224,7 @@ class Model {
   Costs costs_;
   Schedule sample_;
   Cell gap_;
+  Index all_drifts_ = 0;
   double read_bytes_ = 0;  ///< For each cell.
   double written_bytes_ = 0;
 };
@@ -245,6 +255,9 @@ std::vector<Shape> likely_shapes(const Program& program, const Course& course,
     const double most_operands = has_checkpoints(runtime) ? 3e4 : 1e6;
     shape.passes_at_once = static_cast<Index>(
         std::max(1.0, std::min(host_room / 32 / for_pass, most_operands / alone.pass.operands)));
+    // A run that may stop has a graph for each pass. Two tell the planning what a later one costs.
+    if (program.has(Operation::Kind::stop))
+      shape.passes_at_once = std::min<Index>(shape.passes_at_once, 2);
     if (runtime.ranks() > 1) shape.passes_at_once += shape.passes_at_once % 2;
     const double time = model.estimate(shape, on_disk).time;
     shape.abreast = static_cast<std::int32_t>(ceil_div(shape.abreast, runtime.ranks()));

@@ -23,7 +23,8 @@ constexpr long W = BYTES / sizeof(real), D = BYTES / 8;
 typedef real reals __attribute__((vector_size(BYTES)));
 typedef real loose __attribute__((vector_size(BYTES), aligned(4), may_alias));
 typedef double doubles __attribute__((vector_size(BYTES)));
-struct Call { long begin[3], end[3], placement[3], step, row; const double* coefficients; real* out; };
+struct Call { long begin[3], end[3], placement[3], step, row, is_last; const double* coefficients; real* out; };
+struct Buffer { unsigned short number; short drift[3]; long first, planes; };
 extern "C" long lanes() { return W; }
 
 INLINE double from_bits(unsigned long long bits) { return __builtin_bit_cast(double, bits); }

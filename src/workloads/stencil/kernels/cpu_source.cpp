@@ -21,7 +21,7 @@ constexpr std::string_view with_less_optimisation = R"(
 /// All loads come before any store, so the compiler merges those that neighbouring planes share.
 constexpr std::string_view kernel_pattern = R"(
 extern "C" void kernel_{number}(real* ring, const real* series, const Call* given,
-                                const unsigned short* buffers) {{
+                                const Buffer* buffers) {{
 const Call call = *given;
 const long step = call.step, row = call.row, k0 = call.begin[2], k1 = call.end[2];
 const double* const coefficients = call.coefficients;
@@ -30,8 +30,9 @@ const long low = k0 > {low} ? k0 : {low}, high = k1 < {high} ? k1 : {high};
 {for_call}
 for (long i_first = call.begin[0]; i_first < call.end[0]; i_first += {together}) {{
 auto plane = [&](int n, long di) {{
-  return ring + buffers[n] * {buffer_stride}L + call.placement[1] * ROW + call.placement[2] +
-         (unsigned long)(i_first + call.placement[0] + di) % {planes}UL * {plane_stride}L; }};
+  const Buffer b = buffers[n];
+  return ring + b.first + (call.placement[1] + b.drift[1]) * ROW + call.placement[2] + b.drift[2] +
+         (unsigned long)(i_first + call.placement[0] + b.drift[0] + di) % {planes} * {plane_stride}L; }};
 const long planes = call.end[0] - i_first;
 {for_plane}
 for (long j = call.begin[1]; j < call.end[1]; ++j) {{
@@ -75,11 +76,13 @@ class KernelWriter {
   }
 
   std::string text(std::size_t number, const RingLayout& layout) const {
+    // A division by a constant is much quicker.
+    const std::string planes =
+        program_.has_streams() ? "b.planes" : std::to_string(layout.planes(0));
     return fmt::format(
         fmt::runtime(kernel_pattern), fmt::arg("number", number), fmt::arg("together", together_),
         fmt::arg("low", operation_.region.begin[2]), fmt::arg("high", operation_.region.end[2]),
-        fmt::arg("buffer_stride", layout.buffer_stride),
-        fmt::arg("plane_stride", layout.plane_stride), fmt::arg("planes", layout.planes),
+        fmt::arg("plane_stride", layout.plane_stride), fmt::arg("planes", planes),
         fmt::arg("for_call", for_call_ + tables()), fmt::arg("for_plane", for_plane_),
         fmt::arg("for_row", for_row_), fmt::arg("arrays", arrays_),
         fmt::arg("for_element", for_element_), fmt::arg("for_vector", for_vector_),
@@ -157,17 +160,38 @@ class KernelWriter {
                        pointer(position_of(operation_, operation_.written[n]), plane), to);
   }
 
+  std::string target(std::size_t n, Index plane) {
+    if (operation_.is_tap()) {
+      return fmt::format(
+          "call.out + ((i_first + {} - call.begin[0]) * rows + j - call.begin[1]) * pitch + "
+          "k_first - first",
+          plane);
+    }
+    const Operation::Read* read = operation_.read_of(operation_.written[n]);
+    if (read == nullptr || is_zero(read->streams))
+      return pointer(operation_.reads.size() + n, plane) + " + at";
+    // With the load's own pointer, it takes no further register.
+    const auto [di, dj, dk] = read->streams;
+    const std::string row =
+        fmt::format("{} + {} * ROW", pointer(position_of(operation_, read->slot), plane + di), dj);
+    if (kernel_wraps_rows(program_, *read)) {
+      const Index size = program_.size[2];
+      for_row_ += fmt::format(
+          "for (long n = {0}; n < {1} && {2} < planes; ++n) ({3} + j * ROW)[n] = ({3} + j * ROW)[n "
+          "+ {4}];\n",
+          dk > 0 ? size : dk, dk > 0 ? size + dk : 0, plane, row, dk > 0 ? -size : size);
+    }
+    return fmt::format("{} + at + {}", row, dk);
+  }
+
   void store(std::size_t n, NodeId value, Index plane) {
-    const std::string to = operation_.is_tap()
-                               ? fmt::format(
-                                     "call.out + ((i_first + {} - call.begin[0]) * rows + j - "
-                                     "call.begin[1]) * pitch + k_first - first",
-                                     plane)
-                               : pointer(operation_.reads.size() + n, plane) + " + at";
+    const std::string to = target(n, plane);
     const std::string out = fmt::format("out{}_{}", n, plane);
     for_vector_ +=
         fmt::format("reals {} = {}(v{});\n", out, together_ > 1 ? "finished" : "", value);
     blends_ += fmt::format("{0} = in_region ? {0} : {1};\n", out, beside(n, plane, to));
+    if (operation_.kind == Operation::Kind::stage && program_.is_only_shown(operation_.written[n]))
+      stores_ += "if (call.is_last) ";
     stores_ += fmt::format("if ({0} == 0 || {0} < planes) *(loose*)({1}) = {2};\n", plane, to, out);
   }
 
@@ -183,6 +207,12 @@ class KernelWriter {
 };
 
 }  // namespace
+
+bool kernel_wraps_rows(const Program& program, const Operation::Read& read) {
+  const std::optional<Rules>& rules = program.owner(read.slot).rules;
+  return read.streams[2] != 0 && program.closed[2] && rules &&
+         (*rules)[2][0].kind == Rule::Kind::periodic;
+}
 
 Index planes_together(const Operation& operation) {
   const auto shares_planes = [](const Operation::Read& read) {

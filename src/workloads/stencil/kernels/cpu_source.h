@@ -13,7 +13,8 @@ struct Call {
   Box cells;
   Cell placement;
   Index step;
-  Index row;  ///< Of the series.
+  Index row;      ///< Of the series.
+  Index is_last;  ///< Whether the step ends its pass.
   const double* coefficients;
   /// Gets a tap's values in C order. Its rows are padded to whole vectors of the grid, with values
   /// that change no total.
@@ -38,6 +39,10 @@ struct Kernels {
   /// NaN if any term is.
   double (*greatest)(const void* terms, Index count) = nullptr;
 };
+
+/// Whether the kernel itself fills the ghost cells at the ends of the rows that it streams. Their
+/// cache misses then overlap with its own.
+bool kernel_wraps_rows(const Program& program, const Operation::Read& read);
 
 /// How many planes its kernel computes at once, to share their loads.
 Index planes_together(const Operation& operation);

@@ -28,12 +28,14 @@ Index cache_bytes() {
 /// The window and the steps that bring the fewest planes and rows into the cache for each update.
 Blocking blocking_for(const Program& program, const Schedule& schedule, const RingLayout& layout,
                       Index depth) {
-  constexpr Index cells_per_call = 8192;
+  const Index buffers = std::max<Index>(layout.buffers, 2);
+  const Index cells_per_call = 16384 / buffers;
   const Cell gap = widest_read(program);
+  // What streams in place touches no cells but those that it overwrites.
+  const Cell halo = schedule.drift == Reach{} ? gap : Cell{};
   const Index row = std::min<Index>(layout.row_stride, program.dimensions == 3 ? 1024 : 2048);
   const Index rows = layout.plane_stride / layout.row_stride;
-  const Index rows_that_fit =
-      cache_bytes() / program.element_bytes() / row / std::max<Index>(layout.buffers, 1);
+  const Index rows_that_fit = cache_bytes() / program.element_bytes() / row / buffers;
   Index together = 1;
   for (const Operation& operation : program.operations)
     together = std::max(together, planes_together(operation));
@@ -41,12 +43,13 @@ Blocking blocking_for(const Program& program, const Schedule& schedule, const Ri
   Blocking best{};
   double least_traffic = HUGE_VAL;
   for (Index steps = 1; steps <= depth; ++steps) {
-    const Index planes = schedule.lag * steps / depth + gap[0] + together;
-    const Index fitting = std::max<Index>(4, rows_that_fit / planes - 2 * gap[1]);
-    if (steps > 1 && planes * std::min(rows, fitting + 2 * gap[1]) > rows_that_fit) break;
+    const Index planes = schedule.lag * steps / depth + halo[0] + together;
+    const Index fitting = std::max<Index>(4, rows_that_fit / planes - gap[1] - halo[1]);
+    if (steps > 1 && planes * std::min(rows, fitting + gap[1] + halo[1]) > rows_that_fit) break;
     const double traffic =
         1 / static_cast<double>(steps) +
-        (fitting < rows ? static_cast<double>(gap[1]) / static_cast<double>(fitting) : 0);
+        (fitting < rows ? static_cast<double>(2 * gap[1] - halo[1]) / static_cast<double>(fitting)
+                        : 0);
     if (traffic >= least_traffic) continue;
     least_traffic = traffic;
     best = {{ceil_div(cells_per_call, std::min(rows, fitting) * row * together) * together, fitting,
@@ -63,14 +66,15 @@ class CpuStepper final : public Stepper {
       : setting_(setting),
         layout_(setting.program, setting.shape, schedule_all(kinds)),
         blocking_(blocking_for(setting.program, schedules_.at({false, setting.shape.depth}),
-                               layout_, setting.shape.depth)) {}
+                               layout_, setting.shape.depth)) {
+    for (auto& [kind, schedule] : schedules_)
+      elements_ = std::max(elements_, layout_.place(schedule));
+  }
 
   Footprint footprint(PassKind kind) const override {
     return footprint_of(setting_.program, schedules_.at(kind));
   }
-  Index workspace_bytes() const override {
-    return layout_.elements() * setting_.program.element_bytes();
-  }
+  Index workspace_bytes() const override { return elements_ * setting_.program.element_bytes(); }
   std::uint64_t least_memory(Runtime& runtime) const override {
     // Its length must not depend on the tile.
     const RingLayout plain(setting_.program, {setting_.program.size}, {});
@@ -125,6 +129,7 @@ class CpuStepper final : public Stepper {
       const Schedule& schedule = schedules_[kind] =
           schedule_of(setting_.program, kind.initial, kind.steps);
       widest.margin.include(schedule.margin);
+      widest.drift.include(schedule.drift);
       widest.lag = std::max(widest.lag, schedule.lag);
       widest.buffers = std::max(widest.buffers, schedule.buffers);
     }
@@ -168,6 +173,7 @@ class CpuStepper final : public Stepper {
   std::map<PassKind, Schedule> schedules_;
   RingLayout layout_;
   Blocking blocking_;
+  Index elements_ = 0;
   std::optional<CpuCode> code_;
   Kernels kernels_;
 };

@@ -127,7 +127,11 @@ Tally& CpuSweeper<T>::tally(Index index) const {
 
 template <class T>
 Call CpuSweeper<T>::call_for(const Sweep& sweep, const Box& cells, const Cell& placement) const {
-  return {cells, placement, stretch_.first_step + sweep.step, sweep.step,
+  return {cells,
+          placement,
+          stretch_.first_step + sweep.step,
+          sweep.step,
+          sweep.step + 1 == stretch_.kind.steps ? 1 : 0,
           kernels_.coefficients.data()};
 }
 
@@ -136,8 +140,13 @@ void CpuSweeper<T>::operate(const Sweep& sweep, const Box& cells, const Cell& pl
   const Operation& operation = program_.operations[sweep.subject];
   const Box inside = cells & operation.region;
   for (std::size_t n = 0; n < operation.reads.size() && !inside.empty(); ++n) {
-    const Box wanted = inside.grown(operation.reads[n].reach);
-    const std::optional<Rules>& rules = program_.owner(operation.reads[n].slot).rules;
+    const Operation::Read& read = operation.reads[n];
+    // Beside the ghosts that streaming reads, there are new values already.
+    const Cell shift{read.streams[0], read.streams[1],
+                     kernel_wraps_rows(program_, read) ? 0 : read.streams[2]};
+    const Box wanted = is_zero(read.streams) ? inside.grown(read.reach)
+                                             : Box{inside.begin + shift, inside.end + shift};
+    const std::optional<Rules>& rules = program_.owner(read.slot).rules;
     if (!rules || (wanted & program_.grid()) == wanted) continue;
     fill_ghosts(ring_, sweep.buffers[n], *rules, program_, placement, wanted);
   }
@@ -159,10 +168,10 @@ void CpuSweeper<T>::keep_others(const Sweep& sweep, const Box& cells, const Box&
                                 const Cell& placement) const {
   const Operation& operation = program_.operations[sweep.subject];
   for (std::size_t n = 0; n < operation.written.size(); ++n) {
-    const Buffer from = sweep.buffers[position_of(operation, operation.written[n])];
-    const Buffer to = sweep.buffers[operation.reads.size() + n];
+    const Buffer& from = sweep.buffers[position_of(operation, operation.written[n])];
+    const Buffer& to = sweep.buffers[operation.reads.size() + n];
     const auto copy = [&](const Box& box) {
-      for (Index i = 0; i < box.length(0) && !box.empty() && from != to; ++i) {
+      for (Index i = 0; i < box.length(0) && !box.empty() && from.number != to.number; ++i) {
         const Cell at = box.begin + placement + Cell{i};
         copy_cells<T>({1, box.length(1), box.length(2)}, ring_.at(from, at), ring_.strides(),
                       ring_.at(to, at), ring_.strides());

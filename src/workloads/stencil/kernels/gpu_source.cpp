@@ -60,7 +60,7 @@ std::string values_function(const Program& program, std::size_t number, Index de
 
 std::string transfer_body(const Program& program, const Sweep& sweep) {
   if (sweep.kind == Sweep::Kind::frame) {
-    return fmt::format("b({}, c) = in_workspace(a, c, 2, {});\n", sweep.buffers[0],
+    return fmt::format("b({}, c) = in_workspace(a, c, 2, {});\n", sweep.buffers[0].number,
                        Strips(program).of_variable(sweep.subject, sweep.step));
   }
   const Variable& variable = program.variables[sweep.subject];
@@ -68,7 +68,7 @@ std::string transfer_body(const Program& program, const Sweep& sweep) {
   std::string text;
   for (std::size_t n = 0; n < variable.members; ++n) {
     text += fmt::format(fmt::runtime(gather ? "{0} = {1};\n" : "{1} = {0};\n"),
-                        fmt::format("b({}, c)", sweep.buffers[n]),
+                        fmt::format("b({}, c)", sweep.buffers[n].number),
                         fmt::format("in_workspace(a, c, {}, {})",
                                     !variable.changes ? "0"
                                     : gather          ? "a.half"
@@ -87,17 +87,18 @@ std::string operation_body(const Program& program, const Sweep& sweep, Index dep
   std::string kept;
   std::string stored;
   for (std::size_t n = 0; n < operation.written.size(); ++n) {
-    const Buffer to = sweep.buffers[operation.reads.size() + n];
+    const int to = sweep.buffers[operation.reads.size() + n].number;
     if (operation.read_of(operation.written[n]) != nullptr) {
       kept += fmt::format("b({}, c) = b({}, c);\n", to,
-                          sweep.buffers[position_of(operation, operation.written[n])]);
+                          sweep.buffers[position_of(operation, operation.written[n])].number);
     }
     stored += fmt::format("b({}, c) {} out[{}];\n", to,
                           operation.is_at_points() ? "+= p->shares[0] *" : "=", n);
   }
-  const std::string head = fmt::format("const int buffers[] = {{{}{}0}};\nreal out[{}];\n",
-                                       fmt::join(sweep.buffers, ", "),
-                                       sweep.buffers.empty() ? "" : ", ", operation.values.size());
+  std::string numbers;
+  for (const Buffer& buffer : sweep.buffers) numbers += fmt::format("{}, ", buffer.number);
+  const std::string head = fmt::format("const int buffers[] = {{{}0}};\nreal out[{}];\n", numbers,
+                                       operation.values.size());
   if (operation.is_tap()) {
     stored = fmt::format("in_workspace(a, c, 2, {}) = out[0];\n",
                          Strips(program).of_tap(sweep.subject, sweep.step));

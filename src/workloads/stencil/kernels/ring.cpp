@@ -1,5 +1,7 @@
 #include "workloads/stencil/kernels/ring.h"
 
+#include <functional>
+
 namespace outcore::stencil {
 namespace {
 
@@ -44,7 +46,7 @@ Run run_at(const std::array<Rule, 2>& sides, Index size, bool has_images, Index 
 }
 
 template <class T>
-void fill_run(const Ring<T>& ring, Buffer buffer, const Cell& placement,
+void fill_run(const Ring<T>& ring, const Buffer& buffer, const Cell& placement,
               const std::array<Run, axes>& runs, const Order& order) {
   // Later axes extend what earlier ones have made, so the last constant wins.
   double sign = 1;
@@ -66,9 +68,13 @@ void fill_run(const Ring<T>& ring, Buffer buffer, const Cell& placement,
       for (Index n = 0; n < runs[1].length * stride; n += stride) target[n] = factor * source[n];
       continue;
     }
-    for (Index j = 0; j < runs[1].length; ++j) {
-      for (Index n = j * stride; n < j * stride + runs[2].length; ++n) {
-        target[n] = source != nullptr ? factor * source[n] : factor;
+    for (Index n = 0; n < runs[1].length * stride; n += stride) {
+      if (source == nullptr) {
+        std::fill_n(target + n, runs[2].length, factor);
+      } else if (factor == 1) {
+        std::copy_n(source + n, runs[2].length, target + n);
+      } else {
+        std::transform(source + n, source + n + runs[2].length, target + n, std::negate());
       }
     }
   }
@@ -80,6 +86,7 @@ RingLayout::RingLayout(const Program& program, const Shape& shape, const Schedul
     : buffers(static_cast<Index>(widest.buffers)),
       program_(program),
       margin_(widest.margin),
+      drift_(widest.drift),
       gap_(widest_read(program)),
       pitch_(program.size + gap_) {
   pitch_[2] = rounded_up(pitch_[2]);
@@ -90,12 +97,31 @@ RingLayout::RingLayout(const Program& program, const Shape& shape, const Schedul
       extent[a] = std::max(extent[a], span_of(tile).length(a));
     }
   }
-  const Index wavefront = shape.slice + widest.lag + gap_[0];
-  const Index seams = program.periodic[0] ? wavefront / program.size[0] + 2 : 0;
-  planes = program.closed[0] ? extent[0] : std::min(extent[0], wavefront + seams * gap_[0]);
+  spanned_planes_ = extent[0];
+  wavefront_ = shape.slice + widest.lag + gap_[0];
   row_stride = rounded_up(extent[2]);
   plane_stride = skewed(extent[1] * row_stride, program.element_bytes());
-  buffer_stride = skewed(planes * plane_stride, program.element_bytes());
+}
+
+Index RingLayout::planes(Index drift) const {
+  if (program_.closed[0]) return spanned_planes_;
+  const Index seams = program_.periodic[0] ? wavefront_ / program_.size[0] + 2 : 0;
+  return std::min(spanned_planes_, wavefront_ + seams * gap_[0] - drift);
+}
+
+Index RingLayout::place(Schedule& schedule) const {
+  const std::vector<Index> drifts = final_drifts(schedule);
+  std::vector<Index> firsts{0};
+  for (const Index drift : drifts)
+    firsts.push_back(firsts.back() +
+                     skewed(planes(drift) * plane_stride, program_.element_bytes()));
+  for (Sweep& sweep : schedule.sweeps) {
+    for (Buffer& buffer : sweep.buffers) {
+      buffer.first = firsts[buffer.number];
+      buffer.planes = planes(drifts[buffer.number]);
+    }
+  }
+  return 2 * slack + firsts.back();
 }
 
 Cell RingLayout::position(Cell at) const {
@@ -110,13 +136,19 @@ Box RingLayout::span_of(const Box& tile) const {
   constexpr Cell one{1, 1, 1};
   const Box cells = clipped(program_, tile.grown(margin_));
   Box span{position(cells.begin) - gap_, position(cells.end - one) + one + gap_};
+  // Values drift no faster than the margin shrinks, so they need room only where that is cut off.
+  const Box whole = tile.grown(margin_);
+  for (std::size_t a = 0; a < axes; ++a) {
+    if (program_.closed[a] || cells.begin[a] != whole.begin[a]) span.begin[a] -= drift_.down[a];
+    if (program_.closed[a] || cells.end[a] != whole.end[a]) span.end[a] += drift_.up[a];
+  }
   span.begin[2] -= floor_mod(span.begin[2], granule);
   return span;
 }
 
 template <class T>
-void fill_ghosts(const Ring<T>& ring, Buffer buffer, const Rules& rules, const Program& program,
-                 const Cell& placement, const Box& wanted) {
+void fill_ghosts(const Ring<T>& ring, const Buffer& buffer, const Rules& rules,
+                 const Program& program, const Cell& placement, const Box& wanted) {
   const Cell& size = program.size;
   std::array<Run, axes> runs;
   const auto along = [&](std::size_t a, const auto& visit) {
@@ -135,9 +167,9 @@ void fill_ghosts(const Ring<T>& ring, Buffer buffer, const Rules& rules, const P
   });
 }
 
-template void fill_ghosts(const Ring<float>&, Buffer, const Rules&, const Program&, const Cell&,
-                          const Box&);
-template void fill_ghosts(const Ring<double>&, Buffer, const Rules&, const Program&, const Cell&,
-                          const Box&);
+template void fill_ghosts(const Ring<float>&, const Buffer&, const Rules&, const Program&,
+                          const Cell&, const Box&);
+template void fill_ghosts(const Ring<double>&, const Buffer&, const Rules&, const Program&,
+                          const Cell&, const Box&);
 
 }  // namespace outcore::stencil

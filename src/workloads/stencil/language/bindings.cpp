@@ -88,10 +88,13 @@ void Bindings::fit_input(Variable& input) const {
     fits = shape[n] == 1 || shape[n] == program_.size[program_.axis(n)];
   }
   if (fits) return require_one_grid(*input.file);
-  refuse_shape(*input.file, input.name,
-               fmt::format("{}{}, or 1 along some of those axes",
-                           input.frames ? "an axis of steps and then " : "",
-                           shape_text(program_.in_file(program_.size))));
+  const bool has_steps = !input.frames && shape.size() == program_.dimensions + 1;
+  refuse_shape(
+      *input.file, input.name,
+      fmt::format(
+          "{}{}, or 1 along some of those axes{}", input.frames ? "an axis of steps and then " : "",
+          shape_text(program_.in_file(program_.size)),
+          has_steps ? "; if its first axis counts time steps, declare it with frames" : ""));
 }
 
 void Bindings::open_field(Variable& field) const {

@@ -16,6 +16,28 @@ constexpr std::pair<std::string_view, Op> plain_functions[] = {
     {"log", Op::log},   {"abs", Op::abs},     {"sqrt", Op::sqrt},
     {"tanh", Op::tanh}, {"floor", Op::floor}, {"atan2", Op::atan2}};
 
+/// Functions that the language lacks. The nearest name would often run, and mean something else.
+constexpr std::pair<std::string_view, std::string_view> substitutes[] = {
+    {"mean", "sum(x) divided by the count of cells"},
+    {"tan", "sin(x) / cos(x)"},
+    {"atan", "atan2(x, 1)"},
+    {"asin", "atan2(x, sqrt(1 - x^2))"},
+    {"acos", "atan2(sqrt(1 - x^2), x)"},
+    {"sinh", "(exp(x) - exp(-x)) / 2"},
+    {"cosh", "(exp(x) + exp(-x)) / 2"},
+    {"atanh", "log((1 + x) / (1 - x)) / 2"},
+    {"log2", "log(x) / log(2)"},
+    {"log10", "log(x) / log(10)"},
+    {"log1p", "log(1 + x)"},
+    {"exp2", "2^x"},
+    {"expm1", "exp(x) - 1"},
+    {"sqr", "x^2, or sqrt(x) for the root"},
+    {"cbrt", "x^(1/3)"},
+    {"pow", "x^y"},
+    {"sign", "(x > 0) - (x < 0)"},
+    {"sinc", "x == 0 ? 1 : sin(x) / x"},
+    {"ceil", "-floor(-x)"}};
+
 /// The weight of the neighbours at `distance` in a second difference that reaches to `radius`
 /// (Fornberg, Math. Comp. 51, 1988).
 double weight_of(Index distance, Index radius) {
@@ -42,6 +64,10 @@ NodeId Lowering::call(const Expr& expr) {
   if (name == "inside") return inside(expr);
   if (name == "laplace") return laplace(expr);
   if (name == "ricker") return ricker(expr);
+  for (const auto& [lacking, substitute] : substitutes) {
+    if (name != lacking || scope_.find(expr.name) != nullptr) continue;
+    refuse(expr.place, fmt::format("there is no function \"{}\": write {}", expr.name, substitute));
+  }
   if (scope_.find(expr.name) == nullptr) scope_.refuse_unknown(expr);
   refuse(expr.place, fmt::format("\"{}\" is no function: write * to multiply, or [ ] for an offset",
                                  expr.name));

@@ -96,6 +96,12 @@ NodeId Lowering::named(const Expr& expr) {
     default:
       break;
   }
+  if (symbol->formula.nodes().empty() && symbol->kind == Symbol::Kind::record) {
+    refuse(expr.place,
+           fmt::format("\"{}\" is a record at positions, which nothing can read; for one "
+                       "cell, use a total such as max(u) over [1:2, 1:2]",
+                       expr.name));
+  }
   if (symbol->formula.nodes().empty())
     refuse(expr.place, fmt::format("\"{}\" has no value that can be read", expr.name));
   if (use_ != Use::formula) {
@@ -187,6 +193,12 @@ Lowering::Reference Lowering::reference(const Expr& expr) {
   }
   if (expr.kind == ExprKind::call && lower_case(expr.name) == "prev") {
     require_arguments(expr, 1);
+    const Symbol* of_record = scope_.find(expr.parts[0].name);
+    if (of_record != nullptr && of_record->kind == Symbol::Kind::record) {
+      refuse(expr.place,
+             "a record has no prev; to see how much a total changes, save each cell's "
+             "change in a field, and take the total of that");
+    }
     require_use(Use::step, expr);
     Reference of = reference(expr.parts[0]);
     Variable earlier = program_.variables[of.variable];

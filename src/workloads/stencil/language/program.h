@@ -88,6 +88,9 @@ struct Operation {
   struct Read {
     std::size_t slot;
     Reach reach;
+    /// If this is not 0, it is the offset of the only read, and the stage streams the slot in
+    /// place: each new value takes the memory of the old one that its cell has read.
+    Cell streams = {};
   };
 
   Kind kind = Kind::stage;
@@ -155,9 +158,25 @@ struct Program {
   bool has(Operation::Kind kind) const {
     return std::ranges::any_of(operations, [=](const Operation& one) { return one.kind == kind; });
   }
+  bool has_streams() const {
+    return std::ranges::any_of(operations, [](const Operation& one) {
+      return !std::ranges::all_of(one.reads, is_zero, &Operation::Read::streams);
+    });
+  }
   Box grid() const { return {{}, size}; }
   std::size_t slots() const { return variable_of_slot.size(); }
   const Variable& owner(std::size_t slot) const { return variables[variable_of_slot[slot]]; }
+  /// Whether `prev` of it is read.
+  bool has_previous(std::size_t slot) const {
+    return std::ranges::count(variables, variable_of_slot[slot], &Variable::previous_of) > 0;
+  }
+  /// Whether no step reads it. Outputs see only the last step of a pass.
+  bool is_only_shown(std::size_t slot) const {
+    const auto reads = [slot](const Operation& one) {
+      return one.kind != Operation::Kind::initial && one.read_of(slot) != nullptr;
+    };
+    return std::ranges::none_of(operations, reads) && !has_previous(slot);
+  }
   Index element_bytes() const { return precision == Precision::float32 ? 4 : 8; }
 
   /// The file's own axes of `cell`, after a family's `member`.
