@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Installs the peers, builds, runs the benchmarks, and writes their tables in docs/performance.md.
 
-All of them take about two and a half hours and 40 GiB of disk. Run it while nothing else does.
+All of them take about three and a half hours and 40 GiB of disk. Run it while nothing else does.
 """
 
 import argparse
