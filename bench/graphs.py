@@ -1,6 +1,6 @@
 #!/usr/bin/python3
-"""Times searches of a road-like grid with checkpoints and at the least budget, components beside
-the GAP suite's Afforest, and graph jobs beside their dry runs.
+"""Times searches of a road-like grid with checkpoints and at the least budget, the two methods
+of apsp, components beside the GAP suite's Afforest, and graph jobs beside their dry runs.
 
 Needs 3 GiB of disk. Run it while nothing else does.
 """
@@ -79,6 +79,21 @@ def roads(bench: GraphBench) -> bool:
     return all(met)
 
 
+def all_pairs(bench: GraphBench) -> bool:
+    words = "graph", "apsp", bench.saved("town", graph_shapes.roads(64)), "--undirected"
+    chosen, blocked = [], []
+    for _ in range(bench.repeats):
+        chosen.append(bench.ours(*words))
+        blocked.append(bench.ours(*words, "--method", "floyd-warshall"))
+    require(chosen[0].report["result"] == blocked[0].report["result"], "the distances differ")
+    return row(
+        "`apsp` on a grid of 64²",
+        f"{describe(chosen, 2)}, by `{chosen[0].report['plan']['method']}`",
+        f"Floyd–Warshall: {describe(blocked, 2)}",
+        Figure(median_seconds(chosen) / median_seconds(blocked), "of its time", 1),
+    )
+
+
 def write_for_gap(folder: Path) -> Path:
     """The same rows, in the suite's format for an undirected graph."""
     indptr, indices = (np.load(folder / f"{name}.npy", "r") for name in ("indptr", "indices"))
@@ -141,7 +156,7 @@ def predictions(bench: GraphBench) -> bool:
         shown = " ".join(Path(str(word)).name for word in words[1:])
         print(f"  {shown:<88}{predicted:6.2f} s{run.seconds:6.2f} s{error:+6.0%}", flush=True)
     return row(
-        f"{len(errors)} jobs",
+        f"predictions of {len(errors)} jobs",
         "dry runs",
         "runs",
         Figure(statistics.median(errors), "median error", 0.3, style=".0%"),
@@ -150,7 +165,7 @@ def predictions(bench: GraphBench) -> bool:
 
 
 def main() -> int:
-    cases = {case.__name__: case for case in (roads, components, predictions)}
+    cases = {case.__name__: case for case in (roads, all_pairs, components, predictions)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
     parser.add_argument("--only", choices=cases, nargs="+", default=cases)

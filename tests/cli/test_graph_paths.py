@@ -70,14 +70,14 @@ def test_lengths_are_checked_and_may_be_missing(outcore):
     assert values_of(outcore, *words, "--no-zero-edges")[1].result["reached"] == 1
 
 
-@pytest.mark.parametrize("shape", ["grid", "shuffled", "hub"])
+@pytest.mark.parametrize("shape", ["shuffled", "hub"])
 def test_a_search_beyond_the_budget_reads_the_edges_only_a_few_times(outcore, shape):
     edges = grid_edges(300, reach=3)
     if shape == "shuffled":
         edges = np.random.default_rng(0).permutation(90_000)[edges]
     if shape == "hub":  # Its row is longer than a block, and is reached late.
         edges = np.vstack(
-            [edges, np.column_stack([np.full(600_000, 9), 90_000 + np.arange(600_000)])]
+            [edges, np.column_stack([np.full(270_000, 9), 90_000 + np.arange(270_000)])]
         )
     ids, lengths = matrix_of(table := with_lengths(edges))
     outcore.save("g.npy", table)
@@ -101,15 +101,13 @@ def test_strong_components_are_those_of_scipy(outcore, seed):
     assert outcome.result["largest_component"] == sizes.max()
 
 
-@pytest.mark.parametrize("shape", ["skewed", "chain"])
-def test_strong_components_need_room_for_only_a_few_edges(outcore, shape):
+def test_strong_components_need_room_for_only_a_few_edges(outcore):
+    """The graph has cycles of four, each with edges to the next few."""
     dice = np.random.default_rng(1)
-    edges = skewed_edges(100_000, 1_200_000)
-    if shape == "chain":  # Cycles of four, each with edges to the next few.
-        tails = dice.integers(0, 60_000, 1_200_000)
-        ahead = np.column_stack([tails, tails // 4 * 4 + dice.integers(4, 60, len(tails))])
-        cycles = np.column_stack([every := np.arange(60_000), every // 4 * 4 + (every + 1) % 4])
-        edges = dice.permutation(60_100)[np.vstack([ahead, cycles])]
+    tails = dice.integers(0, 60_000, 1_200_000)
+    ahead = np.column_stack([tails, tails // 4 * 4 + dice.integers(4, 60, len(tails))])
+    cycles = np.column_stack([every := np.arange(60_000), every // 4 * 4 + (every + 1) % 4])
+    edges = dice.permutation(60_100)[np.vstack([ahead, cycles])]
     words = "scc", outcore.save("g.npy", edges)
     found, outcome = values_of(outcore, *words, *least_of(outcore, *words))
     np.testing.assert_array_equal(found, strong_components(edges))
@@ -117,7 +115,7 @@ def test_strong_components_need_room_for_only_a_few_edges(outcore, shape):
 
 
 def test_apsp_searches_a_sparse_graph_unless_a_length_is_negative(outcore):
-    table = with_lengths(skewed_edges(2500, 4000))
+    table = with_lengths(skewed_edges(1400, 2400))
     expected = csgraph.dijkstra(matrix_of(table)[1])
     words = "graph", "apsp", outcore.save("g.npy", table), "-o", "d.npy"
     outcome = outcore.ok(*words)

@@ -252,3 +252,13 @@ def test_the_habits_of_networkx_users_work_or_are_named():
         outcore.graph.apsp(graph)
     with pytest.raises(outcore.InputError, match="from 'b' to 'c' lacks the attribute"):
         outcore.graph.sssp(graph.edges(data="weight"))
+
+
+def test_the_budget_covers_importing_pyarrow(added_mib):
+    ends = np.random.default_rng(0).integers(0, 50_000, (2, 300_000))
+    pq.write_table(pa.table({"u": ends[0], "v": ends[1]}), "g.parquet")
+    with pytest.raises(outcore.BudgetError) as refusal:
+        outcore.graph.bfs("g.parquet", memory="1M")
+    least = refusal.value.least_memory
+    call = f"outcore.graph.bfs('g.parquet', memory={least}); assert 'pandas' not in sys.modules"
+    assert added_mib("import sys", call) <= least / 2**20
