@@ -28,6 +28,7 @@ def commands(folder: str, circuits: str | None) -> dict[str, list[str | Path]]:
         "apsp",
         "scans",
         "sparse",
+        "graphs",
         "sparse_factors",
         "iterations",
         "long_runs",

@@ -45,7 +45,7 @@ class GraphBench(Bench):
 
 def compare_searches(bench: GraphBench, title: str, words: list[object], is_aimed: bool) -> bool:
     budget = bench.least(*words) + MIB
-    ways = {
+    ways: dict[str, list[object]] = {
         "plain": [],
         f"at {budget / MIB:.0f}M, a MiB above its least budget": ["--memory", budget],
         **({"with `--checkpoint`": ["--checkpoint", str(bench.folder / "ck")]} if is_aimed else {}),
@@ -133,14 +133,15 @@ def draw_inputs(bench: GraphBench, dice: random.Random) -> list[Path]:
     bench.ours("generate", "rmat", dice.choice([19, 20]), "-o", str(text))
     grid = bench.saved("streets", graph_shapes.roads(dice.randrange(1500, 2200)))
     vertices = dice.randrange(1_000_000, 2_000_000)
-    ends = np.random.default_rng(0).integers(0, vertices, (dice.randrange(6, 12) * vertices, 2))
+    shape = dice.randrange(6, 12) * vertices, 2
+    ends = np.random.default_rng(0).integers(0, vertices, shape, np.int32)
     return [text, grid, bench.as_folder(bench.saved("even", ends))]
 
 
 def predictions(bench: GraphBench) -> bool:
     dice = random.Random(bench.seed)
     algorithms = "bfs", "sssp", "components", "scc", "color", "pagerank"
-    outputs = [], ["-o", str(bench.folder / "out.csv")]
+    outputs: tuple[list[str], ...] = [], ["-o", str(bench.folder / "out.csv")]
     errors = []
     for graph, algorithm in itertools.product(draw_inputs(bench, dice), algorithms):
         words = ["graph", algorithm, graph, *dice.choice(outputs)]

@@ -37,7 +37,7 @@ def parquet_files_in(folder: Any, has_chosen_columns: bool) -> list[str]:
     if not isinstance(folder, str | os.PathLike) or not os.path.isdir(folder):
         return []
     files = []
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(os.fsdecode(folder)):
         folders[:] = [name for name in folders if not name.startswith((".", "_"))]
         files += [os.path.join(parent, name) for name in names if not name.startswith((".", "_"))]
         if files and not is_parquet(min(files)):
@@ -66,6 +66,7 @@ class ArrowColumn:
         self.name, self._batches = name, batches
         kind = kind.value_type if pa.types.is_dictionary(kind) else kind
         self.shape: tuple[int, ...] = (rows,)
+        self.dtype: np.dtype[Any]
         self.is_text = (
             any(word in str(kind) for word in ("string", "binary")) and not kind.num_fields
         )
@@ -166,8 +167,8 @@ def batches_of_parquet(source: Any, column: str) -> Iterator[Any]:
         yield batch.column(0)
 
 
-def batches_of_table(table: Any, column: str) -> Iterator[Any]:
-    cells = table.column(column)
+def batches_of_table(source: Any, column: str) -> Iterator[Any]:
+    cells = source.column(column)
     for chunk in getattr(cells, "chunks", [cells]):
         yield from (chunk.slice(row, BATCH_ROWS) for row in range(0, len(chunk), BATCH_ROWS))
 

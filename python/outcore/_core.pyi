@@ -142,7 +142,7 @@ class Input:
     def of_sparse(name: str, format: str, shape: Sizes, arrays: list[Input], /) -> Input: ...
     @staticmethod
     def of_table(
-        session: Session, name: str, columns: list[bytes], open: Callable[[int], Input], /
+        session: Session, name: str | bytes, columns: list[bytes], open: Callable[[int], Input], /
     ) -> Input: ...
 
 class TextInput:

@@ -16,7 +16,8 @@ struct AlgorithmResult {
 
 struct GraphCommand : Workload<AlgorithmResult> {
   enum class Algorithm : std::uint8_t { bfs, sssp, pagerank, components, scc, color, apsp };
-  static constexpr std::array algorithms{"bfs", "sssp", "pagerank", "components", "scc", "color", "apsp"};
+  static constexpr std::array algorithms{"bfs", "sssp",  "pagerank", "components",
+                                         "scc", "color", "apsp"};
   static constexpr std::array sides{"rows", "columns"};
   static constexpr std::array methods{"auto", "floyd-warshall", "dijkstra"};
 
@@ -43,11 +44,12 @@ struct GraphCommand : Workload<AlgorithmResult> {
 
   std::vector<Option> options() override {
     std::vector<Option> all = options_of_graph_files(inputs, own);
-    all.insert(all.begin(),
-               required(option("ALGORITHM", "bfs|sssp|pagerank|components|scc|color|apsp", algorithm,
-                               one_of<Algorithm>(algorithms),
-                               "Levels or distances from a source, ranks, weak or strong components, "
- "colours, or the distances between all pairs")));
+    all.insert(
+        all.begin(),
+        required(option("ALGORITHM", "bfs|sssp|pagerank|components|scc|color|apsp", algorithm,
+                        one_of<Algorithm>(algorithms),
+                        "Levels or distances from a source, ranks, weak or strong components, "
+                        "colours, or the distances between all pairs")));
     all.insert(
         all.end(),
         {option("-o,--output", "FILE", own.output, path,
@@ -78,9 +80,10 @@ struct GraphCommand : Workload<AlgorithmResult> {
                                    "Succeed with the last iterate")),
          in_group("color", option("--distance", "1|2", own.distance, number(1, 2),
                                   "Vertices this far apart get different colours. By default 1")),
-         in_group("color", option("--partial", "rows|columns", own.partial, one_of<MatrixSide>(sides),
-                                  "Colour one side of a matrix of any shape. Columns differ if "
-                                  "they share a row, as for a Jacobian")),
+         in_group("color",
+                  option("--partial", "rows|columns", own.partial, one_of<MatrixSide>(sides),
+                         "Colour one side of a matrix of any shape. Columns differ if "
+                         "they share a row, as for a Jacobian")),
          in_group("apsp", option("--method", "auto|floyd-warshall|dijkstra", method,
                                  one_of<ApspMethod>(methods),
                                  "By default the one that is predicted to cost less")),
@@ -88,7 +91,7 @@ struct GraphCommand : Workload<AlgorithmResult> {
                   flag("--zero-edges", own.zero_edges,
                        "A zero in a dense file is an edge. By default it is none, as inf is")),
          in_group("sssp apsp", flag("--no-zero-edges", own.no_zero_edges,
-                               "A zero is no edge even in a dense file that also has inf"))});
+                                    "A zero is no edge even in a dense file that also has inf"))});
     return all;
   }
 
@@ -121,7 +124,8 @@ struct GraphCommand : Workload<AlgorithmResult> {
     }
     if (algorithm == Algorithm::apsp) {
       const ApspResult paths = apsp(
-          runtime, inputs, {own.output, own.undirected, own.zero_edges, run, own.input, own.no_zero_edges, method});
+          runtime, inputs,
+          {own.output, own.undirected, own.zero_edges, run, own.input, own.no_zero_edges, method});
       return {.run = paths.run, .paths = paths};
     }
     GraphOptions options = own;
@@ -138,16 +142,27 @@ struct GraphCommand : Workload<AlgorithmResult> {
   }
 
   Account account(bool is_dry) const override {
-    constexpr std::array would{"Would search", "Would search", "Would rank", "Would find the components of",
-                               "Would find the strong components of", "Would colour", "Would find"};
-    constexpr std::array did{"Searched", "Searched", "Ranked", "Found the components of",
-                             "Found the strong components of", "Coloured", "Found"};
-    return {.headline = fmt::format("{} {}", (is_dry ? would : did)[place()], describe_object(is_dry)),
-            .results = is_dry ? "" : format_findings(),
-            .output = name_of(own.output),
-            .note = result->graph.predicts_one_pass ? "the number of passes cannot be known ahead" : "",
-            .timed = result->graph.predicts_one_pass ? "a pass" : "",
-            .choices = algorithm == Algorithm::apsp ? format_method() : ""};
+    constexpr std::array would{"Would search",
+                               "Would search",
+                               "Would rank",
+                               "Would find the components of",
+                               "Would find the strong components of",
+                               "Would colour",
+                               "Would find"};
+    constexpr std::array did{"Searched",
+                             "Searched",
+                             "Ranked",
+                             "Found the components of",
+                             "Found the strong components of",
+                             "Coloured",
+                             "Found"};
+    return {
+        .headline = fmt::format("{} {}", (is_dry ? would : did)[place()], describe_object(is_dry)),
+        .results = is_dry ? "" : format_findings(),
+        .output = name_of(own.output),
+        .note = result->graph.predicts_one_pass ? "the number of passes cannot be known ahead" : "",
+        .timed = result->graph.predicts_one_pass ? "a pass" : "",
+        .choices = algorithm == Algorithm::apsp ? format_method() : ""};
   }
 
   std::string describe_object(bool is_dry) const {
@@ -160,8 +175,9 @@ struct GraphCommand : Workload<AlgorithmResult> {
       return fmt::format("{} {} with {} entries", run.size.rows,
                          sides[static_cast<std::size_t>(*own.partial)], run.sparse->nonzeros);
     }
-    return is_dry ? fmt::format("about {} vertices with {} arcs", run.size.rows, run.sparse->nonzeros)
-                  : fmt::format("{} vertices with {} edges", run.size.rows, result->graph.edges);
+    return is_dry
+               ? fmt::format("about {} vertices with {} arcs", run.size.rows, run.sparse->nonzeros)
+               : fmt::format("{} vertices with {} edges", run.size.rows, result->graph.edges);
   }
 
   std::string format_method() const {
@@ -197,7 +213,8 @@ struct GraphCommand : Workload<AlgorithmResult> {
     const std::string reached = labelled(
         "reached", fmt::format("{} from vertex {}", graph.reached, without_controls(graph.source)));
     if (algorithm == Algorithm::sssp)
-      return reached + labelled("farthest", fmt::format("at a distance of {:.10g}", graph.longest_distance));
+      return reached +
+             labelled("farthest", fmt::format("at a distance of {:.10g}", graph.longest_distance));
     const std::span sizes(graph.level_sizes);
     const auto shown = sizes.first(std::min<std::size_t>(sizes.size(), 16));
     const std::size_t more = sizes.size() - shown.size();

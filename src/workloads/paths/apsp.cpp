@@ -1,4 +1,5 @@
-/// Floyd–Warshall as a job: checks its files, picks the tiles, runs the graph, and explains what it found.
+/// Floyd–Warshall as a job: checks its files, picks the tiles, runs the graph, and explains what it
+/// found.
 
 #include <fmt/core.h>
 
