@@ -127,7 +127,7 @@ bool Memories::can_resize_in_place(const Layout& wanted) const {
          std::equal(devices_of(wanted), wanted.machine.memories.end(), devices_of(layout_));
 }
 
-bool Memories::provide_devices(const std::vector<std::uint64_t>& high_water) {
+bool Memories::provide_devices(const std::vector<std::uint64_t>& high_water, Traffic& moved) {
   if (devices_.all.empty()) return true;
   if (process_ != getpid()) leave_parent();
   reserved_.resize(devices_.all.size());
@@ -139,7 +139,7 @@ bool Memories::provide_devices(const std::vector<std::uint64_t>& high_water) {
     if (holds_data_in(memory)) {
       // An arena cannot grow under its blocks. It grows by half, so that they seldom have to leave.
       bytes = std::max(bytes, reserved_[device] / 2 * 3);
-      move_blocks_down(false);
+      moved += move_blocks_down(false);
       is_current = false;
     }
     bytes = std::min(round_up(bytes, huge_page_bytes), layout_.machine[memory].capacity);
@@ -264,18 +264,20 @@ void Memories::vacate() {
   release_arenas();
 }
 
-void Memories::move_blocks_down(bool to_disk) {
+Traffic Memories::move_blocks_down(bool to_disk) {
   plans_.release_window();
   const TaskGraph nothing;
   std::vector<ArrayState*> arrays;
   BlockTable blocks;
   const std::vector<Location> start = locate(arrays_, arrays, blocks);
-  if (start.empty()) return;
+  if (start.empty()) return {};
   Problem problem{nothing, blocks, layout_.machine, {}, {}, start, 1, to_disk};
   problem.end_off_devices = true;
-  provide(verify_and_summarise(problem).high_water);
+  const Summary summary = verify_and_summarise(problem);
+  provide(summary.high_water);
   ProgressObserver stopper([this](const Tally&) { setup_.check_stop(); });
   run(problem, {arrays, std::array<Observer*, 1>{&stopper}});
+  return summary.traffic;
 }
 
 void Memories::make_room(std::uint64_t bytes) {

@@ -79,9 +79,9 @@ class Memories {
   /// Makes the layout suit a graph that fits the budget, keeping resident blocks if it can.
   void adapt_layout(const Budget& budget, const Demand& demand);
   /// Takes as much of each device as a plan needs. It returns false if the plan is now outdated:
-  /// blocks had to leave an arena that grew, or a device has too little free memory. In that case
-  /// `devices().limits` and the layout say what it has.
-  bool provide_devices(const std::vector<std::uint64_t>& high_water);
+  /// blocks had to leave an arena that grew, which adds to `moved`, or a device has too little free
+  /// memory. In that case `devices().limits` and the layout say what it has.
+  bool provide_devices(const std::vector<std::uint64_t>& high_water, Traffic& moved);
   /// Takes the disk space and the host's arena that a plan needs.
   void provide(const std::vector<std::uint64_t>& high_water);
   /// Runs a verified plan that has been provided for. The arrays then know where their blocks are,
@@ -99,7 +99,7 @@ class Memories {
   bool holds_data() const;
   bool holds_data_in(MemoryId memory) const;
   /// Moves every block off the devices, and with `to_disk` out of the host's arena too.
-  void move_blocks_down(bool to_disk);
+  Traffic move_blocks_down(bool to_disk);
   /// Replaces a device's empty arena, or lowers its limit and returns false.
   bool reserve(std::size_t device, std::uint64_t bytes);
   /// The part of the host's arena that stays out of memory while a plan uses so much of it.

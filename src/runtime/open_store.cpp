@@ -44,8 +44,10 @@ bool is_array_store(const std::filesystem::path& path) {
 }
 
 void reserve_for_hdf5(Engine& engine) {
-  // Once it is loaded, it is a part of what the process holds already. Ranks must all count alike.
-  const bool is_counted = is_hdf5_loaded() && engine.team->size() == 1 && !engine.is_elsewhere();
+  // A budget for the whole process has measured it if it is loaded. Any other budget counts it even
+  // then, since this job's first look at its inputs may have loaded it. Ranks must all count alike.
+  const bool is_counted = engine.options.whole_process && is_hdf5_loaded() &&
+                          engine.team->size() == 1 && !engine.is_elsewhere();
   engine.input_sources.reserve_for_library(
       "hdf5", hdf5_working_bytes + (is_counted ? 0 : hdf5_loading_bytes), 0);
 }

@@ -131,8 +131,10 @@ void Schedule::weigh_gpus() {
 }
 
 void Schedule::provide_devices() {
+  Traffic making_room;
   for (std::uint64_t shortages = memories_.shortages();
-       !memories_.provide_devices(summary_.high_water); prepare_if_outdated(is_loop_)) {
+       !memories_.provide_devices(summary_.high_water, making_room);
+       prepare_if_outdated(is_loop_)) {
     if (std::exchange(shortages, memories_.shortages()) == memories_.shortages()) continue;
     Budget own = engine_.budget();
     for (std::size_t n = 0; n < own.devices.size(); ++n)
@@ -141,6 +143,10 @@ void Schedule::provide_devices() {
     if (engine_.team->size() == 1) engine_.budget() = own;
     require_fit(engine_, own, builder_->demand());
   }
+  if (making_room == Traffic{}) return;
+  // That is a cost of this run, and of no later one.
+  statistics_.traffic += making_room;
+  epoch_.reset();
 }
 
 void Schedule::prepare() {

@@ -40,11 +40,18 @@ def test_each_command_gives_an_example_that_it_accepts(outcore):
 
 
 def test_a_graph_algorithm_lists_only_its_own_options(outcore):
-    own = {"bfs": "--source", "pagerank": "--damping", "color": "--distance", "apsp": "--zero"}
-    assert all(option in help_of(outcore, "graph") for option in own.values())
-    for algorithm in (*own, "components"):
+    own = {
+        "bfs": {"--source"},
+        "pagerank": {"--source", "--damping"},
+        "color": {"--distance"},
+        "apsp": {"--zero"},
+        "components": set(),
+    }
+    every = set().union(*own.values())
+    assert all(option in help_of(outcore, "graph") for option in every)
+    for algorithm, options in own.items():
         text = help_of(outcore, "graph", algorithm)
-        assert {name for name, option in own.items() if option in text} == {algorithm} & set(own)
+        assert {option for option in every if option in text} == options
         assert re.findall(r"^  outcore graph (\w+)", text, re.MULTILINE) == [algorithm]
 
 

@@ -142,11 +142,9 @@ def test_a_stencil_plays_frames_and_says_where_it_stopped():
     )
     np.testing.assert_array_equal(whole["w"], sums, strict=True)
     text = head + "record least = min(u); stop when least > 5"
-    with outcore.Runtime() as runtime:
-        kept = outcore.stencil(
-            head + "record w = m at (:, :)", 40, inputs={"m": frames[::-1]}, out={"w": runtime}
-        )
-        result = outcore.stencil(text, 40, inputs={"m": kept["w"]}, out={"least": None})
+    copy = head + "record w = m at (:, :)"
+    kept = outcore.stencil(copy, 40, inputs={"m": frames[::-1]}, out={"w": outcore.Runtime()})
+    result = outcore.stencil(text, 40, inputs={"m": kept["w"]}, out={"least": None})
     steps = np.argmax(sums.min((1, 2)) > 5) + 1
     assert (result.stopped, result.steps, whole.stopped, whole.steps) == (True, steps, False, 40)
     np.testing.assert_array_equal(result["least"], sums.min((1, 2))[:steps], strict=True)
