@@ -268,7 +268,8 @@ class Call(Inputs):
             if short:
                 least = max(least - self.budget, self.least_bytes(short))
                 raise short.refusal(self.budget, least) from None
-            if self.is_sparing and self.kept_bytes() and least > self.budget:
+            has_caches = any(each.kept_bytes for each in self.readings)
+            if self.is_sparing and has_caches and least > self.budget:
                 largest = max(self.readings, key=lambda each: each.kept_bytes)
                 raise largest.refusal(self.budget, least) from None
             raise

@@ -30,6 +30,7 @@ SPARSE_ARRAYS = {
     "dia": ("data", "offsets"),
 }
 MAPPED_BYTES = 5 * MIB  # What every session holds for the pages of mapped inputs.
+HDF5_BYTES = 9 * MIB  # What the library's HDF5 plug-in keeps once it is loaded.
 
 
 def remove_folder(folder: str, owner: int) -> None:
@@ -63,13 +64,13 @@ class Inputs:
         self.held: list[object] = []
         self.open_bytes = 0
         """What the library holds for the many files that it may have to keep open."""
-        self._turn_bytes = 0
+        self._turn_bytes = self._plugin_bytes = 0
         self._has_mappings = False
         self._folder: str | None = None
 
     def close(self) -> None:
         self.held, self.readings, self.in_place, self.datasets = [], [], [], []
-        self.open_bytes = self._turn_bytes = 0
+        self.open_bytes = self._turn_bytes = self._plugin_bytes = 0
         self.remove_files()
 
     def remove_files(self) -> None:
@@ -102,7 +103,7 @@ class Inputs:
                 )
 
     def kept_bytes(self) -> int:
-        return sum(reading.kept_bytes for reading in self.readings)
+        return self._plugin_bytes + sum(reading.kept_bytes for reading in self.readings)
 
     def reading_bytes(self) -> int:
         """What the datasets take during a run, beyond what the session holds anyway."""
@@ -215,7 +216,11 @@ class Inputs:
 
     def _store(self, reader: Reader, path: str) -> _core.Input | None:
         """None unless the library would read the same values from the file."""
-        if self.is_sparing or not reader.is_plain():
+        if not reader.is_plain():
+            return None
+        if self.is_sparing:
+            if comes_from(reader.source, "h5py"):  # The attempt before this one has opened it.
+                self._plugin_bytes = HDF5_BYTES
             return None
         stored = _core.Input(as_text(path))
         with contextlib.suppress(Error):  # The dataset's own library may know more codecs.

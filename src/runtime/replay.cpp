@@ -23,7 +23,7 @@ std::uint64_t pin_room(Runtime& runtime, std::uint64_t room, std::uint64_t usefu
   const auto& checkpointer = detail::Engine::of(runtime)->checkpointer;
   if (!checkpointer) return wanted;
   // Each start of the work leaves a pin. After one that was given up, this text follows.
-  const std::string given_up = "given up for a smaller budget";
+  constexpr const char* given_up = "given up for a smaller budget";
   for (;;) {
     bool is_new = false;
     const auto [bytes, first_pass] = runtime.pin([&] {
@@ -35,7 +35,7 @@ std::uint64_t pin_room(Runtime& runtime, std::uint64_t room, std::uint64_t usefu
       checkpointer->skip_to(first_pass);
       return bytes;
     }
-    checkpointer->pin([&] { return given_up; });
+    checkpointer->pin([&] { return std::string(given_up); });
     runtime.warn("the checkpoint was made with a larger budget, so the algorithm starts again");
   }
 }

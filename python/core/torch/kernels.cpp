@@ -32,7 +32,7 @@ std::size_t memory_of(const detail::Memories& memories, const std::byte* block) 
 }
 
 struct ArenaTensor {
-  DLManagedTensor managed{};
+  DLManagedTensor managed;
   std::int64_t bytes = 0;
 };
 

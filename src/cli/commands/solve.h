@@ -128,8 +128,7 @@ struct SolveCommand : Workload<SolveResult> {
   }
 
   std::string format_choices() const {
-    const std::string reason =
-        result->reason.empty() ? "" : labelled("chosen because", result->reason);
+    std::string reason = result->reason.empty() ? "" : labelled("chosen because", result->reason);
     if (!result->sparse_factors) return reason;
     const SparseFactorReport& factors = *result->sparse_factors;
     return reason + labelled("factors",

@@ -317,7 +317,7 @@ void Job::count_bytes_of_sets() {
   afford(0);
 }
 
-void Job::add_observable(std::string name, const std::optional<TextInput>& text,
+void Job::add_observable(const std::string& name, const std::optional<TextInput>& text,
                          std::span<const std::pair<std::string, double>> terms) {
   std::vector<Term> all;
   if (text) all = read_observable(read_list(*text, bytes_per_term), *survey_);
@@ -329,7 +329,7 @@ void Job::add_observable(std::string name, const std::optional<TextInput>& text,
     all.emplace_back(read_pauli(term, *survey_)).coefficient *= coefficient;
   }
   // A stored checkpoint of a single observable has a sum for each of its terms.
-  observables_.add(text ? text->name() : std::move(name), all, !options_.observables.empty());
+  observables_.add(text ? text->name() : name, all, !options_.observables.empty());
 }
 
 void Job::read_observables() {

@@ -69,7 +69,7 @@ class Job {
   void check_values() const;
   void check_gradient() const;
   void warn_of_idle_noise() const;
-  void add_observable(std::string name, const std::optional<TextInput>& text,
+  void add_observable(const std::string& name, const std::optional<TextInput>& text,
                       std::span<const std::pair<std::string, double>> terms);
   void read_observables();
   void read_strings();

@@ -38,7 +38,7 @@ PathChoice compare_path_methods(Runtime& runtime, const Inputs& inputs,
   constexpr double core_rate = 1.2e10;
   constexpr double gpu_rate = 2e11;  // Beside each core of its host.
   constexpr double no_time = 0.05;
-  const PathChoice dense{false, "the input is a dense matrix"};
+  PathChoice dense{false, "the input is a dense matrix"};
   if (inputs.size() == 1 && is_plainly_dense(inputs[0])) return dense;
   if (options.run.tile) return {false, "the size of its tiles was given"};
   const SparseFile file(runtime, inputs, {SparseRole::graph, EntryValues::lengths, options.input},

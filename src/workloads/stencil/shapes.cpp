@@ -29,6 +29,15 @@ struct Estimate {
   GraphSize pass;     ///< What each pass adds to a graph.
 };
 
+/// What the margins of a shape's tiles add.
+struct Overlap {
+  double computed = 1;  ///< These two are shares of the grid.
+  double gathered = 1;
+  double segments = 1;                ///< The blocks of one variable in a slice.
+  std::array<double, axes> padded{};  ///< A tile's sides.
+  Cell usual_margins{};
+};
+
 class Model {
  public:
   Model(const Program& program, const Course& course, const StencilOptions& options, bool on_gpus)
@@ -65,31 +74,34 @@ class Model {
     }
   }
 
-  Estimate estimate(const Shape& shape, bool on_disk) const {
-    const auto depth = static_cast<double>(shape.depth);
-    const auto for_pass = [depth](Index in_sample) {
-      return depth * static_cast<double>(in_sample) / sample_steps;
-    };
-    const Cell counts = Tiles(program_.size, shape.tile).counts();
-    double computed = 1;  // These two are shares of the grid.
-    double gathered = 1;
-    double segments = 1;
-    std::array<double, axes> padded{};
-    Cell usual_margins{};
+  /// So much of what `sample_steps` steps make of something falls on a pass.
+  static double for_pass(const Shape& shape, Index in_sample) {
+    return static_cast<double>(shape.depth) * static_cast<double>(in_sample) / sample_steps;
+  }
+
+  Overlap overlap(const Shape& shape, const Cell& counts) const {
+    Overlap all;
     for (std::size_t a = 0; a < axes; ++a) {
-      const double margins = for_pass(sample_.margin.down[a] + sample_.margin.up[a]);
+      const double margins = for_pass(shape, sample_.margin.down[a] + sample_.margin.up[a]);
       const auto seams = static_cast<double>(counts[a] - (program_.periodic[a] ? 0 : 1));
-      computed *= 1 + seams * margins / 2 / static_cast<double>(program_.size[a]);
-      gathered *= 1 + seams * margins / static_cast<double>(program_.size[a]);
-      padded[a] =
+      all.computed *= 1 + seams * margins / 2 / static_cast<double>(program_.size[a]);
+      all.gathered *= 1 + seams * margins / static_cast<double>(program_.size[a]);
+      all.padded[a] =
           static_cast<double>(shape.tile[a] + 2 * gap_[a]) + std::min(seams / 2, 1.0) * margins;
       if (!program_.periodic[a] && counts[a] == 1)
-        padded[a] += for_pass(sample_.drift.down[a] + sample_.drift.up[a]);
-      usual_margins[a] = static_cast<Index>(std::min(seams / 2, 1.0) * margins / 2);
-      segments *= a > 0 && counts[a] > 1 ? 3 : 1;
+        all.padded[a] += for_pass(shape, sample_.drift.down[a] + sample_.drift.up[a]);
+      all.usual_margins[a] = static_cast<Index>(std::min(seams / 2, 1.0) * margins / 2);
+      all.segments *= a > 0 && counts[a] > 1 ? 3 : 1;
     }
+    return all;
+  }
+
+  Estimate estimate(const Shape& shape, bool on_disk) const {
+    const auto depth = static_cast<double>(shape.depth);
+    const Cell counts = Tiles(program_.size, shape.tile).counts();
+    const auto [computed, gathered, segments, padded, usual_margins] = overlap(shape, counts);
     const auto slice = static_cast<double>(shape.slice);
-    const double lag = for_pass(sample_.lag);
+    const double lag = for_pass(shape, sample_.lag);
     const double cross = padded[1] * (padded[2] + 24);
     const auto element = static_cast<double>(program_.element_bytes());
     const double workspace =
@@ -97,7 +109,7 @@ class Model {
             ? 2 * static_cast<double>(program_.slots()) * padded[0]
             : static_cast<double>(sample_.buffers) *
                   std::min(padded[0], slice + lag -
-                                          for_pass(all_drifts_) /
+                                          for_pass(shape, all_drifts_) /
                                               std::max(1.0, static_cast<double>(sample_.buffers)) +
                                           2 * static_cast<double>(gap_[0]));
     const auto tiles = static_cast<double>(Box{{}, counts}.cells());

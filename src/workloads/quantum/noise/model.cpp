@@ -70,6 +70,7 @@ class NoiseModel::Reader {
     if (!value.is_array()) refuse(fmt::format("expected a list, and found {}", value.type_name()));
     return value;
   }
+  const Json& list(Json&&) const = delete;
   std::string text(const Json& value) const {
     if (!value.is_string()) refuse(fmt::format("expected a name, and found {}", value.type_name()));
     return value.get<std::string>();
