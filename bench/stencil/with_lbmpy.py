@@ -14,6 +14,7 @@ import pystencils
 from lbmpy import LBMConfig, LBMOptimisation, LBStencil, Method, Stencil, create_lb_function
 from lbmpy.advanced_streaming import LBMPeriodicityHandling, get_timesteps
 from lbmpy.macroscopic_value_kernels import macroscopic_values_getter, macroscopic_values_setter
+from pystencils.jit.cpu import CompilerInfo, CpuJit
 
 
 def main(pattern: str, side: int, steps: int) -> None:
@@ -26,7 +27,9 @@ def main(pattern: str, side: int, steps: int) -> None:
     for name in "u", *names:
         data.fill(name, 0.0, ghost_layers=True)
 
-    plain = pystencils.CreateKernelConfig(default_dtype="float32")
+    # Debian has its older NumPy's headers among Python's own, where they would be found first.
+    compiler = CompilerInfo.get_default(extra_cxxflags=[f"-I{np.get_include()}"])
+    plain = pystencils.CreateKernelConfig(default_dtype="float32", jit=CpuJit(compiler))
     plain.cpu.openmp.enable = True
     fast = plain.copy()
     fast.target = pystencils.Target.auto_cpu()
