@@ -74,12 +74,10 @@ struct Box {
     return box;
   }
   /// The cells in both.
-  Box operator&(Box other) const {
-    for (std::size_t a = 0; a < axes; ++a) {
-      other.begin[a] = std::max(begin[a], other.begin[a]);
-      other.end[a] = std::min(end[a], other.end[a]);
-    }
-    return other;
+  [[gnu::always_inline]] Box operator&(const Box& other) const {
+    const auto from = [&](std::size_t a) { return std::max(begin[a], other.begin[a]); };
+    const auto to = [&](std::size_t a) { return std::min(end[a], other.end[a]); };
+    return {{from(0), from(1), from(2)}, {to(0), to(1), to(2)}};
   }
   /// The least box that holds both.
   Box operator|(Box other) const {

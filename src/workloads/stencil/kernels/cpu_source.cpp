@@ -181,6 +181,8 @@ class KernelWriter {
           "+ {4}];\n",
           dk > 0 ? size : dk, dk > 0 ? size + dk : 0, plane, row, dk > 0 ? -size : size);
     }
+    // A lattice has more streams than the core's own prefetcher follows.
+    stores_ += fmt::format("__builtin_prefetch({} + at + {} + 4 * W, 1);\n", row, dk);
     return fmt::format("{} + at + {}", row, dk);
   }
 
