@@ -1,7 +1,13 @@
 # The fuzzer, which needs Clang. The readers are instrumented. The rest of the engine is there only
 # to give them a Runtime, so it is compiled in the quickest way.
-set(readers_pattern "/src/(io/|shuffle/|checkpoint/|machine/[a-z_]*json|runtime/(description|device_choice)|support/|workloads/(common/(program_text|kept_factors)|dense/stored/layout|stencil/language/|quantum/(qasm/|noise/(channel|model)|lists|parameters|survey)))")
-set(readers ${engine_sources} ${workload_sources})
+string(JOIN "|" readers_pattern
+  io/ shuffle/ checkpoint/ support/ "machine/[a-z_]*json" "runtime/(description|device_choice)"
+  "workloads/common/(axes|kept_factors|program_text|scanner|spelling)"
+  workloads/dense/stored/layout
+  "workloads/stencil/(language/|arrangement)"
+  "workloads/quantum/(qasm/|noise/(channel|model)|lists|parameters|pauli_product|printed_operator|survey)")
+set(readers_pattern "/src/(${readers_pattern})")
+set(readers ${planner_sources} ${engine_sources} ${workload_sources})
 list(FILTER readers INCLUDE REGEX ${readers_pattern})
 set(engine ${planner_sources} ${engine_sources})
 list(FILTER engine EXCLUDE REGEX "${readers_pattern}")
