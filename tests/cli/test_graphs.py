@@ -123,6 +123,8 @@ def test_pagerank_restarts_where_it_is_told(outcore):
         (outcore.write("q.csv", f"{a},-1\n"), "q.csv:1: the weight -1 is negative"),
         (outcore.write("s.csv", f"{a},2\n{b},\n"), f's.csv:2: the weight of "{b}" is missing'),
         (outcore.write("t.tsv", f"id\tw\n{a}\t\n"), "t.tsv:2: the weight of"),
+        (outcore.write("u.csv", f"Weight,page\n{a},{b}\n"), 'u.csv:1: "Weight,page" has the weig'),
+        (outcore.write("v.txt", f"share node\n{a} {b}\n"), "put the column of vertices first"),
         (outcore.write("r.csv", f"{a},0\n"), "no vertex a weight above 0"),
         (outcore.save("p.npy", weights[1:]), f"has {len(weights) - 1} weights"),
         (outcore.save("q.npy", -weights), f"vertex {a} has the weight -1"),

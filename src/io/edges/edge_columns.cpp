@@ -106,8 +106,6 @@ bool names_no_vertex(std::string_view name) {
          });
 }
 
-bool names_value(std::string_view name) { return names_weight(name) || names_length(name); }
-
 bool may_name_vertex(std::string_view name) { return !names_value(name) && !names_no_vertex(name); }
 
 enum class End : std::uint8_t { unknown, source, target };
@@ -227,6 +225,8 @@ EndNames end_names_in(ColumnNames cells) {
       (has(plain_sources, sources_by_role) && has(plain_targets, targets_by_role));
   return is_likely ? EndNames::likely : EndNames::none;
 }
+
+bool names_value(std::string_view name) { return names_weight(name) || names_length(name); }
 
 bool names_weight_after_ends(ColumnNames cells) {
   return cells.size() > 2 && std::ranges::any_of(cells.subspan(2), names_weight) &&

@@ -28,6 +28,8 @@ struct EdgeColumns {
 /// between vertices of those names.
 enum class EndNames : std::uint8_t { none, likely, sure };
 EndNames end_names_in(ColumnNames cells);
+/// Whether it names a weight or a length.
+bool names_value(std::string_view name);
 /// As `i j weight` does.
 bool names_weight_after_ends(ColumnNames cells);
 [[noreturn]] void refuse_header(const SampleLine& header, std::string_view cause);

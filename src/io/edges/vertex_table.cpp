@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/edges/edge_columns.h"
 #include "io/foreign.h"
 #include "io/text/cells.h"
 #include "io/text/fields.h"
@@ -23,11 +24,19 @@ char separator_after_vertex(std::string_view line) {
   return line.starts_with('"') ? Cells::separator_of(line) : Cells::blanks;
 }
 
-bool is_header_of_vertices(const Cells& cells, char separator) {
+bool names_vertices(std::string_view title) {
   constexpr std::array titles{"vertex", "node", "id", "name", "source"};
+  return std::ranges::count(titles, lower_case(title)) > 0;
+}
+
+bool is_header_of_vertices(const Cells& cells, char separator) {
   if (is_number(cells[0]) || is_number(cells[1])) return false;
-  return (cells.size() == 2 && separator != Cells::blanks) ||
-         std::ranges::count(titles, lower_case(cells[0])) > 0;
+  return (cells.size() == 2 && separator != Cells::blanks) || names_vertices(cells[0]);
+}
+
+bool names_vertices_last(const Cells& header) {
+  return header.size() == 2 && !is_number(header[1]) && !names_vertices(header[0]) &&
+         (names_value(header[0]) || names_vertices(header[1]));
 }
 
 }  // namespace
@@ -47,6 +56,8 @@ void read_vertex_table(const File& file, const std::function<void()>& poll,
     if (cells.size() > 1 && add(line, 1)) continue;
     if (cells.size() > 2) lines.refuse(quote(line) + " is not a vertex with perhaps a weight");
     const std::string vertex = line.starts_with('"') ? undoubled(cells[0]) : std::string(cells[0]);
+    if (may_be_header && names_vertices_last(cells))
+      lines.refuse(quote(line) + " has the weights first; put the column of vertices first");
     if (may_be_header && is_header_of_vertices(cells, separator) && !add(vertex, 0)) {
       names_weights = cells.size() == 2;
       continue;
