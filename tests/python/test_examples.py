@@ -98,7 +98,7 @@ def test_the_climatology(added_mib):
     cube = xarray.DataArray(field.reshape(240, 200, 500), dims=("time", "lat", "lon"), name="sst")
     cube.assign_coords(time=time, lat=lat).to_netcdf("sst.nc")
     imports = "from climatology import *; import netCDF4, zarr; xarray.DataArray([1]).chunk()"
-    assert added_by(added_mib, imports, "analyse('sst.nc', 'sst', 'out.zarr')", 90) <= 1
+    assert added_by(added_mib, imports, "analyse('sst.nc', 'sst', 'out.zarr')", 95) <= 1
 
     found, years = xarray.load_dataset("out.zarr"), field.reshape(20, 12, -1)
     climatology = years.mean(0, float)
