@@ -42,7 +42,8 @@ def check(session: Session, table: Table) -> None:
             job = make()
             whole = session.outcore(*job.words, *ON_GPU)
             add_row(table, f"{job.name}, {job.data_bytes / GIB:.2f} GiB", job, whole, gpu)
-            cap = allowance + job.data_bytes // 4
+            # A quarter of a rehearsal's data may not hold one task.
+            cap = max(allowance + job.data_bytes // 4, session.least_device_memory(*job.words))
             streamed = session.outcore(*job.words, *ON_GPU, "--device-memory", cap)
             job.require_agreement(whole, streamed)
             add_row(table, "the same, a quarter of it on the device", job, streamed, gpu)

@@ -63,6 +63,8 @@ void throw_budget_error(Engine& engine, const Needs& needs, std::string_view adv
   std::vector<std::string> causes;
   const auto too_small = [&](std::string_view what, std::uint64_t given, std::uint64_t least) {
     if (given >= least) return;
+    // Such sizes are shown in whole MiB, and one that was rounded up could equal the least.
+    if (given >= 100 * mib) given = round_down(given, mib);
     causes.push_back(fmt::format("a {} budget of {} is too small: the least that works is {}", what,
                                  format_size(given), in_mib(least)));
   };
