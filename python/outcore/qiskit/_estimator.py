@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from qiskit.primitives import BaseEstimatorV2, DataBin, PrimitiveResult, PubResult
+from qiskit.primitives import BaseEstimatorV2, DataBin, PubResult
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
@@ -60,16 +60,9 @@ class EstimatorV2(Primitive, BaseEstimatorV2):  # type: ignore[misc]
     def default_precision(self) -> float:
         return self.options.default_precision
 
-    @classmethod
-    def from_backend(cls, backend: Any, **keywords: Any) -> EstimatorV2:
-        return cls(backend, **keywords)
-
     def run(self, pubs: Iterable[Any], *, precision: float | None = None) -> PrimitiveJob:
         precision = self.default_precision if precision is None else precision
-        coerced = [EstimatorPub.coerce(pub, precision) for pub in pubs]
-        backend, random = self._start_run()
-        results = [self._run_pub(pub, backend, random) for pub in coerced]
-        return PrimitiveJob(PrimitiveResult(results, metadata={"version": 2}))
+        return self._run_pubs([EstimatorPub.coerce(pub, precision) for pub in pubs])
 
     def _estimate(
         self, pub: Any, backend: Simulator, sets: Any, observables: Any, seed: int

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import abc
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from qiskit.primitives import PrimitiveResult
 
 from ._backend import Simulator
+from ._jobs import PrimitiveJob
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 @dataclass(slots=True)
@@ -18,7 +24,7 @@ class PrimitiveOptions:
     run_options: dict[str, Any] = field(default_factory=dict)
 
 
-class Primitive:
+class Primitive(abc.ABC):
     options: PrimitiveOptions
 
     def __init__(
@@ -31,14 +37,23 @@ class Primitive:
         )
         self.seed = seed
 
+    @classmethod
+    def from_backend(cls, backend: Any, **keywords: Any) -> Self:
+        return cls(backend, **keywords)
+
     def _fields(self) -> dict[str, Any]:
         fields = {**self.options.backend_options, **self.options.run_options}
         return {"seed_simulator" if name == "seed" else name: fields[name] for name in fields}
 
-    def _start_run(self) -> tuple[Simulator, np.random.Generator]:
+    def _run_pubs(self, pubs: list[Any]) -> PrimitiveJob:
         backend = self.backend.with_options(**self._fields())
         seed = backend.options.seed_simulator if self.seed is None else self.seed
-        return backend, np.random.default_rng(seed)
+        random = np.random.default_rng(seed)
+        results = [self._run_pub(pub, backend, random) for pub in pubs]
+        return PrimitiveJob(PrimitiveResult(results, metadata={"version": 2}))
+
+    @abc.abstractmethod
+    def _run_pub(self, pub: Any, backend: Simulator, random: np.random.Generator) -> Any: ...
 
 
 def sets_of(pub: Any) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from qiskit.primitives import BaseSamplerV2, BitArray, DataBin, PrimitiveResult, SamplerPubResult
+from qiskit.primitives import BaseSamplerV2, BitArray, DataBin, SamplerPubResult
 from qiskit.primitives.containers.sampler_pub import SamplerPub
 
 from ._backend import Simulator
@@ -48,16 +48,9 @@ class SamplerV2(Primitive, BaseSamplerV2):  # type: ignore[misc]
             int(self._fields().get("shots", self.backend.options.shots)) if shots is None else shots
         )
 
-    @classmethod
-    def from_backend(cls, backend: Any, **keywords: Any) -> SamplerV2:
-        return cls(backend, **keywords)
-
     def run(self, pubs: Iterable[Any], *, shots: int | None = None) -> PrimitiveJob:
         shots = self.default_shots if shots is None else shots
-        coerced = [SamplerPub.coerce(pub, shots) for pub in pubs]
-        backend, random = self._start_run()
-        results = [self._run_pub(pub, backend, random) for pub in coerced]
-        return PrimitiveJob(PrimitiveResult(results, metadata={"version": 2}))
+        return self._run_pubs([SamplerPub.coerce(pub, shots) for pub in pubs])
 
     def _run_pub(self, pub: Any, backend: Simulator, random: np.random.Generator) -> Any:
         circuit, sets = pub.circuit, sets_of(pub)
