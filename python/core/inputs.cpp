@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "binding.h"
+#include "io/hdf5/hdf5_file.h"
 #include "outcore/text_input.h"
 #include "support/parts.h"
 #include "support/units.h"
@@ -130,6 +131,7 @@ void bind_inputs(py::module_& module) {
   for (int scalar = 0; scalar <= static_cast<int>(Scalar::float16); ++scalar)
     scalars.append(name_of(static_cast<Scalar>(scalar)));
   module.attr("scalars") = scalars;
+  module.attr("hdf5_loading_bytes") = hdf5_loading_bytes;
   py::class_<Input>(module, "Input")
       .def(py::init<std::string>())
       .def_static("of_array", input_of_array)

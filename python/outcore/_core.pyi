@@ -10,6 +10,7 @@ Report = dict[str, Any]
 
 version: str
 scalars: list[str]
+hdf5_loading_bytes: int
 lazy_functions: dict[str, tuple[int, int]]
 
 def format_size(size: int, /) -> str: ...

@@ -30,7 +30,6 @@ SPARSE_ARRAYS = {
     "dia": ("data", "offsets"),
 }
 MAPPED_BYTES = 5 * MIB  # What every session holds for the pages of mapped inputs.
-HDF5_BYTES = 9 * MIB  # What the library's HDF5 plug-in keeps once it is loaded.
 
 
 def remove_folder(folder: str, owner: int) -> None:
@@ -220,7 +219,7 @@ class Inputs:
             return None
         if self.is_sparing:
             if comes_from(reader.source, "h5py"):  # The attempt before this one has opened it.
-                self._plugin_bytes = HDF5_BYTES
+                self._plugin_bytes = _core.hdf5_loading_bytes
             return None
         stored = _core.Input(as_text(path))
         with contextlib.suppress(Error):  # The dataset's own library may know more codecs.
