@@ -72,7 +72,8 @@ class DatasetSource final : public ArraySource {
       for (const py::handle yielded : read_(part.begin, part.size)) {
         const auto [corner, array] = yielded.cast<std::pair<Sizes, py::buffer>>();
         const py::buffer_info values = array.request();
-        take({{corner, values.shape}, static_cast<const std::byte*>(values.ptr), values.strides});
+        take({ArrayPart{corner, values.shape}, static_cast<const std::byte*>(values.ptr),
+              values.strides});
       }
     });
   }

@@ -50,7 +50,7 @@ void add_restore(Remainder& left, const TaskInfo& reader, BlockId block, Version
 std::optional<Remainder> remainder_of(const TaskGraph& graph, const Lineage& lineage,
                                       const std::vector<bool>& absent, const Stored& stored) {
   const std::vector<bool> runs = tasks_to_run(graph, lineage, stored);
-  Remainder left{graph.emptied(), {lineage.start, {}, {}, {}}, true};
+  Remainder left{graph.emptied(), Lineage{lineage.start, {}, {}, {}}, true};
   left.graph.add_name("restore");
   for (std::size_t block = 0; block < absent.size(); ++block) {
     if (absent[block]) left.lineage.start[block] = unnamed;

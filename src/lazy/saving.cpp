@@ -72,7 +72,7 @@ Take copy_to(Emitter& emitter, const Array& array) {
 Delivery delivery_of(Stages& stages, const Expression& x, const Assignment& assignment,
                      bool writes_memory, std::vector<std::function<void()>>& after_run) {
   Emitter& emitter = stages.emitter();
-  Delivery delivery{{x}, {x.shape(), stages.natural_tile(x)}};
+  Delivery delivery{Product{x}, {x.shape(), stages.natural_tile(x)}};
   ArrayInfo info{"<result>", x.shape(), x.scalar(), delivery.cuts.tile()};
   if (const auto* memory = std::get_if<std::span<std::byte>>(&assignment.target)) {
     if (writes_memory) {

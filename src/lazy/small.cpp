@@ -51,7 +51,8 @@ bool are_small_and_known(const std::vector<Expression>& operands) {
 /// Copies `x` to that corner of an array of `shape`.
 void copy_known(const Expression& x, std::byte* to, const Shape& shape, const Shape& corner) {
   const Elements from = *x.elements();
-  copy_piece({{corner, x.shape()}, from.data, from.strides}, {whole_of(shape), to, x.scalar()});
+  copy_piece({ArrayPart{corner, x.shape()}, from.data, from.strides},
+             {whole_of(shape), to, x.scalar()});
 }
 
 void run_at_once(const Shape& shape, Fusion& fusion, const Outcome& outcome,

@@ -106,7 +106,7 @@ Numbers sparse_case(Runtime& runtime) {
            x,
            Method::cg,
            {.tile = 700},
-           {.tolerance = 1e-12, .max_iterations = 50}});
+           IterationOptions{.tolerance = 1e-12, .max_iterations = 50}});
   });
   return results;
 }
@@ -137,10 +137,11 @@ Numbers back_projection_case(Runtime& runtime) {
     volume.resize(product_of(info.shape));
     return memory_sink(info, volume.data());
   });
-  reconstruct(runtime, source_of(scan, shape), output,
-              {.geometry = {.source_distance = 100, .detector_distance = 150, .center = 20.3},
-               .line_integrals = true,
-               .run = {.tile = 8}});
+  reconstruct(
+      runtime, source_of(scan, shape), output,
+      {.geometry = ScanGeometry{.source_distance = 100, .detector_distance = 150, .center = 20.3},
+       .line_integrals = true,
+       .run = {.tile = 8}});
   return {volume.begin(), volume.end()};
 }
 

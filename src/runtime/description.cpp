@@ -59,7 +59,8 @@ std::optional<Description> Description::parse(const std::string& text) {
 
   const std::vector shape{*rows, *cols};
   return Description{
-      {element_type_of(*scalar), false, shape, format_npy_header(*scalar, shape).size()}, spd};
+      RawArray{element_type_of(*scalar), false, shape, format_npy_header(*scalar, shape).size()},
+      spd};
 }
 
 }  // namespace outcore::detail

@@ -60,7 +60,8 @@ struct FactorOutput::State {
                })) {}
 
   void write_pages(std::uint64_t offset, std::span<const std::byte> pages) const {
-    const Piece piece{{{static_cast<Index>(offset)}, {std::ssize(pages)}}, pages.data(), {1}};
+    const Piece piece{
+        ArrayPart{{static_cast<Index>(offset)}, {std::ssize(pages)}}, pages.data(), {1}};
     output.write(piece.part, {&piece, 1}, {});
   }
 

@@ -175,7 +175,7 @@ std::shared_ptr<ArraySink> hdf5_file_sink(Engine& engine, ArrayInfo info,
   reserve_for_hdf5(engine);
   StoreOptions all = complete_options(info, options, Compressor::Kind::none);
   const Compressor& compressor = all.compressor.value();
-  Hdf5Layout layout{{info.name, info.shape, info.scalar}};
+  Hdf5Layout layout{ArrayInfo{info.name, info.shape, info.scalar}};
   if (as_netcdf) layout.dimension_names = all.dimension_names;
   // HDF5 allows no chunk that is longer than its array, and so none for an empty one.
   if ((options.chunks.empty() && compressor.kind == Compressor::Kind::none) ||

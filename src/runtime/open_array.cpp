@@ -12,8 +12,8 @@ OpenArray open_npy(const std::shared_ptr<File>& file) { return as_open_array(npy
 
 OpenArray open_array(Engine& engine, const Input& input) {
   if (const Array* array = input.array()) {
-    OpenArray opened{
-        {input.name(), array->shape(), array->scalar()}, nullptr, engine.stand_in_for(*array)};
+    OpenArray opened{ArrayInfo{input.name(), array->shape(), array->scalar()}, nullptr,
+                     engine.stand_in_for(*array)};
     Internals::of(opened.array).is_input = true;
     return opened;
   }

@@ -100,7 +100,7 @@ class Archive {
       }
       return whole;
     });
-    StoredArray array{{name, npy.shape, scalar_of(npy.type), {}, npy.fortran_order}};
+    StoredArray array{ArrayInfo{name, npy.shape, scalar_of(npy.type), {}, npy.fortran_order}};
     array.file_bytes = member.end - member.begin;
     array.origin.resize(npy.shape.size());
     array.feed = [=, file = file_](std::uint64_t first, std::span<std::byte> memory) {

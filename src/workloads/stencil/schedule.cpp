@@ -52,7 +52,7 @@ class Unroller {
   }
 
   void transfer(SweepKind kind, std::size_t subject, Index step = 0) {
-    Draft& draft = drafts.emplace_back(Draft{{kind, subject, step}});
+    Draft& draft = drafts.emplace_back(Draft{Sweep{kind, subject, step}});
     const Variable& variable = program_.variables[subject];
     for (std::size_t n = 0; n < variable.members; ++n) {
       Value& value = current_[variable.first_slot + n];
@@ -77,7 +77,7 @@ class Unroller {
         if (program_.owner(read.slot).frames && !is_fresh)
           transfer(SweepKind::frame, program_.variable_of_slot[read.slot], step);
       }
-      Draft& draft = drafts.emplace_back(Draft{{SweepKind::operation, n, step}});
+      Draft& draft = drafts.emplace_back(Draft{Sweep{SweepKind::operation, n, step}});
       for (const Operation::Read& read : operation.reads)
         draft.reads.emplace_back(current_[read.slot], along_open_axes(read.reach));
       for (const std::size_t slot : operation.written) {

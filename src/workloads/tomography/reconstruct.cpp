@@ -101,12 +101,12 @@ class Reconstruction {
     if (const std::string rows = work.filter.warning_about_rows(); !rows.empty())
       runtime_.warn(rows);
     add_plan_to(done.planned, series.take_planned());
-    return {.run = {Scalar::float32,
-                    {problem.written.size() * side, side},
-                    {layout.tile, side},
-                    least_memory,
-                    done.planned,
-                    least_device_memory},
+    return {.run = RunReport{Scalar::float32,
+                             {problem.written.size() * side, side},
+                             {layout.tile, side},
+                             least_memory,
+                             done.planned,
+                             least_device_memory},
             .shape = {problem.written.size(), side, side},
             .tile = {std::min(layout.slab_slices, problem.solved.size()), layout.tile, side},
             .first_slice = problem.written.begin,

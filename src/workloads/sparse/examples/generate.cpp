@@ -173,8 +173,10 @@ GeneratedSparse generate(Runtime& runtime, SparseExample kind, Index size, std::
   }
   if (!options.dry_run) file->publish();
   const examples::ExampleFile::Sizes sizes = file->sizes();
-  return {{scalar, {sizes.side, sizes.side}, {legs.piece_units(), 1}, legs.least_memory(), planned},
-          static_cast<std::uint64_t>(sizes.entries)};
+  return {
+      RunReport{
+          scalar, {sizes.side, sizes.side}, {legs.piece_units(), 1}, legs.least_memory(), planned},
+      static_cast<std::uint64_t>(sizes.entries)};
 }
 
 }  // namespace outcore
