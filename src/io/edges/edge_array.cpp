@@ -100,10 +100,11 @@ EdgeArray::EdgeArray(StoredArray stored, const GraphInput& input) : name(stored.
       (input.format == GraphFormat::automatic && input.columns.empty() && has_two_long_rows);
   const Index count = shape.size() == 2 ? shape[is_transposed ? 0 : 1] : 0;
   if (count < 2 || count > (input.columns.empty() ? 3 : most_fields)) {
-    refuse(name, fmt::format("its shape is ({}), but an edge list has 2 or 3 columns; "
-                             "--columns chooses among up to {}, "
-                             "and --format edge-rows reads 2 or 3 rows",
-                             fmt::join(shape, ", "), most_fields));
+    refuse(name,
+           fmt::format("its shape is ({}), but an edge list has 2 or 3 columns; "
+                       "--columns chooses among up to {}, --format edge-rows reads 2 or 3 rows, "
+                       "and --format matrix reads a matrix",
+                       fmt::join(shape, ", "), most_fields));
   }
   if (!stored.may_hold_ids()) refuse(name, "an edge list must hold integers or real numbers");
   const EdgeColumns columns = input.columns.empty() ? columns_by_place(0, count)
@@ -129,7 +130,9 @@ EdgeArray::EdgeArray(const TableOfEdges& table, const SourceRequest& request) : 
   const GraphFormat format = request.input.format;
   if (format != GraphFormat::automatic && format != GraphFormat::edges &&
       format != GraphFormat::names)
-    refuse(name, "it is a table of edges, to which that --format does not apply");
+    refuse(
+        name,
+        "it is a table of edges, to which that --format does not apply; pass a matrix as an array");
   std::vector<std::string_view> names;
   for (const TableOfEdges::Column& column : table.columns) names.emplace_back(column.name);
   const EdgeColumns columns = columns_of_table(name, names, request);

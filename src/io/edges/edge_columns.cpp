@@ -96,6 +96,13 @@ bool names_length(std::string_view name) {
          });
 }
 
+/// Such a column is not taken for the lengths unasked, but it may be meant.
+bool names_duration(std::string_view name) {
+  return std::ranges::any_of(words_of(name), [](const std::string& word) {
+    return is_among(word, {"duration", "seconds", "minutes", "hours"});
+  });
+}
+
 bool names_no_vertex(std::string_view name) {
   const std::string plain = squeezed(name);
   return is_among(plain, {"key", "index", "idx", "edge", "edgeid", "label", "type", "year", "t",
@@ -112,6 +119,10 @@ enum class End : std::uint8_t { unknown, source, target };
 
 /// What a word such as the `to` of `to_user` says.
 End end_in_words(std::string_view name) {
+  const auto has = [&](std::string_view part) {
+    return squeezed(name).find(part) != std::string::npos;
+  };
+  if (std::ranges::any_of(Words{"citedby", "followedby", "calledby"}, has)) return End::source;
   const std::vector<std::string> words = words_of(name);
   const auto says = [&](Words plain, Words by_role, std::string_view other) {
     return is_among(stem_of(name), plain) || is_among(stem_of(name), by_role) ||
@@ -277,8 +288,10 @@ void choose_value(const SampleLine& header, ColumnNames names, EntryValues wante
     refuse_header(header, "several columns could be the weight");
   if (types.size() == 1 && types[0] < Cells::most) columns.direction = types[0];
   const std::size_t named = weights.size() + lengths.size();
-  columns.lengths_in_doubt =
-      named > 1 || (named == 0 && !std::ranges::all_of(names, &std::string_view::empty));
+  const bool has_rival = std::ranges::any_of(
+      names, [](std::string_view name) { return names_duration(name) && !names_value(name); });
+  columns.lengths_in_doubt = named > 1 || has_rival ||
+                             (named == 0 && !std::ranges::all_of(names, &std::string_view::empty));
   if (columns.lengths_in_doubt && wanted == EntryValues::lengths) {
     header.place.refuse(
         fmt::format("{} does not say which column holds the lengths; choose it with --columns "

@@ -10,6 +10,7 @@
 #include "io/entries/sources.h"
 #include "io/table/table_survey.h"
 #include "io/text/cells.h"
+#include "io/text/fields.h"
 #include "support/text.h"
 
 namespace outcore::sources {
@@ -100,22 +101,26 @@ std::optional<NumberRows> numbers_in(const EdgeTable& table) {
   return numbers.rows.empty() ? std::nullopt : std::optional(numbers);
 }
 
-/// Without its header, pandas still writes the row numbers first. A path also counts so.
+/// Without its header, pandas still writes the row numbers first, and road networks often number
+/// their edges. A path also counts so. Three columns that count from 1 are more often a tree.
 void refuse_row_numbers(const EdgeTable& table) {
   constexpr std::size_t fewest_rows = 4;
-  if (table.header || table.separator == Cells::blanks || table.rows.size() < fewest_rows) return;
+  if (table.header || table.rows.size() < fewest_rows) return;
   const std::size_t width = table.cells_of(table.rows[0]).size();
   if (width < 3 || width == table.rows.size() || table.rows[0].is_cut) return;
+  const std::size_t first = width > 3 && table.cells_of(table.rows[0])[0] == "1" ? 1 : 0;
   bool is_path = true;
   for (std::size_t n = 0; n < table.rows.size(); ++n) {
-    const Cells cells(table.rows[n].text, table.separator, 2);
-    if (cells[0] != std::to_string(n)) return;
-    is_path = is_path && (cells[1] == std::to_string(n + 1) || n + 1 == table.rows.size());
+    const Cells cells(table.rows[n].text, table.separator, 3);
+    if (cells[0] != std::to_string(first + n) || (is_number(cells[2]) && !whole_number(cells[2])))
+      return;
+    is_path = is_path && (cells[1] == std::to_string(first + n + 1) || n + 1 == table.rows.size());
   }
   if (is_path || !table.share_a_value(1, 2)) return;
-  table.rows[0].place.refuse(
-      "the first column counts from 0, so it may number the rows; if it does, give --columns 2,3 "
-      "and the column of any value, and if it holds the sources, give --columns 1,2,3");
+  table.rows[0].place.refuse(fmt::format(
+      "the first column counts from {}, so it may number the rows; if it does, give --columns 2,3 "
+      "and the column of any value, and if it holds the sources, give --columns 1,2,3",
+      first));
 }
 
 /// In igraph's LGL, a line `# vertex` is followed by a line for each neighbour, with any weight.
