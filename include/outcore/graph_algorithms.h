@@ -56,6 +56,8 @@ struct GraphOptions {
   /// Of `color`: only this side of a matrix of any shape is coloured. Two columns differ if they
   /// have an entry in the same row, and likewise two rows. `distance` is then not used.
   std::optional<MatrixSide> partial = {};
+  /// The caller will hold each name as a string, with its value. The least budget allows for that.
+  bool returns_names = false;
 };
 
 /// Each algorithm fills its own part. A dry run fills only `run` and `predicts_one_pass`.

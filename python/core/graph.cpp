@@ -22,6 +22,7 @@ py::dict call_algorithm(Session& session, const Keywords& keywords) {
   keywords.read<std::vector<std::string>>("columns", options.input.columns);
   keywords.read<Output>("out", options.output);
   keywords.read<Output>("vertices", options.vertices);
+  options.returns_names = keywords.is_set("returns_names");
   keywords.read<std::string>("source", options.source);
   keywords.read_count("top", options.top, 0);
   keywords.read_real("damping", options.damping);

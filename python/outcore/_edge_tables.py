@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import mmap
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -216,5 +217,11 @@ def input_of_table(call: Call, graph: Any) -> _core.Input:
 
 def names_of(rows: NDArray[np.uint8]) -> NDArray[Any]:
     """From rows of bytes that are padded with zeros."""
-    names = [bytes(row).rstrip(b"\0").decode(errors="surrogateescape") for row in rows]
-    return np.array(names, object)
+    names = np.empty(len(rows), object)
+    step = MIB // (rows.shape[1] + 64) + 1
+    for first in range(0, len(rows), step):
+        some = rows[first : first + step].view(f"S{rows.shape[1]}")[:, 0].tolist()
+        names[first : first + step] = [name.decode(errors="surrogateescape") for name in some]
+        if isinstance(rows.base, mmap.mmap):
+            rows.base.madvise(mmap.MADV_DONTNEED)
+    return names

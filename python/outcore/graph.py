@@ -25,7 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import Source
+from ._arrays import MIB, Source
 from ._arrow import input_of_arrow, is_arrow, parquet_files_in
 from ._call import Call, expected_bytes
 from ._checkpoints import label_of
@@ -165,6 +165,8 @@ def _starts(call: Call, labelled: Labelled | None) -> dict[str, Any]:
     def id_of(vertex: Any) -> bytes:
         return as_text(labelled.place_of(vertex) if labelled else vertex)
 
+    if isinstance(source, Mapping):
+        raise InputError("source takes no weights; pagerank takes them as personalization")
     is_several = isinstance(source, list | set | np.ndarray)
     if call.name != "graph.pagerank":
         if is_several:
@@ -223,7 +225,7 @@ def _run(
             )
         if out is None:
             values, vertices = call.result("values.npy", None), call.result("vertices.npy", None)
-            keywords.update(out=values.output, vertices=vertices.output)
+            keywords.update(out=values.output, vertices=vertices.output, returns_names=True)
         for keyword in "out", "vertices":
             if options.get(keyword) is not None:
                 if out is None:
@@ -236,8 +238,10 @@ def _run(
         if out is not None or dry_run:
             is_real = name in ("pagerank", "sssp")
             return Values(np.empty(0, np.int64), np.empty(0, float if is_real else int), result)
-        ids, found = (call.take(each, is_always_loaded=True) for each in (vertices, values))
-        if labelled or ids.ndim == 2:
+        ids, found = vertices.take(MIB), call.take(values, is_always_loaded=True)
+        if not labelled and ids.ndim == 1:
+            ids = call.take(vertices, is_always_loaded=True)
+        else:
             ids = labelled.relabel(result) if labelled else names_of(ids)
             found = ids[found] if name in ("components", "scc") else found
         return Values(ids, found, result)

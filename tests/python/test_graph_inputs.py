@@ -262,3 +262,18 @@ def test_the_budget_covers_importing_pyarrow(added_mib):
     least = refusal.value.least_memory
     call = f"outcore.graph.bfs('g.parquet', memory={least}); assert 'pandas' not in sys.modules"
     assert added_mib("import sys", call) <= least / 2**20
+
+
+@pytest.mark.parametrize("stem", ["https://doi.org/10.1000/j.", "https://example.org/Łódź/"])
+def test_the_least_budget_holds_the_names_that_are_returned(added_mib, stem):
+    with open("edges.csv", "w", encoding="utf-8") as file:
+        file.write(f"citing,cited\n{stem},{stem * 8}\n")
+        file.writelines(f"{stem}{n:07},{stem}{n + 1:07}\n" for n in range(0, 500_000, 2))
+    with pytest.raises(outcore.BudgetError) as refusal:
+        outcore.graph.components("edges.csv", memory="1M")
+    least = refusal.value.least_memory
+    call = f"""
+        found = outcore.graph.components("edges.csv", memory={least})
+        assert found.vertices[-1] == {stem * 8!r} and found.values[-2] == "{stem}0499998"
+    """
+    assert added_mib("", call) <= least / 2**20

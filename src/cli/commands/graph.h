@@ -168,8 +168,9 @@ struct GraphCommand : Workload<AlgorithmResult> {
   std::string describe_object(bool is_dry) const {
     const RunReport& run = result->run;
     if (algorithm == Algorithm::apsp) {
-      return fmt::format("the distances between {} vertices, {}", run.size.rows,
-                         job::describe(run.scalar));
+      const bool is_estimate = is_dry && result->paths.method == ApspMethod::dijkstra;
+      return fmt::format("the distances between {}{} vertices, {}", is_estimate ? "about " : "",
+                         run.size.rows, job::describe(run.scalar));
     }
     if (algorithm == Algorithm::color && own.partial) {
       return fmt::format("{} {} with {} entries", run.size.rows,

@@ -77,8 +77,9 @@ GraphJob::GraphJob(Runtime& owner, const Inputs& inputs, const GraphOptions& giv
   if (known.size.rows != known.size.cols && !traits.is_conversion && !traits.side) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("{}: the matrix of a graph must be square, but its shape is {} x {}; "
-                            "read an array of edges with --columns or --format edge-rows",
-                            file.name, known.size.rows, known.size.cols));
+                            "{}read an array of edges with --columns or --format edge-rows",
+                            file.name, known.size.rows, known.size.cols,
+                            given.distance == 2 ? "colour one side with --partial, or " : ""));
   }
   const Requirements wanted = requirements(known);
   spare = wanted.plan_bytes - listing_bytes(known) +
@@ -127,6 +128,11 @@ Requirements GraphJob::requirements(const SparseFile::Outline& outline) const {
   wanted.host_task = (traits_.room_per_vertex - traits_.result_per_vertex) * count +
                      outline.name_bytes +
                      std::max(SparseFile::least_room, 2 * blocking.room_to_build());
+  if (options.returns_names && outline.name_bytes > 0) {
+    // A string of Python's takes two bytes for each character if one of them is not in Latin-1.
+    constexpr std::uint64_t per_string = 80;
+    wanted.host_task = std::max(wanted.host_task, per_string * count + 2 * outline.name_bytes);
+  }
   if (options.run.tile) wanted.host_task += blocking.strips() * block_bytes(0);
   if (traits_.uses_devices) {
     wanted.device_task =

@@ -51,7 +51,8 @@ LengthSurvey survey_lengths(GraphJob& job, const SortedEntries& entries, Precisi
 void refuse_negative_length(const GraphJob& job, const LengthSurvey& lengths) {
   throw Error(ErrorKind::bad_input,
               fmt::format("{} has the length {}, but Dijkstra's algorithm takes none that is "
-                          "negative; apsp takes such lengths, and --unweighted ignores them",
+                          "negative; apsp with --method floyd-warshall takes such lengths, and "
+                          "--unweighted ignores them",
                           describe_edge(job, lengths.least_edge), lengths.least));
 }
 
