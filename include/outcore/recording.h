@@ -18,9 +18,11 @@ class Tracer;
 /// not counted as traffic.
 class Recording {
  public:
-  /// `trace` will be JSON for Perfetto, and `report` one HTML page. Either may be empty.
+  /// `trace` will be JSON for Perfetto, and `report` one HTML page. Either may be empty. If it
+  /// only rehearses plans that will run without it, `is_charged` may be false: they then keep the
+  /// room that it takes.
   Recording(Runtime& runtime, const std::filesystem::path& trace,
-            const std::filesystem::path& report);
+            const std::filesystem::path& report, bool is_charged = true);
 
   /// Ends the recording and makes its files appear. Without this call, none does. The page draws
   /// `curve` if that has points.

@@ -42,6 +42,7 @@ py::dict run_job(Session& session, job::Job& job, const ListOptions& options,
   keywords.read_count("tile", settings.run.tile, 1);
   keywords.read<std::string>("trace", settings.trace);
   keywords.read<std::string>("report", settings.report);
+  settings.is_report_unasked = keywords.is_set("is_report_unasked");
   settings.run.dry_run = keywords.is_set("dry_run");
   settings.sweep = keywords.is_set("sweep");
   settings.wants_statistics = keywords.is_set("wants_summary");

@@ -20,7 +20,7 @@ from ._errors import BudgetError, Error, InputError
 from ._inputs import Inputs
 from ._messages import in_python
 from ._options import Defaults, Path, as_text, check_keywords, for_core, make_session, with_defaults
-from ._plan import Plan
+from ._plan import Plan, add_to_summary
 from ._reading import WiderSlice
 from ._results import KeptArray, NamedFile, NewArray, Out, PassingFile, Result, room_for_results
 from ._tiles import Array, Runtime
@@ -234,11 +234,14 @@ class Call(Inputs):
             keywords["identity"] = identity_of({**own, **labels})
         if self.dry_run:
             keywords["report"] = options.get("report") or self.temporary("plan.html")
+            keywords["is_report_unasked"] = not options.get("report") and not options.get("trace")
         report = self.run_beside_inputs(lambda: workload(self.session, for_core(keywords)))
         messages = [each for reading in self.readings for each in reading.reader.doubts]
         messages += map(in_python, report["warnings"])
         if report["summary"]:
             report["summary"] = {**json.loads(report["summary"]), "warnings": messages}
+            for plan in self.earlier_plans:
+                add_to_summary(report["summary"], plan)
         if "summary" in options:
             options["summary"].clear()
             options["summary"].update(report["summary"])
@@ -287,4 +290,9 @@ class Call(Inputs):
                 traffic["disk_read_bytes"],
                 traffic["disk_write_bytes"],
                 file.read(),
+                tuple(
+                    (point["budget_bytes"], point["predicted_s"])
+                    for point in summary.get("sweep", ())
+                    if point["predicted_s"] is not None
+                ),
             )

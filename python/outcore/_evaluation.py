@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from ._options import Defaults, Options, Path, as_text
 from ._origins import Origin, from_nameless, from_own, is_raw
 from ._plan import Plan
 from ._reading import pieces_of
-from ._results import NamelessFile, NewArray, Result
+from ._results import NewArray, Result
 
 T = TypeVar("T")
 
@@ -97,7 +98,7 @@ class Evaluation(Call):
 
         return self.evaluate(values, make_result, lambda n, result: None)
 
-    def to_kept(self, values: Sequence[Expression], room: int) -> list[NDArray[Any] | NamelessFile]:
+    def to_kept(self, values: Sequence[Expression], room: int) -> Any:
         """As many as fit in `room` stay in memory, and the others go to scratch."""
 
         def make_result(n: int) -> Result:
@@ -109,8 +110,7 @@ class Evaluation(Call):
         def take(_: int, result: Any) -> Any:
             return result.written()
 
-        kept: list[NDArray[Any] | NamelessFile] = self.evaluate(values, make_result, take)
-        return kept
+        return self.evaluate(values, make_result, take)
 
 
 def to_numpy(values: Sequence[Expression], options: Mapping[str, Any]) -> list[NDArray[Any]]:
@@ -161,13 +161,19 @@ def as_input(value: Expression, call: Inputs, name: str) -> _core.Input:
         if not is_raw(origins[0]):
             call.held.append(origins[0])
             return origins[0](call)
+    keys = call.options.keys() & {*Defaults.__annotations__, "machine"}
+    options = {"memory": call.budget, **{key: call.options[key] for key in keys - {"memory"}}}
     if call.dry_run:
+        plan = Evaluation("plan", options, dry_run=True).to_kept([value], 0)
+        # The value waits on scratch, and the workload reads it at least once.
+        size = bytes_in(value) if bytes_in(value) > _kept.UNCOUNTED_BYTES else 0
+        scratch, read = plan.scratch_bytes + size, plan.disk_read_bytes + size
+        call.earlier_plans.append(replace(plan, scratch_bytes=scratch, disk_read_bytes=read))
         return call.array(name, np.broadcast_to(np.zeros((), value.dtype), value.shape))
-    options = {key: call.options[key] for key in call.options.keys() & Defaults.__annotations__}
     # The blocks of earlier runs may fill the budget.
     call.session.reserve(call.budget // 2)
     call.session.reserve(0)
-    evaluation = Evaluation("compute", {**options, "memory": call.budget})
+    evaluation = Evaluation("compute", options)
     [place] = evaluation.to_kept([value], 0)
     call.files += evaluation.files
     if isinstance(place, np.ndarray):

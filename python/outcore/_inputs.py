@@ -17,6 +17,7 @@ from ._chunks import comes_from
 from ._datasets import Dataset, Reader, as_array
 from ._errors import Error, InputError
 from ._options import Path, as_text
+from ._plan import Plan
 from ._reading import FIXED_BYTES, Reading
 from ._stores import files_behind, path_of_store
 from ._tiles import Array
@@ -61,6 +62,8 @@ class Inputs:
         self.datasets: list[Any] = []
         """As they were given. They are searched for files only if an output would replace one."""
         self.held: list[object] = []
+        self.earlier_plans: list[Plan] = []
+        """In a dry run, for the lazy inputs that a real run would compute first."""
         self.open_bytes = 0
         """What the library holds for the many files that it may have to keep open."""
         self._turn_bytes = self._plugin_bytes = 0
@@ -69,6 +72,7 @@ class Inputs:
 
     def close(self) -> None:
         self.held, self.readings, self.in_place, self.datasets = [], [], [], []
+        self.earlier_plans = []
         self.open_bytes = self._turn_bytes = self._plugin_bytes = 0
         self.remove_files()
 

@@ -3,6 +3,7 @@
 import html
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 from ._core import format_duration, format_size
 
@@ -22,7 +23,7 @@ class Plan:
     page: str = field(repr=False)
     """The report, as a whole HTML page."""
     curve: tuple[tuple[int, float], ...] = ()
-    """From `outcore.torch.plan(sweep=True)`: budgets in bytes, each with its predicted seconds."""
+    """With `sweep=True`: budgets in bytes, each with its predicted seconds."""
 
     def __post_init__(self) -> None:
         if self.predicted_seconds is not None and math.isnan(self.predicted_seconds):
@@ -31,14 +32,27 @@ class Plan:
     def __str__(self) -> str:
         seconds = self.predicted_seconds
         time = "an unknown time" if seconds is None else f"about {format_duration(seconds)}"
+        cause = ". A Python function, or a task without flops, has no known cost"
         return (
             f"{self.tasks} tasks in {time}, with "
             f"{format_size(self.peak_bytes)} of memory and {format_size(self.scratch_bytes)} of "
             f"scratch; {format_size(self.disk_read_bytes)} read and "
-            f"{format_size(self.disk_write_bytes)} written"
+            f"{format_size(self.disk_write_bytes)} written{cause if seconds is None else ''}"
         )
 
     def _repr_html_(self) -> str:
         # In a frame, the page's styles leave the notebook alone.
         style = "width:100%;height:760px;border:0"
         return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.page)}"></iframe>'
+
+
+def add_to_summary(summary: dict[str, Any], earlier: Plan) -> None:
+    """Makes a dry run's totals, and those of its sweep, include work that would come before it."""
+    for timed in summary["time"], *summary.get("sweep", ()):
+        own, more = timed["predicted_s"], earlier.predicted_seconds
+        timed["predicted_s"] = None if own is None or more is None else own + more
+    summary["tasks"] += earlier.tasks
+    summary["memory"]["peak_bytes"] = max(summary["memory"]["peak_bytes"], earlier.peak_bytes)
+    summary["memory"]["scratch_bytes"] += earlier.scratch_bytes
+    summary["traffic"]["disk_read_bytes"] += earlier.disk_read_bytes
+    summary["traffic"]["disk_write_bytes"] += earlier.disk_write_bytes

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -112,6 +113,8 @@ class Graph:
             raise TypeError(
                 "task() takes a function, and then read(), write() or update() of tiles"
             )
+        if flops is not None and not (isinstance(flops, numbers.Real) and 0 <= flops < math.inf):
+            raise InputError(f"flops must be a finite number that is not negative, not {flops!r}")
         plain = function.func if isinstance(function, functools.partial) else function
         name = name or str(getattr(plain, "__name__", "task"))
         blocks: list[list[_core.Tile]] = [[], [], []]

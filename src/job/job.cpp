@@ -77,7 +77,7 @@ void run(Runtime& runtime, Job& job, const Settings& settings, Outcome& outcome)
   outcome.budget = runtime.budget();
   std::optional<Recording> recording;
   if (!settings.trace.empty() || !settings.report.empty())
-    recording.emplace(runtime, settings.trace, settings.report);
+    recording.emplace(runtime, settings.trace, settings.report, !settings.is_report_unasked);
   job.log_to(settings.display);
   outcome.run = job.run(runtime, settings.run);
   runtime.finish();

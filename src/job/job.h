@@ -27,6 +27,7 @@ struct Settings {
   bool wants_statistics = true;  ///< Finding the peak of memory is much of a small job's time.
   std::filesystem::path trace;
   std::filesystem::path report;
+  bool is_report_unasked = false;  ///< The real run that this dry run predicts would make none.
   Display display;
   /// Is called before a large job on a machine whose speeds are not in the cache yet.
   std::function<void(const Options&)> measure;

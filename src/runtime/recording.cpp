@@ -13,14 +13,14 @@ namespace {
 class AttachedTracer final : public detail::Tracer {
  public:
   AttachedTracer(std::shared_ptr<detail::Engine> engine, const std::filesystem::path& trace,
-                 const std::filesystem::path& report)
+                 const std::filesystem::path& report, bool is_charged)
       : Tracer(trace, report, engine->team->rank()), engine_(std::move(engine)), name_(trace) {
     const std::uint64_t bytes = bytes_for(engine_->budget().machine);
     page().budget = engine_->resources.memory;
     page().device_budget = engine_->options.device_memory;
     page().machine = engine_->origin_of_speeds();
     engine_->files.set_recording(trace, report);
-    engine_->memories.charge_graph(charged_, bytes);
+    engine_->memories.charge_graph(charged_, is_charged ? bytes : 0);
     engine_->tracer = this;
   }
   ~AttachedTracer() override { detach(); }
@@ -69,7 +69,7 @@ class AttachedTracer final : public detail::Tracer {
 }  // namespace
 
 Recording::Recording(Runtime& runtime, const std::filesystem::path& trace,
-                     const std::filesystem::path& report) {
+                     const std::filesystem::path& report, bool is_charged) {
   const auto& engine = detail::Engine::of(runtime);
   if (engine->tracer != nullptr)
     throw Error(ErrorKind::bad_input, "a runtime has one recording at a time");
@@ -79,7 +79,7 @@ Recording::Recording(Runtime& runtime, const std::filesystem::path& trace,
   if (!report.empty() && is_same_output(trace, report))
     throw Error(ErrorKind::bad_input, report.string() + ": it cannot be both trace and report");
   engine->budget();  // It measures the process, which must not hold the tracer's buffers yet.
-  tracer_ = std::make_shared<AttachedTracer>(engine, trace, report);
+  tracer_ = std::make_shared<AttachedTracer>(engine, trace, report, is_charged);
 }
 
 void Recording::publish(std::string_view title, const Sweep& curve) {

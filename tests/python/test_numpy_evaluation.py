@@ -173,6 +173,36 @@ def test_a_budget_that_is_too_small_is_refused_with_one_that_works():
     assert_same(np.load("y.npy"), CUBE - CUBE.mean(0))
 
 
+@pytest.mark.parametrize("memory", ["1M", "2M", "4M"])
+def test_a_budget_too_small_for_the_plan_itself_is_refused(memory):
+    np.lib.format.open_memmap("x.npy", "w+", float, (3000, 2000))
+    x = lazy.load("x.npy")
+    for value in x.sum(), x.T @ x, (x - x.mean(0)) / x.std(0):
+        with pytest.raises(outcore.BudgetError, match="the least that works"):
+            outcore.plan(value, memory=memory)
+
+
+@pytest.mark.parametrize("mebibytes", [20, 24, 30])
+def test_a_dry_run_has_the_traffic_of_a_run_without_a_report(mebibytes):
+    np.save("x.npy", np.ones((3000, 2000)))
+    x, summary = lazy.load("x.npy"), {}
+    plan = lazy.save("y.npy", x - x.mean(0), memory=mebibytes << 20, dry_run=True)
+    lazy.save("y.npy", x - x.mean(0), memory=mebibytes << 20, summary=summary)
+    assert plan.scratch_bytes == summary["memory"]["scratch_bytes"]
+    assert plan.disk_read_bytes == summary["traffic"]["disk_read_bytes"] > 48_000_000
+
+
+def test_a_workloads_dry_run_includes_computing_a_lazy_input():
+    np.save("x.npy", np.ones((1000, 500)))
+    x, b, summary = lazy.load("x.npy"), np.ones((500, 2)), {}
+    plan = outcore.matmul(x + 1, b, dry_run=True, sweep=True, memory="60M")
+    outcore.matmul(x + 1, b, memory="60M", summary=summary)
+    assert plan.tasks > summary["tasks"] and plan.predicted_seconds > 0
+    assert plan.disk_read_bytes >= 2 * x.nbytes and plan.scratch_bytes >= x.nbytes
+    assert len(plan.curve) > 1 and sorted(plan.curve) == list(plan.curve)
+    assert outcore.matmul(lazy.map_blocks(np.sin, x), b, dry_run=True).predicted_seconds is None
+
+
 def test_the_budget_caps_the_process(added_mib):
     setup = """
         import outcore.numpy as lazy

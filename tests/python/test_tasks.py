@@ -84,6 +84,9 @@ def test_a_plan_has_a_time_only_if_the_cost_of_every_task_is_known(runtime):
         assert unknown.predicted_seconds is None and unknown.tasks > 0
         assert "an unknown time" in str(unknown)
         assert "time is unknown" in unknown._repr_html_()
+    for flops in -1, np.inf, "1G":
+        with pytest.raises(outcore.InputError, match="flops must be"):
+            plan(flops)
 
 
 def test_a_graph_runs_again_and_fetches_each_time(runtime):
