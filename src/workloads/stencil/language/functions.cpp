@@ -106,8 +106,8 @@ NodeId Lowering::sum(const Expr& expr) {
 
 NodeId Lowering::total(const Expr& expr, Op op) {
   if (use_ != Use::formula) {
-    refuse(expr.place, fmt::format("{} takes 2 arguments here; with one it is over the grid, which "
-                                   "only stop and a record without at can ask for, and not nested",
+    refuse(expr.place, fmt::format("with one argument, {} is over the grid, which only stop and a "
+                                   "record without at can ask for, and not nested",
                                    expr.name));
   }
   const auto oriented = [&](NodeId id) { return op == Op::min ? code_->make(Op::negate, id) : id; };

@@ -32,6 +32,7 @@ class StatementParser {
   }
 
   void require_end() {
+    if (in_.peek().is("and") || in_.peek().is("or")) in_.refuse("&& or ||, in place of the word");
     if (in_.peek().kind < Token::Kind::line_end) in_.refuse("an operator or the end of the line");
   }
 
