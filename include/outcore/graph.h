@@ -110,6 +110,7 @@ class Graph {
   template <class T>
   void fetch(Block<T> block, T* destination) {
     task("fetch", read(block))
+        .flops(0)
         .cpu([destination](View<const T> source) {
           std::copy_n(source.data, source.rows * source.cols, destination);
         })

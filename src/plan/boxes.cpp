@@ -4,12 +4,10 @@
 #include <cmath>
 #include <limits>
 
+#include "support/division.h"
+
 namespace outcore {
 namespace {
-
-Index divide_up(Index a, Index b) { return (a + b - 1) / b; }
-/// The shortest side that cuts `length` into as many pieces as `side` does.
-Index evened(Index side, Index length) { return divide_up(length, divide_up(length, side)); }
 
 enum class Form : std::uint8_t {
   likeliest,  ///< One of the next three, by what the tasks change.
@@ -109,7 +107,7 @@ class Fitter {
           divide_up(grid_.rows, rows) * grid_.cols + divide_up(grid_.cols, cols) * grid_.rows;
       if (length >= shortest) continue;
       shortest = length;
-      best = {evened(rows, grid_.rows), evened(cols, grid_.cols)};
+      best = {even_length(grid_.rows, rows), even_length(grid_.cols, cols)};
     }
     return best;
   }

@@ -295,10 +295,8 @@ void GraphBuilder::settle_last_task() {
   std::uint64_t& largest = on_device ? demand_.device_task : demand_.host_task;
   largest = std::max(largest, last_->bytes);
   // A built-in workload, which keeps the processors, gives no cost to a task that only passes over
-  // its blocks. Nor does `fetch`.
-  const bool is_a_pass =
-      engine->auto_device.holds > 0 || (last_->for_host && last_->name == "fetch");
-  lacks_costs_ |= !last_->has_cost.value_or(is_a_pass);
+  // its blocks.
+  lacks_costs_ |= !last_->has_cost.value_or(engine->auto_device.holds > 0);
   if (TaskInfo* info = describe(demand_.tasks - 1)) {
     info->runs_on_host = last_->on_host;
     info->runs_on_device = on_device;

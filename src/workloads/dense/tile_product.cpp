@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "support/division.h"
+
 // As in the quantum kernels. An unoptimised build has one copy of Highway's dispatch for all files,
 // which must not pick a target that some of them lack.
 #define HWY_DISABLED_TARGETS HWY_SSSE3
@@ -34,8 +36,7 @@ constexpr Index most_depth = 2048 / sizeof(T);
 
 /// The shortest multiple of `unit` that cuts `length` into as few pieces as `most` does.
 HWY_INLINE Index even_step(Index length, Index most, Index unit) {
-  const Index pieces = (length + most - 1) / most;
-  return (length + pieces * unit - 1) / (pieces * unit) * unit;
+  return divide_up(even_length(length, most), unit) * unit;
 }
 
 /// Each column of `from`, which has at most a vector's rows and columns, becomes a vector in a row

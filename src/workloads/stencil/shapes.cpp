@@ -5,6 +5,7 @@
 #include "outcore/error.h"
 #include "runtime/needs.h"
 #include "runtime/runtime_state.h"
+#include "support/division.h"
 #include "support/units.h"
 #include "workloads/stencil/costs.h"
 #include "workloads/stencil/reel_graph.h"
@@ -67,7 +68,7 @@ class Model {
         const bool is_whole = on_gpus_ || stays_whole(0);
         const bool is_fixed = is_whole || options_.run.tile;
         for (Index slice = is_whole ? tile[0] : std::min(usual, tile[0]); slice > 0; slice /= 2) {
-          visit(Shape{tile, ceil_div(tile[0], ceil_div(tile[0], slice)), depth});
+          visit(Shape{tile, even_length(tile[0], slice), depth});
           if (is_fixed) break;
         }
       });
@@ -214,7 +215,7 @@ class Model {
     const Index steps =
         std::max<Index>(1, std::min(course_.steps, course_.every.value_or(course_.steps)));
     if (options_.depth) return {std::min(*options_.depth, steps)};
-    const auto evened = [steps](Index depth) { return ceil_div(steps, ceil_div(steps, depth)); };
+    const auto evened = [steps](Index depth) { return even_length(steps, depth); };
     if (options_.run.tile) {
       const Index margins = *std::max_element(sample_.margin.up.begin(), sample_.margin.up.end());
       return {evened(std::clamp<Index>(*options_.run.tile / (2 * margins + 1), 1, 32))};

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "runtime/compile.h"
+#include "support/division.h"
 #include "workloads/stencil/kernels/cpu_sweeper.h"
 #include "workloads/stencil/kernels/subnormals.h"
 
@@ -56,7 +57,7 @@ Blocking blocking_for(const Program& program, const Schedule& schedule, const Ri
              row},
             steps};
   }
-  best.steps = ceil_div(depth, ceil_div(depth, best.steps));
+  best.steps = even_length(depth, best.steps);
   return best;
 }
 
@@ -154,7 +155,7 @@ class CpuStepper final : public Stepper {
     for (std::size_t a = 0; a < axes; ++a) {
       if (setting_.program.closed[a]) window[a] = all.length(a);
     }
-    window[1] = ceil_div(all.length(1), ceil_div(all.length(1), window[1]));
+    window[1] = even_length(all.length(1), window[1]);
     Cell at{};
     for (at[2] = all.begin[2]; at[2] < all.end[2]; at[2] += window[2]) {
       for (at[1] = all.begin[1]; at[1] < all.end[1]; at[1] += window[1]) {
