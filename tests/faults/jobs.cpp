@@ -108,7 +108,8 @@ Work iterate(Method method, Preconditioner preconditioner) {
           {.output = "out/x.npy",
            .method = method,
            .run = {.tile = 128},
-           .iteration = {.preconditioner = preconditioner, .tolerance = 0.3, .restart = 2}});
+           .iteration =
+               IterationOptions{.preconditioner = preconditioner, .tolerance = 0.3, .restart = 2}});
   };
 }
 

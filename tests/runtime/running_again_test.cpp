@@ -211,7 +211,7 @@ TEST_F(RunningAgain, AForkedChildStartsThreadsOfItsOwnButIsRefusedItsParentsArra
 
 TEST(IoThreads, FollowTheDiskAndTheCoresInsideTheBudget) {
   const auto threads_for = [](double read_rate, int cores, std::uint64_t memory) {
-    Budget budget{memory, 5 * mib, 256 * kib, cores, {}, {}, {{}, nominal_hardware()}};
+    Budget budget{memory, 5 * mib, 256 * kib, cores, {}, {}, Machine{{}, nominal_hardware()}};
     budget.machine.hardware.disk.read_rate = read_rate;
     return threads_of(budget.layout({.tasks = 1}).machine, LaneId::scratch);
   };
