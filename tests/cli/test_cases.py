@@ -18,7 +18,7 @@ FOLDER = os.environ.get("OUTCORE_CASES")
 CASES = sorted(Path(FOLDER).glob("*/case.json")) if FOLDER else []
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("path", CASES, ids=[path.parent.name for path in CASES])
 def test_a_case_has_a_right_outcome(outcore, path):
     case = json.loads(path.read_text())
     for file in path.parent.iterdir():
