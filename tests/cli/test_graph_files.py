@@ -140,6 +140,12 @@ BOTH_WAYS = [[0, 1, 2], [1, 0, 1], [2, 1, 0]]
         ("0 1 2 5.0\n1 2 3 7\n2 1 2 6.5\n3 1 2 8\n4 2 3 9\n", "from 0", "--columns 2,3,4", ROAD),
         ("1 1 2 5.0\n2 2 3 7\n3 1 2 6.5\n4 1 2 8\n5 2 3 9\n", "from 1", "--columns 2,3,4", ROAD),
         ("0\t1\t2\n1\t2\t3\n2\t1\t2\n3\t2\t3\n", "from 0", "--columns 2,3", PATH),
+        (
+            "".join(f"{n},{2**63 + n % 2},{2**63 + n % 2 + 1}\n" for n in range(4)),
+            "counts from 0",
+            "--columns 2,3",
+            PATH,
+        ),
         ("paper,cited_by\n2,1\n3,2\n", "target of an edge comes", "--columns 2,1", PATH),
         ("from,to,minutes,toll_cost\n1,2,5,1\n2,3,7,1\n", "lengths", "--columns 1,2,3", ROAD),
         ("# 1\n2 5\n# 2\n3 7\n", "LGL", "--format edges", None),

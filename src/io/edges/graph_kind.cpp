@@ -10,7 +10,6 @@
 #include "io/entries/sources.h"
 #include "io/table/table_survey.h"
 #include "io/text/cells.h"
-#include "io/text/fields.h"
 #include "support/text.h"
 
 namespace outcore::sources {
@@ -112,8 +111,9 @@ void refuse_row_numbers(const EdgeTable& table) {
   bool is_path = true;
   for (std::size_t n = 0; n < table.rows.size(); ++n) {
     const Cells cells(table.rows[n].text, table.separator, 3);
-    if (cells[0] != std::to_string(first + n) || (is_number(cells[2]) && !whole_number(cells[2])))
-      return;
+    if (cells[0] != std::to_string(first + n)) return;
+    const double third = number_or_nan(cells[2]);
+    if (std::isfinite(third) && !NumberRows::is_whole(third)) return;
     is_path = is_path && (cells[1] == std::to_string(first + n + 1) || n + 1 == table.rows.size());
   }
   if (is_path || !table.share_a_value(1, 2)) return;
