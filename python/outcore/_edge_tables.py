@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import MIB, SCALARS
+from ._arrays import MIB, SCALARS, shared_mapping
 from ._call import Call
 from ._datasets import Box, Reader, type_of_table
 from ._errors import InputError
@@ -217,11 +217,11 @@ def input_of_table(call: Call, graph: Any) -> _core.Input:
 
 def names_of(rows: NDArray[np.uint8]) -> NDArray[Any]:
     """From rows of bytes that are padded with zeros."""
-    names = np.empty(len(rows), object)
+    names, mapping = np.empty(len(rows), object), shared_mapping(rows)
     step = MIB // (rows.shape[1] + 64) + 1
     for first in range(0, len(rows), step):
         some = rows[first : first + step].view(f"S{rows.shape[1]}")[:, 0].tolist()
         names[first : first + step] = [name.decode(errors="surrogateescape") for name in some]
-        if isinstance(rows.base, mmap.mmap):
-            rows.base.madvise(mmap.MADV_DONTNEED)
+        if mapping is not None:
+            mapping.madvise(mmap.MADV_DONTNEED)
     return names

@@ -162,7 +162,7 @@ def as_input(value: Expression, call: Inputs, name: str) -> _core.Input:
             call.held.append(origins[0])
             return origins[0](call)
     keys = call.options.keys() & {*Defaults.__annotations__, "machine"}
-    options = {"memory": call.budget, **{key: call.options[key] for key in keys - {"memory"}}}
+    options = {key: call.options[key] for key in keys} | {"memory": call.budget}
     if call.dry_run:
         plan = Evaluation("plan", options, dry_run=True).to_kept([value], 0)
         # The value waits on scratch, and the workload reads it at least once.
